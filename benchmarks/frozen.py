@@ -1,0 +1,67 @@
+"""The frozen sample: up to 70 functions from each unseen and each copied project.
+
+sample.tsv names each function by a digest of its text. `python -m benchmarks.frozen` rewrites
+it, which is right only when a source list or the definition of a function changes.
+"""
+
+import csv
+from dataclasses import dataclass
+from datetime import date
+from pathlib import Path
+
+from benchmarks.packages import unpacked
+from memlens.corpus.duplicates import DuplicateIndex
+from memlens.corpus.sampling import PER_PROJECT, Specimen, sample
+from memlens.corpus.sources import (
+    PINNED_SOURCES,
+    Source,
+    checkout,
+    project_functions,
+    read_sources,
+    sample_sources,
+)
+
+MANIFEST = Path(__file__).with_name("sample.tsv")
+_COPIED = Path(__file__).with_name("copied.tsv")
+
+
+@dataclass(frozen=True)
+class Labelled:
+    group: str  # unseen, tuning or test
+    specimen: Specimen
+
+    @property
+    def manifest_line(self) -> str:
+        return f"{self.group}\t{self.specimen.project}\t{self.specimen.function.digest[:16]}"
+
+
+def draw_unseen() -> list[Labelled]:
+    specimens = sample_sources(read_sources(PINNED_SOURCES), PER_PROJECT)
+    return [Labelled("unseen", specimen) for specimen in specimens]
+
+
+def draw_copied() -> list[Labelled]:
+    drawn, known = [], DuplicateIndex()
+    for row in csv.DictReader(_COPIED.read_text().splitlines(), delimiter="\t"):
+        name, language, folders = row["source"], row["language"], tuple(row["folders"].split(","))
+        if name.startswith(("npm:", "pypi:")):
+            root = unpacked(name)
+        else:
+            first_commit = date.fromisoformat(row["first_commit"])
+            root = checkout(Source(language, name, row["commit"], first_commit, folders))
+        functions = project_functions(name, language, root, folders)
+        drawn += [Labelled(row["half"], s) for s in sample(functions, PER_PROJECT, known)]
+    return drawn
+
+
+def verified(drawn: list[Labelled]) -> list[Labelled]:
+    groups = {item.group for item in drawn}
+    frozen = {line for line in MANIFEST.read_text().splitlines() if line.split("\t")[0] in groups}
+    if changed := frozen ^ {item.manifest_line for item in drawn}:
+        raise SystemExit(f"The sample differs from {MANIFEST} in {len(changed)} functions.")
+    return drawn
+
+
+if __name__ == "__main__":
+    lines = [item.manifest_line for item in draw_unseen() + draw_copied()]
+    MANIFEST.write_text("\n".join(["group\tproject\tdigest", *lines, ""]))

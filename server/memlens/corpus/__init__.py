@@ -1,0 +1,1 @@
+"""Samples of functions that a model cannot have seen, for calibration."""

@@ -1,0 +1,1 @@
+"""Membership scores as pure functions of traces and masks, and their calibration."""

@@ -1,0 +1,1 @@
+"""Models: naming them, running them in a host process, and caching their traces."""

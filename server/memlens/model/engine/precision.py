@@ -1,0 +1,91 @@
+"""Mixed precision: half-width matrix products, and everything else in fp32.
+
+Casting a whole model to bf16 moves log-probabilities by tenths of a nat, enough to change a
+verdict. Casting only the products moves them by hundredths.
+"""
+
+import torch
+from torch import Tensor, nn
+from torch.nn import functional
+
+from memlens.errors import MemlensError
+
+DTYPES = {"fp32": torch.float32, "bf16": torch.bfloat16, "fp16": torch.float16}
+
+
+def choose_device(requested: str) -> str:
+    available = {"cuda": torch.cuda.is_available, "mps": torch.backends.mps.is_available}
+    if requested == "auto":
+        return next((name for name, check in available.items() if check()), "cpu")
+    if requested != "cpu" and not available[requested]():
+        raise MemlensError(f"torch finds no {requested} device here. Use --device cpu or auto.")
+    return requested
+
+
+def fast_modes(device: str) -> list[str]:
+    """The half-width modes that this hardware computes natively, the most exact first."""
+    if device == "cuda":
+        return ["fp16", "bf16"] if torch.cuda.is_bf16_supported(False) else ["fp16"]
+    if device == "mps":
+        return ["fp16"]
+    capabilities = torch.cpu.get_capabilities() if hasattr(torch.cpu, "get_capabilities") else {}
+    return ["bf16"] if capabilities.get("avx512_bf16") or capabilities.get("amx_bf16") else []
+
+
+class MixedLinear(nn.Module):
+    """A linear layer with fp32 inputs and outputs, whose product runs in `dtype`.
+
+    Until `settle`, the weight stays as it was stored and is cast for each call, so that modes can
+    be compared without the model ever being whole in fp32.
+    """
+
+    def __init__(self, linear: nn.Linear, device: str) -> None:
+        super().__init__()
+        self.in_features, self.out_features = linear.in_features, linear.out_features
+        # Plain attributes, which Module.to leaves alone.
+        self.weight: Tensor = linear.weight.data
+        self.bias = None if linear.bias is None else linear.bias.data.to(device, torch.float32)
+        self.dtype = torch.float32
+
+    def settle(self, device: str) -> None:
+        self.weight = self.weight.to(device, self.dtype, copy=True)
+
+    def forward(self, hidden: Tensor) -> Tensor:
+        weight = self.weight.to(hidden.device, self.dtype)
+        if self.dtype == torch.float32:
+            return functional.linear(hidden, weight, self.bias)
+        product = functional.linear(hidden.to(self.dtype), weight).float()
+        return product if self.bias is None else product.add_(self.bias)
+
+
+class CentredHead(nn.Module):
+    """An output head whose product runs in half width.
+
+    Logits are small differences between large numbers, so the large parts go first: the mean
+    weight row, which softmax ignores, and a typical hidden state, whose logits return in fp32.
+    """
+
+    def __init__(self, head: MixedLinear, typical_hidden: Tensor, dtype: torch.dtype) -> None:
+        super().__init__()
+        weight = head.weight.to(torch.float32, copy=True)
+        weight -= weight.mean(dim=0)
+        offset = (weight @ typical_hidden.to(weight.device)).to(typical_hidden.device)
+        self._offset = offset if head.bias is None else offset + head.bias
+        self._typical_hidden = typical_hidden
+        self._weight = weight.to(typical_hidden.device, dtype)
+
+    def forward(self, hidden: Tensor) -> Tensor:
+        centred = (hidden - self._typical_hidden).to(self._weight.dtype)
+        return functional.linear(centred, self._weight).float().add_(self._offset)
+
+
+def convert_linears(network: nn.Module, device: str) -> list[MixedLinear]:
+    converted = []
+    for parent_name, parent in list(network.named_modules()):
+        if ".lora_" in parent_name:
+            continue  # an adapter's own matrices are small, and stay in fp32
+        for name, child in list(parent.named_children()):
+            if type(child) is nn.Linear:
+                converted.append(MixedLinear(child, device))
+                setattr(parent, name, converted[-1])
+    return converted

@@ -1,0 +1,102 @@
+"""The host's requests, and the models that it keeps loaded to answer them."""
+
+import gc
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+import torch
+import transformers
+
+from memlens.errors import MemlensError
+from memlens.model.engine.loading import free_bytes, inspect_weights
+from memlens.model.engine.precision import choose_device, fast_modes
+from memlens.model.engine.scorer import Scorer
+from memlens.model.folders import has_tokenizer
+from memlens.model.frames import Frame
+
+_WORKING_BYTES = 500_000_000
+_MIXED_BYTES_PER_PARAMETER = 2.6  # embeddings and norms stay in fp32
+
+
+class Engine:
+    def __init__(self, checkpoint: Callable[[], None]) -> None:
+        transformers.logging.set_verbosity_error()
+        transformers.logging.disable_progress_bar()  # type: ignore[no-untyped-call]
+        self._checkpoint = checkpoint
+        self._loaded: dict[str, Scorer] = {}
+
+    def answer(self, request: Frame) -> Any:
+        if request["op"] == "hardware":
+            return _hardware(request["device"])
+        try:
+            scorer = self._scorer(request["model"])
+            traces = scorer.trace(request["texts"], adapter=request["adapter_on"])
+        except (MemoryError, RuntimeError) as error:
+            if not isinstance(error, MemoryError) and "memory" not in str(error).lower():
+                raise
+            raise MemlensError(
+                "The model ran out of memory. Close other programs, choose a smaller model "
+                "(`memlens models`), or leave the GPU with --device cpu."
+            ) from error
+        return {"device": scorer.device, "mode": scorer.mode, "traces": [t.columns() for t in traces]}
+
+    def _scorer(self, spec: Frame) -> Scorer:
+        key = repr(sorted(spec.items()))
+        if key not in self._loaded:
+            self._loaded[key] = self._load(spec)
+            self._loaded[key].checkpoint = self._checkpoint
+        return self._loaded[key]
+
+    def _load(self, spec: Frame) -> Scorer:
+        device = choose_device(spec["device"])
+        modes = {"auto": fast_modes(device), "mixed": fast_modes(device) or ["bf16"], "fp32": []}[
+            spec["precision"]
+        ]
+        folder, adapter = spec["folder"], spec["adapter"]
+        tokenizer = adapter if adapter and has_tokenizer(Path(adapter)) else folder
+        try:
+            parameters, stored_dtype = inspect_weights(folder)
+            self._make_room(folder, device, parameters * (_MIXED_BYTES_PER_PARAMETER if modes else 4))
+            return Scorer(folder, adapter, tokenizer, device, stored_dtype, modes)
+        except (MemlensError, MemoryError, torch.OutOfMemoryError):
+            raise
+        except Exception as error:
+            cause = str(error).strip().split("\n")[0]
+            raise MemlensError(
+                f"Cannot load {adapter or folder}: {cause} memlens needs a whole causal language "
+                "model of a kind that transformers supports without remote code."
+            ) from error
+
+    def _make_room(self, folder: str, device: str, weight_bytes: float) -> None:
+        """Models that do not fit together take turns."""
+        needed = weight_bytes + _WORKING_BYTES
+        while self._loaded and free_bytes(device) < needed:
+            del self._loaded[next(iter(self._loaded))]
+            gc.collect()
+            if device != "cpu":
+                getattr(torch, device).empty_cache()
+        if (free := free_bytes(device)) < needed:
+            elsewhere = "" if device == "cpu" else ", or use --device cpu"
+            raise MemlensError(
+                f"The model in {folder} needs about {needed / 1e9:.1f} GB of {device} memory, and "
+                f"{free / 1e9:.1f} GB is free. Close other programs, or choose a smaller model "
+                f"(`memlens models`){elsewhere}."
+            )
+
+
+def _hardware(requested: str) -> Frame:
+    device = choose_device(requested)
+    gpu_bytes = 0
+    if device == "cuda":
+        gpu_bytes = torch.cuda.get_device_properties(0).total_memory
+    elif device == "mps":
+        gpu_bytes = torch.mps.recommended_max_memory()
+    return {
+        "device": device,
+        "gpu_gb": gpu_bytes / 1e9,
+        "free_gb": free_bytes(device) / 1e9,
+        "fast_modes": fast_modes(device),
+        "torch": str(torch.__version__),
+        "transformers": transformers.__version__,
+    }

@@ -1,0 +1,32 @@
+"""What one forward pass says about each token of a text."""
+
+import math
+from dataclasses import dataclass, fields
+from typing import Any
+
+# Raise this when a change to tokenizing, windows or the fields makes cached traces wrong.
+TRACE_VERSION = 1
+
+
+@dataclass(frozen=True)
+class Trace:
+    """Parallel lists with an entry a token. Tokens of one character share its span."""
+
+    starts: list[int]
+    ends: list[int]
+    log_probs: list[float]
+    means: list[float]  # the expected log-probability under the model's own distribution
+    spreads: list[float]  # its standard deviation
+    top_texts: list[str]
+    top_log_probs: list[float]
+
+    def __post_init__(self) -> None:
+        if len({len(column) for column in self.columns()}) != 1:
+            raise ValueError("the columns of a trace differ in length")
+
+    def columns(self) -> list[list[Any]]:
+        return [getattr(self, column.name) for column in fields(self)]
+
+    @property
+    def is_finite(self) -> bool:
+        return math.isfinite(sum(self.log_probs))

@@ -1,0 +1,114 @@
+"""Traces for texts: from the cache where it has them, else from the host."""
+
+import platform
+from collections.abc import Iterator, Sequence
+from importlib.metadata import version
+
+from memlens.errors import MemlensError
+from memlens.model.cache import TraceCache, recall, remember
+from memlens.model.client import Host
+from memlens.model.folders import weight_bytes
+from memlens.model.resolve import Model, Pair
+from memlens.model.trace import Trace
+from memlens.progress import Progress, silent
+
+# About a batch a request, which sets how often progress moves and how much an interrupt loses.
+_REQUEST_CHARACTERS = {"cpu": 2_400, "mps": 16_000, "cuda": 64_000}
+
+
+class ModelChanged(MemlensError):
+    """A model's folder was overwritten while the model was in use."""
+
+
+class Tracer:
+    def __init__(self, pair: Pair, host: Host, device: str, precision: str, *, cache: bool) -> None:
+        self._pair = pair
+        self._host = host
+        self._options = {"device": device, "precision": precision}
+        self._use_cache = cache
+        self._loaded: set[Model] = set()
+        self._machine = f"{platform.node()} {platform.machine()} {version('torch')} {self._options}"
+        # What the host chose last time on this machine, so that a warm run loads no model.
+        self._modes = {m: recall("modes", self._machine + m.identity) for m in pair.models}
+        self._costs = {model: weight_bytes(model.folder) for model in pair.models}
+
+    @property
+    def device(self) -> str | None:
+        mode = self._modes[self._pair.target]
+        return mode.split()[0] if mode else None
+
+    @property
+    def is_loaded(self) -> bool:
+        return len(self._loaded) == len(self._pair.models)
+
+    def load(self, progress: Progress = silent) -> None:
+        for model in self._pair.models:
+            self._load(model, progress)
+
+    def trace(
+        self, texts: Sequence[str], progress: Progress = silent, activity: str = "Scoring"
+    ) -> list[tuple[Trace, ...]]:
+        """For each text, the target's trace and then each reference's."""
+        self._require_current()
+        found = {model: self._cached(model, texts) for model in self._pair.models}
+        missing = {m: sorted({t for t in texts if t not in found[m]}, key=len) for m in found}
+        total = sum(self._costs[m] * len(text) for m in missing for text in missing[m])
+        done = 0
+        for model, todo in missing.items():
+            if todo:
+                self._load(model, progress)
+            for group in _groups(todo, _REQUEST_CHARACTERS[self.device or "cpu"]):
+                progress(activity, done / total)
+                found[model].update(zip(group, self._run(model, group), strict=True))
+                done += self._costs[model] * sum(map(len, group))
+        return [tuple(found[model][text] for model in found) for text in texts]
+
+    def _load(self, model: Model, progress: Progress) -> None:
+        if model not in self._loaded:
+            progress(f"Loading {model.title}", None)
+            self._run(model, [])
+            self._loaded.add(model)
+
+    def _cache(self, model: Model) -> TraceCache | None:
+        mode = self._modes[model]
+        if not self._use_cache or mode is None:
+            return None
+        # fp32 agrees across devices far more closely than any half-width mode does with itself.
+        return TraceCache(model.identity, "fp32" if mode.endswith("fp32") else mode)
+
+    def _cached(self, model: Model, texts: Sequence[str]) -> dict[str, Trace]:
+        cache = self._cache(model)
+        return {text: trace for text in texts if cache and (trace := cache.get(text))}
+
+    def _run(self, model: Model, texts: list[str]) -> list[Trace]:
+        spec = self._options | {
+            "folder": str(model.folder),
+            "adapter": str(model.adapter) if model.adapter else "",
+        }
+        request = {"op": "trace", "model": spec, "adapter_on": model.adapter_on, "texts": texts}
+        reply = self._host.ask(request)
+        self._require_current()
+        if (mode := f"{reply['device']} {reply['mode']}") != self._modes[model]:
+            self._modes[model] = mode
+            if self._use_cache:
+                remember("modes", self._machine + model.identity, mode)
+        traces = [Trace(*columns) for columns in reply["traces"]]
+        if cache := self._cache(model):
+            for text, trace in zip(texts, traces, strict=True):
+                cache.put(text, trace)
+        return traces
+
+    def _require_current(self) -> None:
+        if not self._pair.is_current:
+            raise ModelChanged("A model's folder changed while it was in use. Run this again.")
+
+
+def _groups(texts: list[str], characters: int) -> Iterator[list[str]]:
+    group: list[str] = []
+    for text in texts:
+        if group and sum(map(len, group)) + len(text) > characters:
+            yield group
+            group = []
+        group.append(text)
+    if group:
+        yield group

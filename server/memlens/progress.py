@@ -1,0 +1,10 @@
+"""How slow work tells a front end what it is doing."""
+
+from collections.abc import Callable
+
+# The activity in words, and the share of it that is done, where that is known.
+Progress = Callable[[str, float | None], None]
+
+
+def silent(_activity: str, _share: float | None) -> None:
+    """For callers that show nothing."""

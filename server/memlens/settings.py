@@ -1,0 +1,112 @@
+"""Settings: flags or the editor first, then the project's file, then the user's."""
+
+import difflib
+import os
+from collections.abc import Mapping
+from dataclasses import dataclass, fields
+from pathlib import Path
+from typing import Any
+
+from memlens.errors import MemlensError
+from memlens.model.catalog import anchored
+from memlens.storage import config_dir, read_toml, require_format
+
+FILENAME = "memlens.toml"
+DEVICES = ("auto", "cpu", "cuda", "mps")
+PRECISIONS = ("auto", "fp32", "mixed")
+_FORMAT = 1
+
+
+@dataclass(frozen=True)
+class Settings:
+    model: str = "auto"
+    reference: tuple[str, ...] = ()
+    device: str = "auto"
+    precision: str = "auto"
+    fpr: float = 0.01
+
+    @property
+    def model_choice(self) -> tuple[object, ...]:
+        """The settings that take a reload to change."""
+        return self.model, self.reference, self.device, self.precision
+
+
+NAMES = tuple(field.name for field in fields(Settings))
+
+
+def load_settings(start: Path | None, overrides: Mapping[str, Any], origin: str) -> Settings:
+    """`start` is the project's folder. An override of None or "" is no override."""
+    layers = [_read(config_dir() / FILENAME), _read(project_file(start)) if start else {}]
+    given = {name: value for name, value in overrides.items() if value not in (None, "", (), [])}
+    merged: dict[str, Any] = {}
+    for layer in (*layers, _checked(given, origin, start)):
+        if "model" in layer and layer["model"] != merged.get("model", layer["model"]):
+            merged.pop("reference", None)  # it was chosen for another model
+        merged |= layer
+    return Settings(**merged)
+
+
+def project_file(start: Path) -> Path | None:
+    """The nearest file with settings, looking upwards as far as the repository's root."""
+    start = Path(os.path.abspath(start))
+    for folder in (start, *start.parents):
+        if os.path.isfile(folder / FILENAME):
+            return folder / FILENAME
+        if os.path.isfile(project := folder / "pyproject.toml") and _mentions_memlens(project):
+            return project
+        if os.path.exists(folder / ".git"):
+            break
+    return None
+
+
+def _mentions_memlens(pyproject: Path) -> bool:
+    """A broken pyproject.toml that has nothing for us is not ours to complain about."""
+    try:
+        return "memlens" in read_toml(pyproject).get("tool", {})
+    except MemlensError:
+        return os.access(pyproject, os.R_OK) and b"tool.memlens" in pyproject.read_bytes()
+
+
+def _read(path: Path | None) -> dict[str, Any]:
+    if path is None or not path.exists():
+        return {}
+    table = read_toml(path)
+    # A table that was copied from pyproject.toml with its heading still works.
+    if isinstance(tool := table.get("tool"), dict) and "memlens" in tool:
+        table = tool["memlens"]
+    if not isinstance(table, dict):
+        raise MemlensError(f"{path}: tool.memlens must be a table.")
+    require_format({"format": table.pop("format", _FORMAT)}, _FORMAT, path)
+    return _checked(table, str(path), path.parent)
+
+
+def _checked(values: Mapping[str, Any], origin: str, folder: Path | None) -> dict[str, Any]:
+    checked = {}
+    for name, value in values.items():
+        if name not in NAMES:
+            close = difflib.get_close_matches(name, NAMES, n=1)
+            hint = f"Did you mean `{close[0]}`?" if close else f"There are {', '.join(NAMES)}."
+            raise MemlensError(f"{origin}: `{name}` is not a setting. {hint}")
+        try:
+            checked[name] = _value(name, value, folder)
+        except ValueError as error:
+            raise MemlensError(f"{origin}: `{name}` must be {error}, not {value!r}.") from None
+    return checked
+
+
+def _value(name: str, value: Any, folder: Path | None) -> Any:
+    if name == "fpr":
+        if not isinstance(value, int | float) or not 0 < value < 1:
+            raise ValueError("a number between 0 and 1, such as 0.01")
+        return float(value)
+    if name == "reference":
+        listed = value if isinstance(value, list | tuple) else [value]
+        return tuple(_value("model", item, folder) for item in listed)
+    if name == "model":
+        if not isinstance(value, str) or not value:
+            raise ValueError("a model's name, Hub id or folder")
+        return anchored(value, folder) if folder else value
+    choices = {"device": DEVICES, "precision": PRECISIONS}[name]
+    if value not in choices:
+        raise ValueError(f"one of {', '.join(choices)}")
+    return value

@@ -1,0 +1,100 @@
+"""Where memlens keeps things, and how it writes them."""
+
+import errno
+import json
+import os
+import secrets
+import shutil
+import tomllib
+from pathlib import Path
+from typing import Any
+
+import platformdirs
+
+from memlens.errors import MemlensError
+
+
+def _folder(variable: str, default: Path) -> Path:
+    override = os.environ.get(variable)
+    return Path(override).expanduser().absolute() if override else default
+
+
+def cache_dir() -> Path:
+    """Things that can be computed again."""
+    return _folder("MEMLENS_CACHE_DIR", platformdirs.user_cache_path("memlens", appauthor=False))
+
+
+def data_dir() -> Path:
+    """Calibrations and pinned revisions, which must outlive a cleared cache."""
+    return _folder("MEMLENS_DATA_DIR", platformdirs.user_data_path("memlens", appauthor=False))
+
+
+def config_dir() -> Path:
+    """Files that the user writes."""
+    return _folder("MEMLENS_CONFIG_DIR", platformdirs.user_config_path("memlens", appauthor=False))
+
+
+def write_atomically(path: Path, content: bytes, *, private: bool = False) -> None:
+    """Replace `path` in one step, so that a reader or a crash never meets half a file."""
+    try:
+        if path.exists() and not path.is_file():
+            path.write_bytes(content)  # a pipe or /dev/stdout must not be replaced
+            return
+        path = path.resolve()
+        path.parent.mkdir(parents=True, exist_ok=True, mode=0o700 if private else 0o777)
+        _replace(path, content, 0o600 if private else 0o666)
+    except OSError as error:
+        full = error.errno in (errno.ENOSPC, errno.EDQUOT)
+        advice = "Free some disk space" if full else "Check the folder and its permissions"
+        raise MemlensError(
+            f"Cannot write {path}: {error.strerror}. {advice}, then try again."
+        ) from error
+
+
+def _replace(path: Path, content: bytes, mode: int) -> None:
+    draft = path.with_name(f".{secrets.token_hex(8)}.tmp")
+    try:
+        with open(draft, "xb", opener=lambda name, flags: os.open(name, flags, mode)) as file:
+            file.write(content)
+        if path.exists():
+            shutil.copymode(path, draft)
+        draft.replace(path)
+    finally:
+        draft.unlink(missing_ok=True)
+
+
+def _read_text(path: Path) -> str:
+    try:
+        data = path.read_bytes()
+        return data.decode("utf-16" if data[:2] in (b"\xff\xfe", b"\xfe\xff") else "utf-8-sig")
+    except OSError as error:
+        raise MemlensError(f"Cannot read {path}: {error.strerror}.") from error
+    except UnicodeDecodeError as error:
+        raise MemlensError(f"{path} is not UTF-8 text. Save it as UTF-8.") from error
+
+
+def read_toml(path: Path) -> dict[str, Any]:
+    try:
+        return tomllib.loads(_read_text(path).replace("\r\n", "\n").replace("\r", "\n"))
+    except tomllib.TOMLDecodeError as error:
+        raise MemlensError(f"{path} is not valid TOML: {error}.") from error
+
+
+def read_json(path: Path) -> dict[str, Any]:
+    try:
+        content = json.loads(_read_text(path))
+    except ValueError as error:
+        raise MemlensError(f"{path} is not valid JSON: {error}.") from error
+    if not isinstance(content, dict):
+        raise MemlensError(f"{path} must hold a JSON object.")
+    return content
+
+
+def require_format(content: dict[str, Any], supported: int, path: Path) -> None:
+    """Refuse a stored file from a later release, which a guess could misread or damage."""
+    found = content.get("format")
+    if found != supported:
+        raise MemlensError(
+            f"{path} has format {found!r}, and this memlens reads format {supported}. "
+            "Upgrade memlens, or move the file away."
+        )

@@ -1,0 +1,1 @@
+"""Syntax trees, the functions in them, and what each character is."""

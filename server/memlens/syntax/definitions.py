@@ -1,0 +1,108 @@
+"""Every function definition in a tree, nested or not, with its name."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Literal
+
+from tree_sitter import Node, QueryCursor
+
+from memlens.syntax.languages import Language, function_query
+
+# Parents that give a function expression its name, and the fields that may hold the name.
+_BINDINGS = {
+    "variable_declarator",
+    "assignment_expression",
+    "pair",
+    "field_definition",
+    "public_field_definition",
+    "var_spec",
+    "short_var_declaration",
+    "keyed_element",
+}
+_BINDING_FIELDS = ("name", "left", "key", "property")
+_TRANSPARENT = {"parenthesized_expression", "expression_list", "literal_element"}
+_DECLARATOR_WRAPPERS = {"reference_declarator", "parenthesized_declarator", "attributed_declarator"}
+# Parentheses count for a macro that stands in for a signature: `TEST(name) { ... }`.
+_CALLABLE_DECLARATORS = {
+    "function_declarator",
+    "parenthesized_declarator",
+    "operator_cast",
+    "qualified_identifier",
+}
+
+
+@dataclass(frozen=True)
+class Definition:
+    """Offsets count bytes. `label` is the name, or the first token where there is none."""
+
+    start: int
+    end: int
+    label: tuple[int, int]
+    named: bool
+    role: Literal["plain", "invoked", "callback"]
+    broken: bool
+    code_size: int  # syntax nodes, so that comments and white space do not count
+
+
+def find_definitions(language: Language, root: Node, shift: int = 0) -> list[Definition]:
+    captures = QueryCursor(function_query(language)).captures(root)
+    invoked, callbacks = set(captures.get("invoked", ())), set(captures.get("callback", ()))
+    definitions = []
+    for node in filter(_has_parameters, set(captures.get("function", ()))):
+        name = _bound_name(node) or _own_name(node)
+        if name is not None and name.is_missing:
+            name = None
+        label = name or _first_token(node)
+        definitions.append(
+            Definition(
+                start=min(node.start_byte, label.start_byte) + shift,
+                end=node.end_byte + shift,
+                label=(label.start_byte + shift, label.end_byte + shift),
+                named=name is not None,
+                role="invoked" if node in invoked else "callback" if node in callbacks else "plain",
+                broken=node.has_error,
+                code_size=node.descendant_count,
+            )
+        )
+    return definitions
+
+
+def _declarators(node: Node) -> Iterator[Node]:
+    """C spells a name inside its type. The last of these is the `f` of `char *(*f(void))(int)`."""
+    declarator = node.child_by_field_name("declarator")
+    while declarator is not None:
+        yield declarator
+        if declarator.type == "operator_cast":
+            return
+        if declarator.type in _DECLARATOR_WRAPPERS and declarator.named_children:
+            declarator = declarator.named_children[0]
+        else:
+            declarator = declarator.child_by_field_name("declarator")
+
+
+def _has_parameters(node: Node) -> bool:
+    """To the C++ grammar, `class EXPORT_MACRO Name { ... }` is a function without any."""
+    kinds = {declarator.type for declarator in _declarators(node)}
+    return not kinds or bool(kinds & _CALLABLE_DECLARATORS)
+
+
+def _own_name(node: Node) -> Node | None:
+    keywords = [child for child in node.children if child.type in ("operator", "this")]
+    return node.child_by_field_name("name") or [None, *keywords, *_declarators(node)][-1]
+
+
+def _bound_name(node: Node) -> Node | None:
+    """The leftmost name in `each = forEach = function () { ... }`."""
+    name = None
+    parent = node.parent
+    while parent is not None and parent.type in _TRANSPARENT | _BINDINGS:
+        if parent.type in _BINDINGS:
+            name = next(filter(None, map(parent.child_by_field_name, _BINDING_FIELDS)), name)
+        parent = parent.parent
+    return name
+
+
+def _first_token(node: Node) -> Node:
+    while node.children:
+        node = node.children[0]
+    return node

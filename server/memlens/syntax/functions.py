@@ -1,0 +1,127 @@
+"""The functions of a file: the units that get a score. No two share any text."""
+
+import hashlib
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from functools import cached_property
+
+from memlens.source.lines import LineIndex
+from memlens.syntax.definitions import Definition, find_definitions
+from memlens.syntax.languages import Language
+from memlens.syntax.parsing import Parsed
+from memlens.syntax.recovery import recover
+
+MIN_CHARACTERS = 200
+MAX_LINE_LENGTH = 2_000
+ANONYMOUS = "(anonymous)"
+
+# How much of a function's code must be other functions for it to count as their wrapper.
+_CALLBACK_SHARE = 0.5
+_FUNCTION_SHARE = 0.75
+
+
+@dataclass(frozen=True)
+class Function:
+    """Offsets count characters of the file, and lines count from 1."""
+
+    name: str
+    language: Language
+    text: str
+    start: int
+    name_span: tuple[int, int]
+    start_line: int
+    end_line: int
+
+    @property
+    def end(self) -> int:
+        return self.start + len(self.text)
+
+    @cached_property
+    def digest(self) -> str:
+        return hashlib.sha256(self.text.encode()).hexdigest()
+
+    @property
+    def is_too_short(self) -> bool:
+        return len(self.text) < MIN_CHARACTERS
+
+    @property
+    def skip_reason(self) -> str | None:
+        longest = max(map(len, self.text.split("\n")))
+        if longest <= MAX_LINE_LENGTH:
+            return None
+        return f"has a line of {longest:,} characters, and the limit is {MAX_LINE_LENGTH:,}"
+
+
+@dataclass
+class _Nest:
+    definition: Definition
+    inner: list["_Nest"] = field(default_factory=list)
+
+
+def find_functions(parsed: Parsed) -> list[Function]:
+    definitions = find_definitions(parsed.language, parsed.tree.root_node)
+    if parsed.tree.root_node.has_error:
+        definitions = recover(parsed, definitions)
+    units = list(_units(_nest(definitions)))
+    at = _character_offsets(parsed, {n for unit in units for n in (unit.start, unit.end, *unit.label)})
+    text, lines = parsed.text, LineIndex(parsed.text)
+    functions = []
+    taken = 0
+    for unit in units:
+        start = max(text.rfind("\n", 0, at[unit.start]) + 1, taken)
+        body = text[start : at[unit.end]].rstrip()
+        label = at[unit.label[0]], at[unit.label[1]]
+        name = " ".join(text[slice(*label)].split()) if unit.named else ANONYMOUS
+        taken = start + len(body)
+        first, last = lines.line_of(start) + 1, lines.line_of(taken) + 1
+        functions.append(Function(name, parsed.language, body, start, label, first, last))
+    return functions
+
+
+def _nest(definitions: list[Definition]) -> list[_Nest]:
+    outermost: list[_Nest] = []
+    open_nests: list[_Nest] = []
+    for definition in sorted(definitions, key=lambda d: (d.start, -d.end, d.label)):
+        while open_nests and open_nests[-1].definition.end <= definition.start:
+            open_nests.pop()
+        if open_nests and open_nests[-1].definition.end < definition.end:
+            continue  # two readings of broken code overlap, and the first one stands
+        nest = _Nest(definition)
+        (open_nests[-1].inner if open_nests else outermost).append(nest)
+        open_nests.append(nest)
+    return outermost
+
+
+def _units(nests: list[_Nest]) -> Iterator[Definition]:
+    pending = nests[::-1]
+    while pending:
+        nest = pending.pop()
+        if _only_wraps(nest):
+            pending += reversed(nest.inner)
+        else:
+            yield nest.definition
+
+
+def _only_wraps(nest: _Nest) -> bool:
+    outer = nest.definition
+    inner = [child.definition for child in nest.inner]
+    named = [definition for definition in inner if definition.named or definition.role == "invoked"]
+
+    def share(definitions: list[Definition]) -> float:
+        return sum(definition.code_size for definition in definitions) / outer.code_size
+
+    if outer.role == "invoked" and named:
+        return True
+    if outer.role != "plain" and share(inner) >= _CALLBACK_SHARE:
+        return True
+    return len(named) > 1 and share(named) >= _FUNCTION_SHARE
+
+
+def _character_offsets(parsed: Parsed, byte_offsets: set[int]) -> dict[int, int]:
+    offsets = {}
+    byte = character = 0
+    for offset in sorted(byte_offsets):
+        character += len(parsed.data[byte:offset].decode(errors="ignore"))
+        byte = offset
+        offsets[offset] = character
+    return offsets

@@ -1,0 +1,75 @@
+"""The language table. A new language is a row here and a query file."""
+
+import importlib
+import re
+from dataclasses import dataclass
+from functools import cache
+from importlib.resources import files
+from pathlib import PurePath
+
+import tree_sitter
+
+
+@dataclass(frozen=True)
+class Language:
+    name: str
+    title: str
+    extensions: str
+    editor_ids: str
+    grammar: str  # the module tree_sitter_<grammar>
+    query: str  # the file queries/<query>.scm
+    entry_point: str = "language"
+
+
+# fmt: off
+_C = Language("c", "C", ".c .h", "c", "c", "c")
+_CPP = Language("cpp", "C++", ".cpp .cc .cxx .c++ .hpp .hh .hxx .ipp .inl", "cpp", "cpp", "c")
+LANGUAGES = (
+    Language("python", "Python", ".py .pyw", "python", "python", "python"),
+    Language("javascript", "JavaScript", ".js .mjs .cjs .jsx", "javascript javascriptreact jsx",
+             "javascript", "javascript"),
+    Language("typescript", "TypeScript", ".ts .mts .cts", "typescript",
+             "typescript", "javascript", "language_typescript"),
+    Language("typescript", "TypeScript", ".tsx", "typescriptreact tsx",
+             "typescript", "javascript", "language_tsx"),
+    Language("go", "Go", ".go", "go", "go", "go"),
+    Language("java", "Java", ".java", "java", "java", "java"),
+    Language("ruby", "Ruby", ".rb .rake", "ruby", "ruby", "ruby"),
+    Language("rust", "Rust", ".rs", "rust", "rust", "rust"),
+    _C,
+    _CPP,
+    Language("csharp", "C#", ".cs", "csharp cs c-sharp", "c_sharp", "csharp"),
+)
+# fmt: on
+TITLES = {language.name: language.title for language in LANGUAGES}
+
+_BY_EXTENSION = {extension: row for row in LANGUAGES for extension in row.extensions.split()}
+_BY_EDITOR_ID = {editor_id: row for row in LANGUAGES for editor_id in row.editor_ids.split()}
+_CPP_ONLY = re.compile(
+    r"^[ \t]*(?:namespace\s+[\w:]*\s*\{|template\s*<|class\s+\w[\w \t]*\s*[:{]|(?:public|private):)",
+    re.MULTILINE,
+)
+
+
+def is_source(filename: str) -> bool:
+    return PurePath(filename).suffix.lower() in _BY_EXTENSION
+
+
+def detect_language(filename: str, text: str, editor_id: str = "") -> Language | None:
+    """The extension decides before the editor does, so that both front ends agree on a file."""
+    extension = PurePath(filename).suffix.lower()
+    if extension == ".h":
+        return _CPP if _CPP_ONLY.search(text) else _C
+    return _BY_EXTENSION.get(extension) or _BY_EDITOR_ID.get(editor_id.lower())
+
+
+@cache
+def grammar(language: Language) -> tree_sitter.Language:
+    module = importlib.import_module(f"tree_sitter_{language.grammar}")
+    return tree_sitter.Language(getattr(module, language.entry_point)())
+
+
+@cache
+def function_query(language: Language) -> tree_sitter.Query:
+    source = files("memlens.syntax") / "queries" / f"{language.query}.scm"
+    return tree_sitter.Query(grammar(language), source.read_text("utf-8"))

@@ -1,0 +1,84 @@
+"""Parsing within limits, from scratch or from the previous tree."""
+
+from dataclasses import dataclass
+
+from tree_sitter import Node, Parser, Tree
+
+from memlens.errors import Unscorable
+from memlens.source.decoding import check_size
+from memlens.syntax.languages import Language, grammar
+
+MAX_NESTING = 1_000
+MAX_MEAN_LINE_LENGTH = 300
+_SMALL_FILE = 1_000
+
+
+@dataclass(frozen=True)
+class Parsed:
+    language: Language
+    text: str
+    data: bytes
+    tree: Tree
+
+
+def parse_bytes(language: Language, data: bytes) -> Tree:
+    return Parser(grammar(language)).parse(data)
+
+
+def parse(language: Language, text: str, previous: Parsed | None = None) -> Parsed:
+    """Parse normalized text, reusing the parts of `previous` that did not change."""
+    data = text.encode()
+    check_size(len(data))
+    mean_line_length = len(text) // (text.count("\n") + 1)
+    if len(text) > _SMALL_FILE and mean_line_length > MAX_MEAN_LINE_LENGTH:
+        raise Unscorable(
+            f"minified or data: lines average {mean_line_length:,} characters, "
+            f"and the limit is {MAX_MEAN_LINE_LENGTH}"
+        )
+    tree = None
+    if previous and previous.language == language and not previous.tree.root_node.has_error:
+        tree = Parser(grammar(language)).parse(data, _edited(previous, data))
+    # Error recovery depends on the old tree, and results must depend on the text alone.
+    if tree is None or tree.root_node.has_error:
+        tree = parse_bytes(language, data)
+    if is_too_deep(tree.root_node):
+        raise Unscorable(f"nested or chained more than {MAX_NESTING:,} levels deep")
+    return Parsed(language, text, data, tree)
+
+
+def is_too_deep(root: Node) -> bool:
+    pending = [(root, 0)]
+    while pending:
+        node, depth = pending.pop()
+        if depth > MAX_NESTING:
+            return True
+        if depth + node.descendant_count > MAX_NESTING:
+            pending += [(child, depth + 1) for child in node.children]
+    return False
+
+
+def _edited(previous: Parsed, new: bytes) -> Tree:
+    """A copy of the old tree that knows which span changed."""
+    old = previous.data
+    start = _common_prefix(old, new)
+    suffix = _common_prefix(old[start:][::-1], new[start:][::-1])
+    old_end, new_end = len(old) - suffix, len(new) - suffix
+    tree = previous.tree.copy()
+    tree.edit(start, old_end, new_end, _point(old, start), _point(old, old_end), _point(new, new_end))
+    return tree
+
+
+def _common_prefix(left: bytes, right: bytes) -> int:
+    """Bisection compares at the speed of memcmp, where a loop would take a step a byte."""
+    low, high = 0, min(len(left), len(right))
+    while low < high:
+        middle = (low + high + 1) // 2
+        if left[low:middle] == right[low:middle]:
+            low = middle
+        else:
+            high = middle - 1
+    return low
+
+
+def _point(data: bytes, offset: int) -> tuple[int, int]:
+    return data.count(b"\n", 0, offset), offset - data.rfind(b"\n", 0, offset) - 1
