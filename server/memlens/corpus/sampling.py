@@ -9,9 +9,9 @@ from memlens.corpus.duplicates import DuplicateIndex
 from memlens.errors import Unscorable
 from memlens.source.decoding import read_source
 from memlens.source.discovery import discover
-from memlens.syntax.functions import Function, find_functions
-from memlens.syntax.languages import detect_language, is_source
-from memlens.syntax.parsing import parse
+from memlens.syntax.functions import Function
+from memlens.syntax.languages import is_source
+from memlens.syntax.outline import Outliner
 
 SEED = 0
 PER_PROJECT = 70
@@ -25,9 +25,7 @@ class Specimen:
 
 
 def scorable_functions(filename: str, text: str) -> list[Function]:
-    language = detect_language(filename, text)
-    functions = find_functions(parse(language, text)) if language else []
-    return [f for f in functions if not f.is_too_short and not f.skip_reason]
+    return [f for f in Outliner(filename).outline(text).functions if f.is_scorable]
 
 
 def collect(project: str, roots: Iterable[Path]) -> Iterator[Specimen]:

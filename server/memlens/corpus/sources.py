@@ -58,7 +58,9 @@ def _source(language: str, name: str, commit: str, first_commit: str, folders: s
         raise ValueError(f"the language {language!r} is not one of {', '.join(TITLES)}")
     if not re.fullmatch(r"[0-9a-f]{40}", commit):
         raise ValueError(f"{commit!r} is not a full commit hash")
-    return Source(language, name, commit, date.fromisoformat(first_commit), tuple(folders.split(",")))
+    return Source(
+        language, name, commit, date.fromisoformat(first_commit), tuple(folders.split(","))
+    )
 
 
 def checkout(source: Source) -> Path:
@@ -77,7 +79,15 @@ def checkout(source: Source) -> Path:
             git(Path(scratch), "init", "--quiet", draft.name)
             git(draft, "remote", "add", "--", "origin", source.url)
             git(draft, "sparse-checkout", "set", "--no-cone", *patterns)
-            git(draft, "fetch", "--quiet", "--depth=1", "--filter=blob:none", "origin", source.commit)
+            git(
+                draft,
+                "fetch",
+                "--quiet",
+                "--depth=1",
+                "--filter=blob:none",
+                "origin",
+                source.commit,
+            )
             git(draft, "checkout", "--quiet", "--detach", source.commit)
         except MemlensError as error:
             raise MemlensError(
@@ -88,7 +98,9 @@ def checkout(source: Source) -> Path:
     return target
 
 
-def project_functions(name: str, language: str, root: Path, folders: tuple[str, ...]) -> list[Specimen]:
+def project_functions(
+    name: str, language: str, root: Path, folders: tuple[str, ...]
+) -> list[Specimen]:
     """Functions in the project's language. A folder or file marked `!` is left out."""
     left_out = [root / folder[1:] for folder in folders if folder.startswith("!")]
     family = {"c", "cpp"} if language == "cpp" else {language}
@@ -104,6 +116,8 @@ def sample_sources(sources: Iterable[Source], limit: int) -> list[Specimen]:
     known = DuplicateIndex()
     specimens = []
     for source in sources:
-        functions = project_functions(source.name, source.language, checkout(source), source.folders)
+        functions = project_functions(
+            source.name, source.language, checkout(source), source.folders
+        )
         specimens += sample(functions, limit, known)
     return specimens

@@ -25,6 +25,16 @@ class Token:
         """How many nats less surprised the target is than its references."""
         return self.log_prob - sum(self.reference_log_probs) / len(self.reference_log_probs)
 
+    @property
+    def was_expected(self) -> bool:
+        return self.expected_log_prob <= self.log_prob
+
+
+def strongest(tokens: Sequence[Token], count: int = 10) -> list[Token]:
+    """The tokens that raise the score most."""
+    counted = (token for token in tokens if token.reason.weight)
+    return sorted(counted, key=lambda token: -token.advantage)[:count]
+
 
 @dataclass
 class _Piece:

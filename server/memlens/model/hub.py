@@ -43,7 +43,9 @@ def download(repo: str, revision: str | None, progress: Progress, *, latest: boo
     try:
         wanted = revision if latest else _pinned(repo, revision)
         info = HfApi().model_info(repo, revision=wanted, files_metadata=True, timeout=30)
-        files = [f for f in info.siblings or () if any(fnmatch(f.rfilename, p) for p in MODEL_FILES)]
+        files = [
+            f for f in info.siblings or () if any(fnmatch(f.rfilename, p) for p in MODEL_FILES)
+        ]
         if not any(file.rfilename.endswith(".safetensors") for file in files):
             raise MemlensError(
                 f"{repo} has no safetensors weights, and memlens does not load pickles. "
@@ -53,7 +55,9 @@ def download(repo: str, revision: str | None, progress: Progress, *, latest: boo
         # Weights go last: once they are there, the snapshot counts as whole.
         for name in sorted((f.rfilename for f in files), key=lambda n: n.endswith(".safetensors")):
             reporter = _reporter(f"Downloading {repo} ({name})", progress)
-            folder = Path(hf_hub_download(repo, name, revision=info.sha, tqdm_class=reporter)).parent
+            folder = Path(
+                hf_hub_download(repo, name, revision=info.sha, tqdm_class=reporter)
+            ).parent
     except MemlensError:
         raise
     except Exception as error:  # its HTTP library's errors share no base class with its own
@@ -137,7 +141,9 @@ def _explain(repo: str, error: Exception) -> str:
     if isinstance(error, OSError) and error.errno in (errno.ENOSPC, errno.EDQUOT):
         return f"The disk filled up while downloading {repo}. Free some space, then try again."
     if isinstance(error, PermissionError):
-        return f"Cannot save {repo} in {error.filename}. Set HF_HOME to a folder that you can write."
+        return (
+            f"Cannot save {repo} in {error.filename}. Set HF_HOME to a folder that you can write."
+        )
     return (
         f"{repo} is not on this machine, and the Hub cannot be reached ({type(error).__name__}). "
         "Connect once to download it (with HF_HUB_OFFLINE unset), or give a folder to --model."

@@ -90,7 +90,9 @@ def local_folder(row: Row) -> Path | None:
     return Path(row.id) if _is_folder(row) else hub.local_snapshot(row.id, row.revision)
 
 
-def resolve_pair(target: str, references: Sequence[str], consent: Consent, progress: Progress) -> Pair:
+def resolve_pair(
+    target: str, references: Sequence[str], consent: Consent, progress: Progress
+) -> Pair:
     catalog = load_catalog()
     row = find_row(target, catalog)
     names = list(references or row.references)
@@ -111,11 +113,25 @@ def resolve_pair(target: str, references: Sequence[str], consent: Consent, progr
     return Pair(model, tuple(base if base and o.identity == base.identity else o for o in others))
 
 
+def update(name: str, progress: Progress) -> str:
+    """Follow a Hub model's branch to its newest commit, and return its identity there."""
+    row = find_row(name, load_catalog())
+    if _is_folder(row):
+        raise MemlensError(f"{row.id} is a folder, which is always read as it is now.")
+    commit = hub.download(row.id, row.revision, progress, latest=True).name
+    hub.pin(row.id, row.revision, commit)
+    return f"{row.id}@{commit}"
+
+
 def _resolve(name: str, catalog: dict[str, Row], consent: Consent, progress: Progress) -> Model:
     row = find_row(name, catalog)
     _download([row], consent, progress)
     model = _model(row, progress)
-    return _adapted(model, catalog, consent, progress)[0] if folders.is_adapter(model.folder) else model
+    return (
+        _adapted(model, catalog, consent, progress)[0]
+        if folders.is_adapter(model.folder)
+        else model
+    )
 
 
 def _is_folder(row: Row) -> bool:

@@ -33,9 +33,13 @@ class Tracer:
         self._costs = {model: weight_bytes(model.folder) for model in pair.models}
 
     @property
-    def device(self) -> str | None:
-        mode = self._modes[self._pair.target]
-        return mode.split()[0] if mode else None
+    def mode(self) -> str | None:
+        """The target's device and arithmetic, such as "cpu bf16"."""
+        return self._modes[self._pair.target]
+
+    @property
+    def request_characters(self) -> int:
+        return _REQUEST_CHARACTERS[(self.mode or "cpu").split()[0]]
 
     @property
     def is_loaded(self) -> bool:
@@ -45,9 +49,7 @@ class Tracer:
         for model in self._pair.models:
             self._load(model, progress)
 
-    def trace(
-        self, texts: Sequence[str], progress: Progress = silent, activity: str = "Scoring"
-    ) -> list[tuple[Trace, ...]]:
+    def trace(self, texts: Sequence[str], progress: Progress = silent) -> list[tuple[Trace, ...]]:
         """For each text, the target's trace and then each reference's."""
         self._require_current()
         found = {model: self._cached(model, texts) for model in self._pair.models}
@@ -57,8 +59,8 @@ class Tracer:
         for model, todo in missing.items():
             if todo:
                 self._load(model, progress)
-            for group in _groups(todo, _REQUEST_CHARACTERS[self.device or "cpu"]):
-                progress(activity, done / total)
+            for group in groups(todo, self.request_characters):
+                progress("Scoring", done / total)
                 found[model].update(zip(group, self._run(model, group), strict=True))
                 done += self._costs[model] * sum(map(len, group))
         return [tuple(found[model][text] for model in found) for text in texts]
@@ -103,12 +105,15 @@ class Tracer:
             raise ModelChanged("A model's folder changed while it was in use. Run this again.")
 
 
-def _groups(texts: list[str], characters: int) -> Iterator[list[str]]:
+def groups(texts: Sequence[str], characters: int) -> Iterator[list[str]]:
+    """Runs of at most this many characters, or of one longer text."""
     group: list[str] = []
+    size = 0
     for text in texts:
-        if group and sum(map(len, group)) + len(text) > characters:
+        if group and size + len(text) > characters:
             yield group
-            group = []
+            group, size = [], 0
         group.append(text)
+        size += len(text)
     if group:
         yield group

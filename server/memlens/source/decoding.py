@@ -17,7 +17,9 @@ _MARKS = (
     (codecs.BOM_UTF16_BE, "utf-16"),
     (codecs.BOM_UTF8, "utf-8-sig"),
 )
-_DECLARED_ENCODING = re.compile(rb"\A(?:[^\r\n]*(?:\r\n?|\n))?[ \t]*#[^\r\n]*?coding[:=] *([-\w.]+)")
+_DECLARED_ENCODING = re.compile(
+    rb"\A(?:[^\r\n]*(?:\r\n?|\n))?[ \t]*#[^\r\n]*?coding[:=] *([-\w.]+)"
+)
 _LONE_SURROGATE = re.compile("[\ud800-\udfff]")
 
 

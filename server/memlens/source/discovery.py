@@ -8,7 +8,7 @@ from pathlib import Path
 from pathspec import GitIgnoreSpec
 
 # Tool state and installed packages, which are not the project's code even without a .gitignore.
-_TOOL_FOLDERS = {".git", ".hg", ".svn", "__pycache__"}
+_TOOL_FOLDERS = {".git", ".hg", ".svn", "__pycache__", ".ipynb_checkpoints"}
 _PACKAGE_FOLDERS = {"node_modules", "site-packages"}
 
 _Rules = tuple[tuple[Path, GitIgnoreSpec], ...]
@@ -21,6 +21,7 @@ class Skipped:
     path: str
     reason: str
     line: int | None = None
+    cell: int | None = None
 
 
 def discover(roots: Iterable[Path], wanted: Callable[[str], bool]) -> Iterator[Path | Skipped]:

@@ -1,12 +1,14 @@
 """The functions of a file: the units that get a score. No two share any text."""
 
 import hashlib
-from collections.abc import Iterator
+import textwrap
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
 
 from memlens.source.lines import LineIndex
 from memlens.syntax.definitions import Definition, find_definitions
+from memlens.syntax.ignores import find_ignores
 from memlens.syntax.languages import Language
 from memlens.syntax.parsing import Parsed
 from memlens.syntax.recovery import recover
@@ -31,20 +33,34 @@ class Function:
     name_span: tuple[int, int]
     start_line: int
     end_line: int
+    ignores: Mapping[str, str]  # the reasons in its ignore comments, by finding code
 
     @property
     def end(self) -> int:
         return self.start + len(self.text)
 
+    def line_at(self, offset: int) -> int:
+        """The file's line for an offset in the function's own text."""
+        return self.start_line + self.text.count("\n", 0, offset)
+
     @cached_property
     def digest(self) -> str:
         return hashlib.sha256(self.text.encode()).hexdigest()
+
+    @cached_property
+    def fingerprint(self) -> str:
+        """Names the function in a baseline. It survives a move, even to another depth."""
+        return hashlib.sha256(textwrap.dedent(self.text).encode()).hexdigest()[:32]
+
+    @property
+    def is_scorable(self) -> bool:
+        return not self.is_too_short and not self.skip_reason
 
     @property
     def is_too_short(self) -> bool:
         return len(self.text) < MIN_CHARACTERS
 
-    @property
+    @cached_property
     def skip_reason(self) -> str | None:
         longest = max(map(len, self.text.split("\n")))
         if longest <= MAX_LINE_LENGTH:
@@ -63,8 +79,11 @@ def find_functions(parsed: Parsed) -> list[Function]:
     if parsed.tree.root_node.has_error:
         definitions = recover(parsed, definitions)
     units = list(_units(_nest(definitions)))
-    at = _character_offsets(parsed, {n for unit in units for n in (unit.start, unit.end, *unit.label)})
+    at = _character_offsets(
+        parsed, {n for unit in units for n in (unit.start, unit.end, *unit.label)}
+    )
     text, lines = parsed.text, LineIndex(parsed.text)
+    has_ignores = "memlens:" in text
     functions = []
     taken = 0
     for unit in units:
@@ -72,9 +91,10 @@ def find_functions(parsed: Parsed) -> list[Function]:
         body = text[start : at[unit.end]].rstrip()
         label = at[unit.label[0]], at[unit.label[1]]
         name = " ".join(text[slice(*label)].split()) if unit.named else ANONYMOUS
+        ignores = find_ignores(parsed, start, label[1], taken) if has_ignores else {}
         taken = start + len(body)
         first, last = lines.line_of(start) + 1, lines.line_of(taken) + 1
-        functions.append(Function(name, parsed.language, body, start, label, first, last))
+        functions.append(Function(name, parsed.language, body, start, label, first, last, ignores))
     return functions
 
 

@@ -19,13 +19,14 @@ class Language:
     grammar: str  # the module tree_sitter_<grammar>
     query: str  # the file queries/<query>.scm
     entry_point: str = "language"
+    comment: str = "//"
 
 
 # fmt: off
 _C = Language("c", "C", ".c .h", "c", "c", "c")
-_CPP = Language("cpp", "C++", ".cpp .cc .cxx .c++ .hpp .hh .hxx .ipp .inl", "cpp", "cpp", "c")
+_CPP = Language("cpp", "C++", ".cpp .cc .cxx .c++ .hpp .hh .hxx .ipp .inl", "cpp c++", "cpp", "c")
 LANGUAGES = (
-    Language("python", "Python", ".py .pyw", "python", "python", "python"),
+    Language("python", "Python", ".py .pyw", "python", "python", "python", comment="#"),
     Language("javascript", "JavaScript", ".js .mjs .cjs .jsx", "javascript javascriptreact jsx",
              "javascript", "javascript"),
     Language("typescript", "TypeScript", ".ts .mts .cts", "typescript",
@@ -34,11 +35,11 @@ LANGUAGES = (
              "typescript", "javascript", "language_tsx"),
     Language("go", "Go", ".go", "go", "go", "go"),
     Language("java", "Java", ".java", "java", "java", "java"),
-    Language("ruby", "Ruby", ".rb .rake", "ruby", "ruby", "ruby"),
+    Language("ruby", "Ruby", ".rb .rake", "ruby", "ruby", "ruby", comment="#"),
     Language("rust", "Rust", ".rs", "rust", "rust", "rust"),
     _C,
     _CPP,
-    Language("csharp", "C#", ".cs", "csharp cs c-sharp", "c_sharp", "csharp"),
+    Language("csharp", "C#", ".cs", "csharp cs c-sharp c#", "c_sharp", "csharp"),
 )
 # fmt: on
 TITLES = {language.name: language.title for language in LANGUAGES}

@@ -64,7 +64,9 @@ def _edited(previous: Parsed, new: bytes) -> Tree:
     suffix = _common_prefix(old[start:][::-1], new[start:][::-1])
     old_end, new_end = len(old) - suffix, len(new) - suffix
     tree = previous.tree.copy()
-    tree.edit(start, old_end, new_end, _point(old, start), _point(old, old_end), _point(new, new_end))
+    tree.edit(
+        start, old_end, new_end, _point(old, start), _point(old, old_end), _point(new, new_end)
+    )
     return tree
 
 

@@ -56,7 +56,9 @@ class Scorer:
     def trace(self, texts: list[str], *, adapter: bool = True) -> list[Trace]:
         encoded = [self._vocabulary.encode(text) for text in texts]
         results = [torch.empty(len(item.ids) - 1, _STATISTICS) for item in encoded]
-        jobs = [(n, w) for n, item in enumerate(encoded) for w in windows(len(item.ids), self._context)]
+        jobs = [
+            (n, w) for n, item in enumerate(encoded) for w in windows(len(item.ids), self._context)
+        ]
         with self._adapter_switch(adapter):
             for batch in self._batches(jobs):
                 rows = self._score([(encoded[n].ids, window) for n, window in batch])
@@ -66,7 +68,9 @@ class Scorer:
         for item, result in zip(encoded, results, strict=True):
             log_probs, means, spreads, top_ids, top_log_probs = result.T.tolist()
             tops = self._vocabulary.spell([int(top) for top in top_ids])
-            traces.append(Trace(item.starts, item.ends, log_probs, means, spreads, tops, top_log_probs))
+            traces.append(
+                Trace(item.starts, item.ends, log_probs, means, spreads, tops, top_log_probs)
+            )
         if not all(trace.is_finite for trace in traces):
             raise MemlensError(
                 f"The model's probabilities in {self.mode} are not numbers. "
@@ -98,7 +102,9 @@ class Scorer:
         # The last token predicts nothing. Padding follows the text, so no mask is needed.
         inputs = [ids[window.start : window.stop - 1] for ids, window in batch]
         width = self._padded(max(map(len, inputs)))
-        padded = torch.tensor([row + [0] * (width - len(row)) for row in inputs], device=self.device)
+        padded = torch.tensor(
+            [row + [0] * (width - len(row)) for row in inputs], device=self.device
+        )
         states = self._states(padded)  # (batch, width, hidden size or vocabulary)
         spans = [(w.first_scored - 1 - w.start, w.stop - 1 - w.start) for _, w in batch]
         rows = torch.cat([states[n, low:high] for n, (low, high) in enumerate(spans)])
@@ -131,7 +137,9 @@ class Scorer:
         return result.cpu()
 
     def _ids(self, text: str) -> Tensor:
-        return torch.tensor([self._vocabulary.encode(text).ids[: self._context]], device=self.device)
+        return torch.tensor(
+            [self._vocabulary.encode(text).ids[: self._context]], device=self.device
+        )
 
     def _head_gives_the_logits(self) -> bool:
         """Some architectures scale or cap logits after the head."""
@@ -182,4 +190,6 @@ def _summarize(logits: Tensor, targets: Tensor) -> Tensor:
     variance = weighted.mul_(log_probs).sum(dim=1) - mean.square()
     top_log_prob, top_id = log_probs.max(dim=1)
     chosen = log_probs.gather(1, targets[:, None])[:, 0]
-    return torch.stack([chosen, mean, variance.clamp(min=0).sqrt(), top_id.float(), top_log_prob], dim=1)
+    return torch.stack(
+        [chosen, mean, variance.clamp(min=0).sqrt(), top_id.float(), top_log_prob], dim=1
+    )

@@ -39,7 +39,11 @@ class Engine:
                 "The model ran out of memory. Close other programs, choose a smaller model "
                 "(`memlens models`), or leave the GPU with --device cpu."
             ) from error
-        return {"device": scorer.device, "mode": scorer.mode, "traces": [t.columns() for t in traces]}
+        return {
+            "device": scorer.device,
+            "mode": scorer.mode,
+            "traces": [t.columns() for t in traces],
+        }
 
     def _scorer(self, spec: Frame) -> Scorer:
         key = repr(sorted(spec.items()))
@@ -57,7 +61,9 @@ class Engine:
         tokenizer = adapter if adapter and has_tokenizer(Path(adapter)) else folder
         try:
             parameters, stored_dtype = inspect_weights(folder)
-            self._make_room(folder, device, parameters * (_MIXED_BYTES_PER_PARAMETER if modes else 4))
+            self._make_room(
+                folder, device, parameters * (_MIXED_BYTES_PER_PARAMETER if modes else 4)
+            )
             return Scorer(folder, adapter, tokenizer, device, stored_dtype, modes)
         except (MemlensError, MemoryError, torch.OutOfMemoryError):
             raise

@@ -26,10 +26,16 @@ class Window:
 
 class Vocabulary:
     def __init__(self, folder: str) -> None:
-        wrapper = AutoTokenizer.from_pretrained(folder, local_files_only=True, trust_remote_code=False)
+        wrapper = AutoTokenizer.from_pretrained(
+            folder, local_files_only=True, trust_remote_code=False
+        )
         backend = getattr(wrapper, "backend_tokenizer", None)
         start = wrapper.bos_token_id if wrapper.bos_token_id is not None else wrapper.eos_token_id
-        if backend is None or start is None or not backend.encode("x", add_special_tokens=False).ids:
+        if (
+            backend is None
+            or start is None
+            or not backend.encode("x", add_special_tokens=False).ids
+        ):
             raise MemlensError(
                 f"{folder} has no usable tokenizer. Save the model's tokenizer there with "
                 "tokenizer.save_pretrained(); it needs a start or end-of-text token."
@@ -47,7 +53,9 @@ class Vocabulary:
         return Encoded([self._start, *encoding.ids], [s for s, _ in spans], [e for _, e in spans])
 
     def spell(self, ids: list[int]) -> list[str]:
-        spellings: list[str] = self._tokenizer.decode_batch([[i] for i in ids], skip_special_tokens=False)
+        spellings: list[str] = self._tokenizer.decode_batch(
+            [[i] for i in ids], skip_special_tokens=False
+        )
         return spellings
 
 

@@ -1,0 +1,88 @@
+"""`memlens calibrate`"""
+
+from collections import Counter
+from datetime import datetime
+from pathlib import Path
+from typing import Any
+
+import click
+
+from memlens.cli import options
+from memlens.cli.terminal import console, tell
+from memlens.corpus import unseen
+from memlens.corpus.sampling import PER_PROJECT
+from memlens.corpus.sources import PINNED_SOURCES
+from memlens.errors import MemlensError
+from memlens.membership.store import save_as_users, write_calibration
+from memlens.report.wording import visible
+from memlens.syntax.languages import TITLES
+
+_PER_FOLDER = 2_000
+
+
+@click.command()
+@click.argument("paths", metavar="[PATH]...", nargs=-1, type=options.EXISTING)
+@click.option(
+    "--since",
+    type=click.DateTime(["%Y-%m-%d"]),
+    metavar="YYYY-MM-DD",
+    help="Take only functions that git dates to this day or later, and that copy nothing older.",
+)
+@click.option("--sources", type=options.EXISTING, help="Use this list of git projects.")
+@click.option(
+    "--per-project",
+    type=click.IntRange(min=1),
+    metavar="N",
+    help=f"Take at most N functions.  [default: {PER_PROJECT}; {_PER_FOLDER} from a PATH]",
+)
+@click.option("--output", type=options.OUTPUT, help="Write it here, and do not put it to use.")
+@options.model_options
+@options.cache_option
+def calibrate(
+    paths: tuple[Path, ...],
+    since: datetime | None,
+    sources: Path | None,
+    per_project: int | None,
+    output: Path | None,
+    **flags: Any,
+) -> None:
+    """Measure how a model scores code that it cannot have seen.
+
+    Each PATH is a project of such code. With none, a pinned list of public projects is fetched
+    with git. An interrupted run resumes from the cache.
+    """
+    if sources and (paths or since):
+        raise click.UsageError("--sources cannot be combined with PATH or --since.")
+    paths = paths or ((Path(),) if since else ())
+    # The models come from the project at hand, since held-out code often lives elsewhere.
+    settings = options.settings_for(Path(), flags)
+    options.require_writable(output)
+    with options.analyzing(settings, flags) as (analyzer, progress):
+        target = analyzer.pair.target
+        if paths:
+            day, limit = since.date() if since else None, per_project or _PER_FOLDER
+            specimens = unseen.from_folders(paths, limit, day, target.cutoff, progress)
+        else:
+            listing, limit = sources or PINNED_SOURCES, per_project or PER_PROJECT
+            specimens = unseen.from_sources(listing, limit, target.cutoff, progress)
+        calibration = analyzer.calibrate(specimens, progress)
+
+    if output:
+        write_calibration(calibration, output)
+    path, backup = (output, None) if output else save_as_users(calibration)
+    languages = Counter(TITLES[observation.language] for observation in calibration.observations)
+    counts = ", ".join(f"{language} {count:,}" for language, count in languages.most_common())
+    lines = [
+        f"Calibrated {target.name} on {calibration.size:,} functions ({counts}).",
+        f"Saved as {path}",
+        *([f"The previous calibration is kept as {backup}"] if backup else []),
+    ]
+    console().print("\n".join(map(visible, lines)), soft_wrap=True)
+    if target.cutoff is None and not paths:
+        tell(
+            f"{target.title} has no known cutoff. Error rates hold if it saw none of these projects."
+        )
+    try:
+        calibration.require_resolution(settings.fpr)
+    except MemlensError as error:
+        tell(str(error))

@@ -1,0 +1,68 @@
+"""The `memlens` command. Exit status: 0 done, 1 findings at --fail-on, 2 could not do the job."""
+
+import io
+import logging
+import os
+import sys
+import traceback
+from typing import Any
+
+import click
+
+from memlens import __version__
+from memlens.cli import options
+from memlens.cli.audit import audit
+from memlens.cli.cache import cache
+from memlens.cli.calibrate import calibrate
+from memlens.cli.doctor import doctor
+from memlens.cli.explain import explain
+from memlens.cli.models import models
+from memlens.cli.terminal import tell
+from memlens.errors import MemlensError
+
+_FAILED, _INTERRUPTED = 2, 130
+
+
+class _Commands(click.Group):
+    def invoke(self, ctx: click.Context) -> Any:
+        """click and Python would both exit with 1, which a pipeline reads as "findings"."""
+        try:
+            return super().invoke(ctx)
+        except (click.ClickException, click.exceptions.Exit):
+            raise
+        except KeyboardInterrupt:
+            tell("Interrupted.")
+            sys.exit(_INTERRUPTED)
+        except BrokenPipeError:
+            os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        except (MemlensError, OSError) as error:
+            tell(f"memlens: {error}")
+        except Exception:
+            traceback.print_exc()
+        sys.exit(_FAILED)
+
+
+@click.command()
+@click.option("--stdio", is_flag=True, hidden=True, expose_value=False)  # some clients add it
+@options.fpr_option
+@options.model_options
+def serve(**flags: Any) -> None:
+    """Run the language server on stdin and stdout."""
+    from memlens.lsp.server import run  # its protocol types take half a second to import
+
+    run(options.given(flags))
+
+
+@click.group(
+    cls=_Commands,
+    commands=[audit, explain, calibrate, serve, models, doctor, cache],
+    context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
+)
+@click.version_option(__version__, prog_name="memlens", message="%(prog)s %(version)s")
+@click.option("--verbose", "-v", is_flag=True, help="Log what the model process prints.")
+def main(verbose: bool) -> None:
+    """Show which functions a code language model has memorized."""
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")
+    logging.basicConfig(format="%(name)s: %(message)s")
+    logging.getLogger("memlens").setLevel(logging.DEBUG if verbose else logging.INFO)

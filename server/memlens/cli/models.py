@@ -1,0 +1,55 @@
+"""`memlens models`"""
+
+import click
+from rich.table import Table
+
+from memlens.cli.terminal import console, showing_progress
+from memlens.model.resolve import update
+from memlens.profiles import list_profiles
+from memlens.report.wording import visible
+from memlens.syntax.languages import TITLES
+
+_WEAK = 0.1
+
+
+@click.command()
+@click.option("--update", "name", metavar="NAME", help="Move a Hub model to its newest commit.")
+def models(name: str | None) -> None:
+    """List the known models, and what each has been measured to find."""
+    terminal = console()
+    if name:
+        with showing_progress() as progress:
+            identity = update(name, progress)
+        terminal.print(visible(f"Now at {identity}. A new commit needs `memlens calibrate`."))
+        return
+    profiles = list_profiles()
+    headings = "model", "reference", "cutoff", "download", "memory", "calibration", "licence"
+    table = Table(*headings, box=None, pad_edge=False)
+    table.columns[0].no_wrap = True
+    for profile in profiles:
+        row = profile.row
+        cells = (
+            row.name,
+            ", ".join(row.references) or "-",
+            row.cutoff or "?",
+            "done" if profile.downloaded else _gigabytes(row.download_gb),
+            _gigabytes(row.memory_gb),
+            profile.calibration,
+            row.licence or "?",
+        )
+        table.add_row(*map(visible, cells))
+    terminal.print(table)
+    for profile in profiles:
+        if profile.stored and (detection := profile.stored.detection):
+            terminal.print(
+                f"\n{visible(profile.row.name)} finds {detection.overall:.0%} of widely copied "
+                f"functions at a false-positive rate of {detection.fpr:.0%}:"
+            )
+            for language, rate in sorted(detection.languages.items(), key=lambda item: -item[1]):
+                remark = "  weak: no flag means little" if rate < _WEAK else ""
+                terminal.print(f"  {TITLES[language]:<11}{rate:>4.0%}{remark}")
+    terminal.print("\nDetection with any other model or calibration is unmeasured.")
+
+
+def _gigabytes(size: float | None) -> str:
+    return f"{size:g} GB" if size else "?"

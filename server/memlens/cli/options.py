@@ -1,0 +1,72 @@
+"""The options that choose models, and the analyzer that they lead to."""
+
+import os
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import closing, contextmanager
+from pathlib import Path
+from typing import Any
+
+import click
+
+from memlens.analysis import Analyzer
+from memlens.cli.terminal import showing_progress, tell
+from memlens.errors import MemlensError
+from memlens.model.catalog import Row, anchored
+from memlens.model.client import Host
+from memlens.model.resolve import describe_download
+from memlens.progress import Progress
+from memlens.settings import DEVICES, NAMES, PRECISIONS, Settings, load_settings
+
+Command = Callable[..., None]
+
+EXISTING = click.Path(exists=True, readable=False, path_type=Path)
+OUTPUT = click.Path(dir_okay=False, readable=False, path_type=Path)
+
+fpr_option = click.option(
+    "--fpr", type=float, metavar="P", help="Share of unseen functions to flag.  [default: 0.01]"
+)
+cache_option = click.option("--no-cache", is_flag=True, help="Neither read nor write traces.")
+_MODEL_OPTIONS = (
+    click.option("--model", metavar="NAME", help="Profile, Hub id or folder.  [default: auto]"),
+    click.option("--reference", multiple=True, metavar="NAME", help="Model to compare it with."),
+    click.option("--device", type=click.Choice(DEVICES), help="Where models run."),
+    click.option("--precision", type=click.Choice(PRECISIONS), help="Their arithmetic."),
+)
+
+
+def model_options(command: Command) -> Command:
+    for option in reversed(_MODEL_OPTIONS):
+        command = option(command)
+    return command
+
+
+def given(flags: Mapping[str, Any]) -> dict[str, Any]:
+    """The flags that are settings. A folder in a flag is relative to the caller."""
+    values = {name: flags.get(name) for name in NAMES}
+    values["model"] = values["model"] and anchored(values["model"], Path.cwd())
+    values["reference"] = [anchored(name, Path.cwd()) for name in values["reference"] or ()]
+    return values
+
+
+def settings_for(path: Path, flags: Mapping[str, Any]) -> Settings:
+    return load_settings(path if os.path.isdir(path) else path.parent, given(flags), "Command line")
+
+
+def announce_download(rows: list[Row]) -> None:
+    tell(f"Downloading {' and '.join(map(describe_download, rows))}.")
+
+
+def require_writable(output: Path | None) -> None:
+    """Found out now, and not after an hour of scoring."""
+    if output is None:
+        return
+    nearest = next(path for path in (output, *output.absolute().parents) if os.path.exists(path))
+    if not os.access(nearest, os.W_OK) or not (nearest == output or nearest.is_dir()):
+        raise MemlensError(f"Cannot write {output}. Check the folder and its permissions.")
+
+
+@contextmanager
+def analyzing(settings: Settings, flags: Mapping[str, Any]) -> Iterator[tuple[Analyzer, Progress]]:
+    with closing(Host()) as host, showing_progress() as progress:
+        cache = not flags.get("no_cache")
+        yield Analyzer(settings, host, announce_download, progress, cache=cache), progress

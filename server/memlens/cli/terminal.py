@@ -1,0 +1,66 @@
+"""Results on stdout; progress and errors on stderr."""
+
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from rich import progress as bars
+from rich.console import Console
+
+from memlens.progress import Progress
+from memlens.report.wording import visible
+
+_LOG_SECONDS = 20
+
+
+class _Console(Console):
+    def on_broken_pipe(self) -> None:
+        raise BrokenPipeError  # rich would exit with 1, which here means "findings"
+
+
+def console(*, stderr: bool = False) -> Console:
+    plain = _Console(stderr=stderr, markup=False, emoji=False, highlight=False)
+    if not plain.is_terminal:
+        plain.width = 100_000  # a pipe's reader wants whole lines
+    return plain
+
+
+def tell(message: str) -> None:
+    console(stderr=True).print(visible(message), soft_wrap=True)
+
+
+@contextmanager
+def showing_progress() -> Iterator[Progress]:
+    """A bar on a terminal, and an occasional line in a log."""
+    errors = console(stderr=True)
+    if not errors.is_terminal:
+        yield _Log().report
+        return
+    columns = (
+        bars.TextColumn("{task.description}", markup=False),
+        bars.BarColumn(),
+        bars.TaskProgressColumn(),
+        bars.TimeRemainingColumn(),
+    )
+    with bars.Progress(*columns, console=errors, transient=True, speed_estimate_period=120) as bar:
+
+        def report(activity: str, share: float | None) -> None:
+            if not bar.tasks or bar.tasks[0].description != visible(activity):
+                for task in bar.task_ids:
+                    bar.remove_task(task)
+                bar.add_task(
+                    visible(activity), total=None if share is None else 1, completed=share or 0
+                )  # type: ignore[arg-type]
+            bar.update(bar.task_ids[0], completed=share)
+
+        yield report
+
+
+class _Log:
+    def __init__(self) -> None:
+        self._activity, self._time = "", 0.0
+
+    def report(self, activity: str, share: float | None) -> None:
+        if activity != self._activity or time.monotonic() - self._time > _LOG_SECONDS:
+            self._activity, self._time = activity, time.monotonic()
+            tell(activity if share is None else f"{activity}: {share:.0%}")

@@ -1,0 +1,1 @@
+"""An audit or a function, written out for people and programs."""

@@ -1,0 +1,64 @@
+"""The JSON report. Fields may be added within a schema version, and none is changed."""
+
+import json
+from dataclasses import asdict
+from typing import Any
+
+from memlens import __version__
+from memlens.analysis import Audit, Entry
+from memlens.membership.scores import SCORE_VERSION
+
+SCHEMA = 1
+
+
+def render_json(audit: Audit) -> str:
+    judge = audit.judge
+    stored, pair = judge.stored, judge.pair
+    report = {
+        "schema": SCHEMA,
+        "memlens": __version__,
+        "model": {
+            "target": pair.target.name,
+            "references": [reference.name for reference in pair.references],
+            "identities": pair.identities,
+            "cutoff": pair.target.cutoff,
+            "score_version": SCORE_VERSION,
+            "calibration": stored.origin if stored else "none",
+            "calibration_size": stored.calibration.size if stored else 0,
+            "detection": asdict(stored.detection) if stored and stored.detection else None,
+        },
+        "summary": {
+            "scored": audit.scored,
+            "flagged": audit.count("flagged"),
+            "expected_by_chance": round(judge.expected_by_chance(audit.scored), 6),
+            "fpr": judge.fpr,
+            "accepted": audit.count("accepted"),
+            "too_short": audit.count("too_short"),
+            "skipped": len(audit.skipped),
+        },
+        "functions": [_function(entry) for entry in audit.entries],
+        "skipped": [_present(asdict(skipped)) for skipped in audit.skipped],
+    }
+    return json.dumps(report, indent=2, allow_nan=False) + "\n"
+
+
+def _function(entry: Entry) -> dict[str, Any]:
+    verdict, function = entry.verdict, entry.verdict.function
+    return {
+        **_present({"path": entry.path.as_posix(), "cell": entry.cell}),
+        "name": function.name,
+        "language": function.language.name,
+        "start_line": function.start_line,
+        "end_line": function.end_line,
+        "fingerprint": function.fingerprint,
+        "status": verdict.status,
+        "summary": verdict.summary,
+        "score": verdict.score,
+        "p_value": verdict.p_value,
+        "findings": [_present(asdict(finding)) for finding in verdict.findings],
+        "accepted": [asdict(finding) for finding in verdict.accepted],
+    }
+
+
+def _present(fields: dict[str, Any]) -> dict[str, Any]:
+    return {name: value for name, value in fields.items() if value is not None}

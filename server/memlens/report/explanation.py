@@ -1,0 +1,74 @@
+"""One function for a terminal, token by token."""
+
+from collections.abc import Iterator, Sequence
+
+from rich.console import RenderableType
+from rich.table import Table
+from rich.text import Text
+
+from memlens.analysis import Evidence
+from memlens.membership.tokens import Token, strongest
+from memlens.report.as_text import describe_models
+from memlens.report.wording import heat_level, percent, visible
+from memlens.verdicts import CAVEAT, Judge, Verdict
+
+_HEAT = ("", "black on #fff3c4", "black on #ffdd8a", "black on #ffb65c", "black on #ff8a4c")
+
+
+def explanation(
+    judge: Judge, verdict: Verdict, evidence: Evidence, *, every_token: bool
+) -> Iterator[RenderableType]:
+    function, tokens = verdict.function, evidence.tokens
+    yield Text(visible(verdict.summary))
+    if verdict.score is not None:
+        p_value = f", p = {verdict.p_value:.2g}" if verdict.p_value else ""
+        novel = sum(bool(token.reason.weight) for token in tokens)
+        yield Text(f"Score {verdict.score:.3f}{p_value}, from {novel} of its {len(tokens)} tokens.")
+    yield Text(visible(describe_models(judge)) + "\n", "dim")
+    yield from _listing(tokens, function.start_line)
+    legend = zip(("1.5", "3", "10", "50"), _HEAT[1:], strict=True)
+    yield Text.assemble(
+        "\nThe target is at least ",
+        Text(" ").join(Text(f" {factor} ", style) for factor, style in legend),
+        " times as sure as its references. Faint tokens do not count.\n",
+    )
+    yield Text(
+        "Every token:" if every_token else "The strongest evidence (--all lists every token):"
+    )
+    yield _table(judge, verdict, tokens if every_token else strongest(tokens))
+    flagged = verdict.findings or verdict.accepted
+    yield Text(
+        f"\n{CAVEAT if flagged else visible(judge.blind_spots({function.language.name}))}", "dim"
+    )
+
+
+def _listing(tokens: Sequence[Token], first_line: int) -> Iterator[Text]:
+    lines = [Text()]
+    for token in tokens:
+        style = _HEAT[heat_level(token.advantage)] if token.reason.weight else "dim"
+        for index, piece in enumerate(token.text.split("\n")):
+            if index:
+                lines.append(Text())
+            lines[-1].append(visible(piece.replace("\t", "    ")), style)
+    for number, line in enumerate(lines, start=first_line):
+        yield Text.assemble((f"{number:>5}  ", "dim"), line)
+
+
+def _table(judge: Judge, verdict: Verdict, tokens: Sequence[Token]) -> Table:
+    table = Table(box=None, header_style="bold")
+    table.add_column("line", justify="right")
+    table.add_column("token", overflow="fold")
+    for model in judge.pair.models:
+        table.add_column(Text(visible(model.title)), justify="right")
+    table.add_column("expected", overflow="fold")
+    table.add_column("weight")
+    function = verdict.function
+    for token in tokens:
+        table.add_row(
+            str(function.line_at(token.start)),
+            Text(f'"{visible(token.text)}"'),
+            *map(percent, (token.log_prob, *token.reference_log_probs)),
+            Text("" if token.was_expected else f'"{visible(token.expected)}"'),
+            f"{token.reason.weight:g} {token.reason.name.lower()}",
+        )
+    return table

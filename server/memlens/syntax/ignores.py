@@ -1,0 +1,33 @@
+"""Comments that accept a finding in place: `memlens: ignore[membership] the reason`."""
+
+import re
+
+from memlens.syntax.parsing import Parsed
+
+ANY_CODE = "*"
+_DIRECTIVE = re.compile(r"memlens:[ \t]*ignore(?:\[([^\]\n]*)\]|(?![\w\[-]))([^\n]*)")
+# Comments, decorators and attributes, which may stand between the directive and the function.
+_PREAMBLE = ("#", "//", "/*", "*", "@", "[")
+
+
+def find_ignores(parsed: Parsed, start: int, name_end: int, floor: int) -> dict[str, str]:
+    """Reasons by code, from the comments just above a function or on the line of its name.
+
+    `floor` is where the previous function ends.
+    """
+    text = parsed.text
+    while start > floor:
+        above = text.rfind("\n", 0, start - 1) + 1
+        if above < floor or not text[above:start].lstrip().startswith(_PREAMBLE):
+            break
+        start = above
+    line_end = text.find("\n", name_end)
+    reasons = {}
+    for match in _DIRECTIVE.finditer(text, start, line_end if line_end >= 0 else len(text)):
+        byte = len(text[: match.start()].encode())
+        node = parsed.tree.root_node.descendant_for_byte_range(byte, byte + 1)
+        if node is not None and "comment" in node.type:
+            reason = match[2].split("*/")[0].strip(" \t:-") or "no reason given"
+            codes = [ANY_CODE] if match[1] is None else match[1].split(",")
+            reasons |= {code.strip(): reason for code in codes}
+    return reasons

@@ -1,0 +1,70 @@
+"""From a file or a notebook cell to its functions."""
+
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from memlens.errors import Unscorable
+from memlens.source import notebooks
+from memlens.source.decoding import read_source
+from memlens.syntax.functions import Function, find_functions
+from memlens.syntax.languages import detect_language, is_source
+from memlens.syntax.parsing import Parsed, parse
+
+
+@dataclass(frozen=True)
+class Outline:
+    """One text and its functions, or the reason why it cannot be scored."""
+
+    text: str
+    functions: tuple[Function, ...] = ()
+    problem: str | None = None
+    cell: int | None = None
+
+    def function_at(self, offset: int) -> Function | None:
+        return next((f for f in reversed(self.functions) if f.start <= offset <= f.end), None)
+
+
+class Outliner:
+    """Outlines successive versions of one file or cell, editing the tree of the one before."""
+
+    def __init__(self, filename: str, editor_id: str = "", *, is_cell: bool = False) -> None:
+        self._filename, self._editor_id, self._is_cell = filename, editor_id, is_cell
+        self._parsed: Parsed | None = None
+
+    def outline(self, text: str) -> Outline:
+        if self._is_cell:
+            language_id = notebooks.cell_language(self._editor_id, text)
+            language = detect_language("", text, language_id)
+            problem = f"a {language_id} cell, which is not a language that memlens reads"
+        else:
+            language = detect_language(self._filename, text, self._editor_id)
+            problem = "not in a language that memlens reads"
+        if language is None:
+            return Outline(text, problem=problem)
+        code = notebooks.without_magics(text, language.comment) if self._is_cell else text
+        try:
+            self._parsed = parse(language, code, self._parsed)
+        except Unscorable as error:
+            return Outline(text, problem=str(error))
+        functions = find_functions(self._parsed)
+        if code != text:  # the masked text serves the parser alone
+            functions = [replace(f, text=text[f.start : f.end]) for f in functions]
+        return Outline(text, tuple(functions))
+
+
+def is_auditable(filename: str) -> bool:
+    return is_source(filename) or notebooks.is_notebook(filename)
+
+
+def read_outlines(path: Path) -> list[Outline]:
+    """One outline for a source file, and one for each code cell of a notebook."""
+    try:
+        if not notebooks.is_notebook(path.name):
+            return [Outliner(path.name).outline(read_source(path))]
+        cells = notebooks.code_cells(read_source(path, notebooks.MAX_NOTEBOOK_BYTES))
+    except Unscorable as error:
+        return [Outline("", problem=str(error))]
+    return [
+        replace(Outliner("", cell.language_id, is_cell=True).outline(cell.text), cell=cell.number)
+        for cell in cells
+    ]

@@ -1,0 +1,133 @@
+"""From a function's score to what a user is told about it."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Literal
+
+from memlens.membership.scores import MIN_NOVEL_TOKENS
+from memlens.membership.store import Stored
+from memlens.model.resolve import Pair
+from memlens.syntax.functions import MIN_CHARACTERS, Function
+from memlens.syntax.ignores import ANY_CODE
+from memlens.syntax.languages import TITLES
+
+Status = Literal["flagged", "not_flagged", "too_short", "uncalibrated", "accepted"]
+Severity = Literal["note", "warning"]
+
+MEMBERSHIP = "membership"
+CAVEAT = (
+    "A flag is a lead, not proof of training. It names no source or licence, and its error rate "
+    "does not hold for code that this same model wrote."
+)
+
+
+@dataclass(frozen=True)
+class Finding:
+    code: str
+    severity: Severity
+    message: str
+    reason: str | None = None  # why it was accepted
+
+
+@dataclass(frozen=True)
+class Verdict:
+    function: Function
+    status: Status
+    summary: str
+    score: float | None = None
+    p_value: float | None = None
+    findings: tuple[Finding, ...] = ()
+    accepted: tuple[Finding, ...] = ()
+
+
+def rarity(p_value: float) -> str:
+    if p_value > 0.2:
+        return f"about {p_value:.0%} of unseen functions score this high"
+    return f"about 1 in {one_in(p_value)} unseen functions scores this high"
+
+
+def one_in(p_value: float) -> str:
+    """Two figures are all that a calibration can vouch for."""
+    return f"{round(float(f'{1 / p_value:.2g}')):,}"
+
+
+def too_short(function: Function) -> Verdict:
+    if function.is_too_short:
+        why = f"it has {len(function.text)} characters, and a score needs {MIN_CHARACTERS}"
+    else:
+        why = f"it has fewer than {MIN_NOVEL_TOKENS} tokens that are neither syntax nor repeats"
+    return Verdict(function, "too_short", f"Too short to score: {why}.")
+
+
+@dataclass(frozen=True)
+class Judge:
+    """Holds scores against one calibration, at one false-positive rate."""
+
+    pair: Pair
+    stored: Stored | None
+    fpr: float
+
+    def __post_init__(self) -> None:
+        if self.stored:
+            self.stored.calibration.require_resolution(self.fpr)
+
+    def verdict(
+        self, function: Function, score: float | None, reasons: Mapping[str, str]
+    ) -> Verdict:
+        """`reasons` holds the baseline's reasons for this function, by finding code."""
+        if score is None:
+            return too_short(function)
+        if self.stored is None:
+            return Verdict(function, "uncalibrated", self.uncalibrated_notice, score)
+        p_value = self.stored.calibration.p_value(score)
+        if p_value > self.fpr:
+            summary = f"Not flagged: {rarity(p_value)}."
+            return Verdict(function, "not_flagged", summary, score, p_value)
+        severity: Severity = "warning" if p_value <= self.fpr / 10 else "note"
+        message = f"{self.pair.target.title} may have memorized this function: {rarity(p_value)}."
+        reasons = {**reasons, **function.ignores}
+        reason = reasons.get(MEMBERSHIP, reasons.get(ANY_CODE))
+        finding = Finding(MEMBERSHIP, severity, message, reason)
+        if reason is None:
+            return Verdict(function, "flagged", message, score, p_value, findings=(finding,))
+        summary = f"Accepted ({reason}). {message}"
+        return Verdict(function, "accepted", summary, score, p_value, accepted=(finding,))
+
+    def expected_by_chance(self, scored: int) -> float:
+        return scored * self.fpr if self.stored else 0.0
+
+    def headline(self, flagged: int, scored: int) -> str:
+        if self.stored is None:
+            return f"{scored:,} scored, none judged: the models are not calibrated."
+        functions = "function" if scored == 1 else "functions"
+        expected = self.expected_by_chance(scored)
+        return (
+            f"{flagged:,} of {scored:,} scored {functions} flagged; "
+            f"{expected:,.{2 if expected < 1 else 1}f} expected by chance."
+        )
+
+    @property
+    def uncalibrated_notice(self) -> str:
+        return (
+            f"{self.pair.target.title} is not calibrated, so nothing can be flagged. "
+            "Run `memlens calibrate` with the same model and references."
+        )
+
+    def blind_spots(self, languages: set[str]) -> str:
+        """What a function without a flag may still be."""
+        target = self.pair.target
+        cutoff = f"data ends in {target.cutoff}" if target.cutoff else "cutoff is not known"
+        detection = self.stored.detection if self.stored else None
+        if detection is None:
+            rate = "How much memorized code this calibration finds has not been measured."
+        else:
+            known = [name for name in TITLES if name in languages & detection.languages.keys()]
+            rates = ", ".join(f"{TITLES[name]} {detection.languages[name]:.0%}" for name in known)
+            rate = (
+                f"At a false-positive rate of {detection.fpr:.0%} it finds {detection.overall:.0%} "
+                f"of widely copied functions{f' ({rates})' if rates else ''}."
+            )
+        return (
+            f"Not flagged does not mean original. {target.title}'s training {cutoff}, and it "
+            f"says nothing about what another model learned. {rate}"
+        )
