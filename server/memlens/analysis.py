@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 
 from memlens.baseline import Baselines
@@ -91,7 +92,7 @@ class Analyzer:
     def audit(self, paths: Iterable[Path], fpr: float, progress: Progress = silent) -> Audit:
         judge, baselines = self.judge(fpr), Baselines()
         progress("Reading files", None)
-        found: list[tuple[Path, int | None, Function, dict[str, str]]] = []
+        found: list[tuple[Path, int | None, Function]] = []
         skipped: list[Skipped] = []
         for path in discover(paths, is_auditable):
             if isinstance(path, Skipped):
@@ -100,23 +101,28 @@ class Analyzer:
             for outline in read_outlines(path):
                 skipped += skips(str(path), outline)
                 kept = (function for function in outline.functions if not function.skip_reason)
-                found += [(path, outline.cell, f, baselines.reasons(path, f)) for f in kept]
-        texts = list(dict.fromkeys(f.text for _, _, f, _ in found if f.is_scorable))
+                found += [(path, outline.cell, function) for function in kept]
+        texts = list(dict.fromkeys(f.text for _, _, f in found if f.is_scorable))
         score = {t: e.score for t, e in zip(texts, self.examine(texts, progress), strict=True)}
         entries = [
-            Entry(path, cell, judge.verdict(function, score.get(function.text), reasons))
-            for path, cell, function, reasons in found
+            Entry(path, cell, judge.verdict(f, score.get(f.text), partial(baselines.reasons, path)))
+            for path, cell, f in found
         ]
         return Audit(judge, entries, skipped)
 
-    def calibrate(self, specimens: Sequence[Specimen], progress: Progress = silent) -> Calibration:
-        _require_enough(len(specimens))
+    def observe(
+        self, specimens: Sequence[Specimen], progress: Progress = silent
+    ) -> list[Observation]:
         examined = self.examine([specimen.function.text for specimen in specimens], progress)
-        observations = [
+        return [
             Observation(s.project, s.function.language.name, len(s.function.text), e.components)
             for s, e in zip(specimens, examined, strict=True)
             if e.components is not None
         ]
+
+    def calibrate(self, specimens: Sequence[Specimen], progress: Progress = silent) -> Calibration:
+        _require_enough(len(specimens))
+        observations = self.observe(specimens, progress)
         _require_enough(len(observations))
         return Calibration(self.pair.identities, observations)
 

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from memlens.errors import MemlensError
-from memlens.storage import read_json, require_format, write_atomically
+from memlens.storage import file_stamp, read_json, require_format, write_atomically
 from memlens.syntax.functions import Function
 
 FILENAME = ".memlens-baseline.json"
@@ -19,22 +19,22 @@ class Baselines:
     """Reads each baseline once. Make a new one to see later changes."""
 
     def __init__(self) -> None:
+        self._stamps: dict[Path, object] = {}
         self._files: dict[Path, dict[str, dict[str, str]]] = {}
-        self._folders: dict[Path, list[Path]] = {}
+
+    @property
+    def is_current(self) -> bool:
+        return all(file_stamp(path) == stamp for path, stamp in self._stamps.items())
 
     def reasons(self, source: Path | None, function: Function) -> dict[str, str]:
         """Why this function's findings were accepted, by finding code."""
         reasons: dict[str, str] = {}
-        for path in self.files_for(source) if source else ():
+        for path in candidates(source) if source else ():
             if path not in self._files:
-                self._files[path] = _by_fingerprint(_read(path)["accepted"])
+                stamp = self._stamps[path] = file_stamp(path)
+                self._files[path] = _by_fingerprint(_read(path)["accepted"]) if stamp else {}
             reasons = self._files[path].get(function.fingerprint, {}) | reasons
         return reasons
-
-    def files_for(self, source: Path) -> list[Path]:
-        if source.parent not in self._folders:
-            self._folders[source.parent] = [p for p in candidates(source) if os.path.isfile(p)]
-        return self._folders[source.parent]
 
 
 def candidates(source: Path) -> Iterator[Path]:
@@ -52,7 +52,7 @@ def accept(
     places = list(candidates(source))
     roots = [p for p in places if p.parent == workspace or os.path.exists(p.parent / ".git")]
     path = next(filter(os.path.isfile, places), roots[0] if roots else places[0])
-    content = _read(path) if path.exists() else {"format": _FORMAT, "accepted": []}
+    content: dict[str, Any] = _read(path) if path.exists() else {"format": _FORMAT, "accepted": []}
     key = function.fingerprint, code
     entry = {
         "fingerprint": function.fingerprint,

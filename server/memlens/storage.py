@@ -63,6 +63,15 @@ def _replace(path: Path, content: bytes, mode: int) -> None:
         draft.unlink(missing_ok=True)
 
 
+def file_stamp(path: Path) -> tuple[int, ...] | None:
+    """Changes whenever the file does. None where there is no file."""
+    try:
+        status = path.stat()
+    except OSError:
+        return None
+    return status.st_mtime_ns, status.st_ctime_ns, status.st_size, status.st_ino
+
+
 def _read_text(path: Path) -> str:
     try:
         data = path.read_bytes()

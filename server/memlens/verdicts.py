@@ -1,6 +1,6 @@
 """From a function's score to what a user is told about it."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from typing import Literal
 
@@ -13,6 +13,8 @@ from memlens.syntax.languages import TITLES
 
 Status = Literal["flagged", "not_flagged", "too_short", "uncalibrated", "accepted"]
 Severity = Literal["note", "warning"]
+# A baseline's reasons for a function, by finding code. Asked only when there is a finding.
+Acceptances = Callable[[Function], Mapping[str, str]]
 
 MEMBERSHIP = "membership"
 CAVEAT = (
@@ -71,10 +73,7 @@ class Judge:
         if self.stored:
             self.stored.calibration.require_resolution(self.fpr)
 
-    def verdict(
-        self, function: Function, score: float | None, reasons: Mapping[str, str]
-    ) -> Verdict:
-        """`reasons` holds the baseline's reasons for this function, by finding code."""
+    def verdict(self, function: Function, score: float | None, accepted: Acceptances) -> Verdict:
         if score is None:
             return too_short(function)
         if self.stored is None:
@@ -85,7 +84,7 @@ class Judge:
             return Verdict(function, "not_flagged", summary, score, p_value)
         severity: Severity = "warning" if p_value <= self.fpr / 10 else "note"
         message = f"{self.pair.target.title} may have memorized this function: {rarity(p_value)}."
-        reasons = {**reasons, **function.ignores}
+        reasons = {**accepted(function), **function.ignores}
         reason = reasons.get(MEMBERSHIP, reasons.get(ANY_CODE))
         finding = Finding(MEMBERSHIP, severity, message, reason)
         if reason is None:

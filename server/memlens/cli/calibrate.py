@@ -79,9 +79,7 @@ def calibrate(
     ]
     console().print("\n".join(map(visible, lines)), soft_wrap=True)
     if target.cutoff is None and not paths:
-        tell(
-            f"{target.title} has no known cutoff. Error rates hold if it saw none of these projects."
-        )
+        tell(f"{target.title} has no known cutoff. Check that it saw none of these projects.")
     try:
         calibration.require_resolution(settings.fpr)
     except MemlensError as error:

@@ -1,6 +1,7 @@
 """`memlens explain`"""
 
 import re
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -44,7 +45,7 @@ def explain(location: str, every_token: bool, **flags: Any) -> None:
     with options.analyzing(settings, flags) as (analyzer, progress):
         judge = analyzer.judge(settings.fpr)
         (evidence,) = analyzer.examine([function.text], progress)
-    verdict = judge.verdict(function, evidence.score, Baselines().reasons(path, function))
+    verdict = judge.verdict(function, evidence.score, partial(Baselines().reasons, path))
     terminal.print(heading, style="bold", soft_wrap=True)
     for part in explanation(judge, verdict, evidence, every_token=every_token):
         terminal.print(part)

@@ -48,9 +48,7 @@ def showing_progress() -> Iterator[Progress]:
             if not bar.tasks or bar.tasks[0].description != visible(activity):
                 for task in bar.task_ids:
                     bar.remove_task(task)
-                bar.add_task(
-                    visible(activity), total=None if share is None else 1, completed=share or 0
-                )  # type: ignore[arg-type]
+                bar.add_task(visible(activity), total=None if share is None else 1)
             bar.update(bar.task_ids[0], completed=share)
 
         yield report

@@ -1,7 +1,7 @@
 """models.toml: the shipped rows, and the user's own on top of them."""
 
 import os
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -70,4 +70,4 @@ def _row(name: str, table: Any, path: Path) -> Row:
         if not isinstance(value, kind):
             raise MemlensError(f"{place}: `{key}` must be {description}.")
     references = tuple(anchored(str(r), path.parent) for r in table.get("references", ()))
-    return Row(name, **table | {"id": anchored(table["id"], path.parent), "references": references})
+    return replace(Row(name, **table), id=anchored(table["id"], path.parent), references=references)

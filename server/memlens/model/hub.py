@@ -110,13 +110,14 @@ def _require_disk_space(repo: str, size: int) -> None:
 def _reporter(activity: str, progress: Progress) -> Any:
     from tqdm import tqdm
 
-    class Reporter(tqdm):  # type: ignore[misc]
+    class Reporter(tqdm):  # type: ignore[type-arg]
         def __init__(self, *arguments: Any, **options: Any) -> None:
             options.pop("name", None)
-            super().__init__(*arguments, **options | {"file": io.StringIO(), "disable": False})
+            options.update(file=io.StringIO(), disable=False)
+            super().__init__(*arguments, **options)
 
         def display(self, *_arguments: Any, **_options: Any) -> None:
-            if (self.total or 0) > _SIZE_WORTH_SHOWING:
+            if self.total and self.total > _SIZE_WORTH_SHOWING:
                 progress(activity, self.n / self.total)
 
     return Reporter
@@ -135,8 +136,8 @@ def _explain(repo: str, error: Exception) -> str:
         return f"{repo} has no such revision. Check what follows the @, or the row in models.toml."
     if status in (401, 403, 404):
         return (
-            f"{repo} is not a folder here, and the Hub does not serve it (HTTP {status}). Check the "
-            "spelling (`memlens models` lists known names); if it is private, set HF_TOKEN."
+            f"{repo} is not a folder here, and the Hub does not serve it (HTTP {status}). Check "
+            "the spelling (`memlens models` lists known names); if it is private, set HF_TOKEN."
         )
     if isinstance(error, OSError) and error.errno in (errno.ENOSPC, errno.EDQUOT):
         return f"The disk filled up while downloading {repo}. Free some space, then try again."

@@ -83,9 +83,10 @@ class Tracer:
         return {text: trace for text in texts if cache and (trace := cache.get(text))}
 
     def _run(self, model: Model, texts: list[str]) -> list[Trace]:
-        spec = self._options | {
+        spec = {
+            **self._options,
             "folder": str(model.folder),
-            "adapter": str(model.adapter) if model.adapter else "",
+            "adapter": str(model.adapter) if model.adapter else None,
         }
         request = {"op": "trace", "model": spec, "adapter_on": model.adapter_on, "texts": texts}
         reply = self._host.ask(request)

@@ -3,9 +3,10 @@
 import json
 import re
 from dataclasses import dataclass
+from pathlib import Path
 
 from memlens.errors import Unscorable
-from memlens.source.decoding import normalize
+from memlens.source.decoding import normalize, read_source
 
 # Outputs such as plots make a notebook far larger than its code.
 MAX_NOTEBOOK_BYTES = 50_000_000
@@ -26,7 +27,8 @@ def is_notebook(filename: str) -> bool:
     return filename.lower().endswith(".ipynb")
 
 
-def code_cells(notebook: str) -> list[Cell]:
+def read_code_cells(path: Path) -> list[Cell]:
+    notebook = read_source(path, MAX_NOTEBOOK_BYTES)
     try:
         content = json.loads(notebook)
         about = content.get("metadata", {})

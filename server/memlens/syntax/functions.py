@@ -85,7 +85,7 @@ def find_functions(parsed: Parsed) -> list[Function]:
     text, lines = parsed.text, LineIndex(parsed.text)
     has_ignores = "memlens:" in text
     functions = []
-    taken = 0
+    taken = int(text.startswith("\ufeff"))  # an editor may pass a byte order mark on
     for unit in units:
         start = max(text.rfind("\n", 0, at[unit.start]) + 1, taken)
         body = text[start : at[unit.end]].rstrip()

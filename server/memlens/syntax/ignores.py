@@ -22,7 +22,7 @@ def find_ignores(parsed: Parsed, start: int, name_end: int, floor: int) -> dict[
             break
         start = above
     line_end = text.find("\n", name_end)
-    reasons = {}
+    reasons: dict[str, str] = {}
     for match in _DIRECTIVE.finditer(text, start, line_end if line_end >= 0 else len(text)):
         byte = len(text[: match.start()].encode())
         node = parsed.tree.root_node.descendant_for_byte_range(byte, byte + 1)

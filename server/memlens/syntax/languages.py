@@ -24,7 +24,8 @@ class Language:
 
 # fmt: off
 _C = Language("c", "C", ".c .h", "c", "c", "c")
-_CPP = Language("cpp", "C++", ".cpp .cc .cxx .c++ .hpp .hh .hxx .ipp .inl", "cpp c++", "cpp", "c")
+_CPP = Language("cpp", "C++", ".cpp .cc .cxx .c++ .hpp .hh .hxx .ipp .inl", "cpp c++",
+                "cpp", "c")
 LANGUAGES = (
     Language("python", "Python", ".py .pyw", "python", "python", "python", comment="#"),
     Language("javascript", "JavaScript", ".js .mjs .cjs .jsx", "javascript javascriptreact jsx",
@@ -47,7 +48,8 @@ TITLES = {language.name: language.title for language in LANGUAGES}
 _BY_EXTENSION = {extension: row for row in LANGUAGES for extension in row.extensions.split()}
 _BY_EDITOR_ID = {editor_id: row for row in LANGUAGES for editor_id in row.editor_ids.split()}
 _CPP_ONLY = re.compile(
-    r"^[ \t]*(?:namespace\s+[\w:]*\s*\{|template\s*<|class\s+\w[\w \t]*\s*[:{]|(?:public|private):)",
+    r"^[ \t]*(?:namespace\s+[\w:]*\s*\{|template\s*<"
+    r"|class\s+\w[\w \t]*\s*[:{]|(?:public|private):)",
     re.MULTILINE,
 )
 

@@ -1,13 +1,16 @@
 """From a file or a notebook cell to its functions."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 from pathlib import Path
 
 from memlens.errors import Unscorable
 from memlens.source import notebooks
 from memlens.source.decoding import read_source
+from memlens.source.lines import LineIndex
 from memlens.syntax.functions import Function, find_functions
-from memlens.syntax.languages import detect_language, is_source
+from memlens.syntax.languages import Language, detect_language, is_source
 from memlens.syntax.parsing import Parsed, parse
 
 
@@ -16,9 +19,14 @@ class Outline:
     """One text and its functions, or the reason why it cannot be scored."""
 
     text: str
+    language: Language | None = None
     functions: tuple[Function, ...] = ()
     problem: str | None = None
     cell: int | None = None
+
+    @cached_property
+    def lines(self) -> LineIndex:
+        return LineIndex(self.text)
 
     def function_at(self, offset: int) -> Function | None:
         return next((f for f in reversed(self.functions) if f.start <= offset <= f.end), None)
@@ -45,11 +53,11 @@ class Outliner:
         try:
             self._parsed = parse(language, code, self._parsed)
         except Unscorable as error:
-            return Outline(text, problem=str(error))
+            return Outline(text, language, problem=str(error))
         functions = find_functions(self._parsed)
         if code != text:  # the masked text serves the parser alone
             functions = [replace(f, text=text[f.start : f.end]) for f in functions]
-        return Outline(text, tuple(functions))
+        return Outline(text, language, tuple(functions))
 
 
 def is_auditable(filename: str) -> bool:
@@ -61,10 +69,21 @@ def read_outlines(path: Path) -> list[Outline]:
     try:
         if not notebooks.is_notebook(path.name):
             return [Outliner(path.name).outline(read_source(path))]
-        cells = notebooks.code_cells(read_source(path, notebooks.MAX_NOTEBOOK_BYTES))
+        cells = notebooks.read_code_cells(path)
     except Unscorable as error:
         return [Outline("", problem=str(error))]
     return [
         replace(Outliner("", cell.language_id, is_cell=True).outline(cell.text), cell=cell.number)
         for cell in cells
     ]
+
+
+def still_holds(path: Path, outlines: Sequence[Outline]) -> bool:
+    """Whether the file has the texts of these outlines. It is not parsed."""
+    try:
+        if notebooks.is_notebook(path.name):
+            cells = [(c.number, c.text) for c in notebooks.read_code_cells(path) if c.text]
+            return cells == [(outline.cell, outline.text) for outline in outlines if outline.text]
+        return [read_source(path)] == [outline.text for outline in outlines]
+    except Unscorable:
+        return not any(outline.text for outline in outlines)

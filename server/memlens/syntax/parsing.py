@@ -1,6 +1,7 @@
 """Parsing within limits, from scratch or from the previous tree."""
 
 from dataclasses import dataclass
+from typing import AnyStr
 
 from tree_sitter import Node, Parser, Tree
 
@@ -60,8 +61,8 @@ def is_too_deep(root: Node) -> bool:
 def _edited(previous: Parsed, new: bytes) -> Tree:
     """A copy of the old tree that knows which span changed."""
     old = previous.data
-    start = _common_prefix(old, new)
-    suffix = _common_prefix(old[start:][::-1], new[start:][::-1])
+    start = common_prefix(old, new)
+    suffix = common_prefix(old[start:][::-1], new[start:][::-1])
     old_end, new_end = len(old) - suffix, len(new) - suffix
     tree = previous.tree.copy()
     tree.edit(
@@ -70,7 +71,7 @@ def _edited(previous: Parsed, new: bytes) -> Tree:
     return tree
 
 
-def _common_prefix(left: bytes, right: bytes) -> int:
+def common_prefix(left: AnyStr, right: AnyStr) -> int:
     """Bisection compares at the speed of memcmp, where a loop would take a step a byte."""
     low, high = 0, min(len(left), len(right))
     while low < high:

@@ -4,6 +4,8 @@ Casting a whole model to bf16 moves log-probabilities by tenths of a nat, enough
 verdict. Casting only the products moves them by hundredths.
 """
 
+from collections.abc import Callable
+
 import torch
 from torch import Tensor, nn
 from torch.nn import functional
@@ -14,7 +16,10 @@ DTYPES = {"fp32": torch.float32, "bf16": torch.bfloat16, "fp16": torch.float16}
 
 
 def choose_device(requested: str) -> str:
-    available = {"cuda": torch.cuda.is_available, "mps": torch.backends.mps.is_available}
+    available: dict[str, Callable[[], bool]] = {
+        "cuda": torch.cuda.is_available,
+        "mps": torch.backends.mps.is_available,
+    }
     if requested == "auto":
         return next((name for name, check in available.items() if check()), "cpu")
     if requested != "cpu" and not available[requested]():

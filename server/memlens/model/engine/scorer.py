@@ -110,7 +110,7 @@ class Scorer:
         rows = torch.cat([states[n, low:high] for n, (low, high) in enumerate(spans)])
         targets = [token for ids, w in batch for token in ids[w.first_scored : w.stop]]
         statistics = self._reduce(rows, torch.tensor(targets, device=self.device))
-        return list(statistics.split([high - low for low, high in spans]))
+        return list(torch.split(statistics, [high - low for low, high in spans]))
 
     def _states(self, ids: Tensor) -> Tensor:
         if self._head is None:

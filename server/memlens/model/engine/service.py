@@ -22,7 +22,7 @@ _MIXED_BYTES_PER_PARAMETER = 2.6  # embeddings and norms stay in fp32
 class Engine:
     def __init__(self, checkpoint: Callable[[], None]) -> None:
         transformers.logging.set_verbosity_error()
-        transformers.logging.disable_progress_bar()  # type: ignore[no-untyped-call]
+        transformers.logging.disable_progress_bar()
         self._checkpoint = checkpoint
         self._loaded: dict[str, Scorer] = {}
 

@@ -61,7 +61,7 @@ class Vocabulary:
 
 def windows(length: int, context: int) -> list[Window]:
     """Score each token once. After the first window, a quarter of the context is lead-in."""
-    found = []
+    found: list[Window] = []
     first_scored = 1
     while first_scored < length:
         start = 0 if not found else first_scored - max(1, context // 4)

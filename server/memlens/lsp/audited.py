@@ -1,0 +1,153 @@
+"""What the last workspace audit found, kept true as files open, change and go."""
+
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import asdict, dataclass, field, replace
+from pathlib import Path
+from typing import Any
+
+from lsprotocol import types
+
+from memlens.analysis import skips
+from memlens.lsp import to_proto
+from memlens.lsp.documents import Document, Documents
+from memlens.lsp.editor import Editor
+from memlens.lsp.uris import file_key, path_of
+from memlens.source.discovery import Skipped
+from memlens.storage import file_stamp
+from memlens.syntax.outline import Outline, still_holds
+from memlens.verdicts import Verdict, one_in
+
+Verdicts = Callable[[Outline, Path | None], list[Verdict]]
+
+
+@dataclass
+class _File:
+    uri: str
+    outlines: Sequence[Outline]
+    stamp: object = None
+    is_current: bool = True
+    scored: int = 0
+    rows: list[dict[str, Any]] = field(default_factory=list)
+    skipped: list[Skipped] = field(default_factory=list)
+    shown: list[types.Diagnostic] = field(default_factory=list)
+
+
+class Audited:
+    """Files are keyed by `file_key`. An open file's text always wins over the audited one."""
+
+    def __init__(
+        self, editor: Editor, documents: Documents, verdicts: Verdicts, changed: Callable[[], None]
+    ) -> None:
+        self.state = "none"  # or running, done, cancelled
+        self.skipped_folders: list[Skipped] = []
+        self._editor, self._documents = editor, documents
+        self._verdicts, self._changed = verdicts, changed
+        self._files: dict[str, _File] = {}
+
+    def reset(self, state: str) -> None:
+        for key in list(self._files):
+            self._drop(key)
+        self.skipped_folders = []
+        self.finish(state)
+
+    def finish(self, state: str) -> None:
+        self.state = state
+        self._changed()
+
+    def add(self, uri: str, outlines: Sequence[Outline]) -> str:
+        key = file_key(uri)
+        self._files[key] = _File(uri, outlines)
+        self.check([key])
+        return key
+
+    @property
+    def keys(self) -> list[str]:
+        return list(self._files)
+
+    def with_findings(self) -> list[str]:
+        return [key for key, file in self._files.items() if file.rows]
+
+    def check(self, keys: Iterable[str]) -> None:
+        """Compare closed files with the disk. Nothing is scored again."""
+        for key in keys:
+            file = self._files.get(key)
+            if file is None or self._documents.of_file(key):
+                continue
+            path = path_of(file.uri)
+            stamp = file_stamp(path) if path else None
+            if path is None or (stamp is None and any(o.text for o in file.outlines)):
+                self._drop(key)
+            elif stamp != file.stamp:
+                file.stamp, file.is_current = stamp, still_holds(path, file.outlines)
+                self.update([key])
+
+    def closing(self, key: str, *, is_scored: bool) -> None:
+        """Call before a file's documents go, and `check` after."""
+        if file := self._files.get(key):
+            file.stamp = None
+            if is_scored and (documents := self._documents.of_file(key)):
+                file.outlines = [replace(d.outline, cell=self._cell(d)) for d in documents]
+
+    def update(self, keys: Iterable[str]) -> None:
+        for key in keys:
+            if file := self._files.get(key):
+                self._update(file, self._documents.of_file(key))
+
+    def _update(self, file: _File, documents: list[Document]) -> None:
+        encoding, path = self._editor.encoding, path_of(file.uri)
+        parts = [(d.uri, d.outline, self._cell(d)) for d in documents]
+        parts = parts or [(file.uri, outline, outline.cell) for outline in file.outlines]
+        is_current = file.is_current or bool(documents)
+        before = file.scored, file.rows, file.skipped
+        file.scored, file.rows, file.skipped, shown = 0, [], [], []
+        for uri, outline, cell in parts:
+            verdicts = self._verdicts(outline, path)
+            file.scored += sum(verdict.score is not None for verdict in verdicts)
+            file.skipped += skips(str(path or file.uri), outline)
+            place = {"uri": uri, "file": file.uri, "cell": cell, "outOfDate": not is_current}
+            file.rows += [place | self._row(outline, v) for v in verdicts if v.findings]
+            if is_current and not documents:
+                shown += to_proto.diagnostics(outline, verdicts, encoding)
+        self._show(file, shown)
+        if before != (file.scored, file.rows, file.skipped):
+            self._changed()
+
+    def _row(self, outline: Outline, verdict: Verdict) -> dict[str, Any]:
+        finding = verdict.findings[0]
+        return asdict(finding) | {
+            "name": verdict.function.name,
+            "range": to_proto.span(outline, *verdict.function.name_span, self._editor.encoding),
+            "score": verdict.score,
+            "pValue": verdict.p_value,
+            "rarity": f"1 in {one_in(verdict.p_value or 1)}",
+        }
+
+    def _cell(self, document: Document) -> int | None:
+        order = self._documents.cell_order(document.notebook) if document.notebook else []
+        return order.index(document.uri) + 1 if document.uri in order else None
+
+    def _show(self, file: _File, diagnostics: list[types.Diagnostic]) -> None:
+        if diagnostics != file.shown:
+            file.shown = diagnostics
+            self._editor.publish(file.uri, diagnostics, None)
+
+    def _drop(self, key: str) -> None:
+        self._show(self._files.pop(key), [])
+        self._changed()
+
+    def report(self) -> dict[str, Any]:
+        files = self._files.values()
+        rows = sorted((row for file in files for row in file.rows), key=lambda row: -row["score"])
+        skipped = self.skipped_folders + [item for file in files for item in file.skipped]
+        return {
+            "state": self.state,
+            "scored": sum(file.scored for file in files),
+            "flagged": len(rows),
+            "changedFiles": sum(
+                not file.is_current and not self._documents.of_file(key)
+                for key, file in self._files.items()
+            ),
+            "languages": sorted({o.language.name for f in files for o in f.outlines if o.language}),
+            "findings": rows,
+            "skipped": [asdict(item) for item in skipped],
+        }

@@ -1,0 +1,103 @@
+"""workspace/executeCommand"""
+
+import asyncio
+from typing import Any
+
+from lsprotocol import types
+
+from memlens import baseline
+from memlens.errors import MemlensError
+from memlens.lsp import to_proto
+from memlens.lsp.documents import Document
+from memlens.lsp.reads import evidence
+from memlens.lsp.session import Session
+from memlens.lsp.workspace_audit import audit_workspace
+from memlens.report.markdown import explanation
+from memlens.syntax.functions import Function
+from memlens.verdicts import CAVEAT, MEMBERSHIP
+
+NAMES = [to_proto.AUDIT, to_proto.ACCEPT, to_proto.EXPLAIN, to_proto.RELOAD]
+# For clients that can offer choices but cannot ask for text.
+_REASONS = ["Our own code", "Third-party code, attributed", "Common idiom"]
+
+
+class Commands:
+    def __init__(self, session: Session) -> None:
+        self._session = session
+        self._audit: asyncio.Task[None] | None = None
+
+    async def execute(self, params: types.ExecuteCommandParams) -> Any:
+        first = params.arguments[0] if params.arguments else None
+        argument = first if isinstance(first, dict) else {}
+        match params.command:
+            case to_proto.AUDIT:
+                return await self._audit_workspace(params.work_done_token)
+            case to_proto.ACCEPT:
+                return await self._accept(argument)
+            case to_proto.EXPLAIN:
+                return await self._explain(argument)
+            case to_proto.RELOAD:
+                self._session.runtime.retry()
+                self._session.configure()
+                self._session.reread_baselines()
+                return None
+        raise MemlensError(f"{params.command} is not one of {', '.join(NAMES)}.")
+
+    async def _audit_workspace(self, token: types.ProgressToken | None) -> dict[str, Any]:
+        async def run() -> None:
+            async with editor.activity("memlens audit", token, lambda: audit.cancel()) as progress:
+                await audit_workspace(session, progress)
+
+        if self._audit and not self._audit.done():
+            raise MemlensError("An audit is already running.")
+        session, editor = self._session, self._session.editor
+        audit = self._audit = asyncio.create_task(run())
+        try:
+            await asyncio.wait([audit])
+        finally:
+            audit.cancel()  # if the request itself was cancelled
+        if not audit.cancelled():
+            audit.result()
+        session.send_findings.now()
+        report = session.audit_report()
+        if not editor.is_ours and not audit.cancelled():
+            skipped = f" {len(report['skipped'])} skipped." if report["skipped"] else ""
+            editor.tell(report["headline"] + skipped)
+        return report
+
+    async def _accept(self, argument: dict[str, Any]) -> dict[str, Any] | None:
+        document, function = self._function(argument)
+        source, editor = document.path, self._session.editor
+        if source is None:
+            raise MemlensError("Save the file first: a baseline belongs to a folder.")
+        question = f"Why is {function.name} acceptable?"
+        reason = argument.get("reason") or await editor.ask(question, _REASONS, unable="Reviewed")
+        if not reason:
+            return None
+        folder = next((f for f in editor.folders if source.is_relative_to(f)), None)
+        code = str(argument.get("code", MEMBERSHIP))
+        path = baseline.accept(source, folder, function, code, str(reason))
+        self._session.reread_baselines()
+        return {"path": str(path)}
+
+    async def _explain(self, argument: dict[str, Any]) -> dict[str, Any]:
+        document, function = self._function(argument)
+        found = await evidence(self._session, document, function, function.start)
+        if isinstance(found, str):
+            raise MemlensError(found)
+        judge, verdict, tokens = found
+        if not self._session.editor.is_ours:
+            self._session.editor.tell(f"{verdict.summary} {CAVEAT}")
+        return {"name": function.name, "markdown": explanation(judge, verdict, tokens)}
+
+    def _function(self, argument: dict[str, Any]) -> tuple[Document, Function]:
+        document = self._session.documents.get(str(argument.get("uri")))
+        if document is None:
+            raise MemlensError("This command needs the `uri` of an open document.")
+        for function in document.outline.functions:
+            is_on_line = argument.get("line") in range(function.start_line - 1, function.end_line)
+            if is_on_line or function.fingerprint == argument.get("fingerprint"):
+                return document, function
+        if "line" in argument:
+            raise MemlensError("There is no function on this line.")
+        raise MemlensError("That function has changed, and will be checked again.")

@@ -1,0 +1,90 @@
+"""The texts that the editor has open: files, untitled buffers and notebook cells."""
+
+import time
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from urllib.parse import unquote, urlsplit
+
+from lsprotocol import types
+
+from memlens.lsp.uris import canonical, file_key, path_of
+from memlens.source.decoding import normalize
+from memlens.source.lines import Encoding, LineIndex
+from memlens.syntax.outline import Outline, Outliner
+from memlens.syntax.parsing import common_prefix
+
+DEBOUNCE_SECONDS = 0.3
+
+
+class Document:
+    def __init__(self, item: types.TextDocumentItem, notebook: str | None = None) -> None:
+        self.uri, self.version, self.text = item.uri, item.version, normalize(item.text)
+        self.notebook = notebook
+        self.path: Path | None = path_of(notebook or item.uri)
+        self.file = file_key(notebook or item.uri)
+        self.focus = 0  # the offset that the user last edited or pointed at
+        self.touched = self.due = time.monotonic()
+        name = unquote(urlsplit(item.uri).path)
+        self._outliner = Outliner(name, item.language_id, is_cell=notebook is not None)
+        self._outline: Outline | None = None
+
+    @property
+    def outline(self) -> Outline:
+        """Parsed when first needed, so a burst of keystrokes is parsed once."""
+        if self._outline is None:
+            self._outline = self._outliner.outline(self.text)
+        return self._outline
+
+    def look_at(self, offset: int) -> None:
+        self.focus, self.touched = offset, time.monotonic()
+
+    def change(
+        self,
+        version: int,
+        changes: Sequence[types.TextDocumentContentChangeEvent],
+        encoding: Encoding,
+    ) -> None:
+        text = self.text
+        for change in changes:
+            start, end = 0, len(text)
+            # Notebook cells arrive as ranges, whatever kind of sync the server asked for.
+            if isinstance(change, types.TextDocumentContentChangePartial):
+                lines, span = LineIndex(text), change.range
+                start = lines.offset(span.start.line, span.start.character, encoding)
+                end = lines.offset(span.end.line, span.end.character, encoding)
+            text = text[:start] + normalize(change.text) + text[end:]
+        self.look_at(common_prefix(self.text, text))
+        self.text, self.version, self._outline = text, version, None
+        self.due = self.touched + DEBOUNCE_SECONDS
+
+
+class Documents:
+    def __init__(self) -> None:
+        self._open: dict[str, Document] = {}
+        self._cell_order: dict[str, list[str]] = {}
+
+    def __iter__(self) -> Iterator[Document]:
+        return iter(list(self._open.values()))
+
+    def get(self, uri: str) -> Document | None:
+        return self._open.get(canonical(uri))
+
+    def open(self, item: types.TextDocumentItem, notebook: str | None = None) -> Document:
+        document = self._open[canonical(item.uri)] = Document(item, notebook)
+        return document
+
+    def close(self, uri: str) -> Document | None:
+        return self._open.pop(canonical(uri), None)
+
+    def of_file(self, file: str) -> list[Document]:
+        """A notebook's cells in their order, or else the one document that shows this file."""
+        if file in self._cell_order:
+            return [cell for uri in self._cell_order[file] if (cell := self.get(uri))]
+        return [d for d in self._open.values() if d.file == file and d.outline.language][:1]
+
+    def cell_order(self, notebook: str) -> list[str]:
+        """The list itself, for the caller to edit."""
+        return self._cell_order.setdefault(file_key(notebook), [])
+
+    def forget_notebook(self, notebook: str) -> None:
+        self._cell_order.pop(file_key(notebook), None)

@@ -1,0 +1,46 @@
+"""Settings as an editor gives them, on top of the server's flags and the settings files."""
+
+import logging
+from pathlib import Path
+from typing import Any
+
+from memlens.settings import FILENAME, NAMES, Settings, load_settings, project_file
+from memlens.storage import config_dir
+
+_log = logging.getLogger(__name__)
+
+
+class Preferences:
+    def __init__(self, flags: dict[str, Any], initialization_options: Any) -> None:
+        self._flags = flags
+        self._initial = _ours(initialization_options)
+        self._changed: dict[str, Any] = {}
+
+    def update(self, settings: Any) -> None:
+        self._changed = _ours(settings)
+
+    def load(self, folders: list[Path]) -> Settings:
+        editor = self._initial | self._changed
+        given = {name: editor[name] for name in NAMES if editor.get(name) not in (None, "", [])}
+        return load_settings(self._project(folders), self._flags | given, "Editor settings")
+
+    def files(self, folders: list[Path]) -> list[Path]:
+        project = self._project(folders)
+        own = project_file(project) if project else None
+        return [config_dir() / FILENAME, *([own] if own else [])]
+
+    def _project(self, folders: list[Path]) -> Path | None:
+        """One server runs one model, so the first folder's file speaks for all."""
+        trusted = (self._initial | self._changed).get("trusted", True)
+        return folders[0] if folders and trusted else None
+
+
+def _ours(settings: Any) -> dict[str, Any]:
+    """Clients differ on whether they wrap settings in their section's name."""
+    if isinstance(settings, dict) and isinstance(settings.get("memlens"), dict):
+        settings = settings["memlens"]
+    if not isinstance(settings, dict):
+        return {}
+    if unknown := settings.keys() - {*NAMES, "trusted"}:
+        _log.warning("Ignoring unknown settings: %s", ", ".join(sorted(unknown)))
+    return dict(settings)

@@ -1,0 +1,119 @@
+"""Requests that read an open document's results."""
+
+import asyncio
+import contextlib
+from collections.abc import Sequence
+from typing import Any
+
+from lsprotocol import types
+
+from memlens.lsp import to_proto
+from memlens.lsp.documents import Document
+from memlens.lsp.session import Session
+from memlens.membership.tokens import Token
+from memlens.report import markdown
+from memlens.report.wording import visible
+from memlens.syntax.functions import Function
+from memlens.verdicts import Judge, Verdict, too_short
+
+_PATIENCE_SECONDS = 5
+
+
+async def evidence(
+    session: Session, document: Document, function: Function, offset: int
+) -> tuple[Judge, Verdict, Sequence[Token]] | str:
+    """A function's results, scored ahead of others if need be, or else why there are none."""
+    if function.is_too_short:
+        return too_short(function).summary
+    if function.skip_reason:
+        return f"Skipped: this function {function.skip_reason}."
+    runtime = session.runtime
+
+    def tokens() -> Sequence[Token] | None:
+        return runtime.scheduler.tokens.get(function.digest) if runtime.scheduler else None
+
+    if tokens() is None:
+        document.look_at(offset)
+        session.reconsider()
+        with contextlib.suppress(TimeoutError):
+            ready = session.until(lambda: tokens() or runtime.problem)
+            await asyncio.wait_for(ready, _PATIENCE_SECONDS)
+    verdict, found = session.verdict(function, document.path), tokens()
+    if runtime.judge and verdict and found:
+        return runtime.judge, verdict, found
+    return f"Not scored yet. {runtime.status()['message']}"
+
+
+async def hover(session: Session, params: types.HoverParams) -> types.Hover | None:
+    document, editor = session.documents.get(params.text_document.uri), session.editor
+    if document is None:
+        return None
+    outline, position = document.outline, params.position
+    offset = outline.lines.offset(position.line, position.character, editor.encoding)
+    function = outline.function_at(offset)
+    if function is None:
+        return None
+    kind = types.MarkupKind.Markdown if editor.reads_markdown else types.MarkupKind.PlainText
+    found = await evidence(session, document, function, offset)
+    if isinstance(found, str):
+        words = markdown.escape if editor.reads_markdown else visible
+        return types.Hover(types.MarkupContent(kind, words(f"memlens: {found}")))
+    judge, verdict, tokens = found
+    token = next((token for token in tokens if function.start + token.end > offset), tokens[-1])
+    text = markdown.hover(judge, verdict, token, markdown=editor.reads_markdown)
+    where = to_proto.span(
+        outline, function.start + token.start, function.start + token.end, editor.encoding
+    )
+    return types.Hover(types.MarkupContent(kind, text), where)
+
+
+async def pull_diagnostics(
+    session: Session, params: types.DocumentDiagnosticParams
+) -> types.RelatedFullDocumentDiagnosticReport:
+    document = session.documents.get(params.text_document.uri)
+    if document is None:
+        return types.RelatedFullDocumentDiagnosticReport([])
+    session.publisher.hand_over(document)
+    # A client that cannot be told to ask again gets its answer when the answer is whole.
+    if not session.editor.refreshes_diagnostics:
+        await session.until(lambda: session.is_settled(document))
+    is_open = session.documents.get(document.uri) is document
+    diagnostics = session.diagnostics(document) if is_open else []
+    if is_open:
+        session.publisher.answered(document, diagnostics)
+    return types.RelatedFullDocumentDiagnosticReport(diagnostics)
+
+
+def code_lenses(session: Session, params: types.CodeLensParams) -> list[types.CodeLens]:
+    document = session.documents.get(params.text_document.uri)
+    if document is None:
+        return []
+    verdicts = session.verdicts(document.outline, document.path)
+    return list(to_proto.lenses(document.uri, document.outline, verdicts, session.editor.encoding))
+
+
+def code_actions(session: Session, params: types.CodeActionParams) -> list[types.CodeAction]:
+    document = session.documents.get(params.text_document.uri)
+    if document is None:
+        return []
+    outline, encoding = document.outline, session.editor.encoding
+    return [
+        action
+        for verdict in session.verdicts(outline, document.path)
+        if params.range.start.line
+        <= outline.lines.line_of(verdict.function.name_span[0])
+        <= params.range.end.line
+        for action in to_proto.actions(
+            document.uri, outline, verdict, encoding, has_path=bool(document.path)
+        )
+    ]
+
+
+def heat_map(session: Session, params: Any) -> dict[str, Any] | None:
+    document, scheduler = session.documents.get(params.textDocument.uri), session.runtime.scheduler
+    if document is None:
+        return None
+    tokens = to_proto.heat(
+        document.outline, scheduler.tokens if scheduler else {}, session.editor.encoding
+    )
+    return {"version": document.version, "tokens": list(tokens)}

@@ -1,0 +1,176 @@
+"""One editor's state, and the rule that what it is shown follows from that state alone."""
+
+import asyncio
+import time
+from collections.abc import Callable
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+from lsprotocol import types
+
+from memlens import baseline
+from memlens.errors import MemlensError
+from memlens.lsp import to_proto
+from memlens.lsp.audited import Audited
+from memlens.lsp.documents import Document, Documents
+from memlens.lsp.editor import Editor
+from memlens.lsp.preferences import Preferences
+from memlens.lsp.publisher import Publisher
+from memlens.lsp.runtime import Runtime
+from memlens.lsp.scheduler import Scheduler
+from memlens.lsp.tasks import Soon
+from memlens.syntax.functions import Function
+from memlens.syntax.outline import Outline
+from memlens.verdicts import Judge, Verdict, too_short
+
+STATUS, FINDINGS, SCORED = "memlens/status", "memlens/findings", "memlens/scored"
+
+
+class Session:
+    def __init__(self, editor: Editor, preferences: Preferences) -> None:
+        self.editor, self.preferences = editor, preferences
+        self.documents = Documents()
+        self.publisher = Publisher(editor)
+        self.runtime = Runtime(editor, self.documents, self.refresh)
+        self.send_findings = Soon(lambda: editor.notify(FINDINGS, self.audit_report()))
+        self.audited = Audited(editor, self.documents, self.verdicts, self.send_findings)
+        self.baselines = baseline.Baselines()
+        self._baseline_error: str | None = None
+        self._scheduler: Scheduler | None = None
+        self._judge: Judge | None = None
+        self._status: dict[str, Any] = {}
+        self._drawn: dict[Document, object] = {}
+        self._refreshed = asyncio.Event()
+
+    def configure(self) -> None:
+        self.runtime.configure(lambda: self.preferences.load(self.editor.folders))
+
+    def reread_baselines(self) -> None:
+        self.baselines, self._baseline_error = baseline.Baselines(), None
+        self._redraw_all()
+        self.refresh()
+
+    def opened(self, document: Document) -> None:
+        self.audited.update([document.file])
+        if document.outline.language:
+            self.runtime.want()
+        self.edited(document)
+
+    def edited(self, document: Document) -> None:
+        """Act once the document has come to rest."""
+        if self.documents.get(document.uri) is not document:
+            return
+        if (wait := document.due - time.monotonic()) > 0:
+            due = document.due
+            asyncio.get_running_loop().call_later(
+                wait, lambda: self.edited(document) if document.due == due else None
+            )
+            return
+        self.reconsider()
+        self.refresh()
+
+    def close(self, uris: list[str], notebook: str | None = None) -> None:
+        documents = [document for uri in uris if (document := self.documents.get(uri))]
+        files = {document.file for document in documents}
+        for file in files:
+            self.audited.closing(file, is_scored=all(map(self.is_settled, documents)))
+        for document in documents:
+            self.documents.close(document.uri)
+            self.publisher.forget(document)
+            self._drawn.pop(document, None)
+        if notebook:
+            self.documents.forget_notebook(notebook)
+        self.audited.check(files)
+        self.reconsider()
+        self.refresh()
+
+    def reconsider(self) -> None:
+        if self.runtime.scheduler:
+            self.runtime.scheduler.reconsider()
+
+    def verdict(self, function: Function, path: Path | None) -> Verdict | None:
+        """None until it is known."""
+        scheduler, judge = self.runtime.scheduler, self.runtime.judge
+        if function.is_too_short:
+            return too_short(function)
+        if not scheduler or not judge or function.digest not in scheduler.scores:
+            return None
+        return judge.verdict(
+            function, scheduler.scores[function.digest], partial(self._reasons, path)
+        )
+
+    def verdicts(self, outline: Outline, path: Path | None) -> list[Verdict]:
+        return [v for function in outline.functions if (v := self.verdict(function, path))]
+
+    def diagnostics(self, document: Document) -> list[types.Diagnostic]:
+        verdicts = self.verdicts(document.outline, document.path)
+        return to_proto.diagnostics(document.outline, verdicts, self.editor.encoding)
+
+    def is_settled(self, document: Document) -> bool:
+        """Whether waiting would bring nothing more."""
+        if self.runtime.problem or self.documents.get(document.uri) is not document:
+            return True
+        if self.runtime.scheduler is None:
+            return not any(function.is_scorable for function in document.outline.functions)
+        return not self.runtime.scheduler.waiting_in(document)
+
+    async def until(self, condition: Callable[[], object]) -> None:
+        while not condition():
+            await self._refreshed.wait()
+
+    def audit_report(self) -> dict[str, Any]:
+        report, judge = self.audited.report(), self.runtime.judge
+        languages = set(report.pop("languages"))
+        return report | {
+            "expectedByChance": judge.expected_by_chance(report["scored"]) if judge else 0,
+            "headline": judge.headline(report["flagged"], report["scored"]) if judge else "",
+            "limits": judge.blind_spots(languages) if judge else "",
+        }
+
+    def refresh(self) -> None:
+        """Bring everything that the editor shows up to date."""
+        scheduler, judge = self.runtime.scheduler, self.runtime.judge
+        if scheduler is not self._scheduler:
+            if self._scheduler is not None:
+                self.audited.reset("none")  # those were another model's findings
+            self._scheduler = scheduler
+        if judge is not self._judge:
+            self._judge = judge
+            self._redraw_all()
+        for document in self.documents:
+            if document.due <= time.monotonic():
+                self._draw(document)
+        if (status := self.runtime.status()) != self._status:
+            self._status = status
+            self.editor.notify(STATUS, status)
+        self._refreshed.set()
+        self._refreshed = asyncio.Event()
+
+    def _draw(self, document: Document) -> None:
+        scheduler = self.runtime.scheduler
+        waiting = len(scheduler.waiting_in(document)) if scheduler else None
+        state = document.version, document.text, waiting, self.runtime.problem
+        if self._drawn.get(document) != state:
+            self._drawn[document] = state
+            self.audited.update([document.file])
+            self.publisher.show(
+                document, self.diagnostics(document), final=self.is_settled(document)
+            )
+            self.editor.notify(SCORED, {"uri": document.uri})
+
+    def _redraw_all(self) -> None:
+        self._drawn.clear()
+        self.audited.update(self.audited.keys)
+        self.send_findings()
+
+    def _reasons(self, path: Path | None, function: Function) -> dict[str, str]:
+        try:
+            return self.baselines.reasons(path, function)
+        except MemlensError as error:
+            if self._baseline_error is None:
+                self._baseline_error = str(error)
+                self.editor.tell(
+                    f"{error} Its findings are shown meanwhile.", types.MessageType.Error
+                )
+            return {}

@@ -1,0 +1,113 @@
+"""Verdicts and tokens as protocol values."""
+
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+from lsprotocol import types
+
+from memlens.membership.tokens import Token
+from memlens.report.wording import heat_level
+from memlens.source.lines import Encoding
+from memlens.syntax.outline import Outline
+from memlens.verdicts import Finding, Verdict, rarity
+
+AUDIT, ACCEPT = "memlens.auditWorkspace", "memlens.accept"
+EXPLAIN, RELOAD = "memlens.explain", "memlens.reload"
+
+_SEVERITIES = {
+    "note": types.DiagnosticSeverity.Information,
+    "warning": types.DiagnosticSeverity.Warning,
+}
+_TOP = types.Range(types.Position(0, 0), types.Position(0, 0))
+
+
+@cache
+def _guide() -> str:
+    packaged = Path(__file__).with_name("findings.md")
+    # The wheel carries a copy; an editable install reads the one in the checkout.
+    return (
+        packaged if packaged.exists() else Path(__file__).parents[3] / "docs/findings.md"
+    ).as_uri()
+
+
+def span(outline: Outline, start: int, end: int, encoding: Encoding) -> types.Range:
+    return types.Range(
+        *(types.Position(*outline.lines.position(o, encoding)) for o in (start, end))
+    )
+
+
+def diagnostic(
+    outline: Outline, verdict: Verdict, finding: Finding, encoding: Encoding
+) -> types.Diagnostic:
+    where, message = span(outline, *verdict.function.name_span, encoding), finding.message
+    if outline.cell:  # a closed notebook's cells have no address
+        where, message = _TOP, f"Cell {outline.cell}, {verdict.function.name}: {message}"
+    link = types.CodeDescription(_guide())
+    return types.Diagnostic(
+        where, message, _SEVERITIES[finding.severity], finding.code, link, "memlens"
+    )
+
+
+def diagnostics(
+    outline: Outline, verdicts: Iterable[Verdict], encoding: Encoding
+) -> list[types.Diagnostic]:
+    return [diagnostic(outline, v, finding, encoding) for v in verdicts for finding in v.findings]
+
+
+def lenses(
+    uri: str, outline: Outline, verdicts: Iterable[Verdict], encoding: Encoding
+) -> Iterator[types.CodeLens]:
+    if outline.problem and outline.language:
+        yield types.CodeLens(_TOP, types.Command(f"memlens skipped this: {outline.problem}", ""))
+    for verdict in verdicts:
+        if verdict.findings:
+            title = f"May be memorized: {rarity(verdict.p_value or 1)}"
+            command = types.Command(title, EXPLAIN, arguments=[_address(uri, verdict)])
+            yield types.CodeLens(span(outline, *verdict.function.name_span, encoding), command)
+
+
+def actions(
+    uri: str, outline: Outline, verdict: Verdict, encoding: Encoding, *, has_path: bool
+) -> Iterator[types.CodeAction]:
+    function, address = verdict.function, _address(uri, verdict)
+    line = outline.lines.line_of(function.start)
+    first_line = outline.text[outline.lines.offset(line, 0, encoding) : function.end]
+    indent = first_line[: len(first_line) - len(first_line.lstrip(" \t"))]
+    above = types.Range(types.Position(line, 0), types.Position(line, 0))
+    for finding in verdict.findings:
+        fix: dict[str, Any] = {
+            "kind": types.CodeActionKind.QuickFix,
+            "diagnostics": [diagnostic(outline, verdict, finding, encoding)],
+        }
+        if has_path:
+            title = f"Accept this {finding.code} finding, with a reason…"
+            accept = types.Command(title, ACCEPT, arguments=[address | {"code": finding.code}])
+            yield types.CodeAction(title, command=accept, **fix)
+        # A line that ends another function has no room for a comment above this one.
+        if outline.lines.position(function.start, encoding)[1] == 0:
+            comment = f"{indent}{function.language.comment} memlens: ignore[{finding.code}]\n"
+            edit = types.WorkspaceEdit(changes={uri: [types.TextEdit(above, comment)]})
+            yield types.CodeAction(
+                f"Ignore this {finding.code} finding with a comment", edit=edit, **fix
+            )
+        explain = types.Command("Show the evidence", EXPLAIN, arguments=[address])
+        yield types.CodeAction(explain.title, command=explain, **fix)
+
+
+def heat(
+    outline: Outline, tokens: Mapping[str, Sequence[Token]], encoding: Encoding
+) -> Iterator[dict[str, Any]]:
+    """Tokens that count towards a score, without the white space that leads them."""
+    for function in outline.functions:
+        for token in tokens.get(function.digest, ()):
+            if token.reason.weight:
+                start = function.start + token.end - len(token.text.lstrip())
+                where = span(outline, start, start + len(token.text.strip()), encoding)
+                yield {"range": where, "level": heat_level(token.advantage)}
+
+
+def _address(uri: str, verdict: Verdict) -> dict[str, Any]:
+    """Names a function by its text, so that a command cannot land on another after an edit."""
+    return {"uri": uri, "fingerprint": verdict.function.fingerprint}

@@ -1,0 +1,52 @@
+"""Following the disk. Few files matter, so they are polled, and no client has to watch them."""
+
+import asyncio
+import os
+from pathlib import Path
+
+from lsprotocol import types
+
+from memlens.lsp.session import Session
+from memlens.lsp.uris import file_key
+from memlens.membership.store import user_path
+from memlens.storage import file_stamp
+
+_POLL_SECONDS = 2
+
+
+class Watcher:
+    def __init__(self, session: Session) -> None:
+        self._session = session
+        self._settings = self._settings_stamps()
+
+    async def run(self) -> None:
+        while True:
+            await asyncio.sleep(_POLL_SECONDS)
+            self.look()
+
+    def files_changed(self, params: types.DidChangeWatchedFilesParams) -> None:
+        """A deleted or renamed folder is reported without the files in it."""
+        keys = {file_key(change.uri) for change in params.changes}
+        folders = tuple(key + os.sep for key in keys)
+        audited = self._session.audited
+        audited.check([key for key in audited.keys if key in keys or key.startswith(folders)])
+        self.look()
+
+    def look(self) -> None:
+        session = self._session
+        scheduler = session.runtime.scheduler
+        if scheduler and not scheduler.analyzer.pair.is_current:
+            session.runtime.restart()
+        if (settings := self._settings_stamps()) != self._settings:
+            self._settings = settings
+            session.configure()
+        if not session.baselines.is_current:
+            session.reread_baselines()
+        session.audited.check(session.audited.with_findings())
+
+    def _settings_stamps(self) -> dict[Path, object]:
+        session = self._session
+        files = session.preferences.files(session.editor.folders)
+        if scheduler := session.runtime.scheduler:
+            files.append(user_path(scheduler.analyzer.pair.identities))
+        return {path: stamp for path in files if (stamp := file_stamp(path))}

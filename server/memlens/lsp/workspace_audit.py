@@ -1,0 +1,142 @@
+"""Auditing every folder of the workspace, behind whatever the user is editing."""
+
+import asyncio
+import math
+import threading
+import time
+from collections import deque
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+
+from memlens.errors import MemlensError
+from memlens.lsp.scheduler import Scheduler, batches
+from memlens.lsp.session import Session
+from memlens.lsp.tasks import in_thread
+from memlens.lsp.uris import file_key, uri_of
+from memlens.progress import Progress
+from memlens.source.discovery import Skipped, discover
+from memlens.syntax.functions import Function
+from memlens.syntax.outline import Outline, is_auditable, read_outlines
+
+_File = tuple[str, Sequence[Outline]]
+
+# Functions are sorted by length within this many batches: less padding, and findings still stream.
+_BATCHES_AT_ONCE = 8
+_RATE_SECONDS = 60
+
+
+async def audit_workspace(session: Session, progress: Progress) -> None:
+    runtime = session.runtime
+    runtime.want()
+    runtime.retry()
+    progress("Starting the model", None)
+    await session.until(lambda: runtime.judge or runtime.problem)
+    if not (scheduler := runtime.scheduler) or runtime.problem:
+        raise MemlensError(runtime.problem)
+    session.audited.reset("running")
+    auditing = asyncio.create_task(_audit(session, scheduler, progress))
+    replaced = asyncio.create_task(session.until(lambda: runtime.scheduler is not scheduler))
+    state = "cancelled"
+    try:
+        await asyncio.wait([auditing, replaced], return_when=asyncio.FIRST_COMPLETED)
+        if runtime.scheduler is not scheduler:
+            state = "none"
+            raise MemlensError(runtime.problem or "The model changed, so the audit stopped.")
+        auditing.result()
+        state = "done"
+    finally:
+        auditing.cancel()
+        replaced.cancel()
+        session.audited.finish(state)
+
+
+async def _audit(session: Session, scheduler: Scheduler, progress: Progress) -> None:
+    progress("Reading files", None)
+    folders, stop = session.editor.folders, threading.Event()
+    try:
+        on_disk, session.audited.skipped_folders = await in_thread(lambda: _read(folders, stop))
+    finally:
+        stop.set()
+    files = list((on_disk | _unsaved(session, on_disk)).values())
+    clock = _Clock(sum(len(function.text) for file in files for function in _scorable(file)))
+    characters = scheduler.analyzer.tracer.request_characters
+    for group in _groups(files, characters * _BATCHES_AT_ONCE):
+        keys = [session.audited.add(*file) for file in group]
+        functions = sorted(
+            (f for file in group for f in _scorable(file)), key=lambda f: len(f.text)
+        )
+        goal = clock.done + sum(len(function.text) for function in functions)
+        for batch in batches(functions, characters):
+            progress(*clock.reading())
+            await scheduler.score_in_background(batch)
+            session.audited.update(keys)
+            clock.done += sum(len(function.text) for function in batch)
+        session.audited.update(keys)
+        clock.done = goal  # a function that appears twice was scored once
+
+
+def _read(folders: list[Path], stop: threading.Event) -> tuple[dict[str, _File], list[Skipped]]:
+    files: dict[str, _File] = {}
+    skipped = []
+    for item in discover(folders, is_auditable):
+        if stop.is_set():
+            break
+        if isinstance(item, Skipped):
+            skipped.append(item)
+        else:
+            files[file_key(uri_of(item))] = uri_of(item), read_outlines(item)
+    return files, skipped
+
+
+def _unsaved(session: Session, on_disk: dict[str, _File]) -> dict[str, _File]:
+    """Open documents that the audit covers, or that are in no file yet."""
+    return {
+        document.file: (
+            document.notebook or document.uri,
+            [part.outline for part in session.documents.of_file(document.file)],
+        )
+        for document in session.documents
+        if document.outline.language
+        and (document.file in on_disk or not (document.path and document.path.exists()))
+    }
+
+
+def _scorable(file: _File) -> list[Function]:
+    return [
+        function for outline in file[1] for function in outline.functions if function.is_scorable
+    ]
+
+
+def _groups(files: list[_File], characters: int) -> Iterator[list[_File]]:
+    group: list[_File] = []
+    size = 0
+    for file in files:
+        group.append(file)
+        size += sum(len(function.text) for function in _scorable(file))
+        if size >= characters:
+            yield group
+            group, size = [], 0
+    yield group
+
+
+class _Clock:
+    """Time left, from the recent rate: cached functions pass in an instant and new ones do not."""
+
+    def __init__(self, total: int) -> None:
+        self.done, self._total = 0, total
+        self._history: deque[tuple[float, int]] = deque()
+
+    def reading(self) -> tuple[str, float]:
+        now = time.monotonic()
+        self._history.append((now, self.done))
+        while len(self._history) > 2 and now - self._history[0][0] > _RATE_SECONDS:
+            self._history.popleft()
+        then, done_then = self._history[0]
+        share = self.done / self._total
+        if now - then < 1 or self.done == done_then:
+            return "Scoring", share
+        seconds = (self._total - self.done) * (now - then) / (self.done - done_then)
+        left = (
+            f"{math.ceil(seconds / 60)} min" if seconds > 60 else f"{math.ceil(seconds / 5) * 5} s"
+        )
+        return f"Scoring, about {left} left", share

@@ -1,0 +1,76 @@
+"""Hovers and explanations in Markdown, in which users' text stays text."""
+
+import re
+from collections.abc import Callable, Sequence
+
+from memlens.membership.tokens import Token, strongest
+from memlens.report.as_text import describe_models
+from memlens.report.wording import percent, visible
+from memlens.verdicts import CAVEAT, Judge, Verdict
+
+# The second half catches what a renderer would turn into a link by itself.
+_SPECIAL = re.compile(r"[\\`*_\[\]<>&|~$#@]|:(?=//)|(?<=www)\.")
+
+
+def escape(text: str) -> str:
+    return _SPECIAL.sub(r"\\\g<0>", visible(text))
+
+
+def code(text: str) -> str:
+    text = visible(text)
+    fence = "`" * (1 + max(map(len, re.findall("`+", text)), default=0))
+    padding = " " if text.startswith("`") or text.endswith("`") else ""
+    return f"{fence}{padding}{text}{padding}{fence}"
+
+
+def hover(judge: Judge, verdict: Verdict, token: Token, *, markdown: bool) -> str:
+    words: Callable[[str], str] = escape if markdown else visible
+    literal: Callable[[str], str] = code if markdown else visible
+
+    def quoted(text: str) -> str:
+        return literal(f'"{text}"')
+
+    choice = "its first choice"
+    if not token.was_expected:
+        choice = f"it expected {quoted(token.expected)} ({words(percent(token.expected_log_prob))})"
+    target = f"{judge.pair.target.title} (target): {percent(token.log_prob)}"
+    references = zip(judge.pair.references, token.reference_log_probs, strict=True)
+    return "\n".join(
+        [
+            f"memlens: probability of the token {quoted(token.text)}\n",
+            f"- {words(target)}; {choice}",
+            *(f"- {words(f'{r.title} (reference): {percent(p)}')}" for r, p in references),
+            f"- Weight {token.reason.weight:g}: {token.reason.explanation}\n",
+            f"{literal(verdict.function.name)}: {words(verdict.summary)}",
+        ]
+    )
+
+
+def explanation(judge: Judge, verdict: Verdict, tokens: Sequence[Token]) -> str:
+    function = verdict.function
+    titles = [escape(model.title) for model in judge.pair.models]
+    rows = [
+        [
+            str(function.line_at(token.start)),
+            escape(token.text.strip()),
+            *(escape(percent(p)) for p in (token.log_prob, *token.reference_log_probs)),
+        ]
+        for token in strongest(tokens)
+    ]
+    table = [["line", "token", *titles], ["--:", "---", *["--:"] * len(titles)], *rows]
+    sections = [
+        f"# {code(function.name)}",
+        escape(verdict.summary),
+        "## The strongest evidence",
+        "The target is much surer of these tokens than a reference is. Names and wording that "
+        "could not be guessed point to memory. Common idioms point to skill.",
+        "\n".join(f"| {' | '.join(row)} |" for row in table),
+        escape(describe_models(judge)),
+        "## What this means",
+        CAVEAT,
+        escape(judge.blind_spots({function.language.name})),
+        "## What to do",
+        "Search public code for the lines above. If the function is someone else's, attribute or "
+        "rewrite it. If it is yours, or already attributed, accept the finding with the quick fix.",
+    ]
+    return "\n\n".join(sections) + "\n"
