@@ -18,6 +18,11 @@ from memlens.source.lines import Encoding
 _TOKEN_SECONDS = 2
 
 
+def _notice(message: str) -> str:
+    """VS Code would make a link of [a](b) in a function's name or a path."""
+    return "memlens: " + message.replace("](", "] (")
+
+
 class Editor:
     def __init__(self, server: LanguageServer, capabilities: types.ClientCapabilities) -> None:
         def has(path: str) -> Any:
@@ -46,7 +51,7 @@ class Editor:
         return [path for uri in uris if (path := path_of(uri))]
 
     def tell(self, message: str, kind: types.MessageType = types.MessageType.Info) -> None:
-        self._server.window_show_message(types.ShowMessageParams(kind, f"memlens: {message}"))
+        self._server.window_show_message(types.ShowMessageParams(kind, _notice(message)))
 
     def notify(self, method: str, params: dict[str, Any]) -> None:
         """Our own messages go only to a client that asked for them."""
@@ -58,7 +63,7 @@ class Editor:
         if self._asks:
             actions = [types.MessageActionItem(choice) for choice in choices]
             params = types.ShowMessageRequestParams(
-                types.MessageType.Info, f"memlens: {question}", actions
+                types.MessageType.Info, _notice(question), actions
             )
             with contextlib.suppress(JsonRpcException):
                 answer = await self._server.window_show_message_request_async(params)

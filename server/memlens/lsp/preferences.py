@@ -16,6 +16,10 @@ class Preferences:
         self._initial = _ours(initialization_options)
         self._changed: dict[str, Any] = {}
 
+    @property
+    def ask_to_download(self) -> bool:
+        return bool(self._initial.get("askToDownload", True))
+
     def update(self, settings: Any) -> None:
         self._changed = _ours(settings)
 
@@ -41,6 +45,6 @@ def _ours(settings: Any) -> dict[str, Any]:
         settings = settings["memlens"]
     if not isinstance(settings, dict):
         return {}
-    if unknown := settings.keys() - {*NAMES, "trusted"}:
+    if unknown := settings.keys() - {*NAMES, "trusted", "askToDownload"}:
         _log.warning("Ignoring unknown settings: %s", ", ".join(sorted(unknown)))
     return dict(settings)

@@ -38,7 +38,8 @@ class Runtime:
         self._editor, self._documents, self._changed = editor, documents, changed
         self._settings: Settings | None = None
         self._task: asyncio.Task[None] | None = None
-        self._is_wanted = False
+        self.may_ask = True  # off for a user who has declined, until they ask for something
+        self._is_wanted = self._declined = False
         self._activity = "Starting"
         self._failure: str | None = None  # the models cannot run
         self._misconfigured: str | None = None  # they can, and nothing can be judged
@@ -72,12 +73,13 @@ class Runtime:
 
     def retry(self) -> None:
         self._told.clear()
+        self.may_ask = True
         if self._failure:
             self.restart()
 
     def restart(self) -> None:
         self.stop()
-        self._failure, self._activity = None, "Starting"
+        self._failure, self._declined, self._activity = None, False, "Starting"
         if self._is_wanted and self._settings:
             self._task = spawn(self._run(self._settings))
         self._changed()
@@ -107,6 +109,7 @@ class Runtime:
         return {
             "state": state,
             "message": message,
+            "declined": self._declined,
             "model": pair.target.title if pair else None,
             "device": tracer.mode if tracer else None,
         }
@@ -126,7 +129,8 @@ class Runtime:
                 _log.exception("Scoring failed")
             self._task = self.scheduler = self.judge = None
             self._failure = str(error) or repr(error)
-            if not isinstance(error, _Declined):
+            self._declined = isinstance(error, _Declined)
+            if not self._declined:
                 self._tell_once(self._failure, types.MessageType.Error)
             self._changed()
 
@@ -149,11 +153,13 @@ class Runtime:
                 what = " and ".join(map(describe_download, absent.rows))
                 question = f"Download {what}? Your code stays on this machine."
                 self._report("Waiting for permission to download", None)
-                answer = await self._editor.ask(question, [_DOWNLOAD, "Not now"], unable="")
+                answer = None
+                if self.may_ask:
+                    answer = await self._editor.ask(question, [_DOWNLOAD, "Not now"], unable="")
                 if answer == "":
                     self._editor.tell(f"Downloading {what}.")
                 elif answer != _DOWNLOAD:
-                    raise _Declined(f"{absent} Reload memlens to be asked again.") from None
+                    raise _Declined(f"{absent} Restart memlens to be asked again.") from None
                 approved += absent.rows
 
     async def _resolve_within(

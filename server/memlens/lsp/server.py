@@ -4,7 +4,6 @@ import asyncio
 import inspect
 import os
 from collections.abc import Callable
-from dataclasses import asdict
 from typing import Any, NoReturn
 
 import psutil
@@ -124,7 +123,16 @@ def _settings_changed(session: Session, params: types.DidChangeConfigurationPara
 
 async def _models(_params: object) -> list[dict[str, Any]]:
     return [
-        asdict(profile.row) | {"downloaded": profile.downloaded, "calibration": profile.calibration}
+        {
+            "name": profile.row.name,
+            "references": profile.row.references,
+            "cutoff": profile.row.cutoff,
+            "licence": profile.row.licence,
+            "downloadGb": profile.row.download_gb,
+            "memoryGb": profile.row.memory_gb,
+            "downloaded": profile.downloaded,
+            "calibration": profile.calibration,
+        }
         for profile in await in_thread(list_profiles)
     ]
 

@@ -33,6 +33,7 @@ class Session:
         self.documents = Documents()
         self.publisher = Publisher(editor)
         self.runtime = Runtime(editor, self.documents, self.refresh)
+        self.runtime.may_ask = preferences.ask_to_download
         self.send_findings = Soon(lambda: editor.notify(FINDINGS, self.audit_report()))
         self.audited = Audited(editor, self.documents, self.verdicts, self.send_findings)
         self.baselines = baseline.Baselines()

@@ -1,5 +1,7 @@
 """Notifications that open, change and close documents and notebooks."""
 
+from collections.abc import Iterable
+
 from lsprotocol import types
 
 from memlens.lsp.session import Session
@@ -33,7 +35,7 @@ def did_open_notebook(session: Session, params: types.DidOpenNotebookDocumentPar
     session.documents.cell_order(uri)[:] = [
         cell.document for cell in params.notebook_document.cells
     ]
-    for cell in [session.documents.open(item, uri) for item in params.cell_text_documents]:
+    for cell in [session.documents.open(item, uri) for item in _code(params.cell_text_documents)]:
         session.opened(cell)
 
 
@@ -47,7 +49,7 @@ def did_change_notebook(session: Session, params: types.DidChangeNotebookDocumen
         # A cell that changes its language is closed and opened again under the same URI.
         session.close([cell.uri for cell in structure.did_close or ()])
         session.documents.cell_order(uri)[splice.start : splice.start + splice.delete_count] = added
-        for item in structure.did_open or ():
+        for item in _code(structure.did_open or ()):
             session.opened(session.documents.open(item, uri))
         session.audited.update([file_key(uri)])
     for change in cells.text_content or ():
@@ -57,3 +59,7 @@ def did_change_notebook(session: Session, params: types.DidChangeNotebookDocumen
 def did_close_notebook(session: Session, params: types.DidCloseNotebookDocumentParams) -> None:
     uri = params.notebook_document.uri
     session.close([cell.uri for cell in session.documents if cell.file == file_key(uri)], uri)
+
+
+def _code(cells: Iterable[types.TextDocumentItem]) -> list[types.TextDocumentItem]:
+    return [cell for cell in cells if cell.language_id not in ("markdown", "raw")]

@@ -85,6 +85,7 @@ class Tracer:
     def _run(self, model: Model, texts: list[str]) -> list[Trace]:
         spec = {
             **self._options,
+            "stamps": [stamp for _, stamp in model.stamps],  # so that new weights are loaded anew
             "folder": str(model.folder),
             "adapter": str(model.adapter) if model.adapter else None,
         }

@@ -1,0 +1,40 @@
+PYTHON ?= python3
+BIN := .venv/bin
+CLIENT := clients/vscode
+PYTHON_READY := .venv/installed
+NODE_READY := $(CLIENT)/node_modules/.package-lock.json
+OURS := $(addprefix server/memlens/,storage.py baseline.py settings.py)
+
+.PHONY: demo test lint vsix calibration
+
+demo: $(PYTHON_READY)
+	$(BIN)/memlens audit --model pythia-410m "$$($(BIN)/python -m benchmarks.packages)" $(OURS)
+
+test: lint vsix
+	scripts/install-editors
+	$(BIN)/pytest
+	cd $(CLIENT) && npm test
+
+lint: $(PYTHON_READY) $(NODE_READY)
+	$(BIN)/ruff check
+	$(BIN)/ruff format --check
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+	cd $(CLIENT) && npm run lint
+
+vsix: $(PYTHON_READY) $(NODE_READY)
+	rm -rf $(CLIENT)/dist
+	mkdir -p dist
+	$(BIN)/python -m build --quiet --wheel --outdir $(CLIENT)/dist
+	cd $(CLIENT) && npm run package
+
+calibration: $(PYTHON_READY)
+	$(BIN)/memlens calibrate --model pythia-410m --output server/memlens/membership/shipped/pythia-410m.json
+
+$(PYTHON_READY): pyproject.toml constraints.txt
+	$(PYTHON) -m venv .venv
+	$(BIN)/pip install --quiet --constraint constraints.txt --editable '.[dev]'
+	touch $@
+
+$(NODE_READY): $(CLIENT)/package-lock.json
+	cd $(CLIENT) && npm ci

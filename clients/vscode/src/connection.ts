@@ -1,0 +1,104 @@
+// The language client, from finding the server to stopping it.
+import { homedir } from "node:os";
+import * as vscode from "vscode";
+import * as lsp from "vscode-languageclient/node";
+import * as protocol from "./protocol";
+import { serverSettings } from "./settings";
+import { obtainServer } from "./setup";
+import { showError } from "./text";
+
+const DECLINED = "declinedDownload";
+const SCHEMES = ["file", "untitled", "vscode-notebook-cell"];
+
+class Client extends lsp.LanguageClient {
+  protected override fillInitializeParams(params: lsp.InitializeParams): void {
+    super.fillInitializeParams(params);
+    params.capabilities.experimental = { memlens: true };
+  }
+}
+
+export class Connection {
+  readonly status = new vscode.EventEmitter<protocol.Status>();
+  readonly findings = new vscode.EventEmitter<protocol.Findings | undefined>();
+  readonly scored = new vscode.EventEmitter<string>();
+  program: string | undefined;
+  private client: Client | undefined;
+  private starting: Promise<void> | undefined;
+
+  constructor(
+    private readonly context: vscode.ExtensionContext,
+    private readonly log: vscode.LogOutputChannel,
+    private readonly options: lsp.LanguageClientOptions,
+  ) {}
+
+  get running(): lsp.LanguageClient | undefined {
+    return this.client?.isRunning() ? this.client : undefined;
+  }
+
+  /** `requested` is false for the start that comes with opening a file. */
+  async start(requested = true): Promise<lsp.LanguageClient | undefined> {
+    if (!this.running) {
+      this.starting ??= this.launch(requested)
+        .catch((error: unknown) => {
+          this.status.fire({ state: "failed", message: (error as Error).message });
+          showError(error);
+        })
+        .finally(() => (this.starting = undefined));
+      await this.starting;
+    }
+    return this.running;
+  }
+
+  async stop(): Promise<void> {
+    const client = this.running;
+    this.client = undefined;
+    await client?.dispose();
+  }
+
+  async sendSettings(): Promise<void> {
+    const settings = { memlens: serverSettings() };
+    await this.running?.sendNotification(lsp.DidChangeConfigurationNotification.type, { settings });
+  }
+
+  async execute<T>(params: lsp.ExecuteCommandParams, cancel?: vscode.CancellationToken) {
+    const client = await this.start();
+    return (await client?.sendRequest(lsp.ExecuteCommandRequest.type, params, cancel)) as
+      T | undefined;
+  }
+
+  private async launch(requested: boolean): Promise<void> {
+    const show = this.status.fire.bind(this.status);
+    const server = await obtainServer(this.context, this.log, show, requested);
+    if (!server) return;
+    this.log.info(`Using ${server.program}, from ${server.origin}`);
+    this.program = server.program;
+    show({ state: "loading", message: "Starting the server" });
+    const { globalState } = this.context;
+    const launcher = { command: server.program, args: ["serve"], options: { cwd: homedir() } };
+    const client = (this.client = new Client("memlens", "memlens", launcher, {
+      ...this.options,
+      outputChannel: this.log,
+      documentSelector: SCHEMES.flatMap((scheme) =>
+        protocol.LANGUAGES.map((language) => ({ scheme, language })),
+      ),
+      initializationOptions: () => ({
+        ...serverSettings(),
+        askToDownload: requested || !globalState.get(DECLINED),
+      }),
+    }));
+    client.onNotification(protocol.statusChanged, (status) => {
+      if (status.declined || status.model) void globalState.update(DECLINED, status.declined);
+      show(status);
+    });
+    client.onNotification(protocol.findingsChanged, this.findings.fire.bind(this.findings));
+    client.onNotification(protocol.documentScored, ({ uri }) => {
+      this.scored.fire(uri);
+    });
+    client.onDidChangeState(({ newState }) => {
+      if (newState !== lsp.State.Stopped) return;
+      this.findings.fire(undefined);
+      show({ state: "failed", message: "The server has stopped" });
+    });
+    await client.start();
+  }
+}

@@ -1,0 +1,91 @@
+// Choosing a model, and calibrating one.
+import { homedir } from "node:os";
+import * as vscode from "vscode";
+import type { Connection } from "./connection";
+import { listModels, type Model, type Status } from "./protocol";
+import { change, serverSettings } from "./settings";
+import { plain } from "./text";
+
+type Choice = vscode.QuickPickItem & { name: () => Thenable<string | undefined> | string };
+
+export async function chooseModel(connection: Connection): Promise<void> {
+  const models = await (await connection.start())?.sendRequest(listModels, {});
+  if (!models) return;
+  const choices: Choice[] = [
+    {
+      label: "auto",
+      detail: "starcoder2-3b on a GPU with room, else pythia-410m",
+      name: () => "auto",
+    },
+    ...models.map(choiceOf),
+    { label: "$(folder) A folder…", detail: "A fine-tune or a LoRA adapter", name: askForFolder },
+    {
+      label: "$(cloud) A Hub id…",
+      name: () => vscode.window.showInputBox({ prompt: "owner/name" }),
+    },
+  ];
+  const title = "A model reveals only what it was itself trained on";
+  const name = await (await vscode.window.showQuickPick(choices, { title }))?.name();
+  if (!name) return;
+  if (name !== serverSettings().model) await change("reference", undefined);
+  await change("model", name);
+  await connection.sendSettings();
+  await connection.execute({ command: "memlens.reload" });
+}
+
+function choiceOf(model: Model): Choice {
+  const size = model.downloadGb && `${String(model.downloadGb)} GB download`;
+  const facts = [
+    model.cutoff && `knows code up to ${model.cutoff}`,
+    model.downloaded ? "downloaded" : size,
+    model.memoryGb && `${String(model.memoryGb)} GB of memory`,
+    model.licence,
+  ];
+  return {
+    label: plain(model.name),
+    description: model.calibration === "none" ? "needs calibration" : "calibrated",
+    detail: plain(facts.filter(Boolean).join(" · ")),
+    name: () => model.name,
+  };
+}
+
+async function askForFolder(): Promise<string | undefined> {
+  const options = { canSelectFolders: true, canSelectFiles: false, openLabel: "Use this model" };
+  return (await vscode.window.showOpenDialog(options))?.[0]?.fsPath;
+}
+
+export async function offerCalibration(memory: vscode.Memento, status: Status): Promise<void> {
+  const key = `offeredCalibration:${status.model ?? ""}`;
+  if (status.state !== "uncalibrated" || memory.get(key)) return;
+  await memory.update(key, true);
+  await vscode.commands.executeCommand("memlens.calibrate", status.model);
+}
+
+/** Runs in a terminal, where it shows progress. The server notices the result by itself. */
+export async function calibrate(connection: Connection, uncalibrated?: string): Promise<void> {
+  await connection.start();
+  if (!connection.program) return;
+  const why = uncalibrated
+    ? `${plain(uncalibrated)} can flag nothing until it is calibrated. `
+    : "";
+  const answer = await vscode.window.showInformationMessage(
+    `${why}Calibration fetches 30 public projects from GitHub and scores about 2,000 of their ` +
+      "functions, which on a CPU takes from 20 minutes to hours.",
+    "Calibrate",
+    "Not now",
+  );
+  if (answer !== "Calibrate") return;
+  const settings = serverSettings();
+  const flags = ["model", "reference", "device", "precision"].flatMap((name) =>
+    [settings[name]].flat().flatMap((value) => (value ? [`--${name}`, value as string] : [])),
+  );
+  const project = vscode.workspace.isTrusted ? vscode.workspace.workspaceFolders?.[0] : undefined;
+  const cwd = project?.uri.fsPath ?? homedir();
+  const execution = new vscode.ProcessExecution(connection.program, ["calibrate", ...flags], {
+    cwd,
+  });
+  const scope = vscode.TaskScope.Workspace;
+  await vscode.tasks.executeTask(
+    new vscode.Task({ type: "process" }, scope, "calibrate", "memlens", execution),
+  );
+}

@@ -1,0 +1,65 @@
+// The server's own messages, as docs/protocol.md describes them.
+import { NotificationType, type Range, RequestType } from "vscode-languageclient/node";
+
+export const LANGUAGES = [
+  ...["python", "javascript", "javascriptreact", "typescript", "typescriptreact"],
+  ...["go", "java", "ruby", "rust", "c", "cpp", "csharp"],
+];
+
+export interface Status {
+  state: "idle" | "loading" | "ready" | "busy" | "uncalibrated" | "failed";
+  message: string;
+  model?: string | null;
+  device?: string | null;
+  declined?: boolean;
+}
+
+export interface Finding {
+  uri: string;
+  file: string;
+  cell: number | null;
+  range: Range;
+  name: string;
+  severity: "note" | "warning";
+  message: string;
+  rarity: string;
+  outOfDate: boolean;
+}
+
+export interface Skipped {
+  path: string;
+  reason: string;
+}
+
+export interface Findings {
+  state: "none" | "running" | "done" | "cancelled";
+  headline: string;
+  limits: string;
+  changedFiles: number;
+  findings: Finding[];
+  skipped: Skipped[];
+}
+
+export interface Model {
+  name: string;
+  references: string[];
+  cutoff: string | null;
+  licence: string | null;
+  downloadGb: number | null;
+  memoryGb: number | null;
+  downloaded: boolean;
+  calibration: "shipped" | "user" | "none";
+}
+
+export interface HeatMap {
+  version: number;
+  tokens: { range: Range; level: number }[];
+}
+
+export const statusChanged = new NotificationType<Status>("memlens/status");
+export const findingsChanged = new NotificationType<Findings>("memlens/findings");
+export const documentScored = new NotificationType<{ uri: string }>("memlens/scored");
+export const listModels = new RequestType<object, Model[], void>("memlens/models");
+export const heatMap = new RequestType<{ textDocument: { uri: string } }, HeatMap | null, void>(
+  "memlens/heatMap",
+);

@@ -1,0 +1,149 @@
+// One user's first session, from an empty machine to an accepted finding, on the real model.
+import assert from "node:assert/strict";
+import { mkdirSync, readFileSync, symlinkSync } from "node:fs";
+import { join } from "node:path";
+import { after, afterEach, before, describe, it } from "node:test";
+import { missing, PYTHON, python, Workbench } from "./workbench.mjs";
+
+const SQUIGGLE = ".squiggly-warning, .squiggly-info";
+const HEAT = ".view-overlays [class*=TextEditorDecorationType]";
+const STATUS = ".statusbar-item[id*=memlens]";
+const FINDING = ".customview-tree [role=treeitem]";
+
+describe("in VS Code", { skip: !process.env.CI && missing }, () => {
+  let editor, page;
+
+  before(async () => {
+    assert.ok(!missing, missing);
+    editor = new Workbench();
+    const samples = JSON.parse(
+      python(`
+import json
+from benchmarks.packages import underscore
+from memlens.model.resolve import resolve_pair
+from memlens.syntax.outline import read_outlines
+from tests.samples import FRESH_JAVASCRIPT
+for name in ("pythia-410m", "pythia-70m"):
+    resolve_pair(name, ["pythia-160m"], lambda rows: None, lambda *progress: None)
+known = {f.name: f.text + ";\\n" for f in read_outlines(underscore())[0].functions}
+print(json.dumps(known | {"fresh": FRESH_JAVASCRIPT}))`),
+    );
+    editor.write("app.js", `${samples["_.max"]}\n${samples.fresh}`);
+    editor.write("vendor/closed.js", samples["_.reduce"]);
+    editor.write("vendor/blob.js", "\0");
+    const cell = { cell_type: "code", source: [samples["_.map"]], metadata: {}, outputs: [] };
+    const metadata = { language_info: { name: "javascript" } };
+    const cells = [{ cell_type: "markdown", source: ["# Notes"], metadata: {} }, cell];
+    editor.write(
+      "notes.ipynb",
+      JSON.stringify({ nbformat: 4, nbformat_minor: 2, metadata, cells }),
+    );
+
+    // There is no server to find. The carried wheel is installed, and borrows its dependencies.
+    const programs = join(editor.home, "bin");
+    mkdirSync(programs);
+    symlinkSync(PYTHON, join(programs, "python3"));
+    const environment = {
+      PATH: `${programs}:/usr/bin:/bin`,
+      PIP_NO_DEPS: "1",
+      PYTHONPATH: python("import sysconfig; print(sysconfig.get_path('purelib'))"),
+      MEMLENS_CACHE_DIR: join(editor.home, "cache"),
+    };
+    editor.configure({ "workbench.colorTheme": "Light Modern" });
+    await editor.start({ environment });
+    page = editor.page;
+  });
+  afterEach((test) => page && editor.screenshot(test.name.replaceAll(/\W+/g, "-")));
+  after(() => editor?.stop());
+
+  it("installs the server when allowed to", async () => {
+    await editor.open("app.js");
+    const offer = await editor.see(".notification-toast", "Install the memlens server");
+    assert.match(await offer.innerText(), /licence.*GB.*memory/s);
+    await offer.getByRole("button", { name: "Install" }).click();
+    await editor.see(STATUS, "pythia-410m · CPU");
+  });
+
+  it("marks the memorized function and no other", async () => {
+    await editor.see(SQUIGGLE);
+    await editor.see(".codelens-decoration", /May be memorized: about 1 in/);
+    assert.equal(await page.locator(SQUIGGLE).count(), 1);
+  });
+
+  it("shows a token on hover", async () => {
+    const text = await (await editor.hoverAt(1, 26)).innerText();
+    assert.match(text, /" iterator".*pythia-410m \(target\).*pythia-160m \(reference\).*Weight 1/s);
+  });
+
+  it("links the diagnostic to its evidence", async () => {
+    await page.keyboard.press("Escape");
+    await (await editor.hoverAt(1, 6)).getByText("membership").click();
+    await editor.see(".tab", "_.max evidence");
+    const preview = page.frameLocator("iframe.webview").frameLocator("#active-frame");
+    await preview.getByText("The strongest evidence").waitFor();
+    await editor.screenshot("evidence");
+    await editor.command("View: Close Editors in Other Groups");
+  });
+
+  it("toggles the heat map", async () => {
+    await editor.open("app.js");
+    await editor.command("memlens: Toggle Heat Map");
+    await editor.see(HEAT);
+    assert.ok((await page.locator(HEAT).count()) > 40);
+    for (const theme of ["Dark Modern", "Default High Contrast", "Light Modern"]) {
+      editor.configure({ "workbench.colorTheme": theme });
+      const kind = { D: "vs-dark", L: "vs" }[theme[0]];
+      await editor.see(`.monaco-workbench.${theme.includes("Contrast") ? "hc-black" : kind}`);
+      await editor.screenshot(theme);
+    }
+    await editor.command("memlens: Toggle Heat Map");
+    await editor.gone(HEAT);
+  });
+
+  it("audits the workspace into the tree and Problems", async () => {
+    await editor.command("memlens: Audit Workspace");
+    await editor.see(".pane .message", /^3 of 4 scored functions flagged; 0.04 expected by chance/);
+    await editor.see(FINDING, /_\.reduce1 in [\d,]+ · vendor\/closed\.js:1/);
+    await editor.see(FINDING, "1 skipped");
+    await editor.command("View: Focus Problems");
+    await editor.see(".markers-panel", "closed.js");
+    editor.write("vendor/closed.js", "// on another branch\n");
+    await editor.see(FINDING, /_\.reduceout of date/);
+    await editor.gone(".markers-panel [role=treeitem]", "closed.js");
+  });
+
+  it("accepts a finding with the quick fix", async () => {
+    await (await editor.see(FINDING, "_.max")).click();
+    await editor.goTo(1, 5);
+    await page.keyboard.press("Control+.");
+    await editor.see(".action-widget .focused", "Accept this membership finding");
+    await page.keyboard.press("Enter");
+    await editor.see(".quick-input-title", "Accept this finding");
+    await page.keyboard.type("Listed in NOTICE\n");
+    await editor.gone(SQUIGGLE);
+    await editor.gone(FINDING, "_.max");
+    const { accepted } = JSON.parse(readFileSync(join(editor.folder, ".memlens-baseline.json")));
+    assert.deepEqual([accepted[0].name, accepted[0].reason], ["_.max", "Listed in NOTICE"]);
+  });
+
+  it("marks a notebook's cell", async () => {
+    await (await editor.see(FINDING, "notes.ipynb, cell 2")).click();
+    await editor.see(`.notebook-editor :is(${SQUIGGLE})`);
+  });
+
+  it("applies a setting at once, and a model from the picker", async () => {
+    await editor.open("app.js");
+    editor.configure({ "memlens.fpr": 0.999 });
+    await editor.see(`.editor-instance :is(${SQUIGGLE})`);
+    await editor.command("memlens: Choose Model");
+    await (await editor.see(".quick-input-box input")).fill("pythia-160m");
+    await editor.screenshot("picker");
+    await page.keyboard.press("Escape");
+    editor.configure({ "memlens.model": "pythia-70m", "memlens.reference": ["pythia-160m"] });
+    await editor.see(STATUS, "pythia-70m · uncalibrated");
+    await editor.see(".notification-toast", "can flag nothing until it is calibrated");
+    await editor.command("memlens: Choose Model");
+    await editor.pick(/^pythia-410mcalibrated/);
+    await editor.see(STATUS, "pythia-410m · CPU");
+  });
+});

@@ -1,0 +1,138 @@
+// Real VS Code: code-server on loopback, with the packaged extension, in headless Chromium.
+import { execFileSync, spawn } from "node:child_process";
+import { once } from "node:events";
+import { existsSync, mkdirSync, mkdtempSync, realpathSync, rmSync, writeFileSync } from "node:fs";
+import { tmpdir } from "node:os";
+import { delimiter, dirname, join, resolve } from "node:path";
+import { chromium } from "playwright-core";
+
+export const ROOT = resolve(import.meta.dirname, "../../..");
+export const PYTHON = join(ROOT, ".venv/bin/python");
+const EDITORS = join(ROOT, ".tools/editors");
+const CODE_SERVER = join(EDITORS, "share/code-server/out/node/entry.js");
+const BROWSER = ["chromium", "chromium-browser", "google-chrome"]
+  .flatMap((name) => process.env.PATH.split(delimiter).map((folder) => join(folder, name)))
+  .find(existsSync);
+const QUIET_EDITOR = ["--disable-telemetry", "--disable-update-check", "--disable-proxy"];
+const QUIET_BROWSER = ["background-networking", "component-update", "sync", "quic"];
+const SETTINGS = {
+  "workbench.startupEditor": "none",
+  "workbench.secondarySideBar.defaultVisibility": "hidden",
+  "workbench.welcomePage.walkthroughs.openOnInstall": false,
+  "chat.disableAIFeatures": true,
+  "editor.minimap.enabled": false,
+  "files.autoSave": "off",
+  "git.enabled": false,
+  "javascript.validate.enable": false,
+  "typescript.disableAutomaticTypeAcquisition": true,
+};
+
+export const missing =
+  (!existsSync(CODE_SERVER) && "code-server is not installed") ||
+  (!BROWSER && "Chromium is not on PATH");
+
+export function python(code) {
+  return execFileSync(PYTHON, ["-c", code], { cwd: ROOT, encoding: "utf8" }).trim();
+}
+
+export class Workbench {
+  home = realpathSync(mkdtempSync(join(tmpdir(), "memlens-")));
+  folder = join(this.home, "project");
+
+  write(path, text) {
+    const file = resolve(this.folder, path);
+    mkdirSync(dirname(file), { recursive: true });
+    writeFileSync(file, text);
+  }
+
+  configure(settings) {
+    this.settings = { ...SETTINGS, ...this.settings, ...settings };
+    this.write(join(this.home, "user/User/settings.json"), JSON.stringify(this.settings));
+  }
+
+  async start({ environment = {}, trusted = true, viewport = { width: 1280, height: 800 } } = {}) {
+    this.configure({});
+    const node = join(EDITORS, "bin/node");
+    const base = [CODE_SERVER, "--config", join(this.home, "code-server.yaml")];
+    base.push("--user-data-dir", join(this.home, "user"));
+    base.push("--extensions-dir", join(this.home, "extensions"));
+    const env = {
+      ...process.env,
+      EXTENSIONS_GALLERY: "{}",
+      MEMLENS_DATA_DIR: join(this.home, "data"),
+      MEMLENS_CONFIG_DIR: join(this.home, "config"),
+      ...environment,
+    };
+    execFileSync(node, [...base, "--install-extension", join(ROOT, "dist/memlens.vsix")], { env });
+    base.push("--bind-addr", "127.0.0.1:0", "--auth", "none", ...QUIET_EDITOR);
+    if (trusted) base.push("--disable-workspace-trust");
+    this.server = spawn(node, base, { env, detached: true, stdio: ["ignore", "pipe", "inherit"] });
+    const address = await new Promise((found, failed) => {
+      this.server.on("exit", () => failed(new Error("code-server stopped")));
+      this.server.stdout.on("data", (chunk) => {
+        const match = /http:\/\/127\.0\.0\.1:\d+/.exec(chunk);
+        if (match) found(match[0]);
+      });
+    });
+    const args = ["--no-first-run", ...QUIET_BROWSER.map((feature) => `--disable-${feature}`)];
+    this.browser = await chromium.launch({ executablePath: BROWSER, args });
+    this.page = await this.browser.newPage({ viewport });
+    this.page.setDefaultTimeout(Number(process.env.MEMLENS_TEST_PATIENCE ?? 180) * 1000);
+    await this.page.route(
+      (url) => url.hostname !== "127.0.0.1",
+      (route) => route.abort(),
+    );
+    await this.page.goto(`${address}/?folder=${this.folder}`);
+  }
+
+  async stop() {
+    await this.browser?.close();
+    if (this.server?.exitCode === null) {
+      process.kill(-this.server.pid, "SIGKILL");
+      await once(this.server, "exit");
+    }
+    rmSync(this.home, { recursive: true, force: true, maxRetries: 5 });
+  }
+
+  /** Waits for something to show, and returns it. */
+  async see(selector, hasText) {
+    const found = this.page.locator(selector, { hasText }).filter({ visible: true }).first();
+    await found.waitFor();
+    return found;
+  }
+
+  async gone(selector, hasText) {
+    await this.page.locator(selector, { hasText }).first().waitFor({ state: "detached" });
+  }
+
+  async open(name) {
+    await (await this.see(".explorer-folders-view [role=treeitem]", name)).click();
+    await this.see(".tab.active", name);
+  }
+
+  async pick(label) {
+    await (await this.see(".quick-input-list .monaco-list-row", label)).click();
+  }
+
+  async command(title) {
+    await this.page.keyboard.press("F1");
+    await (await this.see(".quick-input-box input")).fill(`>${title}`);
+    await this.pick(title);
+  }
+
+  async goTo(line, column) {
+    await this.page.keyboard.press("Control+g");
+    await (await this.see(".quick-input-box input")).fill(`:${line}:${column}`);
+    await this.page.keyboard.press("Enter");
+  }
+
+  async hoverAt(line, column) {
+    await this.goTo(line, column);
+    await this.command("Show or Focus Hover");
+    return this.see(".monaco-hover", "probability of the token");
+  }
+
+  async screenshot(name) {
+    await this.page.screenshot({ path: join(ROOT, "build/screenshots", `${name}.png`) });
+  }
+}

@@ -1,0 +1,87 @@
+"""Settings, the commands about the installation, and what goes wrong on a first start."""
+
+import os
+import threading
+from http.server import BaseHTTPRequestHandler, HTTPServer
+from pathlib import Path
+
+import pytest
+
+from memlens.errors import MemlensError
+from memlens.settings import Settings, load_settings
+from tests.samples import FRESH_PYTHON, TINY
+from tests.support import memlens, refusal, write
+
+
+def test_flags_then_the_project_then_the_user(tmp_path):
+    write(Path(os.environ["MEMLENS_CONFIG_DIR"]), {"memlens.toml": 'fpr = 0.2\ndevice = "cpu"'})
+    write(tmp_path, {"pyproject.toml": '[tool.memlens]\nfpr = 0.1\nmodel = "./ours"', "src/a": ""})
+    expected = Settings(str(tmp_path / "ours"), (), "cpu", "fp32", 0.1)
+    assert load_settings(tmp_path / "src", {"precision": "fp32", "fpr": None}, "flags") == expected
+
+
+@pytest.mark.parametrize(
+    ("content", "message"),
+    [("fp = 0.1", "Did you mean `fpr`"), ('fpr = "low"', "must be a number"), ("fpr =", "TOML")],
+)
+def test_a_bad_setting_is_named(tmp_path, content, message):
+    write(tmp_path, {"memlens.toml": content})
+    with pytest.raises(MemlensError, match=message):
+        load_settings(tmp_path, {}, "flags")
+
+
+def test_models_states_detection_for_every_language_and_lists_the_users_own():
+    write(Path(os.environ["MEMLENS_CONFIG_DIR"]), {"models.toml": '[models.ours]\nid = "a/b"'})
+    text = memlens("models").stdout
+    assert all(
+        word in text for word in ("starcoder2-3b", "\nours", "shipped", "Ruby", "C#", "weak")
+    )
+
+
+def test_doctor_tries_the_model(tiny_pair):
+    text = memlens("doctor", *TINY).stdout
+    assert "tokens a second" in text and "memlens calibrate" in text
+
+
+def test_clearing_the_cache_spares_what_is_not_ours(empty_cache):
+    write(empty_cache, {"traces/ab/c": "x" * 200_000, "thesis.txt": "x"})
+    assert "0.2 MB deleted" in memlens("cache", "--clear").stdout
+    assert [path.name for path in empty_cache.iterdir()] == ["thesis.txt"]
+
+
+def test_a_misspelt_or_partial_model(model_folder):
+    assert "Did you mean pythia-410m?" in refusal("audit", "--model", "pythia-401m")
+    (model_folder / "model.safetensors").write_bytes(b"cut short")
+    write(model_folder.parent, {"a.py": FRESH_PYTHON})
+    assert "Cannot load" in refusal("audit", "a.py", "--model", "ours", *TINY[2:])
+    (model_folder / "model.safetensors").rename(model_folder / "pytorch_model.bin")
+    assert "pickle" in refusal("audit", "--model", "./ours", *TINY[2:])
+
+
+def test_a_first_start_offline(tmp_path):
+    nowhere = {"HF_HUB_CACHE": str(tmp_path / "hub"), "HF_HUB_OFFLINE": "1"}
+    assert "Connect once" in refusal("audit", **nowhere)
+
+
+@pytest.mark.parametrize(
+    ("status", "code", "advice"),
+    [(403, "GatedRepo", "Accept its terms"), (404, "RepoNotFound", "Check the spelling")],
+)
+def test_a_model_that_the_hub_refuses(status, code, advice, tiny_pair):
+    class Hub(BaseHTTPRequestHandler):
+        def do_GET(self):
+            self.send_response(status)
+            self.send_header("X-Error-Code", code)
+            self.end_headers()
+
+    with HTTPServer(("127.0.0.1", 0), Hub) as hub:
+        threading.Thread(target=hub.serve_forever, daemon=True).start()
+        local = {"HF_ENDPOINT": f"http://127.0.0.1:{hub.server_port}", "NO_PROXY": "127.0.0.1"}
+        message = refusal("audit", "--model", "owner/model", *TINY[2:], **local)
+        hub.shutdown()
+    assert advice in message
+
+
+@pytest.mark.skipif(not Path("/dev/full").exists(), reason="needs /dev/full")
+def test_a_full_disk(default_pair):
+    assert "Free some disk space" in refusal("audit", "--output", "/dev/full")

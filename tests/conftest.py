@@ -1,0 +1,59 @@
+import os
+import shutil
+
+import pytest
+
+from benchmarks import packages
+from memlens.model.resolve import resolve_pair
+from memlens.progress import silent
+from memlens.syntax.outline import read_outlines
+from tests.samples import TINY
+
+
+@pytest.fixture(scope="session", autouse=True)
+def shared_cache(tmp_path_factory):
+    """One cache for the run, so that no test repeats another's forward pass."""
+    for kind in ("CACHE", "DATA", "CONFIG"):
+        os.environ[f"MEMLENS_{kind}_DIR"] = str(tmp_path_factory.mktemp(kind.lower()))
+    os.environ.pop("FORCE_COLOR", None)
+
+
+@pytest.fixture(autouse=True)
+def own_folders(tmp_path, tmp_path_factory, monkeypatch):
+    for kind in ("DATA", "CONFIG"):
+        monkeypatch.setenv(f"MEMLENS_{kind}_DIR", str(tmp_path_factory.mktemp(kind.lower())))
+    monkeypatch.chdir(tmp_path)
+
+
+@pytest.fixture
+def empty_cache(tmp_path_factory, monkeypatch):
+    folder = tmp_path_factory.mktemp("empty-cache")
+    monkeypatch.setenv("MEMLENS_CACHE_DIR", str(folder))
+    return folder
+
+
+@pytest.fixture(scope="session")
+def default_pair(shared_cache):
+    return resolve_pair("pythia-410m", (), lambda rows: None, silent)
+
+
+@pytest.fixture(scope="session")
+def tiny_pair(shared_cache):
+    return resolve_pair(TINY[1], (TINY[3],), lambda rows: None, silent)
+
+
+@pytest.fixture(scope="session")
+def underscore(shared_cache, default_pair):
+    return packages.underscore()
+
+
+@pytest.fixture(scope="session")
+def memorized(underscore):
+    """Functions that the default model knows well, by name."""
+    (outline,) = read_outlines(underscore)
+    return {function.name: function.text + ";\n" for function in outline.functions}
+
+
+@pytest.fixture
+def model_folder(tiny_pair, tmp_path):
+    return shutil.copytree(tiny_pair.target.folder, tmp_path / "ours")

@@ -1,0 +1,101 @@
+import subprocess
+import sys
+
+import pytest
+from lsprotocol import types
+
+from tests.lsp.test_editing import TINY
+from tests.samples import FRESH_JAVASCRIPT, numbered
+from tests.support import survivors, write
+
+
+def errors(editor):
+    return [m.message for m in editor.client.messages if m.type == types.MessageType.Error]
+
+
+async def test_only_a_change_of_model_reloads_it(editor, uri, tmp_path, tiny_pair):
+    editor.open(uri, FRESH_JAVASCRIPT)
+    assert await editor.settled(uri) == []
+    hosts = editor.process.children()
+    assert not any("libtorch" in mapping.path for mapping in editor.process.memory_maps())
+
+    editor.configure(fpr=0.999)
+    await editor.until(lambda: editor.diagnostics(uri))
+    editor.configure(fpr=0.00001)
+    await editor.until(lambda: editor.status["state"] == "failed" and not editor.diagnostics(uri))
+    assert "smallest p-value" in errors(editor)[0]
+    editor.configure()
+    write(tmp_path, {"memlens.toml": "fpr = 0.999"})
+    await editor.until(lambda: editor.diagnostics(uri))
+    assert editor.process.children() == hosts
+
+    editor.configure(**TINY)
+    await editor.until(lambda: editor.status["state"] == "uncalibrated")
+    assert editor.status["model"] == "pythia-70m" and not editor.diagnostics(uri)
+    assert "not calibrated" in (await editor.hover(uri, 1, 9)).contents.value
+    assert not survivors(hosts)
+
+
+async def test_an_untrusted_workspace_cannot_choose_the_model(start, uri, tmp_path, known):
+    write(tmp_path, {"memlens.toml": 'model = "./theirs"'})
+    editor = await start({"trusted": False})
+    editor.open(uri, known)
+    assert await editor.until(lambda: editor.diagnostics(uri))
+
+
+async def test_nothing_is_downloaded_without_consent(start, uri, tmp_path, monkeypatch):
+    monkeypatch.setenv("HF_HUB_CACHE", str(tmp_path / "hub"))
+    window = types.WindowClientCapabilities(
+        show_message=types.ShowMessageRequestClientCapabilities()
+    )
+    editor, questions = await start(window=window), []
+    editor.client.feature(types.WINDOW_SHOW_MESSAGE_REQUEST)(lambda p: questions.append(p.message))
+    editor.open(uri, FRESH_JAVASCRIPT)
+    await editor.until(lambda: editor.status.get("state") == "failed")
+    (question,) = questions
+    assert "0.9 GB download, 2 GB of memory, Apache-2.0 licence" in question
+    assert not (tmp_path / "hub").exists() and not errors(editor)
+
+
+async def test_a_library_that_prints_cannot_break_the_stream(
+    start, uri, tmp_path, monkeypatch, tiny_pair
+):
+    noise = (
+        "import os, sys\n"
+        "def shout(event, arguments):\n"
+        "    if event == 'import' and arguments[0] in ('torch', 'huggingface_hub'):\n"
+        "        os.write(1, b'Content-Length: 7\\r\\n\\r\\nnoise')\n"
+        "sys.addaudithook(shout)\n"
+    )
+    write(tmp_path, {"noisy/sitecustomize.py": noise})
+    monkeypatch.setenv("PYTHONPATH", str(tmp_path / "noisy"))
+    editor = await start(TINY)
+    editor.open(uri, FRESH_JAVASCRIPT)
+    await editor.settled(uri)
+    assert "pythia-70m (target)" in (await editor.hover(uri, 1, 9)).contents.value
+
+
+async def test_a_host_that_keeps_dying_is_reported_once(
+    start, uri, tmp_path, monkeypatch, empty_cache
+):
+    write(tmp_path, {"broken/torch.py": "import os; os._exit(9)"})
+    monkeypatch.setenv("PYTHONPATH", str(tmp_path / "broken"))
+    editor = await start()
+    editor.open(uri, FRESH_JAVASCRIPT)
+    await editor.until(lambda: editor.status.get("state") == "failed")
+    editor.change(uri, FRESH_JAVASCRIPT + "\n")
+    assert "3 times in a row" in (await editor.hover(uri, 1, 9)).contents.value
+    assert len(errors(editor)) == 1 and not editor.process.children()
+
+
+@pytest.mark.parametrize("victim", ["editor", "server"])
+async def test_no_process_outlives_a_kill_during_inference(start, tiny_pair, victim):
+    with subprocess.Popen([sys.executable, "-c", "input()"], stdin=subprocess.PIPE) as parent:
+        editor = await start(TINY, process_id=parent.pid)
+        editor.open("untitled:One", "\n".join(map(numbered, range(4_000, 6_000))), "python")
+        await editor.until(lambda: editor.status.get("state") == "uncalibrated")
+        processes = [editor.process, *editor.process.children()]
+        (parent if victim == "editor" else editor.process).kill()
+        assert len(processes) == 2 and not survivors(processes)
+        parent.kill()
+    await editor.until(lambda: editor.client._server.returncode is not None)

@@ -1,0 +1,89 @@
+"""The order of work, on a stand-in for the model that waits to be released."""
+
+import asyncio
+import threading
+from types import SimpleNamespace
+
+import pytest
+from lsprotocol import types
+
+from memlens.errors import Interrupted
+from memlens.lsp.documents import Documents
+from memlens.lsp.scheduler import Scheduler
+from memlens.syntax.outline import Outliner
+from tests.samples import numbered
+
+
+class Model:
+    tracer = SimpleNamespace(request_characters=600, is_loaded=True)
+
+    def __init__(self):
+        self.started, self.finished = [], []
+        self.released, self.stopped = threading.Event(), threading.Event()
+        self.interrupt, self.resume = self.stopped.set, self.stopped.clear
+
+    def examine(self, texts):
+        numbers = [int(text.split("(")[0].rpartition("_")[2]) for text in texts]
+        self.started.append(numbers)
+        while not self.released.wait(0.005):
+            if self.stopped.is_set():
+                raise Interrupted
+        self.finished += numbers
+        return [SimpleNamespace(score=0.0, tokens=[]) for _ in texts]
+
+
+@pytest.fixture
+async def rig():
+    model, documents = Model(), Documents()
+    scheduler = Scheduler(model, model, documents, lambda: None)
+    task = asyncio.create_task(scheduler.run())
+
+    def show(*numbers):
+        text = "".join(map(numbered, numbers))
+        return documents.open(types.TextDocumentItem("untitled:a", "python", 1, text))
+
+    yield model, scheduler, show
+    task.cancel()
+    model.released.set()
+
+
+async def until(condition):
+    async with asyncio.timeout(10):
+        while not condition():
+            await asyncio.sleep(0.005)
+
+
+async def test_the_function_being_edited_goes_first_and_alone(rig):
+    model, scheduler, show = rig
+    document = show(*range(10))
+    document.look_at(document.text.index("cargo_7"))
+    model.released.set()
+    scheduler.reconsider()
+    await until(lambda: len(model.finished) == 10)
+    assert model.started[:2] == [[7], [6, 8]]
+
+
+async def test_stale_work_is_dropped(rig):
+    model, scheduler, show = rig
+    show(1)
+    scheduler.reconsider()
+    await until(lambda: model.started)
+    show(2)
+    scheduler.reconsider()
+    await until(lambda: len(model.started) == 2)
+    model.released.set()
+    await until(lambda: model.finished)
+    assert model.finished == [2]
+
+
+async def test_an_audit_is_interrupted_for_the_editor_and_then_resumed(rig):
+    model, scheduler, show = rig
+    functions = Outliner("a.py").outline(numbered(9)).functions
+    audit = asyncio.create_task(scheduler.score_in_background(functions))
+    await until(lambda: model.started)
+    show(1)
+    scheduler.reconsider()
+    await until(lambda: len(model.started) == 2)
+    model.released.set()
+    await audit
+    assert (model.started, model.finished) == ([[9], [1], [9]], [1, 9])

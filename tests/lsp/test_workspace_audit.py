@@ -1,0 +1,96 @@
+import asyncio
+
+from lsprotocol import types
+
+from tests.lsp.conftest import traced
+from tests.samples import FRESH_JAVASCRIPT, numbered
+from tests.source.test_notebooks import notebook
+from tests.support import write
+
+AUDIT = "memlens.auditWorkspace"
+
+
+def report_changes(editor, paths):
+    events = [types.FileEvent(path.as_uri(), types.FileChangeType.Changed) for path in paths]
+    editor.client.workspace_did_change_watched_files(types.DidChangeWatchedFilesParams(events))
+
+
+async def test_it_covers_every_root_and_unsaved_text_wins(start, tmp_path, known, memorized):
+    book = notebook(("markdown", ""), ("code", "%%js\n" + known))
+    files = {"one/a.js": memorized["_.reduce"], "twö 2/b.js": known, "one/c.js": FRESH_JAVASCRIPT}
+    write(tmp_path, files | {"one/n.ipynb": book, "one/bad.js": "\0"})
+    editor = await start(folders=[tmp_path / "one", tmp_path / "twö 2"])
+    respelt = f"file://{tmp_path}/tw%c3%b6 2/%62.js"
+    editor.open(respelt, FRESH_JAVASCRIPT)
+    editor.open("untitled:One", known)
+    report = await editor.command(AUDIT)
+
+    findings = report["findings"]
+    names = {finding["uri"].rpartition("/")[2] for finding in findings}
+    assert names == {"a.js", "n.ipynb", "untitled:One"}
+    assert [f["score"] for f in findings] == sorted((f["score"] for f in findings), reverse=True)
+    assert report["headline"] == "3 of 5 scored functions flagged; 0.05 expected by chance."
+    assert "binary" in report["skipped"][0]["reason"]
+    assert editor.lines((tmp_path / "one/a.js").as_uri()) == [0]
+    assert editor.diagnostics((tmp_path / "one/n.ipynb").as_uri())[0].message.startswith("Cell 2")
+
+    editor.close(respelt)  # without saving, so the audit has not seen what is on disk
+    await editor.until(lambda: editor.findings.changedFiles == 1)
+
+
+async def test_no_finding_outlives_its_code(editor, tmp_path, known):
+    names = ["edited.js", "deleted.js", "folder/renamed.js", "kept.js"]
+    write(tmp_path, dict.fromkeys(names, known))
+    edited, deleted, renamed, kept = ((tmp_path / name).as_uri() for name in names)
+    await editor.command(AUDIT)
+    assert all(editor.diagnostics(uri) for uri in (edited, deleted, renamed, kept))
+
+    editor.open(kept, known)
+    editor.change(kept, "\n" + known)
+    write(tmp_path, {"kept.js": "\n" + known, "edited.js": FRESH_JAVASCRIPT})
+    editor.close(kept)
+    (tmp_path / "deleted.js").unlink()
+    (tmp_path / "folder").rename(tmp_path / "other")
+    await editor.until(lambda: not any(map(editor.diagnostics, (edited, deleted, renamed))))
+    await editor.until(lambda: editor.lines(kept) == [1])
+
+
+async def test_a_branch_switch_rescores_only_open_files(editor, tmp_path, known):
+    names = [f"file{number}.js" for number in range(500)]
+    paths = [tmp_path / name for name in names]
+    write(tmp_path, dict.fromkeys(names, known))
+    editor.open(paths[0].as_uri(), known)
+    assert (await editor.command(AUDIT))["flagged"] == 500
+    before = traced()
+
+    other = {name: FRESH_JAVASCRIPT.replace("35", f"{n}.5") for n, name in enumerate(names)}
+    write(tmp_path, other)
+    report_changes(editor, paths)
+    editor.change(paths[0].as_uri(), other[names[0]])
+    await editor.settled(paths[0].as_uri())
+    await editor.until(lambda: len(editor.findings.findings) == 499)
+    assert all(finding.outOfDate for finding in editor.findings.findings)
+    assert not any(editor.diagnostics(path.as_uri()) for path in paths)
+    assert len(traced() - before) == 2
+
+    write(tmp_path, dict.fromkeys(names, known))
+    report_changes(editor, paths)
+    await editor.until(lambda: editor.findings.changedFiles == 0)
+    assert all(editor.diagnostics(path.as_uri()) for path in paths[1:])
+
+
+async def test_it_yields_to_the_editor_shows_time_left_and_can_be_cancelled(
+    editor, tmp_path, uri, known
+):
+    write(tmp_path, {"big.py": "\n".join(map(numbered, range(1_000, 3_000)))})
+    audit = asyncio.ensure_future(editor.command(AUDIT, token="audit"))
+    await editor.until(lambda: any("left" in p.value.get("message", "") for p in editor.progress))
+    editor.open(uri, known.replace("result.value", "result.value || 1"))
+    await editor.until(lambda: editor.diagnostics(uri))
+    assert not audit.done()
+
+    editor.client.window_work_done_progress_cancel(types.WorkDoneProgressCancelParams("audit"))
+    report = await audit
+    assert report["state"] == "cancelled" and 0 < report["scored"] < 2_000
+    assert editor.progress[-1].value["kind"] == "end"
+    await editor.until(lambda: editor.status["state"] == "ready")

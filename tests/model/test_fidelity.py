@@ -1,0 +1,87 @@
+"""The engine against plain fp32 transformers, on real weights."""
+
+from contextlib import closing
+from statistics import mean
+
+import pytest
+import torch
+from transformers import AutoModelForCausalLM, AutoTokenizer
+
+from memlens.model.client import Host
+from memlens.model.engine.scorer import Scorer
+from memlens.model.engine.tokens import windows
+from memlens.model.tracer import Tracer
+from tests.samples import FRESH_JAVASCRIPT, FRESH_PYTHON, numbered
+
+TEXTS = [FRESH_PYTHON, FRESH_JAVASCRIPT, numbered(4)]
+
+
+def plain_log_probs(folder, texts, network=None):
+    network = network or AutoModelForCausalLM.from_pretrained(folder, dtype=torch.float32)
+    tokenizer = AutoTokenizer.from_pretrained(folder)
+    found = []
+    for text in texts:
+        ids = [tokenizer.eos_token_id, *tokenizer(text, add_special_tokens=False).input_ids]
+        with torch.no_grad():
+            logits = network.eval()(torch.tensor([ids])).logits[0, :-1]
+        found += logits.log_softmax(1)[range(len(ids) - 1), ids[1:]].tolist()
+    return found
+
+
+def mean_error(traces, expected):
+    ours = [value for trace in traces for value in trace.log_probs]
+    return mean(abs(a - b) for a, b in zip(ours, expected, strict=True))
+
+
+@pytest.mark.parametrize(
+    "device",
+    [
+        "cpu",
+        pytest.param(
+            "cuda", marks=pytest.mark.skipif(not torch.cuda.is_available(), reason="no GPU")
+        ),
+    ],
+)
+def test_log_probabilities_are_within_three_hundredths_of_a_nat(default_pair, memorized, device):
+    texts = [*TEXTS, memorized["_.max"]]
+    with closing(Host()) as host:
+        traced = Tracer(default_pair, host, device, "auto", cache=False).trace(texts)
+    for model, traces in zip(default_pair.models, zip(*traced, strict=True), strict=True):
+        assert mean_error(traces, plain_log_probs(model.folder, texts)) <= 0.03
+
+
+def scorer(folder, modes=()):
+    return Scorer(str(folder), None, str(folder), "cpu", torch.float16, list(modes))
+
+
+def test_mixed_precision_holds_on_any_cpu(tiny_pair):
+    folder = tiny_pair.references[0].folder
+    mixed = scorer(folder, ["bf16"])
+    assert mixed.mode == "bf16"
+    assert mean_error(mixed.trace(TEXTS), plain_log_probs(folder, TEXTS)) <= 0.03
+
+
+def test_a_batch_changes_no_score(tiny_pair):
+    engine = scorer(tiny_pair.target.folder)
+    alone = [value for text in TEXTS for value in engine.trace([text])[0].log_probs]
+    assert mean_error(engine.trace(TEXTS), alone) < 0.002
+
+
+def test_a_text_longer_than_the_context_is_scored_whole(tiny_pair):
+    text = "".join(map(numbered, range(24)))
+    (trace,) = scorer(tiny_pair.target.folder).trace([text])
+    assert len(trace.log_probs) > 2_048
+    assert trace.ends[-1] == len(text)
+    assert mean(trace.log_probs[2_048:]) > mean(trace.log_probs[:100])  # it has its lead-in
+
+
+@pytest.mark.parametrize("length", [1, 2, 8, 9, 30])
+def test_windows_score_each_token_once(length):
+    found = windows(length, 8)
+    assert [n for w in found for n in range(w.first_scored, w.stop)] == list(range(1, length))
+    assert all(w.start < w.first_scored and w.stop - w.start <= 8 for w in found)
+
+
+def test_a_special_token_in_code_is_text(tiny_pair):
+    (trace,) = scorer(tiny_pair.target.folder).trace(["<|endoftext|>"])
+    assert len(trace.log_probs) > 3
