@@ -1,4 +1,5 @@
 import asyncio
+import os
 import sys
 import time
 
@@ -9,7 +10,7 @@ from lsprotocol import types
 
 from memlens.model.cache import trace_dir
 
-PATIENCE = 180
+PATIENCE = int(os.environ.get("MEMLENS_TEST_PATIENCE", 180))
 
 
 class Driver:
