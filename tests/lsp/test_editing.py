@@ -46,10 +46,10 @@ async def test_hover_finds_the_same_token_in_every_encoding(start, encoding, x, 
 
 
 async def test_findings_follow_awkward_edits(editor, uri, known, memorized):
-    above = '\f\nvar s = "\u2028";\r\n'
+    above = '\f\n  var s = "\u2028";\r\n'
     editor.open(uri, above + known)
     await editor.until(lambda: editor.lines(uri) == [2])
-    editor.change(uri, above + "function half(a) {\n  if (a {\n\n" + known)
+    editor.change(uri, above + "  function half(a) {\n    if (a {\n\n" + known)
     await editor.until(lambda: editor.lines(uri) == [5])
     editor.close(uri)
     await editor.until(lambda: not editor.diagnostics(uri))
@@ -100,13 +100,14 @@ async def test_the_quick_fixes(editor, uri, known, tmp_path):
 
     params = types.CodeActionParams(document, span(0, 3, 3), types.CodeActionContext([]))
     accept, ignore, _ = await editor.client.text_document_code_action_async(params)
+    assert accept.title.startswith("Accept this membership finding")
     (edit,) = ignore.edit.changes[uri]
     editor.change(uri, edit.new_text + known)
     await editor.until(lambda: not editor.diagnostics(uri))
     editor.change(uri, known)
     await editor.until(lambda: editor.diagnostics(uri))
 
-    await editor.command("memlens.accept", accept.command.arguments[0] | {"reason": "[a](b) <i>"})
+    await editor.command("memlens.accept", lens.command.arguments[0] | {"reason": "[a](b) <i>"})
     await editor.until(lambda: not editor.diagnostics(uri))
     assert r"Accepted (\[a\](b) \<i\>)" in (await editor.hover(uri, 0, 3)).contents.value
     write(tmp_path, {"moved.js": known})

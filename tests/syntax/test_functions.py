@@ -110,3 +110,9 @@ def test_half_typed_code_leaves_its_neighbours_whole(filename):
 )
 def test_ignore_comments(text, ignores):
     assert functions_of("a.py", text)[-1].ignores == ignores
+
+
+def test_a_stray_bracket_in_a_closure_loses_no_function():
+    first, second, third = (f"  lib.{n} = function (a) {{\n    return a + 1;\n  }}" for n in "abc")
+    text = f"(function () {{\n{first};\n{second};\n  }}\n{third};\n}}).call(this);\n"
+    assert {first, second, third} <= {function.text for function in functions_of("a.js", text)}

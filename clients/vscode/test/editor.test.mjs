@@ -3,7 +3,7 @@ import assert from "node:assert/strict";
 import { mkdirSync, readFileSync, symlinkSync } from "node:fs";
 import { join } from "node:path";
 import { after, afterEach, before, describe, it } from "node:test";
-import { missing, PYTHON, python, Workbench } from "./workbench.mjs";
+import { missing, PYTHON, python, ROOT, Workbench } from "./workbench.mjs";
 
 const SQUIGGLE = ".squiggly-warning, .squiggly-info";
 const HEAT = ".view-overlays [class*=TextEditorDecorationType]";
@@ -76,7 +76,6 @@ print(json.dumps(known | {"fresh": FRESH_JAVASCRIPT}))`),
   });
 
   it("links the diagnostic to its evidence", async () => {
-    await page.keyboard.press("Escape");
     await (await editor.hoverAt(1, 6)).getByText("membership").click();
     await editor.see(".tab", "_.max evidence");
     const preview = page.frameLocator("iframe.webview").frameLocator("#active-frame");
@@ -127,6 +126,7 @@ print(json.dumps(known | {"fresh": FRESH_JAVASCRIPT}))`),
   });
 
   it("marks a notebook's cell", async () => {
+    await page.mouse.move(0, 0);
     await (await editor.see(FINDING, "notes.ipynb, cell 2")).click();
     await editor.see(`.notebook-editor :is(${SQUIGGLE})`);
   });
@@ -135,15 +135,27 @@ print(json.dumps(known | {"fresh": FRESH_JAVASCRIPT}))`),
     await editor.open("app.js");
     editor.configure({ "memlens.fpr": 0.999 });
     await editor.see(`.editor-instance :is(${SQUIGGLE})`);
-    await editor.command("memlens: Choose Model");
-    await (await editor.see(".quick-input-box input")).fill("pythia-160m");
-    await editor.screenshot("picker");
-    await page.keyboard.press("Escape");
     editor.configure({ "memlens.model": "pythia-70m", "memlens.reference": ["pythia-160m"] });
     await editor.see(STATUS, "pythia-70m · uncalibrated");
     await editor.see(".notification-toast", "can flag nothing until it is calibrated");
     await editor.command("memlens: Choose Model");
+    await editor.see(".quick-input-list", "needs calibration");
+    await editor.screenshot("picker");
     await editor.pick(/^pythia-410mcalibrated/);
     await editor.see(STATUS, "pythia-410m · CPU");
+  });
+
+  it("shows evidence on our own code, as the README does", async () => {
+    editor.settings = {};
+    editor.configure({ "workbench.colorTheme": "Dark Modern" });
+    editor.write("lines.py", readFileSync(join(ROOT, "server/memlens/source/lines.py")));
+    await editor.command("Notifications: Clear All Notifications");
+    await editor.command("View: Toggle Panel Visibility");
+    await editor.open("lines.py");
+    await editor.command("memlens: Toggle Heat Map");
+    await editor.see(HEAT);
+    await page.locator(".statusbar-item[id*=memlens] .codicon-flame").waitFor();
+    await editor.command("View: Toggle Primary Side Bar Visibility");
+    assert.match(await (await editor.hoverAt(37, 25)).innerText(), /Not flagged/);
   });
 });

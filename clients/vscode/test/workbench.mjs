@@ -46,12 +46,12 @@ export class Workbench {
   }
 
   configure(settings) {
-    this.settings = { ...SETTINGS, ...this.settings, ...settings };
-    this.write(join(this.home, "user/User/settings.json"), JSON.stringify(this.settings));
+    this.settings = { ...this.settings, ...settings };
+    this.write(".vscode/settings.json", JSON.stringify(this.settings));
   }
 
-  async start({ environment = {}, trusted = true, viewport = { width: 1280, height: 800 } } = {}) {
-    this.configure({});
+  async start({ environment = {}, viewport = { width: 1280, height: 800 } } = {}) {
+    this.write(join(this.home, "user/User/settings.json"), JSON.stringify(SETTINGS));
     const node = join(EDITORS, "bin/node");
     const base = [CODE_SERVER, "--config", join(this.home, "code-server.yaml")];
     base.push("--user-data-dir", join(this.home, "user"));
@@ -65,7 +65,7 @@ export class Workbench {
     };
     execFileSync(node, [...base, "--install-extension", join(ROOT, "dist/memlens.vsix")], { env });
     base.push("--bind-addr", "127.0.0.1:0", "--auth", "none", ...QUIET_EDITOR);
-    if (trusted) base.push("--disable-workspace-trust");
+    base.push("--disable-workspace-trust");
     this.server = spawn(node, base, { env, detached: true, stdio: ["ignore", "pipe", "inherit"] });
     const address = await new Promise((found, failed) => {
       this.server.on("exit", () => failed(new Error("code-server stopped")));
@@ -83,6 +83,7 @@ export class Workbench {
       (route) => route.abort(),
     );
     await this.page.goto(`${address}/?folder=${this.folder}`);
+    await this.see(".explorer-folders-view [role=treeitem]");
   }
 
   async stop() {
@@ -106,6 +107,10 @@ export class Workbench {
   }
 
   async open(name) {
+    await this.page.mouse.move(0, 0);
+    if (!(await this.page.locator(".explorer-folders-view").isVisible())) {
+      await this.command("File: Focus on Files Explorer");
+    }
     await (await this.see(".explorer-folders-view [role=treeitem]", name)).click();
     await this.see(".tab.active", name);
   }
@@ -121,15 +126,22 @@ export class Workbench {
   }
 
   async goTo(line, column) {
-    await this.page.keyboard.press("Control+g");
+    await this.page.keyboard.press("F1");
     await (await this.see(".quick-input-box input")).fill(`:${line}:${column}`);
     await this.page.keyboard.press("Enter");
   }
 
   async hoverAt(line, column) {
+    await this.page.keyboard.press("Escape");
+    await this.page.locator(".monaco-hover:visible").waitFor({ state: "detached" });
     await this.goTo(line, column);
-    await this.command("Show or Focus Hover");
-    return this.see(".monaco-hover", "probability of the token");
+    const hover = this.page.locator(".monaco-hover", { hasText: "probability of the token" });
+    // The light bulb and word highlights that follow a move dismiss a hover that came first.
+    for (let tries = 0; tries < 20 && !(await hover.isVisible()); tries++) {
+      await this.command("Show or Focus Hover");
+      await this.page.waitForTimeout(1500);
+    }
+    return hover;
   }
 
   async screenshot(name) {

@@ -80,6 +80,7 @@ class Audited:
             elif stamp != file.stamp:
                 file.stamp, file.is_current = stamp, still_holds(path, file.outlines)
                 self.update([key])
+                self._changed()
 
     def closing(self, key: str, *, is_scored: bool) -> None:
         """Call before a file's documents go, and `check` after."""

@@ -60,11 +60,11 @@ class _Server(LanguageServer):
         session = Session(editor, Preferences(self._flags, params.initialization_options))
         watcher, dispatcher = Watcher(session), commands.Commands(session)
 
-        def start(_params: object) -> None:
+        def start(_params: Any) -> None:
             session.configure()
             spawn(watcher.run())
 
-        def shut_down(_params: object) -> None:
+        def shut_down(_params: Any) -> None:
             self.was_shut_down = True
             session.runtime.stop()
 
@@ -121,7 +121,7 @@ def _settings_changed(session: Session, params: types.DidChangeConfigurationPara
         apply(params.settings)
 
 
-async def _models(_params: object) -> list[dict[str, Any]]:
+async def _models(_params: Any) -> list[dict[str, Any]]:
     return [
         {
             "name": profile.row.name,

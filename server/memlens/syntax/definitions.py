@@ -50,7 +50,7 @@ def find_definitions(language: Language, root: Node, shift: int = 0) -> list[Def
     definitions = []
     for node in filter(_has_parameters, set(captures.get("function", ()))):
         name = _bound_name(node) or _own_name(node)
-        if name is not None and name.is_missing:
+        if name is not None and name.has_error:
             name = None
         label = name or _first_token(node)
         definitions.append(

@@ -29,6 +29,10 @@ def recover(parsed: Parsed, definitions: list[Definition]) -> list[Definition]:
     for definition in _intact(parsed, lines, starts, range(len(lines)), b"", b"", _MAX_LEVELS):
         if not _is_commented_out(parsed, definition):
             found[definition.label] = definition
+    # A stray bracket can part a module's closure from the call that shows it to be one.
+    for label, definition in found.items():
+        if not definition.named and definition.role == "plain":
+            found[label] = replace(definition, role="callback")
     intact = sorted((d for d in found.values() if not d.broken), key=lambda d: d.start)
     broken = [_cut_short(parsed.data, d, intact) for d in found.values() if d.broken]
     return intact + [d for d in broken if d.end >= d.label[1]]
