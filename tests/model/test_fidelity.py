@@ -57,7 +57,7 @@ def scorer(folder, modes=()):
 def test_mixed_precision_holds_on_any_cpu(tiny_pair):
     folder = tiny_pair.references[0].folder
     mixed = scorer(folder, ["bf16"])
-    assert mixed.mode == "bf16"
+    assert mixed.mode.startswith("bf16")
     assert mean_error(mixed.trace(TEXTS), plain_log_probs(folder, TEXTS)) <= 0.03
 
 

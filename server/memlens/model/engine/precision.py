@@ -4,6 +4,7 @@ Casting a whole model to bf16 moves log-probabilities by tenths of a nat, enough
 verdict. Casting only the products moves them by hundredths.
 """
 
+import re
 from collections.abc import Callable
 
 import torch
@@ -13,6 +14,8 @@ from torch.nn import functional
 from memlens.errors import MemlensError
 
 DTYPES = {"fp32": torch.float32, "bf16": torch.bfloat16, "fp16": torch.float16}
+# Attention multiplies the errors of these two projections together.
+_QUERY_OR_KEY = re.compile("query|qkv|[qk]_proj")
 
 
 def choose_device(requested: str) -> str:
@@ -44,8 +47,9 @@ class MixedLinear(nn.Module):
     be compared without the model ever being whole in fp32.
     """
 
-    def __init__(self, linear: nn.Linear, device: str) -> None:
+    def __init__(self, linear: nn.Linear, name: str, device: str) -> None:
         super().__init__()
+        self.is_sensitive = bool(_QUERY_OR_KEY.search(name))
         self.in_features, self.out_features = linear.in_features, linear.out_features
         # Plain attributes, which Module.to leaves alone.
         self.weight: Tensor = linear.weight.data
@@ -91,6 +95,6 @@ def convert_linears(network: nn.Module, device: str) -> list[MixedLinear]:
             continue  # an adapter's own matrices are small, and stay in fp32
         for name, child in list(parent.named_children()):
             if type(child) is nn.Linear:
-                converted.append(MixedLinear(child, device))
+                converted.append(MixedLinear(child, f"{parent_name}.{name}", device))
                 setattr(parent, name, converted[-1])
     return converted

@@ -14,7 +14,8 @@ from memlens.model.engine.probe_text import CENTRING_TEXT, CHECKING_TEXT
 from memlens.model.engine.tokens import Vocabulary, Window, windows
 from memlens.model.trace import Trace
 
-MAX_ERROR_NATS = 0.03
+# In nats. Half of what memlens promises, since stranger code than the checking text errs more.
+_MAX_CHECKING_ERROR = 0.015
 _MAX_CONTEXT = 4_096
 # Few distinct tensor shapes keep the CPU allocator and its kernel caches from growing.
 _PAD_MULTIPLE = 16
@@ -160,22 +161,23 @@ class Scorer:
         body = [linear for linear in linears if linear not in output_layer]
         exact = self._checking_log_probs()
         typical = self._states(self._ids(CENTRING_TEXT))[0, 1:].mean(dim=0)
-        for mode in (*modes, "fp32"):
+        ladder = [(mode, spare) for mode in modes for spare in (False, True)]
+        for mode, spare in (*ladder, ("fp32", False)):
             for linear in body:
-                linear.dtype = DTYPES[mode]
+                linear.dtype = DTYPES["fp32" if spare and linear.is_sensitive else mode]
             self._head = exact_head
             if mode == "fp32":
                 break
             if isinstance(exact_head, MixedLinear):
                 self._head = CentredHead(exact_head, typical, DTYPES[mode])
-            if (self._checking_log_probs() - exact).abs().mean() <= MAX_ERROR_NATS:
+            if (self._checking_log_probs() - exact).abs().mean() <= _MAX_CHECKING_ERROR:
                 break
         if self._head is not exact_head:
             self._network.set_output_embeddings(nn.Identity())  # frees the uncentred weights
             linears = body
         for linear in linears:
             linear.settle(self.device)
-        return mode
+        return f"{mode}+qk32" if spare else mode
 
     def _checking_log_probs(self) -> Tensor:
         ids = self._vocabulary.encode(CHECKING_TEXT).ids[: self._context]
