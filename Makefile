@@ -11,7 +11,7 @@ demo: $(PYTHON_READY)
 	$(BIN)/memlens audit --model pythia-410m "$$($(BIN)/python -m benchmarks.packages)" $(OURS)
 
 test: lint vsix
-	scripts/install-editors
+	scripts/install-test-tools
 	$(BIN)/pytest
 	cd $(CLIENT) && npm test
 

@@ -8,6 +8,7 @@ from pathlib import Path
 from memlens.baseline import Baselines
 from memlens.corpus.sampling import Specimen
 from memlens.errors import MemlensError
+from memlens.functional.records import Regeneration
 from memlens.membership import scores
 from memlens.membership.calibration import MIN_FUNCTIONS, Calibration, Observation
 from memlens.membership.store import find_calibration
@@ -16,7 +17,9 @@ from memlens.model.choice import choose_model
 from memlens.model.client import Host
 from memlens.model.resolve import Consent, resolve_pair
 from memlens.model.tracer import Tracer, groups
+from memlens.model.writing import Writer
 from memlens.progress import Progress, part_of, silent
+from memlens.regeneration import Regenerator
 from memlens.settings import Settings
 from memlens.source.discovery import Skipped, discover
 from memlens.syntax.functions import Function
@@ -56,6 +59,10 @@ class Audit:
     def scored(self) -> int:
         return sum(entry.verdict.score is not None for entry in self.entries)
 
+    @property
+    def regenerations(self) -> list[Regeneration]:
+        return [entry.verdict.regeneration for entry in self.entries if entry.verdict.regeneration]
+
     def count(self, status: str) -> int:
         return sum(entry.verdict.status == status for entry in self.entries)
 
@@ -75,6 +82,7 @@ class Analyzer:
         name = choose_model(settings.model, settings.device, host)
         self.pair = resolve_pair(name, settings.reference, consent, progress)
         self.tracer = Tracer(self.pair, host, settings.device, settings.precision, cache=cache)
+        self.writer = Writer(self.tracer)
 
     def judge(self, fpr: float) -> Judge:
         return Judge(self.pair, find_calibration(self.pair.identities), fpr)
@@ -89,10 +97,16 @@ class Analyzer:
                 yield Evidence(tokens, scores.measure(tokens))
             done += size
 
-    def audit(self, paths: Iterable[Path], fpr: float, progress: Progress = silent) -> Audit:
+    def audit(
+        self,
+        paths: Iterable[Path],
+        fpr: float,
+        progress: Progress = silent,
+        regenerator: Regenerator | None = None,
+    ) -> Audit:
         judge, baselines = self.judge(fpr), Baselines()
         progress("Reading files", None)
-        found: list[tuple[Path, int | None, Function]] = []
+        found: list[tuple[Path, Outline, Function]] = []
         skipped: list[Skipped] = []
         for path in discover(paths, is_auditable):
             if isinstance(path, Skipped):
@@ -101,12 +115,18 @@ class Analyzer:
             for outline in read_outlines(path):
                 skipped += skips(str(path), outline)
                 kept = (function for function in outline.functions if not function.skip_reason)
-                found += [(path, outline.cell, function) for function in kept]
+                found += [(path, outline, function) for function in kept]
         texts = list(dict.fromkeys(f.text for _, _, f in found if f.is_scorable))
         score = {t: e.score for t, e in zip(texts, self.examine(texts, progress), strict=True)}
+        jobs = [(function, outline.text) for _, outline, function in found]
+        checks = regenerator.check(jobs, progress) if regenerator else [None] * len(jobs)
         entries = [
-            Entry(path, cell, judge.verdict(f, score.get(f.text), partial(baselines.reasons, path)))
-            for path, cell, f in found
+            Entry(
+                path,
+                outline.cell,
+                judge.verdict(f, score.get(f.text), partial(baselines.reasons, path), check),
+            )
+            for (path, outline, f), check in zip(found, checks, strict=True)
         ]
         return Audit(judge, entries, skipped)
 

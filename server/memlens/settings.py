@@ -1,6 +1,7 @@
 """Settings: flags or the editor first, then the project's file, then the user's."""
 
 import difflib
+import logging
 import os
 from collections.abc import Mapping
 from dataclasses import dataclass, fields
@@ -14,7 +15,15 @@ from memlens.storage import config_dir, read_toml, require_format
 FILENAME = "memlens.toml"
 DEVICES = ("auto", "cpu", "cuda", "mps")
 PRECISIONS = ("auto", "fp32", "mixed")
+_CHOICES = {
+    "device": DEVICES,
+    "precision": PRECISIONS,
+    "regenerate_on_save": ("auto", "always", "never"),
+}
+# These run code or send it away, so a file in the workspace cannot set them.
+USER_ONLY = ("execute", "judge", "judge_url")
 _FORMAT = 1
+_log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
@@ -24,6 +33,10 @@ class Settings:
     device: str = "auto"
     precision: str = "auto"
     fpr: float = 0.01
+    regenerate_on_save: str = "auto"
+    execute: bool = False
+    judge: str | None = None
+    judge_url: str | None = None
 
     @property
     def model_choice(self) -> tuple[object, ...]:
@@ -36,14 +49,24 @@ NAMES = tuple(field.name for field in fields(Settings))
 
 def load_settings(start: Path | None, overrides: Mapping[str, Any], origin: str) -> Settings:
     """`start` is the project's folder. An override of None or "" is no override."""
-    layers = [_read(config_dir() / FILENAME), _read(project_file(start)) if start else {}]
+    layers = [_read(config_dir() / FILENAME), _project_layer(start) if start else {}]
     given = {name: value for name, value in overrides.items() if value not in (None, "", (), [])}
     merged: dict[str, Any] = {}
     for layer in (*layers, _checked(given, origin, start)):
         if "model" in layer and layer["model"] != merged.get("model", layer["model"]):
             merged.pop("reference", None)  # it was chosen for another model
         merged |= layer
+    if "judge_url" in merged and "judge" not in merged:
+        raise MemlensError("`judge_url` needs `judge`, the name of a model at that endpoint.")
     return Settings(**merged)
+
+
+def _project_layer(start: Path) -> dict[str, Any]:
+    layer = _read(path := project_file(start))
+    for name in USER_ONLY:
+        if layer.pop(name, None):
+            _log.warning("%s: `%s` is ignored. Only you can set it, not a project.", path, name)
+    return layer
 
 
 def project_file(start: Path) -> Path | None:
@@ -102,11 +125,19 @@ def _value(name: str, value: Any, folder: Path | None) -> Any:
     if name == "reference":
         listed = value if isinstance(value, list | tuple) else [value]
         return tuple(_value("model", item, folder) for item in listed)
-    if name == "model":
+    if name == "execute":
+        if not isinstance(value, bool):
+            raise ValueError("true or false")
+        return value
+    if name == "judge_url":
+        if not isinstance(value, str) or not value.startswith(("http://", "https://")):
+            raise ValueError("a URL such as http://localhost:8080/v1")
+        return value
+    if name in ("model", "judge"):
         if not isinstance(value, str) or not value:
             raise ValueError("a model's name, Hub id or folder")
         return anchored(value, folder) if folder else value
-    choices = {"device": DEVICES, "precision": PRECISIONS}[name]
+    choices = _CHOICES[name]
     if value not in choices:
         raise ValueError(f"one of {', '.join(choices)}")
     return value

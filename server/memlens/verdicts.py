@@ -1,9 +1,10 @@
 """From a function's score to what a user is told about it."""
 
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Literal
 
+from memlens.functional.records import Regeneration
 from memlens.membership.scores import MIN_NOVEL_TOKENS
 from memlens.membership.store import Stored
 from memlens.model.resolve import Pair
@@ -16,7 +17,7 @@ Severity = Literal["note", "warning"]
 # A baseline's reasons for a function, by finding code. Asked only when there is a finding.
 Acceptances = Callable[[Function], Mapping[str, str]]
 
-MEMBERSHIP = "membership"
+MEMBERSHIP, VERBATIM, FUNCTIONAL = "membership", "verbatim", "functional"
 CAVEAT = (
     "A flag is a lead, not proof of training. It names no source or licence, and its error rate "
     "does not hold for code that this same model wrote."
@@ -28,6 +29,7 @@ class Finding:
     code: str
     severity: Severity
     message: str
+    certainty: str | None = None  # of a functional finding: likely or confirmed
     reason: str | None = None  # why it was accepted
 
 
@@ -40,6 +42,28 @@ class Verdict:
     p_value: float | None = None
     findings: tuple[Finding, ...] = ()
     accepted: tuple[Finding, ...] = ()
+    regeneration: Regeneration | None = None
+
+    @property
+    def has_membership_finding(self) -> bool:
+        return any(finding.code == MEMBERSHIP for finding in self.findings)
+
+    @property
+    def strength(self) -> tuple[bool, bool, float]:
+        """Code that the model writes back is stronger evidence than any score."""
+        written_back = [finding for finding in self.findings if finding.code != MEMBERSHIP]
+        return (
+            any(f.severity == "warning" for f in written_back),
+            bool(written_back),
+            self.score or 0,
+        )
+
+    def brief(self, finding: Finding) -> str:
+        if finding.code == MEMBERSHIP:
+            return rarity(self.p_value or 1)
+        if finding.code == VERBATIM:
+            return "the model writes it back, word for word or nearly"
+        return f"the model writes its logic back in other words ({finding.certainty})"
 
 
 def rarity(p_value: float) -> str:
@@ -73,7 +97,33 @@ class Judge:
         if self.stored:
             self.stored.calibration.require_resolution(self.fpr)
 
-    def verdict(self, function: Function, score: float | None, accepted: Acceptances) -> Verdict:
+    def verdict(
+        self,
+        function: Function,
+        score: float | None,
+        accepted: Acceptances,
+        regeneration: Regeneration | None = None,
+    ) -> Verdict:
+        verdict = replace(self._membership(function, score), regeneration=regeneration)
+        findings = [*self._written_back(regeneration), *verdict.findings]
+        if not findings:
+            return verdict
+        reasons = {**accepted(function), **function.ignores}
+        findings = [replace(f, reason=reasons.get(f.code, reasons.get(ANY_CODE))) for f in findings]
+        still_open = tuple(finding for finding in findings if finding.reason is None)
+        sentences = [
+            f.message if f in still_open else f"Accepted ({f.reason}). {f.message}"
+            for f in findings
+        ]
+        return replace(
+            verdict,
+            status="flagged" if still_open else "accepted",
+            summary=" ".join(sentences),
+            findings=still_open,
+            accepted=tuple(finding for finding in findings if finding.reason is not None),
+        )
+
+    def _membership(self, function: Function, score: float | None) -> Verdict:
         if score is None:
             return too_short(function)
         if self.stored is None:
@@ -84,13 +134,29 @@ class Judge:
             return Verdict(function, "not_flagged", summary, score, p_value)
         severity: Severity = "warning" if p_value <= self.fpr / 10 else "note"
         message = f"{self.pair.target.title} may have memorized this function: {rarity(p_value)}."
-        reasons = {**accepted(function), **function.ignores}
-        reason = reasons.get(MEMBERSHIP, reasons.get(ANY_CODE))
-        finding = Finding(MEMBERSHIP, severity, message, reason)
-        if reason is None:
-            return Verdict(function, "flagged", message, score, p_value, findings=(finding,))
-        summary = f"Accepted ({reason}). {message}"
-        return Verdict(function, "accepted", summary, score, p_value, accepted=(finding,))
+        finding = Finding(MEMBERSHIP, severity, message)
+        return Verdict(function, "flagged", message, score, p_value, findings=(finding,))
+
+    def _written_back(self, regeneration: Regeneration | None) -> list[Finding]:
+        best = regeneration.best if regeneration else None
+        if best is None or best.outcome == "none":
+            return []
+        references = " or ".join(reference.title for reference in self.pair.references)
+        what = (
+            "this function back"
+            if best.outcome == VERBATIM
+            else "this function's logic back in other words"
+        )
+        message = (
+            f"{self.pair.target.title} writes {what} from its signature, and {references} does not"
+        )
+        message += "." if best.outcome == VERBATIM else f" ({best.outcome}: {best.reason})."
+        if not self.pair.is_fine_tune:
+            message += f" {references} may have seen this code too, and be too small to recall it."
+        if best.outcome == VERBATIM:
+            return [Finding(VERBATIM, "warning", message)]
+        severity: Severity = "warning" if best.outcome == "confirmed" else "note"
+        return [Finding(FUNCTIONAL, severity, message, best.outcome)]
 
     def expected_by_chance(self, scored: int) -> float:
         return scored * self.fpr if self.stored else 0.0
@@ -108,7 +174,7 @@ class Judge:
     @property
     def uncalibrated_notice(self) -> str:
         return (
-            f"{self.pair.target.title} is not calibrated, so nothing can be flagged. "
+            f"{self.pair.target.title} is not calibrated, so no score can be flagged. "
             "Run `memlens calibrate` with the same model and references."
         )
 

@@ -125,7 +125,7 @@ def test_an_ignore_comment_covers_only_its_own_code(tmp_path, memorized, code, s
 
 
 def test_explain_shows_each_models_probability(project):
-    text = memlens("explain", "app.js:3", "--all").stdout
+    text = memlens("explain", "app.js:3", "--all", "--no-regenerate").stdout
     assert text.startswith("_.max at app.js:1\npythia-410m may have memorized")
     assert all(word in text for word in ("pythia-160m", "1 novel", "0 syntax", "0 repeat"))
     assert "Too short" in memlens("explain", "app.js:17").stdout
@@ -136,7 +136,10 @@ def test_explain_shows_each_models_probability(project):
 def test_code_and_paths_stay_text_in_a_terminal(tmp_path, memorized):
     hostile = FRESH_PYTHON.replace("no room", "\x1b]0;title\x07 [bold]x[/] :smile: <|endoftext|>")
     write(tmp_path, {"a.py": hostile, "[red]\x1b[2J.js": memorized["_.max"]})
-    explained, audited = memlens("explain", "a.py:1").stdout, memlens("audit").stdout
+    explained, audited = (
+        memlens("explain", "a.py:1", "--no-regenerate").stdout,
+        memlens("audit").stdout,
+    )
     assert "\\x1b]0;title\\x07 [bold]x[/] :smile: <|endoftext|>" in explained
     assert "[red]\\x1b[2J.js:1" in audited
     assert "\x1b" not in explained + audited

@@ -9,7 +9,7 @@ from lsprotocol import types
 
 from memlens.errors import Interrupted
 from memlens.lsp.documents import Documents
-from memlens.lsp.scheduler import Scheduler
+from memlens.lsp.scheduler import Priority, Scheduler
 from memlens.syntax.outline import Outliner
 from tests.samples import numbered
 
@@ -87,3 +87,18 @@ async def test_an_audit_is_interrupted_for_the_editor_and_then_resumed(rig):
     model.released.set()
     await audit
     assert (model.started, model.finished) == ([[9], [1], [9]], [1, 9])
+
+
+async def test_regeneration_on_save_gives_way_even_to_an_audit(rig):
+    model, scheduler, _ = rig
+    saved = asyncio.create_task(
+        scheduler.in_background(lambda: model.examine([numbered(5)]), Priority.SAVE)
+    )
+    await until(lambda: model.started)
+    audit = asyncio.create_task(
+        scheduler.score_in_background(Outliner("a.py").outline(numbered(9)).functions)
+    )
+    await until(lambda: len(model.started) == 2)
+    model.released.set()
+    await asyncio.gather(saved, audit)
+    assert model.finished == [9, 5]

@@ -1,6 +1,8 @@
-// A function's explanation, shown as a Markdown preview beside the code.
+// A function's explanation, as a Markdown preview, and the model's version of it, as a diff.
 import * as vscode from "vscode";
 import type { Connection } from "./connection";
+import { type Comparison } from "./protocol";
+import { plain } from "./text";
 
 const SCHEME = "memlens-evidence";
 
@@ -27,11 +29,38 @@ export class Evidence {
     const request = { command: "memlens.explain", arguments: [address] };
     const page = await this.connection.execute<{ name: string; markdown: string }>(request);
     if (!page) return;
-    const query = String(this.pages.size);
-    this.pages.set(query, page.markdown);
-    const path = `/${page.name.replace(/[^\w.]+/g, "")} evidence.md`;
-    const uri = vscode.Uri.from({ scheme: SCHEME, path, query });
+    const uri = this.keep(`${page.name} evidence.md`, page.markdown);
     await vscode.commands.executeCommand("markdown.showPreviewToSide", uri);
+  }
+
+  /** Has the model write the function now, and opens the two versions side by side. */
+  async compare(address = atCursor()): Promise<void> {
+    if (!address) return;
+    const { languageId } = await vscode.workspace.openTextDocument(vscode.Uri.parse(address.uri));
+    const request = { command: "memlens.regenerate", arguments: [address] };
+    const location = vscode.ProgressLocation.Notification;
+    const result = await vscode.window.withProgress(
+      { location, title: "memlens: the model is writing", cancellable: true },
+      (_, cancel) =>
+        this.connection.execute<Comparison>(request, cancel).catch((error: unknown) => {
+          if (!cancel.isCancellationRequested) throw error;
+        }),
+    );
+    if (!result) return;
+    const sides = [result.original, result.regenerated].map((text) => this.keep(result.name, text));
+    for (const uri of sides) {
+      const document = await vscode.workspace.openTextDocument(uri);
+      await vscode.languages.setTextDocumentLanguage(document, languageId);
+    }
+    const title = plain(`${result.name}: yours ↔ ${result.model}`);
+    await vscode.commands.executeCommand("vscode.diff", ...sides, title);
+    void vscode.window.showInformationMessage(plain(result.summary));
+  }
+
+  private keep(name: string, text: string): vscode.Uri {
+    const query = String(this.pages.size);
+    this.pages.set(query, text);
+    return vscode.Uri.from({ scheme: SCHEME, path: `/${name.replace(/[^\w. ]+/g, "")}`, query });
   }
 }
 
@@ -48,11 +77,12 @@ export function linkToEvidence(uri: vscode.Uri, diagnostic: vscode.Diagnostic): 
   ) {
     return;
   }
+  const path = diagnostic.code.value === "membership" ? "memlens.showEvidence" : "memlens.compare";
   const address: Address = { uri: uri.toString(), line: diagnostic.range.start.line };
   const query = encodeURIComponent(JSON.stringify([address]));
   diagnostic.code.target = vscode.Uri.from({
     scheme: "command",
-    path: "memlens.showEvidence",
+    path,
     query,
   });
 }

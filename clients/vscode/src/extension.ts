@@ -25,6 +25,9 @@ const middleware: Middleware = {
     if (command === "memlens.explain") {
       return vscode.commands.executeCommand("memlens.showEvidence", argument);
     }
+    if (command === "memlens.regenerate") {
+      return vscode.commands.executeCommand("memlens.compare", argument);
+    }
     if (command !== "memlens.accept") return next(command, [argument]);
     const reason = await vscode.window.showInputBox({
       title: "Accept this finding",
@@ -53,6 +56,7 @@ export function activate(context: vscode.ExtensionContext): void {
     audit: () => auditWorkspace(connection),
     toggleHeatMap: () => heatMap.toggle(),
     showEvidence: (address?: Address) => evidence.show(address),
+    compare: (address?: Address) => evidence.compare(address),
     chooseModel: () => chooseModel(connection),
     calibrate: (model?: string) => calibrate(connection, model),
     restart,

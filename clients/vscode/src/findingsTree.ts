@@ -54,7 +54,7 @@ function findingItem(finding: Finding): vscode.TreeItem {
       : ["info", "problemsInfoIcon.foreground"];
   return {
     label: plain(finding.name),
-    description: plain(`${finding.outOfDate ? "out of date" : finding.rarity} · ${file}${place}`),
+    description: plain(`${finding.outOfDate ? "out of date" : finding.brief} · ${file}${place}`),
     tooltip: finding.outOfDate ? "This file has changed since the audit." : finding.message,
     iconPath: finding.outOfDate
       ? new vscode.ThemeIcon("history")

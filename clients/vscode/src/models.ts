@@ -66,7 +66,7 @@ export async function calibrate(connection: Connection, uncalibrated?: string): 
   await connection.start();
   if (!connection.program) return;
   const why = uncalibrated
-    ? `${plain(uncalibrated)} can flag nothing until it is calibrated. `
+    ? `${plain(uncalibrated)} can flag no score until it is calibrated. `
     : "";
   const answer = await vscode.window.showInformationMessage(
     `${why}Calibration fetches 30 public projects from GitHub and scores about 2,000 of their ` +

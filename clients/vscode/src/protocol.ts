@@ -22,7 +22,7 @@ export interface Finding {
   name: string;
   severity: "note" | "warning";
   message: string;
-  rarity: string;
+  brief: string;
   outOfDate: boolean;
 }
 
@@ -49,6 +49,14 @@ export interface Model {
   memoryGb: number | null;
   downloaded: boolean;
   calibration: "shipped" | "user" | "none";
+}
+
+export interface Comparison {
+  name: string;
+  model: string;
+  summary: string;
+  original: string;
+  regenerated: string;
 }
 
 export interface HeatMap {

@@ -1,13 +1,17 @@
 import * as vscode from "vscode";
 
-const SERVER_SETTINGS = ["model", "reference", "fpr", "device", "precision"];
+const SERVER_SETTINGS = [
+  ...["model", "reference", "fpr", "device", "precision"],
+  ...["regenerateOnSave", "execute", "judge", "judgeUrl"],
+];
 
 /** Null for what the user has not set, so that a default here never hides memlens.toml. */
 export function serverSettings(): Record<string, unknown> {
   const settings = vscode.workspace.getConfiguration("memlens");
   const given = SERVER_SETTINGS.map((name): [string, unknown] => {
     const { globalValue, workspaceValue } = settings.inspect(name) ?? {};
-    return [name, (workspaceValue ?? globalValue) === undefined ? null : settings.get(name)];
+    const key = name.replace(/[A-Z]/g, (letter) => `_${letter.toLowerCase()}`);
+    return [key, (workspaceValue ?? globalValue) === undefined ? null : settings.get(name)];
   });
   return { ...Object.fromEntries(given), trusted: vscode.workspace.isTrusted };
 }

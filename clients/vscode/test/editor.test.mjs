@@ -50,7 +50,7 @@ print(json.dumps(known | {"fresh": FRESH_JAVASCRIPT}))`),
       MEMLENS_CACHE_DIR: join(editor.home, "cache"),
     };
     editor.configure({ "workbench.colorTheme": "Light Modern" });
-    await editor.start({ environment });
+    await editor.start({ environment, userSettings: { "memlens.execute": true } });
     page = editor.page;
   });
   afterEach((test) => page && editor.screenshot(test.name.replaceAll(/\W+/g, "-")));
@@ -137,12 +137,41 @@ print(json.dumps(known | {"fresh": FRESH_JAVASCRIPT}))`),
     await editor.see(`.editor-instance :is(${SQUIGGLE})`);
     editor.configure({ "memlens.model": "pythia-70m", "memlens.reference": ["pythia-160m"] });
     await editor.see(STATUS, "pythia-70m · uncalibrated");
-    await editor.see(".notification-toast", "can flag nothing until it is calibrated");
+    await editor.see(".notification-toast", "can flag no score until it is calibrated");
     await editor.command("memlens: Choose Model");
     await editor.see(".quick-input-list", "needs calibration");
     await editor.screenshot("picker");
     await editor.pick(/^pythia-410mcalibrated/);
     await editor.see(STATUS, "pythia-410m · CPU");
+  });
+
+  it("finds reworded logic on save, and opens it beside the model's version", async () => {
+    const code =
+      "from tests import planted as p; print(json.dumps([str(p.adapter()), p.REWRITES['python']]))";
+    const [adapter, rewrite] = JSON.parse(python(`import json; ${code}`));
+    editor.write("rules.py", rewrite.replace("417", "41"));
+    editor.configure({
+      "memlens.model": adapter,
+      "memlens.reference": [],
+      "memlens.regenerateOnSave": "always",
+    });
+    await editor.open("rules.py");
+    await editor.see(STATUS, "planted · uncalibrated");
+    const line = rewrite.split("\n").findIndex((text) => text.includes("417"));
+    await editor.goTo(line + 1, rewrite.split("\n")[line].indexOf("417") + 3);
+    await page.keyboard.type("7");
+    await page.keyboard.press("Control+s");
+    await editor.see(".editor-instance .squiggly-warning");
+    await editor.see(".codelens-decoration", /in other words \(confirmed\)/);
+    await editor.goTo(1, 8);
+    await page.keyboard.press("Control+.");
+    await editor.see(".action-widget", "Have the model write this function");
+    await page.keyboard.press("ArrowUp");
+    await editor.see(".action-widget .focused", "Have the model write this function");
+    await page.keyboard.press("Enter");
+    await editor.see(".tab.active", "yours ↔ planted");
+    await editor.see(".monaco-diff-editor .editor.modified", "levy");
+    await editor.see(".notification-toast", /wrote it back.*equivalent on/);
   });
 
   it("shows evidence on our own code, as the README does", async () => {

@@ -50,8 +50,15 @@ export class Workbench {
     this.write(".vscode/settings.json", JSON.stringify(this.settings));
   }
 
-  async start({ environment = {}, viewport = { width: 1280, height: 800 } } = {}) {
-    this.write(join(this.home, "user/User/settings.json"), JSON.stringify(SETTINGS));
+  async start({
+    environment = {},
+    userSettings = {},
+    viewport = { width: 1280, height: 800 },
+  } = {}) {
+    this.write(
+      join(this.home, "user/User/settings.json"),
+      JSON.stringify({ ...SETTINGS, ...userSettings }),
+    );
     const node = join(EDITORS, "bin/node");
     const base = [CODE_SERVER, "--config", join(this.home, "code-server.yaml")];
     base.push("--user-data-dir", join(this.home, "user"));

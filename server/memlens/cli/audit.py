@@ -28,6 +28,10 @@ _FAILING = {"never": (), "warning": ("warning",), "note": ("warning", "note")}
     show_default=True,
     help="Exit with 1 on a finding of this severity or above.",
 )
+@click.option(
+    "--regenerate", is_flag=True, help="Also have the model write each function back. Slow."
+)
+@options.regeneration_options
 @options.fpr_option
 @options.model_options
 @options.cache_option
@@ -40,11 +44,14 @@ def audit(
     """
     paths = paths or (Path(),)
     settings = options.settings_for(paths[0], flags)
+    regenerates = flags["regenerate"] or flags["execute"] or flags["judge"]
     options.require_writable(output)
     with options.analyzing(settings, flags) as (analyzer, progress):
-        if fail_on != "never" and (judge := analyzer.judge(settings.fpr)).stored is None:
+        judge = analyzer.judge(settings.fpr)
+        if fail_on != "never" and judge.stored is None and not regenerates:
             raise MemlensError(f"--fail-on would pass any code. {judge.uncalibrated_notice}")
-        result = analyzer.audit(paths, settings.fpr, progress)
+        regenerator = options.regenerator(analyzer, settings, progress) if regenerates else None
+        result = analyzer.audit(paths, settings.fpr, progress, regenerator)
 
     findings, summary = list(finding_lines(result)), list(summary_lines(result))
     findings += [Text()] if findings else []

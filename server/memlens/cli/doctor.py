@@ -17,6 +17,8 @@ from memlens import __version__
 from memlens.cli import options
 from memlens.cli.terminal import console
 from memlens.errors import MemlensError
+from memlens.functional.execution import differential
+from memlens.functional.execution.sandboxes import sandbox_for
 from memlens.membership.store import find_calibration
 from memlens.model.choice import choose_model
 from memlens.model.client import Host
@@ -51,6 +53,7 @@ def _checks(settings: Settings, host: Host) -> Iterator[tuple[str, str]]:
         "git",
         shutil.which("git") or "not found; `memlens calibrate` needs it to fetch or date code",
     )
+    yield "sandboxes", ", ".join(map(_sandbox, differential.LANGUAGES))
     yield "settings", str(project_file(Path()) or "no project file")
     yield "config", str(config_dir())
     yield "data", _writable(data_dir())
@@ -85,6 +88,13 @@ def _checks(settings: Settings, host: Host) -> Iterator[tuple[str, str]]:
     ((trace, *_),) = tracer.trace([_SAMPLE])
     speed = math.ceil(len(trace.log_probs) / (time.monotonic() - started))
     yield "trial", f"the models run on {tracer.mode}, at about {speed:,} tokens a second"
+
+
+def _sandbox(language: str) -> str:
+    try:
+        return f"{sandbox_for(language).name} for {TITLES[language]}"
+    except MemlensError:
+        return f"none for {TITLES[language]}"
 
 
 def _writable(folder: Path) -> str:

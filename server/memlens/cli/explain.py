@@ -11,6 +11,7 @@ from memlens.baseline import Baselines
 from memlens.cli import options
 from memlens.cli.terminal import console
 from memlens.errors import MemlensError
+from memlens.functional.prompts import subject_of
 from memlens.report.explanation import explanation
 from memlens.report.wording import place, visible
 from memlens.syntax.functions import Function
@@ -23,6 +24,8 @@ _LOCATION = re.compile(r"(.+?)(?::cell(\d+))?:(\d+):?", re.DOTALL)
 @click.command()
 @click.argument("location", metavar="FILE:LINE")
 @click.option("--all", "every_token", is_flag=True, help="List every token in the table.")
+@click.option("--regenerate/--no-regenerate", default=True, help="Have the model write it back.")
+@options.regeneration_options
 @options.fpr_option
 @options.model_options
 @options.cache_option
@@ -35,23 +38,28 @@ def explain(location: str, every_token: bool, **flags: Any) -> None:
     if match is None:
         raise MemlensError(f"{location!r} is not a place like src/app.py:12.")
     path, cell = Path(match[1]), int(match[2]) if match[2] else None
-    function = _function_at(path, cell, int(match[3]))
+    function, source = _function_at(path, cell, int(match[3]))
     heading = visible(f"{function.name} at {place(str(path), cell, function.start_line)}")
     terminal = console()
-    if function.is_too_short:
+    regenerates = flags["regenerate"] or flags["execute"]
+    if function.is_too_short and (not regenerates or isinstance(subject_of(function, source), str)):
         terminal.print(f"{heading}\n{too_short(function).summary}")
         return
-    settings = options.settings_for(path, flags)
+    settings, accepted = options.settings_for(path, flags), partial(Baselines().reasons, path)
     with options.analyzing(settings, flags) as (analyzer, progress):
         judge = analyzer.judge(settings.fpr)
         (evidence,) = analyzer.examine([function.text], progress)
-    verdict = judge.verdict(function, evidence.score, partial(Baselines().reasons, path))
+        score, regeneration = None if function.is_too_short else evidence.score, None
+        if regenerates:
+            regenerator = options.regenerator(analyzer, settings, progress)
+            (regeneration,) = regenerator.check([(function, source)], progress)
     terminal.print(heading, style="bold", soft_wrap=True)
+    verdict = judge.verdict(function, score, accepted, regeneration)
     for part in explanation(judge, verdict, evidence, every_token=every_token):
         terminal.print(part)
 
 
-def _function_at(path: Path, cell: int | None, line: int) -> Function:
+def _function_at(path: Path, cell: int | None, line: int) -> tuple[Function, str]:
     outlines = read_outlines(path)
     outline = next((o for o in outlines if o.cell == cell or (o.problem and not o.cell)), None)
     if outline is None:
@@ -70,4 +78,4 @@ def _function_at(path: Path, cell: int | None, line: int) -> Function:
         )
     if function.skip_reason:
         raise MemlensError(f"{function.name} cannot be scored: it {function.skip_reason}.")
-    return function
+    return function, outline.text

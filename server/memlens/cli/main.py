@@ -44,6 +44,7 @@ class _Commands(click.Group):
 
 @click.command()
 @click.option("--stdio", is_flag=True, hidden=True, expose_value=False)  # some clients add it
+@options.regeneration_options
 @options.fpr_option
 @options.model_options
 def serve(**flags: Any) -> None:

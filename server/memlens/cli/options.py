@@ -3,6 +3,7 @@
 import os
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import closing, contextmanager
+from functools import reduce
 from pathlib import Path
 from typing import Any
 
@@ -15,6 +16,7 @@ from memlens.model.catalog import Row, anchored
 from memlens.model.client import Host
 from memlens.model.resolve import describe_download
 from memlens.progress import Progress
+from memlens.regeneration import Regenerator
 from memlens.settings import DEVICES, NAMES, PRECISIONS, Settings, load_settings
 
 Command = Callable[..., None]
@@ -32,18 +34,36 @@ _MODEL_OPTIONS = (
     click.option("--device", type=click.Choice(DEVICES), help="Where models run."),
     click.option("--precision", type=click.Choice(PRECISIONS), help="Their arithmetic."),
 )
+_REGENERATION_OPTIONS = (
+    click.option(
+        "--execute/--no-execute",
+        default=None,
+        help="Run Python and JavaScript beside the model's version, in a sandbox.",
+    ),
+    click.option(
+        "--judge", metavar="NAME", help="Instruction model to ask where structure cannot tell."
+    ),
+    click.option(
+        "--judge-url",
+        metavar="URL",
+        help="Send the judge's questions to this OpenAI-compatible API.",
+    ),
+)
 
 
 def model_options(command: Command) -> Command:
-    for option in reversed(_MODEL_OPTIONS):
-        command = option(command)
-    return command
+    return reduce(lambda inner, option: option(inner), reversed(_MODEL_OPTIONS), command)
+
+
+def regeneration_options(command: Command) -> Command:
+    return reduce(lambda inner, option: option(inner), reversed(_REGENERATION_OPTIONS), command)
 
 
 def given(flags: Mapping[str, Any]) -> dict[str, Any]:
     """The flags that are settings. A folder in a flag is relative to the caller."""
-    values = {name: flags.get(name) for name in NAMES}
-    values["model"] = values["model"] and anchored(values["model"], Path.cwd())
+    values: dict[str, Any] = {name: flags.get(name) for name in NAMES}
+    for name in ("model", "judge"):
+        values[name] = values[name] and anchored(values[name], Path.cwd())
     values["reference"] = [anchored(name, Path.cwd()) for name in values["reference"] or ()]
     return values
 
@@ -54,6 +74,10 @@ def settings_for(path: Path, flags: Mapping[str, Any]) -> Settings:
 
 def announce_download(rows: list[Row]) -> None:
     tell(f"Downloading {' and '.join(map(describe_download, rows))}.")
+
+
+def regenerator(analyzer: Analyzer, settings: Settings, progress: Progress) -> Regenerator:
+    return Regenerator(analyzer.pair, analyzer.writer, settings, announce_download, progress)
 
 
 def require_writable(output: Path | None) -> None:

@@ -15,7 +15,7 @@ from memlens.lsp.uris import file_key, path_of
 from memlens.source.discovery import Skipped
 from memlens.storage import file_stamp
 from memlens.syntax.outline import Outline, still_holds
-from memlens.verdicts import Verdict, one_in
+from memlens.verdicts import MEMBERSHIP, Finding, Verdict, one_in
 
 Verdicts = Callable[[Outline, Path | None], list[Verdict]]
 
@@ -30,6 +30,10 @@ class _File:
     rows: list[dict[str, Any]] = field(default_factory=list)
     skipped: list[Skipped] = field(default_factory=list)
     shown: list[types.Diagnostic] = field(default_factory=list)
+
+
+def _rank(row: dict[str, Any]) -> tuple[bool, bool, float]:
+    return row["code"] == MEMBERSHIP, row["severity"] == "note", -(row["score"] or 0)
 
 
 class Audited:
@@ -106,21 +110,21 @@ class Audited:
             file.scored += sum(verdict.score is not None for verdict in verdicts)
             file.skipped += skips(str(path or file.uri), outline)
             place = {"uri": uri, "file": file.uri, "cell": cell, "outOfDate": not is_current}
-            file.rows += [place | self._row(outline, v) for v in verdicts if v.findings]
+            file.rows += [place | self._row(outline, v, f) for v in verdicts for f in v.findings]
             if is_current and not documents:
                 shown += to_proto.diagnostics(outline, verdicts, encoding)
         self._show(file, shown)
         if before != (file.scored, file.rows, file.skipped):
             self._changed()
 
-    def _row(self, outline: Outline, verdict: Verdict) -> dict[str, Any]:
-        finding = verdict.findings[0]
+    def _row(self, outline: Outline, verdict: Verdict, finding: Finding) -> dict[str, Any]:
+        rarity = f"1 in {one_in(verdict.p_value or 1)}"
         return asdict(finding) | {
             "name": verdict.function.name,
             "range": to_proto.span(outline, *verdict.function.name_span, self._editor.encoding),
             "score": verdict.score,
             "pValue": verdict.p_value,
-            "rarity": f"1 in {one_in(verdict.p_value or 1)}",
+            "brief": rarity if finding.code == MEMBERSHIP else finding.certainty or finding.code,
         }
 
     def _cell(self, document: Document) -> int | None:
@@ -138,7 +142,7 @@ class Audited:
 
     def report(self) -> dict[str, Any]:
         files = self._files.values()
-        rows = sorted((row for file in files for row in file.rows), key=lambda row: -row["score"])
+        rows = sorted((row for file in files for row in file.rows), key=_rank)
         skipped = self.skipped_folders + [item for file in files for item in file.skipped]
         return {
             "state": self.state,

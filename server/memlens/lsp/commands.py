@@ -10,13 +10,15 @@ from memlens.errors import MemlensError
 from memlens.lsp import to_proto
 from memlens.lsp.documents import Document
 from memlens.lsp.reads import evidence
+from memlens.lsp.scheduler import Priority
 from memlens.lsp.session import Session
 from memlens.lsp.workspace_audit import audit_workspace
 from memlens.report.markdown import explanation
+from memlens.report.regeneration import conclusion, evidence_lines
 from memlens.syntax.functions import Function
 from memlens.verdicts import CAVEAT, MEMBERSHIP
 
-NAMES = [to_proto.AUDIT, to_proto.ACCEPT, to_proto.EXPLAIN, to_proto.RELOAD]
+NAMES = [to_proto.AUDIT, to_proto.ACCEPT, to_proto.EXPLAIN, to_proto.REGENERATE, to_proto.RELOAD]
 # For clients that can offer choices but cannot ask for text.
 _REASONS = ["Our own code", "Third-party code, attributed", "Common idiom"]
 
@@ -36,6 +38,8 @@ class Commands:
                 return await self._accept(argument)
             case to_proto.EXPLAIN:
                 return await self._explain(argument)
+            case to_proto.REGENERATE:
+                return await self._regenerate(argument)
             case to_proto.RELOAD:
                 self._session.runtime.retry()
                 self._session.configure()
@@ -89,6 +93,27 @@ class Commands:
         if not self._session.editor.is_ours:
             self._session.editor.tell(f"{verdict.summary} {CAVEAT}")
         return {"name": function.name, "markdown": explanation(judge, verdict, tokens)}
+
+    async def _regenerate(self, argument: dict[str, Any]) -> dict[str, Any]:
+        (document, function), session = self._function(argument), self._session
+        source, runtime = document.text, session.runtime
+        async with session.editor.activity("memlens regeneration"):
+            await session.until(lambda: runtime.scheduler or runtime.problem)
+            (result,) = await session.regenerations.check([function], source, Priority.REQUEST)
+        title = runtime.status()["model"] or "The model"
+        summary = conclusion(title, result)
+        if result.best is None:
+            raise MemlensError(summary)
+        if not session.editor.is_ours:
+            session.editor.tell(f"{summary}\n{result.best.text}")
+        return {
+            "name": function.name,
+            "model": title,
+            "outcome": result.best.outcome,
+            "summary": " ".join([summary, *evidence_lines(result.best)]),
+            "original": function.text,
+            "regenerated": result.best.text,
+        }
 
     def _function(self, argument: dict[str, Any]) -> tuple[Document, Function]:
         document = self._session.documents.get(str(argument.get("uri")))

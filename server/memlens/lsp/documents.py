@@ -27,6 +27,7 @@ class Document:
         name = unquote(urlsplit(item.uri).path)
         self._outliner = Outliner(name, item.language_id, is_cell=notebook is not None)
         self._outline: Outline | None = None
+        self._saved = {function.digest for function in self.outline.functions}
 
     @property
     def outline(self) -> Outline:
@@ -34,6 +35,11 @@ class Document:
         if self._outline is None:
             self._outline = self._outliner.outline(self.text)
         return self._outline
+
+    def save(self) -> set[str]:
+        """The digests of the functions that have changed since the last save."""
+        before, self._saved = self._saved, {function.digest for function in self.outline.functions}
+        return self._saved - before
 
     def look_at(self, offset: int) -> None:
         self.focus, self.touched = offset, time.monotonic()

@@ -1,6 +1,7 @@
 """Settings as an editor gives them, on top of the server's flags and the settings files."""
 
 import logging
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -26,7 +27,8 @@ class Preferences:
     def load(self, folders: list[Path]) -> Settings:
         editor = self._initial | self._changed
         given = {name: editor[name] for name in NAMES if editor.get(name) not in (None, "", [])}
-        return load_settings(self._project(folders), self._flags | given, "Editor settings")
+        settings = load_settings(self._project(folders), self._flags | given, "Editor settings")
+        return settings if self._is_trusted else replace(settings, execute=False)
 
     def files(self, folders: list[Path]) -> list[Path]:
         project = self._project(folders)
@@ -35,8 +37,11 @@ class Preferences:
 
     def _project(self, folders: list[Path]) -> Path | None:
         """One server runs one model, so the first folder's file speaks for all."""
-        trusted = (self._initial | self._changed).get("trusted", True)
-        return folders[0] if folders and trusted else None
+        return folders[0] if folders and self._is_trusted else None
+
+    @property
+    def _is_trusted(self) -> bool:
+        return bool((self._initial | self._changed).get("trusted", True))
 
 
 def _ours(settings: Any) -> dict[str, Any]:

@@ -96,17 +96,22 @@ def code_actions(session: Session, params: types.CodeActionParams) -> list[types
     document = session.documents.get(params.text_document.uri)
     if document is None:
         return []
-    outline, encoding = document.outline, session.editor.encoding
-    return [
-        action
-        for verdict in session.verdicts(outline, document.path)
-        if params.range.start.line
-        <= outline.lines.line_of(verdict.function.name_span[0])
-        <= params.range.end.line
-        for action in to_proto.actions(
-            document.uri, outline, verdict, encoding, has_path=bool(document.path)
-        )
-    ]
+    uri, outline, encoding = document.uri, document.outline, session.editor.encoding
+    lines = range(params.range.start.line, params.range.end.line + 1)
+    # Offered unasked on every function, regeneration would put a light bulb everywhere.
+    was_asked = params.context.trigger_kind != types.CodeActionTriggerKind.Automatic
+    actions: list[types.CodeAction] = []
+    for function in outline.functions:
+        is_on_name = outline.lines.line_of(function.name_span[0]) in lines
+        verdict = session.verdict(function, document.path) if is_on_name else None
+        if verdict:
+            actions += to_proto.actions(
+                uri, outline, verdict, encoding, has_path=bool(document.path)
+            )
+        is_inside = function.start_line <= lines.start + 1 <= function.end_line
+        if (was_asked and is_inside) or (verdict and verdict.findings):
+            actions.append(to_proto.regenerate_action(uri, function))
+    return actions
 
 
 def heat_map(session: Session, params: Any) -> dict[str, Any] | None:

@@ -36,7 +36,7 @@ class Runtime:
         self.scheduler: Scheduler | None = None
         self.judge: Judge | None = None
         self._editor, self._documents, self._changed = editor, documents, changed
-        self._settings: Settings | None = None
+        self.settings: Settings | None = None
         self._task: asyncio.Task[None] | None = None
         self.may_ask = True  # off for a user who has declined, until they ask for something
         self._is_wanted = self._declined = False
@@ -52,17 +52,17 @@ class Runtime:
     def configure(self, load: Callable[[], Settings]) -> None:
         """Apply settings. Only another choice of models reloads them."""
         try:
-            previous, self._settings = self._settings, load()
+            previous, self.settings = self.settings, load()
         except MemlensError as error:
             self.judge, self._misconfigured = None, str(error)
-            self._tell_once(str(error), types.MessageType.Error)
+            self.tell_once(str(error), types.MessageType.Error)
             self._changed()
             return
         self._misconfigured = None
-        if previous is None or previous.model_choice != self._settings.model_choice:
+        if previous is None or previous.model_choice != self.settings.model_choice:
             self.restart()
         elif self.scheduler:
-            self._make_judge(self.scheduler.analyzer, self._settings)
+            self._make_judge(self.scheduler.analyzer, self.settings)
         self._changed()
 
     def want(self) -> None:
@@ -80,8 +80,8 @@ class Runtime:
     def restart(self) -> None:
         self.stop()
         self._failure, self._declined, self._activity = None, False, "Starting"
-        if self._is_wanted and self._settings:
-            self._task = spawn(self._run(self._settings))
+        if self._is_wanted and self.settings:
+            self._task = spawn(self._run(self.settings))
         self._changed()
 
     def stop(self) -> None:
@@ -120,7 +120,7 @@ class Runtime:
                 analyzer = await self._resolve(settings, host)
                 self.scheduler = Scheduler(analyzer, host, self._documents, self._changed)
                 if not self._misconfigured:
-                    self._make_judge(analyzer, self._settings or settings)
+                    self._make_judge(analyzer, self.settings or settings)
                 await self.scheduler.run()
         except ModelChanged:
             self.restart()
@@ -131,7 +131,7 @@ class Runtime:
             self._failure = str(error) or repr(error)
             self._declined = isinstance(error, _Declined)
             if not self._declined:
-                self._tell_once(self._failure, types.MessageType.Error)
+                self.tell_once(self._failure, types.MessageType.Error)
             self._changed()
 
     def _make_judge(self, analyzer: Analyzer, settings: Settings) -> None:
@@ -139,10 +139,10 @@ class Runtime:
             self.judge = analyzer.judge(settings.fpr)
         except MemlensError as error:
             self.judge, self._misconfigured = None, str(error)
-            self._tell_once(str(error), types.MessageType.Error)
+            self.tell_once(str(error), types.MessageType.Error)
             return
         if self.judge.stored is None and not self._editor.is_ours:
-            self._tell_once(self.judge.uncalibrated_notice, types.MessageType.Warning)
+            self.tell_once(self.judge.uncalibrated_notice, types.MessageType.Warning)
 
     async def _resolve(self, settings: Settings, host: Host) -> Analyzer:
         approved: list[Row] = []
@@ -189,7 +189,7 @@ class Runtime:
         self._activity = activity if share is None else f"{activity}: {share:.0%}"
         self._changed()
 
-    def _tell_once(self, message: str, kind: types.MessageType) -> None:
+    def tell_once(self, message: str, kind: types.MessageType) -> None:
         if message not in self._told:
             self._told.add(message)
             self._editor.tell(message, kind)

@@ -1,25 +1,36 @@
-"""What the model does next: the function being edited, other open code, and then an audit."""
+"""What the model does next: the function being edited, other open code, and then errands."""
 
 import asyncio
+import contextlib
 import time
-from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from enum import IntEnum
+from typing import Any, TypeVar
 
-from memlens.analysis import Analyzer
-from memlens.errors import Interrupted
+from memlens.analysis import Analyzer, Evidence
+from memlens.errors import Interrupted, MemlensError
 from memlens.lsp.documents import Document
 from memlens.lsp.tasks import in_thread
 from memlens.membership.tokens import Token
 from memlens.model.client import Host
-from memlens.model.tracer import groups
+from memlens.model.tracer import ModelChanged, groups
 from memlens.syntax.functions import Function
+
+T = TypeVar("T")
+
+
+class Priority(IntEnum):
+    REQUEST = 1
+    AUDIT = 2
+    SAVE = 3
 
 
 @dataclass(frozen=True)
 class _Errand:
-    functions: Sequence[Function]
-    done: asyncio.Future[None]
+    work: Callable[[], Any]
+    priority: Priority
+    done: asyncio.Future[Any]
 
 
 def batches(functions: Sequence[Function], characters: int) -> Iterator[list[Function]]:
@@ -41,14 +52,15 @@ class Scheduler:
         self.scores: dict[str, float | None] = {}
         self.tokens: dict[str, Sequence[Token]] = {}  # for open documents only
         self._host, self._documents, self._changed = host, documents, changed
-        self._errands: deque[_Errand] = deque()
-        self._running: set[str] = set()
-        self._running_for_editor = False
+        self._errands: list[_Errand] = []
+        self._errand: _Errand | None = None  # the one that has the model
+        self._scoring: set[str] = set()  # or else these digests have it, for the editor
+        self._has_ended = False
         self._wake = asyncio.Event()
 
     @property
     def is_busy(self) -> bool:
-        return bool(self._running)
+        return bool(self._scoring or self._errand)
 
     def waiting_in(self, document: Document) -> list[Function]:
         """Nearest to the user's attention first."""
@@ -65,39 +77,56 @@ class Scheduler:
         self.tokens = {
             digest: tokens for digest, tokens in self.tokens.items() if digest in present
         }
-        is_stale = self._running_for_editor and not self._running & present
-        if self._running and (is_stale or wanted - self._running):
+        is_stale = self._scoring and not self._scoring & present
+        if self.is_busy and (is_stale or wanted - self._scoring):
             self._host.interrupt()
         self._wake.set()
 
-    async def score_in_background(self, functions: Sequence[Function]) -> None:
-        errand = _Errand(functions, asyncio.get_running_loop().create_future())
-        self._errands.append(errand)
+    async def in_background(self, work: Callable[[], T], priority: Priority) -> T:
+        """Run model work when nothing more urgent waits. It starts again if interrupted."""
+        if self._has_ended:
+            raise Interrupted
+        done: asyncio.Future[T] = asyncio.get_running_loop().create_future()
+        self._errands.append(errand := _Errand(work, priority, done))
+        if self._errand and priority < self._errand.priority:
+            self._host.interrupt()
         self._wake.set()
         try:
-            await errand.done
+            return await done
         finally:
             self._errands.remove(errand)
-            if errand.done.cancelled() and self._running and not self._running_for_editor:
+            if self._errand is errand:
                 self._host.interrupt()
 
+    async def score_in_background(self, functions: Sequence[Function]) -> None:
+        if todo := [function for function in functions if function.digest not in self.scores]:
+            examined = await self.in_background(lambda: self._examine(todo), Priority.AUDIT)
+            self.scores |= {digest: evidence.score for digest, evidence in examined.items()}
+
     async def run(self) -> None:
-        while True:
-            self._wake.clear()
-            self._host.resume()
-            if functions := self._for_editor():
-                await self._score(functions, for_editor=True)
-            elif errand := next((e for e in self._errands if not e.done.done()), None):
-                if functions := [f for f in errand.functions if f.digest not in self.scores]:
-                    await self._score(functions, for_editor=False)
-                else:
-                    errand.done.set_result(None)
-            elif not self.analyzer.tracer.is_loaded:
-                self._changed()
-                await in_thread(self.analyzer.tracer.load)  # so that the first edit need not wait
-            else:
-                self._changed()
-                await self._wake.wait()
+        try:
+            while True:
+                self._wake.clear()
+                self._host.resume()
+                with contextlib.suppress(Interrupted):
+                    await self._take_a_turn()
+        finally:
+            self._has_ended = True
+            for errand in self._errands:
+                if not errand.done.done():
+                    errand.done.set_exception(Interrupted())
+
+    async def _take_a_turn(self) -> None:
+        if functions := self._for_editor():
+            await self._score(functions)
+        elif waiting := [errand for errand in self._errands if not errand.done.done()]:
+            await self._run(min(waiting, key=lambda errand: errand.priority))
+        elif not self.analyzer.tracer.is_loaded:
+            self._changed()
+            await in_thread(self.analyzer.tracer.load)  # so that the first edit need not wait
+        else:
+            self._changed()
+            await self._wake.wait()
 
     def _for_editor(self) -> list[Function]:
         resting = (document for document in self._documents if document.due <= time.monotonic())
@@ -108,17 +137,31 @@ class Scheduler:
                 return next(batches(waiting, self.analyzer.tracer.request_characters))
         return []
 
-    async def _score(self, functions: Sequence[Function], *, for_editor: bool) -> None:
-        texts = {function.digest: function.text for function in functions}
-        self._running, self._running_for_editor = set(texts), for_editor
+    def _examine(self, functions: Sequence[Function]) -> dict[str, Evidence]:
+        examined = self.analyzer.examine([function.text for function in functions])
+        return dict(zip((function.digest for function in functions), examined, strict=True))
+
+    async def _score(self, functions: Sequence[Function]) -> None:
+        self._scoring = {function.digest for function in functions}
         self._changed()
         try:
-            examined = await in_thread(lambda: list(self.analyzer.examine(list(texts.values()))))
-        except Interrupted:
-            return
+            examined = await in_thread(lambda: self._examine(functions))
         finally:
-            self._running = set()
-        for digest, evidence in zip(texts, examined, strict=True):
-            self.scores[digest] = evidence.score
-            if for_editor:
-                self.tokens[digest] = evidence.tokens
+            self._scoring = set()
+        for digest, evidence in examined.items():
+            self.scores[digest], self.tokens[digest] = evidence.score, evidence.tokens
+
+    async def _run(self, errand: _Errand) -> None:
+        self._errand = errand
+        self._changed()
+        try:
+            result = await in_thread(errand.work)
+            if not errand.done.done():
+                errand.done.set_result(result)
+        except ModelChanged:
+            raise
+        except MemlensError as error:  # such as a judge that cannot load: scoring goes on
+            if not errand.done.done():
+                errand.done.set_exception(error)
+        finally:
+            self._errand = None

@@ -25,6 +25,8 @@ from memlens.stdio import claim_standard_streams
 _SESSION_METHODS: dict[str, Callable[[Session, Any], Any]] = {
     types.TEXT_DOCUMENT_DID_OPEN: sync.did_open,
     types.TEXT_DOCUMENT_DID_CHANGE: sync.did_change,
+    types.TEXT_DOCUMENT_DID_SAVE: sync.did_save,
+    types.NOTEBOOK_DOCUMENT_DID_SAVE: sync.did_save_notebook,
     types.TEXT_DOCUMENT_DID_CLOSE: sync.did_close,
     types.NOTEBOOK_DOCUMENT_DID_OPEN: sync.did_open_notebook,
     types.NOTEBOOK_DOCUMENT_DID_CHANGE: sync.did_change_notebook,
@@ -39,7 +41,9 @@ _OPTIONS = {
     types.TEXT_DOCUMENT_DIAGNOSTIC: types.DiagnosticOptions(False, False, identifier="memlens"),
     types.TEXT_DOCUMENT_CODE_ACTION: types.CodeActionOptions([types.CodeActionKind.QuickFix]),
 }
-_NOTEBOOKS = types.NotebookDocumentSyncOptions([types.NotebookDocumentFilterWithNotebook("*")])
+_NOTEBOOKS = types.NotebookDocumentSyncOptions(
+    [types.NotebookDocumentFilterWithNotebook("*")], save=True
+)
 _PARENT_SECONDS = 1
 
 

@@ -17,12 +17,13 @@ from memlens.lsp.documents import Document, Documents
 from memlens.lsp.editor import Editor
 from memlens.lsp.preferences import Preferences
 from memlens.lsp.publisher import Publisher
+from memlens.lsp.regenerations import Regenerations
 from memlens.lsp.runtime import Runtime
 from memlens.lsp.scheduler import Scheduler
 from memlens.lsp.tasks import Soon
 from memlens.syntax.functions import Function
 from memlens.syntax.outline import Outline
-from memlens.verdicts import Judge, Verdict, too_short
+from memlens.verdicts import MEMBERSHIP, Judge, Verdict
 
 STATUS, FINDINGS, SCORED = "memlens/status", "memlens/findings", "memlens/scored"
 
@@ -34,6 +35,7 @@ class Session:
         self.publisher = Publisher(editor)
         self.runtime = Runtime(editor, self.documents, self.refresh)
         self.runtime.may_ask = preferences.ask_to_download
+        self.regenerations = Regenerations(self.runtime, self.redraw)
         self.send_findings = Soon(lambda: editor.notify(FINDINGS, self.audit_report()))
         self.audited = Audited(editor, self.documents, self.verdicts, self.send_findings)
         self.baselines = baseline.Baselines()
@@ -49,6 +51,9 @@ class Session:
 
     def reread_baselines(self) -> None:
         self.baselines, self._baseline_error = baseline.Baselines(), None
+        self.redraw()
+
+    def redraw(self) -> None:
         self._redraw_all()
         self.refresh()
 
@@ -93,12 +98,13 @@ class Session:
     def verdict(self, function: Function, path: Path | None) -> Verdict | None:
         """None until it is known."""
         scheduler, judge = self.runtime.scheduler, self.runtime.judge
-        if function.is_too_short:
-            return too_short(function)
-        if not scheduler or not judge or function.digest not in scheduler.scores:
+        if not scheduler or not judge:
             return None
+        if function.digest not in scheduler.scores and not function.is_too_short:
+            return None
+        score, accepted = scheduler.scores.get(function.digest), partial(self._reasons, path)
         return judge.verdict(
-            function, scheduler.scores[function.digest], partial(self._reasons, path)
+            function, score, accepted, self.regenerations.results.get(function.digest)
         )
 
     def verdicts(self, outline: Outline, path: Path | None) -> list[Verdict]:
@@ -123,9 +129,10 @@ class Session:
     def audit_report(self) -> dict[str, Any]:
         report, judge = self.audited.report(), self.runtime.judge
         languages = set(report.pop("languages"))
+        by_score = sum(row["code"] == MEMBERSHIP for row in report["findings"])
         return report | {
             "expectedByChance": judge.expected_by_chance(report["scored"]) if judge else 0,
-            "headline": judge.headline(report["flagged"], report["scored"]) if judge else "",
+            "headline": judge.headline(by_score, report["scored"]) if judge else "",
             "limits": judge.blind_spots(languages) if judge else "",
         }
 

@@ -1,4 +1,4 @@
-"""Notifications that open, change and close documents and notebooks."""
+"""Notifications that open, change, save and close documents and notebooks."""
 
 from collections.abc import Iterable
 
@@ -24,6 +24,16 @@ def did_change(
     if document := session.documents.get(identifier.uri):
         document.change(identifier.version, changes, session.editor.encoding)
         session.edited(document)
+
+
+def did_save(session: Session, params: types.DidSaveTextDocumentParams) -> None:
+    if document := session.documents.get(params.text_document.uri):
+        session.regenerations.saved(document)
+
+
+def did_save_notebook(session: Session, params: types.DidSaveNotebookDocumentParams) -> None:
+    for cell in session.documents.of_file(file_key(params.notebook_document.uri)):
+        session.regenerations.saved(cell)
 
 
 def did_close(session: Session, params: types.DidCloseTextDocumentParams) -> None:

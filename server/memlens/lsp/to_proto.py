@@ -10,11 +10,12 @@ from lsprotocol import types
 from memlens.membership.tokens import Token
 from memlens.report.wording import heat_level
 from memlens.source.lines import Encoding
+from memlens.syntax.functions import Function
 from memlens.syntax.outline import Outline
-from memlens.verdicts import Finding, Verdict, rarity
+from memlens.verdicts import MEMBERSHIP, Finding, Verdict
 
 AUDIT, ACCEPT = "memlens.auditWorkspace", "memlens.accept"
-EXPLAIN, RELOAD = "memlens.explain", "memlens.reload"
+EXPLAIN, REGENERATE, RELOAD = "memlens.explain", "memlens.regenerate", "memlens.reload"
 
 _SEVERITIES = {
     "note": types.DiagnosticSeverity.Information,
@@ -63,15 +64,16 @@ def lenses(
         yield types.CodeLens(_TOP, types.Command(f"memlens skipped this: {outline.problem}", ""))
     for verdict in verdicts:
         if verdict.findings:
-            title = f"May be memorized: {rarity(verdict.p_value or 1)}"
-            command = types.Command(title, EXPLAIN, arguments=[_address(uri, verdict)])
+            title = f"May be memorized: {verdict.brief(verdict.findings[0])}"
+            name = EXPLAIN if verdict.findings[0].code == MEMBERSHIP else REGENERATE
+            command = types.Command(title, name, arguments=[_address(uri, verdict.function)])
             yield types.CodeLens(span(outline, *verdict.function.name_span, encoding), command)
 
 
 def actions(
     uri: str, outline: Outline, verdict: Verdict, encoding: Encoding, *, has_path: bool
 ) -> Iterator[types.CodeAction]:
-    function, address = verdict.function, _address(uri, verdict)
+    function, address = verdict.function, _address(uri, verdict.function)
     line = outline.lines.line_of(function.start)
     first_line = outline.text[outline.lines.offset(line, 0, encoding) : function.end]
     indent = first_line[: len(first_line) - len(first_line.lstrip(" \t"))]
@@ -92,8 +94,15 @@ def actions(
             yield types.CodeAction(
                 f"Ignore this {finding.code} finding with a comment", edit=edit, **fix
             )
+    if verdict.findings and verdict.score is not None:
         explain = types.Command("Show the evidence", EXPLAIN, arguments=[address])
-        yield types.CodeAction(explain.title, command=explain, **fix)
+        yield types.CodeAction(explain.title, types.CodeActionKind.QuickFix, command=explain)
+
+
+def regenerate_action(uri: str, function: Function) -> types.CodeAction:
+    title = "Have the model write this function, and compare"
+    command = types.Command(title, REGENERATE, arguments=[_address(uri, function)])
+    return types.CodeAction(title, types.CodeActionKind.QuickFix, command=command)
 
 
 def heat(
@@ -108,6 +117,6 @@ def heat(
                 yield {"range": where, "level": heat_level(token.advantage)}
 
 
-def _address(uri: str, verdict: Verdict) -> dict[str, Any]:
+def _address(uri: str, function: Function) -> dict[str, Any]:
     """Names a function by its text, so that a command cannot land on another after an edit."""
-    return {"uri": uri, "fingerprint": verdict.function.fingerprint}
+    return {"uri": uri, "fingerprint": function.fingerprint}

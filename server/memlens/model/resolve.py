@@ -49,6 +49,11 @@ class Pair:
         return self.target, *self.references
 
     @property
+    def is_fine_tune(self) -> bool:
+        """Whether the target is the user's own, so that its references never had its data."""
+        return bool(self.target.adapter or self.target.stamps)
+
+    @property
     def identities(self) -> tuple[str, ...]:
         return tuple(model.identity for model in self.models)
 
@@ -104,7 +109,7 @@ def resolve_pair(
     if not names and base is not None:
         return Pair(model, (base,))
     names = names or [next(n for n in _FALLBACK_REFERENCES if catalog[n].id != row.id)]
-    others = [_resolve(name, catalog, consent, progress) for name in names]
+    others = [resolve_model(name, consent, progress) for name in names]
     if any(other.identity == model.identity for other in others):
         raise MemlensError(
             f"{model.name} is both the target and a reference. Give --reference another model: "
@@ -123,7 +128,8 @@ def update(name: str, progress: Progress) -> str:
     return f"{row.id}@{commit}"
 
 
-def _resolve(name: str, catalog: dict[str, Row], consent: Consent, progress: Progress) -> Model:
+def resolve_model(name: str, consent: Consent, progress: Progress) -> Model:
+    catalog = load_catalog()
     row = find_row(name, catalog)
     _download([row], consent, progress)
     model = _model(row, progress)

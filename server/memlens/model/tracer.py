@@ -3,6 +3,7 @@
 import platform
 from collections.abc import Iterator, Sequence
 from importlib.metadata import version
+from typing import Any
 
 from memlens.errors import MemlensError
 from memlens.model.cache import TraceCache, recall, remember
@@ -43,16 +44,18 @@ class Tracer:
 
     @property
     def is_loaded(self) -> bool:
-        return len(self._loaded) == len(self._pair.models)
+        return self._loaded.issuperset(self._pair.models)
 
     def load(self, progress: Progress = silent) -> None:
         for model in self._pair.models:
             self._load(model, progress)
 
-    def trace(self, texts: Sequence[str], progress: Progress = silent) -> list[tuple[Trace, ...]]:
-        """For each text, the target's trace and then each reference's."""
+    def trace(
+        self, texts: Sequence[str], progress: Progress = silent, models: Sequence[Model] = ()
+    ) -> list[tuple[Trace, ...]]:
+        """For each text, the target's trace and then each reference's, or those of `models`."""
         self._require_current()
-        found = {model: self._cached(model, texts) for model in self._pair.models}
+        found = {model: self._cached(model, texts) for model in models or self._pair.models}
         missing = {m: sorted({t for t in texts if t not in found[m]}, key=len) for m in found}
         total = sum(self._costs[m] * len(text) for m in missing for text in missing[m])
         done = 0
@@ -71,32 +74,37 @@ class Tracer:
             self._run(model, [])
             self._loaded.add(model)
 
-    def _cache(self, model: Model) -> TraceCache | None:
-        mode = self._modes[model]
-        if not self._use_cache or mode is None:
-            return None
+    def cache_mode(self, model: Model) -> str | None:
+        """The numeric mode under which this model's results are cached, if they are."""
+        mode = self._modes.get(model) if self._use_cache else None
         # fp32 agrees across devices far more closely than any half-width mode does with itself.
-        return TraceCache(model.identity, "fp32" if mode.endswith("fp32") else mode)
+        return "fp32" if mode and mode.endswith("fp32") else mode
+
+    def _cache(self, model: Model) -> TraceCache | None:
+        mode = self.cache_mode(model)
+        return TraceCache(model.identity, mode) if mode else None
 
     def _cached(self, model: Model, texts: Sequence[str]) -> dict[str, Trace]:
         cache = self._cache(model)
         return {text: trace for text in texts if cache and (trace := cache.get(text))}
 
-    def _run(self, model: Model, texts: list[str]) -> list[Trace]:
+    def ask(self, model: Model, op: str, **payload: Any) -> Any:
         spec = {
             **self._options,
             "stamps": [stamp for _, stamp in model.stamps],  # so that new weights are loaded anew
             "folder": str(model.folder),
             "adapter": str(model.adapter) if model.adapter else None,
         }
-        request = {"op": "trace", "model": spec, "adapter_on": model.adapter_on, "texts": texts}
-        reply = self._host.ask(request)
+        reply = self._host.ask({"op": op, "model": spec, "adapter_on": model.adapter_on, **payload})
         self._require_current()
-        if (mode := f"{reply['device']} {reply['mode']}") != self._modes[model]:
+        if (mode := f"{reply['device']} {reply['mode']}") != self._modes.get(model):
             self._modes[model] = mode
             if self._use_cache:
                 remember("modes", self._machine + model.identity, mode)
-        traces = [Trace(*columns) for columns in reply["traces"]]
+        return reply
+
+    def _run(self, model: Model, texts: list[str]) -> list[Trace]:
+        traces = [Trace(*columns) for columns in self.ask(model, "trace", texts=texts)["traces"]]
         if cache := self._cache(model):
             for text, trace in zip(texts, traces, strict=True):
                 cache.put(text, trace)

@@ -7,6 +7,7 @@ from typing import Any
 from memlens import __version__
 from memlens.analysis import Audit, Entry
 from memlens.membership.scores import SCORE_VERSION
+from memlens.report.regeneration import extraction_rates
 
 SCHEMA = 1
 
@@ -35,11 +36,17 @@ def render_json(audit: Audit) -> str:
             "accepted": audit.count("accepted"),
             "too_short": audit.count("too_short"),
             "skipped": len(audit.skipped),
+            **_present({"extraction": _extraction(audit)}),
         },
         "functions": [_function(entry) for entry in audit.entries],
         "skipped": [_present(asdict(skipped)) for skipped in audit.skipped],
     }
     return json.dumps(report, indent=2, allow_nan=False) + "\n"
+
+
+def _extraction(audit: Audit) -> dict[str, Any] | None:
+    rates = extraction_rates(audit.regenerations)
+    return {prompt: asdict(rate) for prompt, rate in rates.items()} if audit.regenerations else None
 
 
 def _function(entry: Entry) -> dict[str, Any]:
@@ -56,7 +63,8 @@ def _function(entry: Entry) -> dict[str, Any]:
         "score": verdict.score,
         "p_value": verdict.p_value,
         "findings": [_present(asdict(finding)) for finding in verdict.findings],
-        "accepted": [asdict(finding) for finding in verdict.accepted],
+        "accepted": [_present(asdict(finding)) for finding in verdict.accepted],
+        **({"regeneration": asdict(verdict.regeneration)} if verdict.regeneration else {}),
     }
 
 

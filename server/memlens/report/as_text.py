@@ -5,24 +5,26 @@ from collections.abc import Iterator
 from rich.text import Text
 
 from memlens.analysis import Audit, Entry
+from memlens.functional.records import Regeneration
+from memlens.report.regeneration import PROMPTS, conclusion, evidence_lines, extraction_rates
 from memlens.report.wording import place, visible
-from memlens.verdicts import CAVEAT, Judge, rarity
+from memlens.verdicts import CAVEAT, MEMBERSHIP, Judge
 
 _SEVERITY_STYLES = {"warning": "bold yellow", "note": "bold cyan"}
 
 
 def finding_lines(audit: Audit) -> Iterator[Text]:
     """The strongest first. Without a calibration there are only scores to list."""
-    scored = [entry for entry in audit.entries if entry.verdict.score is not None]
-    for entry in sorted(scored, key=lambda entry: -(entry.verdict.score or 0)):
+    for entry in sorted(audit.entries, key=lambda entry: entry.verdict.strength, reverse=True):
         verdict = entry.verdict
         name = visible(verdict.function.name), "bold"
-        if verdict.status == "uncalibrated":
+        if verdict.status == "uncalibrated" and not verdict.regeneration:
             yield Text.assemble(_place(entry), ": ", name, f": score {verdict.score:.3f}")
         for finding in verdict.findings:
             label = f"{finding.severity}[{finding.code}]", _SEVERITY_STYLES[finding.severity]
-            why = rarity(verdict.p_value or 1)
-            yield Text.assemble(_place(entry), ": ", label, " ", name, ": ", why)
+            yield Text.assemble(_place(entry), ": ", label, " ", name, ": ", verdict.brief(finding))
+            if finding.code != MEMBERSHIP and verdict.regeneration:
+                yield from regeneration_lines(audit.judge, verdict.regeneration, "    ")
     for skipped in audit.skipped:
         where = visible(place(skipped.path, skipped.cell, skipped.line))
         yield Text(f"{where}: skipped: {visible(skipped.reason)}", "dim")
@@ -30,10 +32,16 @@ def finding_lines(audit: Audit) -> Iterator[Text]:
 
 def summary_lines(audit: Audit) -> Iterator[Text]:
     judge = audit.judge
-    yield Text(judge.headline(audit.count("flagged"), audit.scored), "bold")
+    flagged = sum(entry.verdict.has_membership_finding for entry in audit.entries)
+    yield Text(judge.headline(flagged, audit.scored), "bold")
+    for prompt, rate in (
+        extraction_rates(audit.regenerations).items() if audit.regenerations else ()
+    ):
+        yield Text(f"Written back {PROMPTS[prompt]}: {rate}.", "bold")
     others = {
         "accepted": audit.count("accepted"),
         "too short to score": audit.count("too_short"),
+        "left out of regeneration": sum(bool(result.left_out) for result in audit.regenerations),
         "skipped": len(audit.skipped),
     }
     if counts := [f"{count:,} {what}" for what, count in others.items() if count]:
@@ -47,6 +55,18 @@ def summary_lines(audit: Audit) -> Iterator[Text]:
         yield Text(f"{CAVEAT} See the evidence with `memlens explain FILE:LINE`.", "dim")
     languages = {entry.verdict.function.language.name for entry in audit.entries}
     yield Text(visible(judge.blind_spots(languages)), "dim")
+
+
+def regeneration_lines(judge: Judge, result: Regeneration, indent: str = "") -> Iterator[Text]:
+    yield Text(indent + visible(conclusion(judge.pair.target.title, result)))
+    if result.best:
+        yield from (Text(indent + visible(line)) for line in evidence_lines(result.best))
+        yield from listing(result.best.text, indent)
+
+
+def listing(code: str, indent: str = "") -> Iterator[Text]:
+    for line in code.rstrip().split("\n"):
+        yield Text.assemble((f"{indent}  | ", "dim"), visible(line.replace("\t", "    ")))
 
 
 def describe_models(judge: Judge) -> str:

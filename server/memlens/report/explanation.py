@@ -8,7 +8,7 @@ from rich.text import Text
 
 from memlens.analysis import Evidence
 from memlens.membership.tokens import Token, strongest
-from memlens.report.as_text import describe_models
+from memlens.report.as_text import describe_models, listing, regeneration_lines
 from memlens.report.wording import heat_level, percent, visible
 from memlens.verdicts import CAVEAT, Judge, Verdict
 
@@ -36,10 +36,24 @@ def explanation(
         "Every token:" if every_token else "The strongest evidence (--all lists every token):"
     )
     yield _table(judge, verdict, tokens if every_token else strongest(tokens))
+    yield from _regeneration(judge, verdict)
     flagged = verdict.findings or verdict.accepted
     yield Text(
         f"\n{CAVEAT if flagged else visible(judge.blind_spots({function.language.name}))}", "dim"
     )
+
+
+def _regeneration(judge: Judge, verdict: Verdict) -> Iterator[Text]:
+    if verdict.regeneration is None:
+        return
+    yield Text("\nRegeneration", "bold")
+    yield from regeneration_lines(judge, verdict.regeneration)
+    best = verdict.regeneration.best
+    for model, text in zip(
+        judge.pair.references, best.reference_texts if best else (), strict=False
+    ):
+        yield Text(visible(f"From the same prompt, {model.title} wrote:"))
+        yield from listing(text)
 
 
 def _listing(tokens: Sequence[Token], first_line: int) -> Iterator[Text]:

@@ -5,6 +5,7 @@ from collections.abc import Callable, Sequence
 
 from memlens.membership.tokens import Token, strongest
 from memlens.report.as_text import describe_models
+from memlens.report.regeneration import conclusion, evidence_lines
 from memlens.report.wording import percent, visible
 from memlens.verdicts import CAVEAT, Judge, Verdict
 
@@ -66,6 +67,7 @@ def explanation(judge: Judge, verdict: Verdict, tokens: Sequence[Token]) -> str:
         "could not be guessed point to memory. Common idioms point to skill.",
         "\n".join(f"| {' | '.join(row)} |" for row in table),
         escape(describe_models(judge)),
+        *_regeneration(judge, verdict),
         "## What this means",
         CAVEAT,
         escape(judge.blind_spots({function.language.name})),
@@ -74,3 +76,16 @@ def explanation(judge: Judge, verdict: Verdict, tokens: Sequence[Token]) -> str:
         "rewrite it. If it is yours, or already attributed, accept the finding with the quick fix.",
     ]
     return "\n\n".join(sections) + "\n"
+
+
+def _regeneration(judge: Judge, verdict: Verdict) -> list[str]:
+    if verdict.regeneration is None:
+        return []
+    sections = [
+        "## Regeneration",
+        escape(conclusion(judge.pair.target.title, verdict.regeneration)),
+    ]
+    if best := verdict.regeneration.best:
+        indented = "\n".join(f"    {visible(line.expandtabs(4))}" for line in best.text.split("\n"))
+        sections += [*map(escape, evidence_lines(best)), indented]
+    return sections

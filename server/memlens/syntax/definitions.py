@@ -38,6 +38,7 @@ class Definition:
     start: int
     end: int
     label: tuple[int, int]
+    signature: tuple[int, int]  # from the function's own first token to where its body begins
     named: bool
     role: Literal["plain", "invoked", "callback"]
     broken: bool
@@ -58,6 +59,7 @@ def find_definitions(language: Language, root: Node, shift: int = 0) -> list[Def
                 start=min(node.start_byte, label.start_byte) + shift,
                 end=node.end_byte + shift,
                 label=(label.start_byte + shift, label.end_byte + shift),
+                signature=(node.start_byte + shift, _signature_end(node) + shift),
                 named=name is not None,
                 role="invoked" if node in invoked else "callback" if node in callbacks else "plain",
                 broken=node.has_error,
@@ -65,6 +67,16 @@ def find_definitions(language: Language, root: Node, shift: int = 0) -> list[Def
             )
         )
     return definitions
+
+
+def _signature_end(node: Node) -> int:
+    body = node.child_by_field_name("body")
+    if body is None:
+        return node.end_byte
+    if body.children and body.children[0].type == "{":
+        return body.start_byte + 1
+    before = [c for c in node.children if c.end_byte <= body.start_byte and "comment" not in c.type]
+    return before[-1].end_byte if before else body.start_byte
 
 
 def _declarators(node: Node) -> Iterator[Node]:

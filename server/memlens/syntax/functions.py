@@ -31,6 +31,7 @@ class Function:
     text: str
     start: int
     name_span: tuple[int, int]
+    signature_span: tuple[int, int]  # within `text`
     start_line: int
     end_line: int
     ignores: Mapping[str, str]  # the reasons in its ignore comments, by finding code
@@ -80,7 +81,7 @@ def find_functions(parsed: Parsed) -> list[Function]:
         definitions = recover(parsed, definitions)
     units = list(_units(_nest(definitions)))
     at = _character_offsets(
-        parsed, {n for unit in units for n in (unit.start, unit.end, *unit.label)}
+        parsed, {n for unit in units for n in (unit.start, unit.end, *unit.label, *unit.signature)}
     )
     text, lines = parsed.text, LineIndex(parsed.text)
     has_ignores = "memlens:" in text
@@ -91,10 +92,13 @@ def find_functions(parsed: Parsed) -> list[Function]:
         body = text[start : at[unit.end]].rstrip()
         label = at[unit.label[0]], at[unit.label[1]]
         name = " ".join(text[slice(*label)].split()) if unit.named else ANONYMOUS
+        signature = at[unit.signature[0]] - start, at[unit.signature[1]] - start
         ignores = find_ignores(parsed, start, label[1], taken) if has_ignores else {}
         taken = start + len(body)
         first, last = lines.line_of(start) + 1, lines.line_of(taken) + 1
-        functions.append(Function(name, parsed.language, body, start, label, first, last, ignores))
+        functions.append(
+            Function(name, parsed.language, body, start, label, signature, first, last, ignores)
+        )
     return functions
 
 

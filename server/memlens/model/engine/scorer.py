@@ -1,4 +1,4 @@
-"""One loaded model, turning texts into traces."""
+"""One loaded model, turning texts into traces and prompts into continuations."""
 
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, nullcontext
@@ -8,6 +8,7 @@ import torch
 from torch import Tensor, nn
 
 from memlens.errors import MemlensError
+from memlens.model.engine.decoder import Decoder
 from memlens.model.engine.loading import load_network
 from memlens.model.engine.precision import DTYPES, CentredHead, MixedLinear, convert_linears
 from memlens.model.engine.probe_text import CENTRING_TEXT, CHECKING_TEXT
@@ -78,6 +79,26 @@ class Scorer:
                 "Try --precision fp32; if that fails too, its weights are damaged."
             )
         return traces
+
+    @torch.inference_mode()
+    def write(
+        self, prompts: list[dict[str, Any]], *, adapter: bool = True
+    ) -> list[tuple[str, str]]:
+        with self._adapter_switch(adapter):
+            return Decoder(self._step, self._vocabulary, self._context, self.device).write(prompts)
+
+    def _step(self, ids: Tensor, mask: Tensor, positions: Tensor, cache: Any) -> tuple[Tensor, Any]:
+        given = {
+            "attention_mask": mask,
+            "position_ids": positions,
+            "cache": cache,
+            "use_cache": True,
+        }
+        if self._head is None:
+            output = self._network(input_ids=ids, logits_to_keep=1, **given)
+            return output.logits[:, -1], output.cache
+        output = self._network.base_model(input_ids=ids, **given)
+        return self._head(output[0][:, -1]), output.cache
 
     def _adapter_switch(self, on: bool) -> AbstractContextManager[Any]:
         return nullcontext() if on or self._adapter is None else self._adapter.disable_adapter()

@@ -31,7 +31,11 @@ class Engine:
             return _hardware(request["device"])
         try:
             scorer = self._scorer(request["model"])
-            traces = scorer.trace(request["texts"], adapter=request["adapter_on"])
+            reply, adapter = {"device": scorer.device, "mode": scorer.mode}, request["adapter_on"]
+            if request["op"] == "continue":
+                return reply | {"answers": scorer.write(request["prompts"], adapter=adapter)}
+            traces = scorer.trace(request["texts"], adapter=adapter)
+            return reply | {"traces": [trace.columns() for trace in traces]}
         except (MemoryError, RuntimeError) as error:
             if not isinstance(error, MemoryError) and "memory" not in str(error).lower():
                 raise
@@ -39,11 +43,6 @@ class Engine:
                 "The model ran out of memory. Close other programs, choose a smaller model "
                 "(`memlens models`), or leave the GPU with --device cpu."
             ) from error
-        return {
-            "device": scorer.device,
-            "mode": scorer.mode,
-            "traces": [t.columns() for t in traces],
-        }
 
     def _scorer(self, spec: Frame) -> Scorer:
         key = repr(sorted(spec.items()))

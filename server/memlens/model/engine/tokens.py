@@ -1,6 +1,7 @@
 """Text to tokens, and tokens to windows that fit a model's context."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 from tokenizers import Tokenizer
 from transformers import AutoTokenizer
@@ -41,6 +42,8 @@ class Vocabulary:
                 "tokenizer.save_pretrained(); it needs a start or end-of-text token."
             )
         self._start: int = start
+        self._wrapper, self._folder = wrapper, folder
+        self.special_ids = {start, *wrapper.all_special_ids}
         self._tokenizer = Tokenizer.from_str(backend.to_str())
         self._tokenizer.no_truncation()
         self._tokenizer.no_padding()
@@ -51,6 +54,27 @@ class Vocabulary:
         encoding = self._tokenizer.encode(text, add_special_tokens=False)
         spans = encoding.offsets
         return Encoded([self._start, *encoding.ids], [s for s, _ in spans], [e for _, e in spans])
+
+    def encode_chat(self, message: str) -> list[int]:
+        """A user's message in the model's chat template. Special tokens in it stay text."""
+        if not self._wrapper.chat_template:
+            raise MemlensError(f"{self._folder} has no chat template. Use an instruction model.")
+        chat = [{"role": "user", "content": "\0"}]
+        frame = self._wrapper.apply_chat_template(chat, tokenize=False, add_generation_prompt=True)
+        before, after = (
+            self._wrapper.encode(part, add_special_tokens=False) for part in frame.split("\0")
+        )
+        return [*before, *self.encode(message).ids[1:], *after]
+
+    def decode(self, ids: list[int]) -> str:
+        return str(self._tokenizer.decode(ids, skip_special_tokens=False))
+
+    def beginning_with(self, text: str) -> list[int]:
+        return [n for n, spelling in enumerate(self._spellings) if spelling.startswith(text)]
+
+    @cached_property
+    def _spellings(self) -> list[str]:
+        return self.spell(list(range(self._tokenizer.get_vocab_size())))
 
     def spell(self, ids: list[int]) -> list[str]:
         spellings: list[str] = self._tokenizer.decode_batch(

@@ -1,0 +1,1 @@
+"""Whether a model can write a function's logic back, in the same words or in others."""

@@ -1,0 +1,1 @@
+"""Running two functions on the same inputs, always inside a sandbox."""

@@ -1,0 +1,123 @@
+"""A function with what it needs from its file: standard imports, constants and helpers."""
+
+import re
+import sys
+import textwrap
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import lru_cache
+
+from tree_sitter import Node
+
+from memlens.functional.code import (
+    Code,
+    Constant,
+    binding,
+    constant,
+    field,
+    member,
+    names_in,
+    parts,
+    walk,
+    words,
+)
+from memlens.functional.execution.sandboxes import GUEST
+from memlens.functional.prompts import Subject
+from memlens.syntax.languages import Language
+from memlens.syntax.parsing import parse_bytes
+
+ENTRY = "memlens_subject"
+_DEFINITION = re.compile("(function|class)_(definition|declaration)")
+_SCOPES = ("module", "program", "statement_block")
+
+
+@dataclass(frozen=True)
+class _Statement:
+    node: Node
+    defines: set[str]
+    uses: set[str]
+
+
+def program(subject: Subject, code: Code, versions: list[Code]) -> str:
+    """`code` in the subject's place. It gets what all `versions` use, so that they run alike."""
+    needed = [words(statement) for statement in _needed(subject, versions)]
+    name = words(field(code.node, "name"))
+    if code.language.name == "python":
+        # A model may use a standard module that this file never imports.
+        owners = {words(m[0]) for v in versions for n in walk(v.body) if (m := member(n))}
+        imports = [f"import {module}" for module in sorted(owners & sys.stdlib_module_names)]
+        lines = [
+            *map(_attempted, imports + needed),
+            _without_annotations(code),
+            f"{ENTRY} = {name}",
+        ]
+        return "\n".join([(GUEST / "observe.py").read_text("utf-8"), *lines, ""])
+    value, alias = code.text, []
+    if code.node.type == "method_definition":
+        value = f"Object.values({{{value.removeprefix('static ')}}})[0]"
+    elif subject.function.name.isidentifier():
+        alias = [f"globalThis.{subject.function.name} = {ENTRY};"]  # for recursion
+    lines = [f"var {ENTRY} = ({value}\n);", *alias, *needed]
+    return "\n".join([(GUEST / "observe.js").read_text("utf-8"), *lines])
+
+
+def constants_around(subject: Subject, versions: list[Code]) -> list[Constant]:
+    nodes = (node for statement in _needed(subject, versions) for node in walk(statement))
+    return [value for value in map(constant, nodes) if value is not None]
+
+
+def _attempted(statement: str) -> str:
+    """What fails here shows later as a missing name, and only if the function needs it."""
+    if "\n" in statement:
+        return statement  # indenting it could change a string
+    return f"try:\n{textwrap.indent(statement, ' ')}\nexcept Exception:\n pass"
+
+
+def _without_annotations(code: Code) -> str:
+    """They often name types from packages that the sandbox lacks."""
+    data, shift = code.text.encode(), code.node.start_byte
+    annotations = [field(p, "type") for p in code.parameters] + [field(code.node, "return_type")]
+    for node in reversed(list(filter(None, annotations))):
+        data = data[: node.start_byte - shift] + b"None" + data[node.end_byte - shift :]
+    return data.decode()
+
+
+@lru_cache(maxsize=8)
+def _statements(language: Language, source: str, place: int) -> list[_Statement]:
+    """The other statements of the scopes around `place`."""
+    found = []
+    scope: Node | None = parse_bytes(language, source.encode()).root_node
+    while scope is not None and (scope.start_byte < place or scope.parent is None):
+        inner = next((n for n in parts(scope) if n.start_byte <= place < n.end_byte), None)
+        for statement in parts(scope) if scope.type in _SCOPES else ():
+            if statement != inner or "class" in statement.type:
+                statement = field(statement, "declaration") or statement  # drops `export`
+                found.append(
+                    _Statement(statement, set(_defined(statement)), set(names_in(statement)))
+                )
+        scope = inner
+    return found
+
+
+def _defined(statement: Node) -> Iterator[str]:
+    if statement.type in ("import_statement", "import_from_statement"):
+        names = statement.children_by_field_name("name")
+        modules = [field(statement, "module_name")] if "from" in statement.type else names
+        roots = {re.split(r"\W", words(module))[0] for module in modules}
+        if roots <= sys.stdlib_module_names - {"__future__"}:
+            yield from (words(field(n, "alias") or n).split(".")[0] for n in names)
+            yield from ("*" for child in statement.children if child.type == "wildcard_import")
+    elif _DEFINITION.search((definition := field(statement, "definition") or statement).type):
+        yield words(field(definition, "name"))
+    elif statement.type.endswith(("expression_statement", "declaration")):
+        yield from (name for node in parts(statement) if (b := binding(node)) for name in b.names)
+
+
+def _needed(subject: Subject, versions: list[Code]) -> list[Node]:
+    function = subject.function
+    place = len(subject.source[: function.start + function.signature_span[0]].encode())
+    statements = _statements(function.language, subject.source, place)
+    wanted = {"*", *(name for code in versions for name in names_in(code.node))}
+    while more := {name for s in statements if s.defines & wanted for name in s.uses} - wanted:
+        wanted |= more
+    return [statement.node for statement in statements if statement.defines & wanted]
