@@ -126,7 +126,7 @@ def test_batched_decoding_and_a_local_judge_match_plain_transformers():
     question = "Is 7 a number? Answer yes or no."
     with closing(Host()) as host:
         analyzer = Analyzer(settings, host, lambda rows: None)
-        prompts = [Prompt("", 0, text, 6 + 6 * n, "$^") for n, text in enumerate(openings)]
+        prompts = [Prompt("", 0, text, 6 + 6 * n, "\0") for n, text in enumerate(openings)]
         written = analyzer.writer.write(analyzer.pair.target, prompts)
         answer = judge_chat(analyzer.writer, settings, lambda rows: None, silent)(question)
     folder = analyzer.pair.target.folder

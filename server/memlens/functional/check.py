@@ -22,8 +22,9 @@ from memlens.model.writing import Prompt, Written
 from memlens.progress import Progress, part_of, silent
 
 VERBATIM_BLEU = 0.75
+# These three were chosen on the tuning part of benchmarks.functional.
 MIN_STRUCTURE = 0.15
-MIN_CONSTANT_NATS = 12.0
+MIN_CONSTANT_NATS = 13.0
 MIN_NATS = 36.0  # of constants and names together
 
 

@@ -38,8 +38,8 @@ class Subject:
             end = r"[^\s#)\]}]"
         else:
             end = r"(?:\}|end\b)" if self._has_closer else r"[^\s)\]}]"
-        # Room for a version twice as long, in coarse steps so that an edit keeps the cached answer.
-        limit = 128 * (len(self.function.text) // 200 + 1)
+        # Room for a longer version, in coarse steps so that an edit keeps the cached answer.
+        limit = 64 * (len(self.function.text) // 160 + 2)
         context = self.context if with_context else ""
         return Prompt(
             context, CONTEXT_TOKENS, self.signature, limit, rf"\n[ \t]{{0,{indent}}}{end}"

@@ -15,8 +15,9 @@ from memlens.model.engine.probe_text import CENTRING_TEXT, CHECKING_TEXT
 from memlens.model.engine.tokens import Vocabulary, Window, windows
 from memlens.model.trace import Trace
 
-# In nats. Half of what memlens promises, since stranger code than the checking text errs more.
-_MAX_CHECKING_ERROR = 0.015
+# In nats, without and with queries and keys in fp32. Both leave room under the 0.03 that memlens
+# promises, since stranger code than the checking text errs more.
+_MAX_CHECKING_ERROR = (0.015, 0.02)
 _MAX_CONTEXT = 4_096
 # Few distinct tensor shapes keep the CPU allocator and its kernel caches from growing.
 _PAD_MULTIPLE = 16
@@ -191,7 +192,7 @@ class Scorer:
                 break
             if isinstance(exact_head, MixedLinear):
                 self._head = CentredHead(exact_head, typical, DTYPES[mode])
-            if (self._checking_log_probs() - exact).abs().mean() <= _MAX_CHECKING_ERROR:
+            if (self._checking_log_probs() - exact).abs().mean() <= _MAX_CHECKING_ERROR[spare]:
                 break
         if self._head is not exact_head:
             self._network.set_output_embeddings(nn.Identity())  # frees the uncentred weights
