@@ -2,7 +2,6 @@
 
 import re
 import sys
-import textwrap
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import lru_cache
@@ -39,47 +38,54 @@ class _Statement:
 
 
 def program(subject: Subject, code: Code, versions: list[Code]) -> str:
-    """`code` in the subject's place. It gets what all `versions` use, so that they run alike."""
-    needed = [words(statement) for statement in _needed(subject, versions)]
-    name = words(field(code.node, "name"))
-    if code.language.name == "python":
-        # A model may use a standard module that this file never imports.
-        owners = {words(m[0]) for v in versions for n in walk(v.body) if (m := member(n))}
-        imports = [f"import {module}" for module in sorted(owners & sys.stdlib_module_names)]
-        lines = [
-            *map(_attempted, imports + needed),
-            _without_annotations(code),
-            f"{ENTRY} = {name}",
-        ]
-        return "\n".join([(GUEST / "observe.py").read_text("utf-8"), *lines, ""])
-    value, alias = code.text, []
+    """`code` in the subject's place. It gets what all `versions` use, so that they run alike.
+
+    A statement that fails is passed over. It shows later as a missing name, if it was needed.
+    """
+    build = _python if code.language.name == "python" else _javascript
+    return "\n".join([*build(subject, code, versions, _needed(subject, versions)), ""])
+
+
+def _python(_: Subject, code: Code, versions: list[Code], needed: list[Node]) -> Iterator[str]:
+    yield "from __future__ import annotations"  # they often name packages that the sandbox lacks
+    yield (GUEST / "observe.py").read_text("utf-8")
+    # A model may use a standard module that this file never imports.
+    owners = {words(m[0]) for v in versions for n in walk(v.body) if (m := member(n))}
+    imports = [f"import {module}" for module in sorted(owners & sys.stdlib_module_names)]
+    for statement in (*imports, *map(_indented, needed)):
+        yield f"try:\n {statement}\nexcept Exception:\n pass"
+    yield f"{code.text}\n{ENTRY} = {words(field(code.node, 'name'))}"
+
+
+def _indented(statement: Node) -> str:
+    """A space after each line break that is not inside a string."""
+    strings = [node.byte_range for node in walk(statement) if node.type == "string"]
+
+    def space(match: re.Match[bytes]) -> bytes:
+        at = statement.start_byte + match.start()
+        return b"\n" if any(start < at < end for start, end in strings) else b"\n "
+
+    return re.sub(b"\n", space, statement.text or b"").decode()
+
+
+def _javascript(subject: Subject, code: Code, _: list[Code], needed: list[Node]) -> Iterator[str]:
+    yield (GUEST / "observe.js").read_text("utf-8")
     if code.node.type == "method_definition":
-        value = f"Object.values({{{value.removeprefix('static ')}}})[0]"
-    elif subject.function.name.isidentifier():
-        alias = [f"globalThis.{subject.function.name} = {ENTRY};"]  # for recursion
-    lines = [f"var {ENTRY} = ({value}\n);", *alias, *needed]
-    return "\n".join([(GUEST / "observe.js").read_text("utf-8"), *lines])
+        public = re.sub(r"^((?:async )?)#", r"\1", code.text.removeprefix("static "))
+        yield f"var {ENTRY} = Object.values({{{public}\n}})[0];"
+    else:
+        yield f"var {ENTRY} = ({code.text}\n);"
+        if subject.function.name.isidentifier():
+            yield f"globalThis.{subject.function.name} = {ENTRY};"  # for recursion
+    for statement in needed:
+        text = re.sub(r"^(?:const|let)\b", "var", words(statement))
+        text = re.sub(r"^class\s+([\w$]+)", r"var \1 = \g<0>", text)
+        yield text if "function" in statement.type else f"try {{ {text}\n}} catch {{}}"
 
 
 def constants_around(subject: Subject, versions: list[Code]) -> list[Constant]:
     nodes = (node for statement in _needed(subject, versions) for node in walk(statement))
     return [value for value in map(constant, nodes) if value is not None]
-
-
-def _attempted(statement: str) -> str:
-    """What fails here shows later as a missing name, and only if the function needs it."""
-    if "\n" in statement:
-        return statement  # indenting it could change a string
-    return f"try:\n{textwrap.indent(statement, ' ')}\nexcept Exception:\n pass"
-
-
-def _without_annotations(code: Code) -> str:
-    """They often name types from packages that the sandbox lacks."""
-    data, shift = code.text.encode(), code.node.start_byte
-    annotations = [field(p, "type") for p in code.parameters] + [field(code.node, "return_type")]
-    for node in reversed(list(filter(None, annotations))):
-        data = data[: node.start_byte - shift] + b"None" + data[node.end_byte - shift :]
-    return data.decode()
 
 
 @lru_cache(maxsize=8)

@@ -42,7 +42,7 @@ def main() -> None:
         resource.setrlimit(limit, (value, value))
     sys.addaudithook(forbid_processes)
     signal.signal(signal.SIGPROF, expire)
-    names: dict[str, Any] = {"__name__": "audited"}
+    names: dict[str, Any] = {"__name__": "__main__"}
     overruns = 0
     for index, source in enumerate([job["program"], *job["calls"]]):
         try:
