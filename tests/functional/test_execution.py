@@ -76,7 +76,7 @@ def test_the_three_outcomes(sandbox):
     [
         ("if a * a * 7 + 13 == 99999989:\n        return 40\n    return a * 2", "no input tested"),
         ("if a * 3 > 40 or a * 3 <= 40:\n        raise ValueError(a + 1)", "no input"),
-        ("if a > 40:\n        print(a + 2, a * 3, a - 4)\n    return None", "same result"),
+        ("if a > 40:\n        a = a + 2, a * 3, a - 4\n    return None", "same result"),
         (
             "if a > 40:\n        a += 2\n    return a * 3 + id(object()) + time.time_ns()",
             "run to run",
@@ -86,6 +86,23 @@ def test_the_three_outcomes(sandbox):
 def test_agreement_that_proves_nothing_is_inconclusive(body, reason):
     result = against("a.py", f"def f(a):\n    {body}\n", "40", "41")
     assert result.result == "inconclusive" and reason in result.detail
+
+
+@pytest.mark.parametrize(
+    ("branch", "old", "new", "result"),
+    [
+        ("if x > 30: return np.sqrt(x)", "sqrt", "log", "inconclusive"),
+        ("if x > 30: return self.refund(x)", "refund", "charge", "inconclusive"),
+        ("if x * x * 7 + 13 == 99999989: return min(x, 250)", "min(", "max(", "inconclusive"),
+        ("if x > 30: raise ValueError", "ValueError", "KeyError", "inconclusive"),
+        ("if x > 30: print(x * 7)", "x * 7", "x * 7 * x", "different"),
+        ("if x > 30: return max(x, 50)", "50)", "50) * x", "different"),
+        ("if x is None: return 0", "x * 3", "3 * x", "equivalent"),
+    ],
+)
+def test_a_difference_in_one_branch_is_never_called_equivalent(branch, old, new, result):
+    source = f"class A:\n  def max(self, x):\n    {branch}\n    return x * 3 + 11\n"
+    assert against("a.py", source, old, new).result == result
 
 
 PYTHON_MISCHIEF = {

@@ -98,3 +98,34 @@ def test_comments_and_docstrings_are_not_compared():
     assert isinstance(plain, Subject)
     chatty = plain.version('\n        """Fees."""\n        # 99' + SAMPLES["a.py"][1])
     assert similarity(plain.code, chatty).exact
+
+
+FEE = """\
+def fee(amount, days, code):
+    rate = 0.17 if code.lstrip() == "EU" else 0.23
+    total = amount * rate
+    if days > 45:
+        total += 310
+    return total
+"""
+
+
+@pytest.mark.parametrize(
+    "change",
+    [
+        ("return total", "return rate"),
+        ("return total", "return -total"),
+        ("return total", "return total * amount"),
+        ("days > 45", "amount > 45"),
+        ("    return", "        return"),
+        ("lstrip", "rstrip"),
+    ],
+)
+def test_a_near_copy_with_other_logic(change):
+    assert difference(subject("a.py", FEE).code, subject("a.py", FEE.replace(*change)).code)
+
+
+def test_a_renamed_copy_has_the_same_logic_and_a_cut_one_is_no_function():
+    asked = subject("a.py", FEE)
+    assert not difference(asked.code, subject("a.py", FEE.replace("total", "due")).code)
+    assert asked.version(FEE[FEE.index("\n") : FEE.index("    return")], is_cut=True) is None

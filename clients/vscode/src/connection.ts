@@ -50,6 +50,7 @@ export class Connection {
   }
 
   async stop(): Promise<void> {
+    if (this.client) await this.starting;
     const client = this.running;
     this.client = undefined;
     await client?.dispose();

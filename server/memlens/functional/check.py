@@ -83,7 +83,7 @@ class Checker:
         return [draft if draft.attempt.outcome == "none" else next(stepped) for draft in drafts]
 
     def _draft(self, subject: Subject, prompt: Prompt, written: Written) -> _Draft:
-        code = subject.version(written.text)
+        code = subject.version(written.text, written.is_cut)
         text = _shown(subject, written, code)
         attempt = Attempt("context" if prompt.context else "signature", text, "none", "")
         if code is None:
@@ -148,7 +148,7 @@ class Checker:
         checked = []
         for draft, written in zip(drafts, zip(*answers, strict=True), strict=True):
             subject = draft.subject
-            codes = [subject.version(answer.text) for answer in written]
+            codes = [subject.version(answer.text, answer.is_cut) for answer in written]
             texts = tuple(_shown(subject, *both) for both in zip(written, codes, strict=True))
             attempt = replace(draft.attempt, reference_texts=texts)
             if any(self._reference_succeeds(subject, code) for code in codes if code):

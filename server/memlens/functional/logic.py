@@ -24,6 +24,7 @@ from memlens.functional.expressions import (
     keyword,
     operations,
 )
+from memlens.functional.near_copies import small_change
 from memlens.functional.signs import signs
 
 _PLAIN: set[Constant] = {0, 1, ""}
@@ -46,14 +47,12 @@ _CONTROL = re.compile(
 _MIN_TOKENS = 12
 _MIN_OPERATIONS = 3
 _ANY = "x"
-_SYMBOL = re.compile(r"-?\d+(\.\d*)?|[-+*/%&|^<>=!]+|and|or")
-_MAX_SWAPS = 2
 _TALLIES = ("arithmetic", "comparison", "zeros and ones", "truth values")
 
 
 @dataclass(frozen=True)
 class Logic:
-    tokens: list[str]
+    code: Code
     constants: frozenset[Constant]
     uses: dict[object, Counter[str]]  # within each group, one entry can stand in for another
     orders: set[tuple[str, str, str]]  # operations whose operands cannot be swapped
@@ -87,7 +86,7 @@ def read_logic(code: Code) -> Logic:
     values = (value for value, _ in constants_of(code))
     constants = frozenset(piece for value in values for piece in _pieces(value)) - _PLAIN
     constants |= {v for v, node in constants_of(code) if v in (1, -1) and _is_chosen(node)}
-    return Logic(code.tokens, constants, uses, orders, sides(code, speller), signs(code, speller))
+    return Logic(code, constants, uses, orders, sides(code, speller), signs(code, speller))
 
 
 def _is_chosen(node: Node) -> bool:
@@ -167,8 +166,8 @@ def contradiction(left: Logic, right: Logic) -> str | None:
     """A way in which the two cannot be the same logic reworded, in a user's words."""
     if only := sorted(map(repr, _missing(left, right) | _missing(right, left))):
         return f"only one has {', '.join(only[:3])}"
-    if swapped := _swapped_tokens(left.tokens, right.tokens):
-        return f"one has `{swapped[0]}` where the other has `{swapped[1]}`"
+    if change := small_change(left.code, right.code):
+        return change
     if firm := [group for group in _substituted(left, right) if group not in _TALLIES]:
         return _instead(left.uses[firm[0]], right.uses[firm[0]])
     for symbol, first, second in sorted(left.orders - right.orders):
@@ -197,27 +196,9 @@ def _instead(ours: Counter[str], theirs: Counter[str]) -> str:
 
 def _missing(has: Logic, other: Logic) -> set[Constant]:
     """A key may be a string on one side and a bare name on the other."""
-    return {value for value in has.constants - other.constants if str(value) not in other.tokens}
-
-
-def _swapped_tokens(left: list[str], right: list[str]) -> tuple[str, str] | None:
-    """Where the texts match but for names and a few other tokens, those tokens are no rewording."""
-    if len(left) != len(right):
-        return None
-    pairs = [pair for pair in zip(left, right, strict=True) if pair[0] != pair[1]]
-    changed = [
-        pair for pair in pairs if not all(t.isidentifier() and t not in CONNECTIVES for t in pair)
-    ]
-    swaps = [
-        pair
-        for pair in changed
-        if _SYMBOL.fullmatch(pair[0]) and _meaning(pair[0]) != _meaning(pair[1])
-    ]
-    return swaps[0] if swaps and len(changed) <= _MAX_SWAPS else None
-
-
-def _meaning(token: str) -> object:
-    return float(token) if re.fullmatch(r"-?\d+(\.\d*)?", token) else COMPARISONS.get(token, token)
+    return {
+        value for value in has.constants - other.constants if str(value) not in other.code.tokens
+    }
 
 
 def _substituted(left: Logic, right: Logic) -> list[object]:

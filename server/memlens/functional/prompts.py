@@ -45,10 +45,10 @@ class Subject:
             context, CONTEXT_TOKENS, self.signature, limit, rf"\n[ \t]{{0,{indent}}}{end}"
         )
 
-    def version(self, continuation: str) -> Code | None:
+    def version(self, continuation: str, is_cut: bool = False) -> Code | None:
         """The function that the model wrote, unless it never finished one."""
         head = self.function.text[slice(*self.function.signature_span)]
-        for body in self._endings(continuation):
+        for body in self._endings(continuation, is_cut):
             if (code := parse_function(self.function.language, head + body)) and code.tokens:
                 return code
         return None
@@ -57,12 +57,14 @@ class Subject:
     def _has_closer(self) -> bool:
         return self.signature.endswith("{") or self.function.language.name == "ruby"
 
-    def _endings(self, continuation: str) -> Iterator[str]:
+    def _endings(self, continuation: str, is_cut: bool) -> Iterator[str]:
         if self._has_closer:
             closer = r"\bend\b" if self.function.language.name == "ruby" else r"\}"
             yield from (continuation[: match.end()] for match in re.finditer(closer, continuation))
         else:
             stop = re.search(self.prompt(with_context=False).stop, continuation)
+            if is_cut and not stop:
+                return  # any prefix of a Python function may parse
             body = continuation[: stop.start()] if stop else continuation
             # Comments at the end belong to whatever the model went on to write.
             yield re.sub(r"(\n[ \t]*(#[^\n]*)?)+$", "", body)

@@ -91,7 +91,9 @@ class Audited:
         if file := self._files.get(key):
             file.stamp = None
             if is_scored and (documents := self._documents.of_file(key)):
-                file.outlines = [replace(d.outline, cell=self._cell(d)) for d in documents]
+                edited = [replace(d.outline, cell=self._cell(d)) for d in documents]
+                if documents[0].path and still_holds(documents[0].path, edited):
+                    file.outlines = edited
 
     def update(self, keys: Iterable[str]) -> None:
         for key in keys:

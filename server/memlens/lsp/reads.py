@@ -38,7 +38,7 @@ async def evidence(
         with contextlib.suppress(TimeoutError):
             ready = session.until(lambda: tokens() or runtime.problem)
             await asyncio.wait_for(ready, _PATIENCE_SECONDS)
-    verdict, found = session.verdict(function, document.path), tokens()
+    verdict, found = session.verdict(function, document.text, document.path), tokens()
     if runtime.judge and verdict and found:
         return runtime.judge, verdict, found
     return f"Not scored yet. {runtime.status()['message']}"
@@ -103,7 +103,7 @@ def code_actions(session: Session, params: types.CodeActionParams) -> list[types
     actions: list[types.CodeAction] = []
     for function in outline.functions:
         is_on_name = outline.lines.line_of(function.name_span[0]) in lines
-        verdict = session.verdict(function, document.path) if is_on_name else None
+        verdict = session.verdict(function, document.text, document.path) if is_on_name else None
         if verdict:
             actions += to_proto.actions(
                 uri, outline, verdict, encoding, has_path=bool(document.path)

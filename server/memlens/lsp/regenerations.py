@@ -2,16 +2,19 @@
 
 import asyncio
 from collections.abc import Callable, Sequence
-from typing import TypeVar
+from concurrent.futures import Future, ThreadPoolExecutor
+from typing import Any, TypeVar
 
 from lsprotocol import types
 
 from memlens.errors import Interrupted, MemlensError
+from memlens.functional.execution.programs import surroundings
+from memlens.functional.prompts import Subject, subject_of
 from memlens.functional.records import Regeneration
 from memlens.lsp.documents import Document
 from memlens.lsp.runtime import Runtime
 from memlens.lsp.scheduler import Priority, Scheduler
-from memlens.lsp.tasks import in_thread, spawn
+from memlens.lsp.tasks import spawn
 from memlens.model.catalog import Row
 from memlens.model.resolve import Model, describe_download
 from memlens.model.trace import Trace
@@ -21,6 +24,10 @@ from memlens.regeneration import Regenerator
 from memlens.syntax.functions import Function
 
 T = TypeVar("T")
+_Known = dict[str, tuple[Regeneration, list[str]]]
+
+# A check waits for the scheduler, so it must not hold one of the threads that the scheduler uses.
+_threads = ThreadPoolExecutor(thread_name_prefix="regeneration")
 
 
 class _Queued:
@@ -29,6 +36,8 @@ class _Queued:
     def __init__(self, scheduler: Scheduler, priority: Priority) -> None:
         self._scheduler, self._priority = scheduler, priority
         self._writer, self._loop = scheduler.analyzer.writer, asyncio.get_running_loop()
+        self._pending: Future[Any] | None = None
+        self._is_cancelled = False
 
     def write(self, model: Model, prompts: Sequence[Prompt], progress: Progress) -> list[Written]:
         return self._turn(lambda: self._writer.write(model, prompts, silent)) if prompts else []
@@ -36,9 +45,17 @@ class _Queued:
     def read(self, model: Model, texts: Sequence[str]) -> list[Trace]:
         return self._turn(lambda: self._writer.read(model, texts)) if texts else []
 
+    def cancel(self) -> None:
+        self._is_cancelled = True
+        if self._pending:
+            self._pending.cancel()
+
     def _turn(self, work: Callable[[], T]) -> T:
+        if self._is_cancelled:
+            raise Interrupted
         errand = self._scheduler.in_background(work, self._priority)
-        return asyncio.run_coroutine_threadsafe(errand, self._loop).result()
+        self._pending = turn = asyncio.run_coroutine_threadsafe(errand, self._loop)
+        return turn.result()
 
 
 def _no_download(rows: list[Row]) -> None:
@@ -48,14 +65,25 @@ def _no_download(rows: list[Row]) -> None:
     )
 
 
+def _ran_with(result: Regeneration, function: Function, source: str) -> list[str]:
+    was_run = any(attempt.execution for attempt in result.attempts)
+    subject = subject_of(function, source) if was_run else None
+    return surroundings(subject) if isinstance(subject, Subject) else []
+
+
 class Regenerations:
     def __init__(self, runtime: Runtime, changed: Callable[[], None]) -> None:
         self._runtime, self._changed = runtime, changed
-        self._results: dict[object, dict[str, Regeneration]] = {}
+        self._results: dict[object, _Known] = {}
         self._one_save_at_a_time = asyncio.Lock()
 
+    def get(self, function: Function, source: str) -> Regeneration | None:
+        """None also where it was run with constants or helpers that have changed since."""
+        result, ran_with = self._known.get(function.digest, (None, []))
+        return result if result and ran_with == _ran_with(result, function, source) else None
+
     @property
-    def results(self) -> dict[str, Regeneration]:
+    def _known(self) -> _Known:
         """By a function's digest, for the models and settings now in use."""
         scheduler, settings = self._runtime.scheduler, self._runtime.settings
         if not scheduler or not settings:
@@ -71,23 +99,27 @@ class Regenerations:
     async def check(
         self, functions: Sequence[Function], source: str, priority: Priority
     ) -> list[Regeneration]:
-        scheduler, settings, results = self._runtime.scheduler, self._runtime.settings, self.results
+        scheduler, settings, results = self._runtime.scheduler, self._runtime.settings, self._known
         if not scheduler or not settings:
             raise MemlensError(self._runtime.status()["message"])
         pair, models = scheduler.analyzer.pair, _Queued(scheduler, priority)
         jobs = [(function, source) for function in functions]
         try:
-            checked = await in_thread(
-                lambda: Regenerator(pair, models, settings, _no_download).check(jobs)
+            checked = await asyncio.get_running_loop().run_in_executor(
+                _threads, lambda: Regenerator(pair, models, settings, _no_download).check(jobs)
             )
         except Interrupted:
             raise MemlensError("The model changed, so regeneration stopped.") from None
-        results.update(zip((function.digest for function in functions), checked, strict=True))
+        finally:
+            models.cancel()
+        for function, result in zip(functions, checked, strict=True):
+            results[function.digest] = result, _ran_with(result, function, source)
         self._changed()
         return checked
 
     def saved(self, document: Document) -> None:
-        if (changed := document.save()) and self._runs_on_save:
+        changed = document.save()
+        if self._runs_on_save:
             spawn(self._check_saved(document, changed))
 
     @property
@@ -101,7 +133,10 @@ class Regenerations:
     async def _check_saved(self, document: Document, changed: set[str]) -> None:
         async with self._one_save_at_a_time:
             outline, scheduler = document.outline, self._runtime.scheduler  # later edits drop out
-            functions = [f for f in outline.functions if f.digest in changed - self.results.keys()]
+            due = changed | self._known.keys()
+            functions = [
+                f for f in outline.functions if f.digest in due and not self.get(f, outline.text)
+            ]
             try:
                 await self.check(functions, outline.text, Priority.SAVE)
             except MemlensError as error:

@@ -95,7 +95,7 @@ class Session:
         if self.runtime.scheduler:
             self.runtime.scheduler.reconsider()
 
-    def verdict(self, function: Function, path: Path | None) -> Verdict | None:
+    def verdict(self, function: Function, source: str, path: Path | None) -> Verdict | None:
         """None until it is known."""
         scheduler, judge = self.runtime.scheduler, self.runtime.judge
         if not scheduler or not judge:
@@ -103,12 +103,12 @@ class Session:
         if function.digest not in scheduler.scores and not function.is_too_short:
             return None
         score, accepted = scheduler.scores.get(function.digest), partial(self._reasons, path)
-        return judge.verdict(
-            function, score, accepted, self.regenerations.results.get(function.digest)
-        )
+        return judge.verdict(function, score, accepted, self.regenerations.get(function, source))
 
     def verdicts(self, outline: Outline, path: Path | None) -> list[Verdict]:
-        return [v for function in outline.functions if (v := self.verdict(function, path))]
+        return [
+            v for function in outline.functions if (v := self.verdict(function, outline.text, path))
+        ]
 
     def diagnostics(self, document: Document) -> list[types.Diagnostic]:
         verdicts = self.verdicts(document.outline, document.path)

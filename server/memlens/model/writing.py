@@ -29,6 +29,7 @@ class Prompt:
 class Written:
     prompt: str  # as the model saw it
     text: str
+    is_cut: bool = False  # whether it ran into the limit
 
 
 class Writer:

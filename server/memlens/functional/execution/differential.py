@@ -2,11 +2,13 @@
 
 import json
 import math
+import re
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
 from memlens.functional.code import Code, Constant, words
+from memlens.functional.execution import reach
 from memlens.functional.execution.inputs import Call, Inputs
 from memlens.functional.execution.programs import constants_around, program
 from memlens.functional.execution.sandboxes import (
@@ -25,11 +27,11 @@ LANGUAGES = ("python", "javascript")
 _PROBES, _INPUTS, _MIN_INPUTS = 16, 600, 20
 _MAX_DISPUTES = 8
 # Failures that come from the sandbox or from missing context, and say nothing about logic.
-_NO_EVIDENCE = {
-    *(NOT_RUN, "MemoryError", "RecursionError", "InternalError", "NotImplementedError"),
-    *("NameError", "ReferenceError", "ImportError", "ModuleNotFoundError"),
+_MISSING = {
+    *("NameError", "ReferenceError", "ImportError", "ModuleNotFoundError", "NotImplementedError"),
     *("OSError", "PermissionError", "FileNotFoundError", "ConnectionRefusedError"),
 }
+_NO_EVIDENCE = {*_MISSING, NOT_RUN, "MemoryError", "RecursionError", "InternalError"}
 
 Run = Callable[[Code, Sequence[Call]], list[Answer]]
 
@@ -59,7 +61,8 @@ def compare(subject: Subject, written: Code, sandbox: Sandbox | None = None) -> 
 
 def _compare(original: Code, written: Code, inputs: Inputs, run: Run, sandbox: str) -> Execution:
     calls = _choose_calls(original, inputs, run)
-    usable = [(c, a) for c, a in zip(calls, run(original, calls), strict=True) if _is_evidence(a)]
+    answers = run(original, calls)
+    usable = [(c, a) for c, a in zip(calls, answers, strict=True) if _is_evidence(a)]
     calls, ours = [call for call, _ in usable], [answer for _, answer in usable]
     returned = [answer for answer in ours if "error" not in answer]
     if not returned:
@@ -78,17 +81,36 @@ def _compare(original: Code, written: Code, inputs: Inputs, run: Run, sandbox: s
         b for a, b in zip(ours, theirs, strict=True) if "error" in b and "error" not in a
     ]:
         raise _Inconclusive(f"the model's version {_told(failed[0], {})}")
+    if lacking := next(filter(_lacks_something, answers), None):
+        raise _Inconclusive(f"on some inputs it {_told(lacking, {})}")
+    if all({"raise", "throw"}.intersection(code.tokens) for code in (original, written)) and any(
+        a.get("error") != b.get("error") for a, b in zip(ours, theirs, strict=True)
+    ):
+        raise _Inconclusive("the two raise different errors")
     if len(returned) < _MIN_INPUTS:
         raise _Inconclusive(f"it returned on only {len(returned)} inputs")
     if not _varies(returned):
         raise _Inconclusive("it gave the same result for every input")
-    # Agreement means nothing where no input reached the place at which the two differ.
+    if original.tokens != written.tokens:
+        _require_reach(original, written, calls, ours, run)
+    return Execution("equivalent", sandbox, len(returned))
+
+
+def _require_reach(
+    original: Code, written: Code, calls: list[Call], ours: list[Answer], run: Run
+) -> None:
+    """Agreement means nothing where no input reached the place at which the two differ."""
     disputed = disputed_constants(read_logic(original), read_logic(written))
     for code, value in list(_places(original, written, disputed))[:_MAX_DISPUTES]:
         for nudged in _nudged(code, value):
             if not any(_differ(*pair) for pair in zip(ours, run(nudged, calls), strict=True)):
                 raise _Inconclusive(f"the two differ around {value!r}, which no input tested")
-    return Execution("equivalent", sandbox, len(returned))
+    missed = []
+    for code in (original, written):
+        answers = run(reach.marked(code) or code, calls)
+        missed.append(reach.unreached(code, {n for a in answers for n in a.get("reached", ())}))
+    if missed[0] != missed[1]:
+        raise _Inconclusive("the two differ in a branch that no input reached")
 
 
 def _choose_calls(original: Code, inputs: Inputs, run: Run) -> list[Call]:
@@ -118,6 +140,12 @@ def _is_evidence(answer: Answer) -> bool:
     return answer.get("error") not in (*_NO_EVIDENCE, OUT_OF_TIME)
 
 
+def _lacks_something(answer: Answer) -> bool:
+    """Whether a call stopped at a package, a name or a method that the sandbox does not have."""
+    lacks_a_member = re.search("has no attribute|not a function", answer.get("message", ""))
+    return answer.get("error") in _MISSING or bool(lacks_a_member)
+
+
 def _differ(ours: Answer, theirs: Answer) -> bool:
     """Two errors, alike or not, prove nothing."""
     if theirs.get("error") in _NO_EVIDENCE or ("error" in ours and "error" in theirs):
@@ -136,8 +164,10 @@ def _same(left: Any, right: Any) -> bool:
 
 
 def _varies(returned: list[Answer]) -> bool:
-    results = {json.dumps(answer.get("result")) for answer in returned}
-    return len(results) > 1 or any(answer.get("changed") for answer in returned)
+    first = returned[0].get("result")
+    return any(
+        answer.get("changed") or not _same(answer.get("result"), first) for answer in returned
+    )
 
 
 def _told(answer: Answer, other: Answer) -> str:
@@ -147,6 +177,8 @@ def _told(answer: Answer, other: Answer) -> str:
         return "exceeded the sandbox's limits"
     if "error" in answer:
         return f"raised {answer['error']} ({answer.get('message', '')})"
+    if "result" in other and answer.get("printed") != other.get("printed"):
+        return f"printed {json.dumps(answer.get('printed'))[:100]}"
     if "result" in other and _same(answer.get("result"), other["result"]):
         return f"changed its arguments to {json.dumps(answer.get('changed'))[:100]}"
     return f"gave {json.dumps(answer.get('result'))[:100]}"

@@ -16,6 +16,7 @@ from memlens.functional.code import (
     field,
     member,
     names_in,
+    parameter_name,
     parts,
     walk,
     words,
@@ -54,7 +55,11 @@ def _python(_: Subject, code: Code, versions: list[Code], needed: list[Node]) ->
     imports = [f"import {module}" for module in sorted(owners & sys.stdlib_module_names)]
     for statement in (*imports, *map(_indented, needed)):
         yield f"try:\n {statement}\nexcept Exception:\n pass"
-    yield f"{code.text}\n{ENTRY} = {words(field(code.node, 'name'))}"
+    name = words(field(code.node, "name"))
+    if code.parameters and parameter_name(code.parameters[0]) in ("self", "cls"):
+        yield code.text.replace(f" {name}", f" {ENTRY}", 1)  # a method `max` hides no builtin
+    else:
+        yield f"{code.text}\n{ENTRY} = {name}"
 
 
 def _indented(statement: Node) -> str:
@@ -81,6 +86,11 @@ def _javascript(subject: Subject, code: Code, _: list[Code], needed: list[Node])
         text = re.sub(r"^(?:const|let)\b", "var", words(statement))
         text = re.sub(r"^class\s+([\w$]+)", r"var \1 = \g<0>", text)
         yield text if "function" in statement.type else f"try {{ {text}\n}} catch {{}}"
+
+
+def surroundings(subject: Subject) -> list[str]:
+    """The parts of its file on which a function's behaviour depends."""
+    return [words(statement) for statement in _needed(subject, [subject.code])]
 
 
 def constants_around(subject: Subject, versions: list[Code]) -> list[Constant]:

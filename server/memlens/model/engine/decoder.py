@@ -36,11 +36,11 @@ class Decoder:
             device,
         )
 
-    def write(self, prompts: list[dict[str, Any]]) -> list[tuple[str, str]]:
+    def write(self, prompts: list[dict[str, Any]]) -> list[tuple[str, str, bool]]:
         rows = [self._row(**prompt) for prompt in prompts]
         for batch in _batches([row for row in rows if row.limit > 0]):
             self._decode(batch)
-        return [(row.prompt, row.text) for row in rows]
+        return [(row.prompt, row.text, len(row.written) >= row.limit) for row in rows]
 
     def _row(
         self, context: str, context_tokens: int, opening: str, limit: int, stop: str, is_chat: bool

@@ -84,7 +84,7 @@ class Scorer:
     @torch.inference_mode()
     def write(
         self, prompts: list[dict[str, Any]], *, adapter: bool = True
-    ) -> list[tuple[str, str]]:
+    ) -> list[tuple[str, str, bool]]:
         with self._adapter_switch(adapter):
             return Decoder(self._step, self._vocabulary, self._context, self.device).write(prompts)
 

@@ -1,7 +1,11 @@
 // Runs inside the sandbox, ahead of the code under test.
-globalThis.console = { log() {}, info() {}, warn() {}, error() {}, debug() {} };
-
 globalThis.memlensObserve = (function () {
+  let printed = [];
+  let reached;
+  const print = (...values) => void printed.push(values.map(String).join(" "));
+  globalThis.console = { log: print, info: print, warn: print, error: print, debug: print };
+  globalThis.memlens_reach = (place) => void (reached ??= new Set()).add(place);
+
   function plain(value) {
     if (value === null || ["boolean", "string"].includes(typeof value)) return value;
     if (Number.isFinite(value)) return value;
@@ -15,16 +19,21 @@ globalThis.memlensObserve = (function () {
     return Object.fromEntries(Object.entries(value).map(([key, item]) => [key, plain(item)]));
   }
 
-  return function (subject, values, self) {
+  function observe(subject, values, self) {
     try {
       const given = self ? [...values, self] : values;
       const before = JSON.stringify(plain(given));
       const result = plain(subject.apply(self, values));
       const after = plain(given);
-      return JSON.stringify({ result, changed: JSON.stringify(after) === before ? null : after });
+      return { result, changed: JSON.stringify(after) === before ? null : after, printed };
     } catch (error) {
       const message = String(error?.message ?? error).slice(0, 100);
-      return JSON.stringify({ error: String(error?.name ?? "Error"), message });
+      return { error: String(error?.name ?? "Error"), message };
     }
+  }
+
+  return function (subject, values, self) {
+    printed = [];
+    return JSON.stringify({ ...observe(subject, values, self), reached: reached && [...reached] });
   };
 })();

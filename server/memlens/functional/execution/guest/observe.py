@@ -3,6 +3,17 @@
 import json as _memlens_json
 from typing import Any
 
+_memlens_printed: list[str] = []
+_memlens_reached: set[int] = set()
+
+
+def memlens_reach(place: int) -> None:
+    _memlens_reached.add(place)
+
+
+def print(*values: Any, **_options: Any) -> None:
+    _memlens_printed.append(" ".join([str(value) for value in values]))
+
 
 class Record:
     def __init__(self, **fields: Any) -> None:
@@ -36,12 +47,15 @@ def _memlens_plain(value: Any) -> Any:
 
 
 def _memlens_observe(function: Any, arguments: Any, named: Any) -> str:
+    _memlens_printed.clear()
     try:
         before = _memlens_plain([*arguments, *named.values()])
         result = _memlens_plain(function(*arguments, **named))
         after = _memlens_plain([*arguments, *named.values()])
-        return _memlens_json.dumps(
-            {"result": result, "changed": None if after == before else after}
-        )
+        changed = None if after == before else after
+        answer = {"result": result, "changed": changed, "printed": _memlens_printed}
     except Exception as error:
-        return _memlens_json.dumps({"error": type(error).__name__, "message": str(error)[:100]})
+        answer = {"error": type(error).__name__, "message": str(error)[:100]}
+    if _memlens_reached:
+        answer["reached"] = list(_memlens_reached)
+    return _memlens_json.dumps(answer)
