@@ -76,7 +76,10 @@ print(json.dumps(known | {"fresh": FRESH_JAVASCRIPT}))`),
   });
 
   it("links the diagnostic to its evidence", async () => {
-    await (await editor.hoverAt(1, 6)).getByText("membership").click();
+    await page.keyboard.press("Escape");
+    const { x, y } = await (await editor.see(SQUIGGLE)).boundingBox();
+    await page.mouse.move(x + 25, y + 8, { steps: 4 });
+    await (await editor.see(".monaco-hover a", "membership")).click();
     await editor.see(".tab", "_.max evidence");
     const preview = page.frameLocator("iframe.webview").frameLocator("#active-frame");
     await preview.getByText("The strongest evidence").waitFor();
@@ -185,6 +188,7 @@ print(json.dumps(known | {"fresh": FRESH_JAVASCRIPT}))`),
     await editor.see(HEAT);
     await page.locator(".statusbar-item[id*=memlens] .codicon-flame").waitFor();
     await editor.command("View: Toggle Primary Side Bar Visibility");
-    assert.match(await (await editor.hoverAt(37, 25)).innerText(), /Not flagged/);
+    await page.setViewportSize({ width: 1100, height: 520 });
+    assert.match(await (await editor.hoverAt(39, 55)).innerText(), /Not flagged/);
   });
 });

@@ -55,10 +55,8 @@ export class Workbench {
     userSettings = {},
     viewport = { width: 1280, height: 800 },
   } = {}) {
-    this.write(
-      join(this.home, "user/User/settings.json"),
-      JSON.stringify({ ...SETTINGS, ...userSettings }),
-    );
+    this.write(join(this.home, "user/User/settings.json"), JSON.stringify(SETTINGS));
+    this.write(join(this.home, "user/Machine/settings.json"), JSON.stringify(userSettings));
     const node = join(EDITORS, "bin/node");
     const base = [CODE_SERVER, "--config", join(this.home, "code-server.yaml")];
     base.push("--user-data-dir", join(this.home, "user"));
