@@ -84,7 +84,7 @@ print(json.dumps(known | {"fresh": FRESH_JAVASCRIPT}))`),
     const preview = page.frameLocator("iframe.webview").frameLocator("#active-frame");
     await preview.getByText("The strongest evidence").waitFor();
     await editor.screenshot("evidence");
-    await editor.command("View: Close Editors in Other Groups");
+    await editor.command("View: Close All Editors");
   });
 
   it("toggles the heat map", async () => {
