@@ -21,6 +21,7 @@ lint: $(PYTHON_READY) $(NODE_READY)
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 	cd $(CLIENT) && npm run lint
+	$(CLIENT)/node_modules/.bin/eslint --config $(CLIENT)/eslint.config.mjs server
 
 vsix: $(PYTHON_READY) $(NODE_READY)
 	rm -rf $(CLIENT)/dist

@@ -10,7 +10,9 @@ globalThis.memlensObserve = (function () {
     if (value === null || ["boolean", "string"].includes(typeof value)) return value;
     if (Number.isFinite(value)) return value;
     if (typeof value === "function" || value instanceof Promise) {
-      throw Object.assign(new Error("its result cannot be compared"), { name: "NotImplementedError" });
+      throw Object.assign(new Error("its result cannot be compared"), {
+        name: "NotImplementedError",
+      });
     }
     if (typeof value !== "object" || value instanceof RegExp) return { "(value)": String(value) };
     if (Array.isArray(value)) return Array.from(value, plain);
