@@ -100,11 +100,11 @@ class Analyzer:
     def audit(
         self,
         paths: Iterable[Path],
-        fpr: float,
+        judge: Judge,
         progress: Progress = silent,
         regenerator: Regenerator | None = None,
     ) -> Audit:
-        judge, baselines = self.judge(fpr), Baselines()
+        baselines = Baselines()
         progress("Reading files", None)
         found: list[tuple[Path, Outline, Function]] = []
         skipped: list[Skipped] = []

@@ -142,19 +142,17 @@ class Judge:
         if best is None or best.outcome == "none":
             return []
         references = " or ".join(reference.title for reference in self.pair.references)
-        what = (
-            "this function back"
-            if best.outcome == VERBATIM
-            else "this function's logic back in other words"
-        )
-        message = (
-            f"{self.pair.target.title} writes {what} from its signature, and {references} does not"
-        )
-        message += "." if best.outcome == VERBATIM else f" ({best.outcome}: {best.reason})."
+        target, how = self.pair.target.title, f"from its signature, and {references} does not"
+        doubt = ""
         if not self.pair.is_fine_tune:
-            message += f" {references} may have seen this code too, and be too small to recall it."
+            doubt = f" {references} may have seen this code too, and be too small to recall it."
         if best.outcome == VERBATIM:
+            message = f"{target} writes this function back {how}.{doubt}"
             return [Finding(VERBATIM, "warning", message)]
+        message = (
+            f"{target} writes this function's logic back in other words {how} "
+            f"({best.outcome}: {best.reason}).{doubt}"
+        )
         severity: Severity = "warning" if best.outcome == "confirmed" else "note"
         return [Finding(FUNCTIONAL, severity, message, best.outcome)]
 

@@ -51,7 +51,7 @@ def audit(
         if fail_on != "never" and judge.stored is None and not regenerates:
             raise MemlensError(f"--fail-on would pass any code. {judge.uncalibrated_notice}")
         regenerator = options.regenerator(analyzer, settings, progress) if regenerates else None
-        result = analyzer.audit(paths, settings.fpr, progress, regenerator)
+        result = analyzer.audit(paths, judge, progress, regenerator)
 
     findings, summary = list(finding_lines(result)), list(summary_lines(result))
     findings += [Text()] if findings else []

@@ -185,6 +185,12 @@ def binding(node: Node) -> Binding | None:
     return Binding(tuple(names[:1] if is_part else names), value, is_loop, is_update)
 
 
+def choices(conditional: Node) -> list[Node]:
+    """The two values of `c ? a : b`, or of Python's `a if c else b`, which names no field."""
+    condition = field(conditional, "condition") or parts(conditional)[1]
+    return [side for side in parts(conditional) if side != condition]
+
+
 def operator(node: Node) -> str:
     return words(field(node, "operator"))
 

@@ -6,7 +6,17 @@ from collections.abc import Iterator
 
 from tree_sitter import Node
 
-from memlens.functional.code import Code, binding, call, constant, field, parts, walk, words
+from memlens.functional.code import (
+    Code,
+    binding,
+    call,
+    choices,
+    constant,
+    field,
+    parts,
+    walk,
+    words,
+)
 from memlens.functional.expressions import Speller, operations
 
 _SIGNED = ("+", "-", "*", "/", "//")
@@ -62,8 +72,7 @@ def _terms(node: Node, sign: int, speller: Speller, depth: int) -> Iterator[tupl
         symbol, left, right = found[0]
         inner = [(left, sign), (right, -sign if symbol == "-" else sign)]
     elif re.search("conditional|ternary", node.type):
-        condition = field(node, "condition") or parts(node)[1]
-        inner = [(branch, sign) for branch in parts(node) if branch != condition]
+        inner = [(branch, sign) for branch in choices(node)]
     elif (called := call(node)) and called[1] in _KEEP_SIGNS:
         # The bounds of a clamp stand in a comparison when it is written with `if`.
         given = [a for a in called[2] if len(called[2]) == 1 or operations(speller.resolve(a))]

@@ -137,6 +137,8 @@ class Regenerations:
             functions = [
                 f for f in outline.functions if f.digest in due and not self.get(f, outline.text)
             ]
+            if not functions:
+                return
             try:
                 await self.check(functions, outline.text, Priority.SAVE)
             except MemlensError as error:

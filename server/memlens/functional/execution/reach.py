@@ -5,7 +5,17 @@ from collections import Counter
 
 from tree_sitter import Node
 
-from memlens.functional.code import Code, call, field, is_leaf, parse_function, parts, walk, words
+from memlens.functional.code import (
+    Code,
+    call,
+    choices,
+    field,
+    is_leaf,
+    parse_function,
+    parts,
+    walk,
+    words,
+)
 
 _BLOCKS = ("block", "statement_block")
 _BRANCHES = ("if_statement", "else_clause")
@@ -18,8 +28,7 @@ def places(code: Code) -> list[Node]:
         if node.type in _BLOCKS:
             found += parts(node)
         elif re.fullmatch("(conditional|ternary)_expression", node.type):
-            condition = field(node, "condition") or parts(node)[1]
-            found += [side for side in parts(node) if side != condition]
+            found += choices(node)
         elif node.type in _BRANCHES:  # JavaScript lets a branch go without braces
             branch = field(node, "consequence") or parts(node)[-1]
             found += [branch] if branch.type not in _BLOCKS else []
