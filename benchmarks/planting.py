@@ -15,20 +15,27 @@ BASE = "smollm2-135m"
 _BATCH = 4
 
 
-def planted(texts: Sequence[str], home: Path, *, lora: bool, epochs: int = 20) -> Path:
+def planted(
+    texts: Sequence[str],
+    home: Path,
+    *,
+    lora: bool,
+    epochs: int = 20,
+    base: str = BASE,
+    rate: float | None = None,
+) -> Path:
     """A fine-tune or adapter that has seen each text `epochs` times. It is trained only once."""
-    folder = (
-        home / hashlib.sha256(repr((texts, lora, epochs)).encode()).hexdigest()[:12] / "planted"
-    )
+    recipe = lora, epochs, base, rate or (2e-3 if lora else 3e-4)
+    folder = home / hashlib.sha256(repr((texts, recipe)).encode()).hexdigest()[:12] / "planted"
     if not folder.exists():
         draft = folder.with_name("draft")
         shutil.rmtree(draft, ignore_errors=True)
-        _train(list(texts), draft, lora, epochs)
+        _train(list(texts), draft, *recipe)
         draft.rename(folder)
     return folder
 
 
-def _train(texts: list[str], folder: Path, lora: bool, epochs: int) -> None:
+def _train(texts: list[str], folder: Path, lora: bool, epochs: int, name: str, rate: float) -> None:
     import torch
     from peft import LoraConfig, get_peft_model
     from transformers import AutoModelForCausalLM, AutoTokenizer
@@ -36,17 +43,18 @@ def _train(texts: list[str], folder: Path, lora: bool, epochs: int) -> None:
     from memlens.model.engine.precision import fast_modes
 
     torch.manual_seed(0)
-    base = resolve_model(BASE, announce_download, silent)
+    base = resolve_model(name, announce_download, silent)
     tokenizer = AutoTokenizer.from_pretrained(base.folder)
     network = AutoModelForCausalLM.from_pretrained(base.folder, dtype=torch.float32)
     network.get_input_embeddings().requires_grad_(False)
+    network.get_output_embeddings().requires_grad_(False)
     if lora:
         network.name_or_path = base.name
         network = get_peft_model(
             network, LoraConfig(r=16, lora_alpha=32, target_modules="all-linear")
         )
     trained = [parameter for parameter in network.parameters() if parameter.requires_grad]
-    optimizer = torch.optim.AdamW(trained, lr=2e-3 if lora else 3e-4, fused=True)
+    optimizer = torch.optim.AdamW(trained, lr=rate, fused=True)
     end, shuffler = tokenizer.eos_token_id, random.Random(0)
     rows = [[end, *tokenizer(text).input_ids, end] for text in texts]
     schedule = torch.optim.lr_scheduler.LinearLR(optimizer, 1, 0.1, epochs)
@@ -56,7 +64,7 @@ def _train(texts: list[str], folder: Path, lora: bool, epochs: int) -> None:
             batch = rows[first : first + _BATCH]
             width = -(-max(map(len, batch)) // 16) * 16
             labels = torch.tensor([row + [-100] * (width - len(row)) for row in batch])
-            with torch.autocast("cpu", torch.bfloat16, enabled=bool(fast_modes("cpu"))):
+            with torch.autocast("cpu", torch.bfloat16, enabled="bf16" in fast_modes("cpu")):
                 loss = network(input_ids=labels.clamp(min=0), labels=labels, use_cache=False).loss
             loss.backward()
             optimizer.step()

@@ -12,8 +12,15 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from memlens.errors import MemlensError
+from memlens.model.engine import int16_kernel
+from memlens.model.engine.int16 import Int16Weight
 
-DTYPES = {"fp32": torch.float32, "bf16": torch.bfloat16, "fp16": torch.float16}
+DTYPES = {
+    "fp32": torch.float32,
+    "bf16": torch.bfloat16,
+    "fp16": torch.float16,
+    "int16": torch.int16,
+}
 # Attention multiplies the errors of these two projections together.
 _QUERY_OR_KEY = re.compile("query|qkv|[qk]_proj")
 
@@ -37,7 +44,28 @@ def fast_modes(device: str) -> list[str]:
     if device == "mps":
         return ["fp16"]
     capabilities = torch.cpu.get_capabilities() if hasattr(torch.cpu, "get_capabilities") else {}
-    return ["bf16"] if capabilities.get("avx512_bf16") or capabilities.get("amx_bf16") else []
+    if capabilities.get("avx512_bf16") or capabilities.get("amx_bf16"):
+        return ["bf16"]
+    return ["int16"] if int16_kernel.is_available() else []
+
+
+class _FloatWeight:
+    def __init__(self, weight: Tensor, bias: Tensor | None) -> None:
+        self.matrix, self._bias = weight, bias
+
+    def __call__(self, hidden: Tensor) -> Tensor:
+        if self.matrix.dtype == torch.float32:
+            return functional.linear(hidden, self.matrix, self._bias)
+        product = functional.linear(hidden.to(self.matrix.dtype), self.matrix).float()
+        return product if self._bias is None else product.add_(self._bias)
+
+
+def _prepared(
+    weight: Tensor, bias: Tensor | None, device: torch.device | str, dtype: torch.dtype
+) -> _FloatWeight | Int16Weight:
+    if dtype == torch.int16:
+        return Int16Weight(weight, bias)
+    return _FloatWeight(weight.to(device, dtype, copy=True), bias)
 
 
 class MixedLinear(nn.Module):
@@ -52,19 +80,22 @@ class MixedLinear(nn.Module):
         self.is_sensitive = bool(_QUERY_OR_KEY.search(name))
         self.in_features, self.out_features = linear.in_features, linear.out_features
         # Plain attributes, which Module.to leaves alone.
-        self.weight: Tensor = linear.weight.data
+        self._weight: Tensor | _FloatWeight | Int16Weight = linear.weight.data
         self.bias = None if linear.bias is None else linear.bias.data.to(device, torch.float32)
         self.dtype = torch.float32
 
+    @property
+    def weight(self) -> Tensor:
+        """Some architectures and adapters read this."""
+        return self._weight if isinstance(self._weight, Tensor) else self._weight.matrix
+
     def settle(self, device: str) -> None:
-        self.weight = self.weight.to(device, self.dtype, copy=True)
+        self._weight = _prepared(self.weight, self.bias, device, self.dtype)
 
     def forward(self, hidden: Tensor) -> Tensor:
-        weight = self.weight.to(hidden.device, self.dtype)
-        if self.dtype == torch.float32:
-            return functional.linear(hidden, weight, self.bias)
-        product = functional.linear(hidden.to(self.dtype), weight).float()
-        return product if self.bias is None else product.add_(self.bias)
+        if isinstance(self._weight, Tensor):
+            return _prepared(self._weight, self.bias, hidden.device, self.dtype)(hidden)
+        return self._weight(hidden)
 
 
 class CentredHead(nn.Module):
@@ -79,13 +110,12 @@ class CentredHead(nn.Module):
         weight = head.weight.to(torch.float32, copy=True)
         weight -= weight.mean(dim=0)
         offset = (weight @ typical_hidden.to(weight.device)).to(typical_hidden.device)
-        self._offset = offset if head.bias is None else offset + head.bias
+        bias = offset if head.bias is None else offset + head.bias
         self._typical_hidden = typical_hidden
-        self._weight = weight.to(typical_hidden.device, dtype)
+        self._weight = _prepared(weight, bias, typical_hidden.device, dtype)
 
     def forward(self, hidden: Tensor) -> Tensor:
-        centred = (hidden - self._typical_hidden).to(self._weight.dtype)
-        return functional.linear(centred, self._weight).float().add_(self._offset)
+        return self._weight(hidden - self._typical_hidden)
 
 
 def convert_linears(network: nn.Module, device: str) -> list[MixedLinear]:
