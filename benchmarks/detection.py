@@ -18,7 +18,7 @@ from memlens.analysis import Analyzer
 from memlens.cli.options import announce_download
 from memlens.cli.terminal import showing_progress
 from memlens.membership.calibration import Observation
-from memlens.membership.scores import score
+from memlens.membership.methods import DEFAULT
 from memlens.membership.store import SHIPPED, Detection, detection_path, read_calibration
 from memlens.model.client import Host
 from memlens.settings import Settings
@@ -37,7 +37,7 @@ Subset = Callable[[Observation], bool]
 def main(fpr: float, record: bool) -> None:
     unseen, halves = _unseen(), _copied()
     copied = halves["tuning"] + halves["test"]
-    default, loss = Trial(unseen, score, fpr), Trial(unseen, lambda parts: parts["loss"], fpr)
+    default, loss = Trial(unseen, DEFAULT.component, fpr), Trial(unseen, "loss", fpr)
 
     flagged = default.false_positives(unseen), loss.false_positives(unseen)
     rows = [["unseen", flagged[0].projects, flagged[0].functions, *flagged, ""]]
@@ -90,7 +90,9 @@ def _copied() -> dict[str, list[Observation]]:
     with closing(Host()) as host, showing_progress() as progress:
         analyzer = Analyzer(Settings(model=PROFILE), host, announce_download, progress)
         return {
-            half: analyzer.observe([i.specimen for i in drawn if i.group == half], progress)
+            half: analyzer.observe(
+                [i.specimen for i in drawn if i.group == half], DEFAULT, progress
+            )
             for half in ("tuning", "test")
         }
 

@@ -1,17 +1,15 @@
 """Shares of flagged functions, averaged over projects, with intervals from resampling projects."""
 
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import NDArray
 
 from memlens.membership.calibration import Observation
-from memlens.membership.scores import Components
 
 Scores = NDArray[np.float64]
-Method = Callable[[Components], float]
 
 _RESAMPLES = 2_000
 
@@ -44,8 +42,8 @@ def threshold(unseen: Scores, fpr: float) -> float:
 class Trial:
     """One method, calibrated on the unseen projects. Resamples are paired between trials."""
 
-    def __init__(self, unseen: Sequence[Observation], method: Method, fpr: float) -> None:
-        self._method = method
+    def __init__(self, unseen: Sequence[Observation], component: str, fpr: float) -> None:
+        self._component = component
         projects = self._by_project(unseen)
         pools = list(projects.values())
         self._threshold = threshold(np.concatenate(pools), fpr)
@@ -74,7 +72,7 @@ class Trial:
     def _by_project(self, observations: Iterable[Observation]) -> dict[str, Scores]:
         scores = defaultdict(list)
         for observation in observations:
-            scores[observation.project].append(self._method(observation.components))
+            scores[observation.project].append(observation.components[self._component])
         return {project: np.array(values) for project, values in scores.items()}
 
 

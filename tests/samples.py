@@ -2,6 +2,8 @@
 
 from pathlib import Path
 
+from memlens.syntax.snippets import Snippet, language_named
+
 ROOT = Path(__file__).parents[1]
 TINY = ("--model", "pythia-70m", "--reference", "pythia-160m")
 
@@ -22,6 +24,10 @@ function kilnSchedule(glaze, shelves) {
   return { ramp: glaze.rampPerHour - 9 * crowded.length, soak };
 }
 """
+
+
+def snippet(text, language="python"):
+    return Snippet(language_named(language), text)
 
 
 def numbered(number):

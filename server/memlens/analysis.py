@@ -1,21 +1,30 @@
 """The entry point of every front end: text goes in, and plain frozen records come out."""
 
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from memlens.baseline import Baselines
 from memlens.corpus.sampling import Specimen
 from memlens.errors import MemlensError
 from memlens.functional.records import Regeneration
-from memlens.membership import scores
 from memlens.membership.calibration import MIN_FUNCTIONS, Calibration, Observation
-from memlens.membership.store import find_calibration
-from memlens.membership.tokens import Token, align
+from memlens.membership.methods import (
+    DEFAULT,
+    METHODS,
+    MIN_NOVEL_TOKENS,
+    USUAL,
+    Method,
+    Reading,
+    altered_copies,
+    measure,
+)
+from memlens.membership.tokens import Token, align, joined_log_probs
 from memlens.model.choice import choose_model
 from memlens.model.client import Host
-from memlens.model.resolve import Consent, resolve_pair
+from memlens.model.resolve import Consent, Pair, resolve_pair
 from memlens.model.tracer import Tracer, groups
 from memlens.model.writing import Writer
 from memlens.progress import Progress, part_of, silent
@@ -23,8 +32,13 @@ from memlens.regeneration import Regenerator
 from memlens.settings import Settings
 from memlens.source.discovery import Skipped, discover
 from memlens.syntax.functions import Function
+from memlens.syntax.masks.sersem import character_mask
 from memlens.syntax.outline import Outline, is_auditable, read_outlines
+from memlens.syntax.snippets import Snippet
 from memlens.verdicts import Judge, Verdict
+
+if TYPE_CHECKING:
+    from memlens.membership.probes import Floats
 
 # Traces of this much text are held at once. Models that take turns in memory swap this often.
 _SLICE_CHARACTERS = 1_500_000
@@ -32,14 +46,10 @@ _SLICE_CHARACTERS = 1_500_000
 
 @dataclass(frozen=True)
 class Evidence:
-    """What the models say about one text, whatever file it is in."""
+    """One method's score for a function, and the tokens with the weights that produced it."""
 
     tokens: Sequence[Token]
-    components: scores.Components | None
-
-    @property
-    def score(self) -> float | None:
-        return None if self.components is None else scores.score(self.components)
+    score: float | None  # None where it has too few novel tokens
 
 
 @dataclass(frozen=True)
@@ -84,18 +94,48 @@ class Analyzer:
         self.tracer = Tracer(self.pair, host, settings.device, settings.precision, cache=cache)
         self.writer = Writer(self.tracer)
 
-    def judge(self, fpr: float) -> Judge:
-        return Judge(self.pair, find_calibration(self.pair.identities), fpr)
+    def judge(self, fpr: float, method: str = DEFAULT.name) -> Judge:
+        return Judge.find(self.pair, method_for(self.pair, method), fpr)
 
-    def examine(self, texts: Sequence[str], progress: Progress = silent) -> Iterator[Evidence]:
-        done, total = 0, sum(map(len, texts))
+    def read(
+        self, snippets: Sequence[Snippet], method: Method = DEFAULT, progress: Progress = silent
+    ) -> Iterator[Reading]:
+        """Each reading serves `method`, and every method that needs only the usual traces."""
+        texts = [snippet.text for snippet in snippets]
+        done, total, pending = 0, sum(map(len, texts)), iter(snippets)
         for group in groups(texts, _SLICE_CHARACTERS):
             size = sum(map(len, group))
             traced = self.tracer.trace(group, part_of(progress, done / total, size / total))
             for text, traces in zip(group, traced, strict=True):
-                tokens = align(text, traces)
-                yield Evidence(tokens, scores.measure(tokens))
-            done += size
+                reading = Reading(next(pending), align(text, traces))
+                if method.is_slow:
+                    progress(f"Scoring by {method.name}", done / total)
+                    reading = self._extended(reading, method)
+                yield reading
+                done += len(text)
+
+    def _extended(self, reading: Reading, method: Method) -> Reading:
+        if method.probe:
+            return replace(reading, probed=method.probe.score(self.activations(reading.snippet)))
+        copies = altered_copies(reading.snippet.text)
+        traced = self.tracer.trace(copies, models=[self.pair.target])
+        altered = [joined_log_probs(c, trace) for c, (trace,) in zip(copies, traced, strict=True)]
+        return replace(reading, altered=altered)
+
+    def activations(self, snippet: Snippet) -> "Floats":
+        """The target's, pooled for a probe."""
+        from memlens.model.pooling import pool
+
+        weights = [reason.weight for reason in character_mask(snippet)]
+        return pool(self.tracer, self.pair.target, snippet.text, weights)
+
+    def examine(
+        self, snippets: Sequence[Snippet], method: Method = DEFAULT, progress: Progress = silent
+    ) -> Iterator[Evidence]:
+        for reading in self.read(snippets, method, progress):
+            weighed = method.weigh(reading)
+            is_enough = reading.novel >= MIN_NOVEL_TOKENS
+            yield Evidence(weighed.tokens, method.compute(weighed) if is_enough else None)
 
     def audit(
         self,
@@ -116,35 +156,50 @@ class Analyzer:
                 skipped += skips(str(path), outline)
                 kept = (function for function in outline.functions if not function.skip_reason)
                 found += [(path, outline, function) for function in kept]
-        texts = list(dict.fromkeys(f.text for _, _, f in found if f.is_scorable))
-        score = {t: e.score for t, e in zip(texts, self.examine(texts, progress), strict=True)}
+        snippets = list(dict.fromkeys(f.snippet for _, _, f in found if f.is_scorable))
+        examined = self.examine(snippets, judge.method, progress)
+        score = {snippet: e.score for snippet, e in zip(snippets, examined, strict=True)}
         jobs = [(function, outline.text) for _, outline, function in found]
         checks = regenerator.check(jobs, progress) if regenerator else [None] * len(jobs)
         entries = [
             Entry(
                 path,
                 outline.cell,
-                judge.verdict(f, score.get(f.text), partial(baselines.reasons, path), check),
+                judge.verdict(f, score.get(f.snippet), partial(baselines.reasons, path), check),
             )
             for (path, outline, f), check in zip(found, checks, strict=True)
         ]
         return Audit(judge, entries, skipped)
 
     def observe(
-        self, specimens: Sequence[Specimen], progress: Progress = silent
+        self, specimens: Sequence[Specimen], method: Method = DEFAULT, progress: Progress = silent
     ) -> list[Observation]:
-        examined = self.examine([specimen.function.text for specimen in specimens], progress)
+        """Scores by `method`, and by every method that needs only the usual traces."""
+        readings = self.read([s.function.snippet for s in specimens], method, progress)
+        methods = dict.fromkeys([*USUAL, method])
         return [
-            Observation(s.project, s.function.language.name, len(s.function.text), e.components)
-            for s, e in zip(specimens, examined, strict=True)
-            if e.components is not None
+            Observation(
+                s.project, s.function.language.name, len(s.function.text), measure(r, methods)
+            )
+            for s, r in zip(specimens, readings, strict=True)
+            if r.novel >= MIN_NOVEL_TOKENS
         ]
 
-    def calibrate(self, specimens: Sequence[Specimen], progress: Progress = silent) -> Calibration:
+    def calibrate(
+        self, specimens: Sequence[Specimen], method: Method = DEFAULT, progress: Progress = silent
+    ) -> Calibration:
         _require_enough(len(specimens))
-        observations = self.observe(specimens, progress)
+        observations = self.observe(specimens, method, progress)
         _require_enough(len(observations))
         return Calibration(self.pair.identities, observations)
+
+
+def method_for(pair: Pair, name: str) -> Method:
+    if name != "probe":
+        return METHODS[name]
+    from memlens.membership.probes import usable_probe  # spares other runs numpy's import
+
+    return replace(METHODS[name], probe=usable_probe(pair.target))
 
 
 def skips(path: str, outline: Outline) -> list[Skipped]:

@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from memlens.errors import MemlensError
+from memlens.membership.methods import METHODS
 from memlens.model.catalog import anchored
 from memlens.storage import config_dir, read_toml, require_format
 
@@ -16,6 +17,7 @@ FILENAME = "memlens.toml"
 DEVICES = ("auto", "cpu", "cuda", "mps")
 PRECISIONS = ("auto", "fp32", "mixed")
 _CHOICES = {
+    "method": tuple(METHODS),
     "device": DEVICES,
     "precision": PRECISIONS,
     "regenerate_on_save": ("auto", "always", "never"),
@@ -37,6 +39,7 @@ class Settings:
     execute: bool = False
     judge: str | None = None
     judge_url: str | None = None
+    method: str = "default"
 
     @property
     def model_choice(self) -> tuple[object, ...]:

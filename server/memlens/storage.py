@@ -1,6 +1,7 @@
 """Where memlens keeps things, and how it writes them."""
 
 import errno
+import hashlib
 import json
 import os
 import secrets
@@ -25,7 +26,7 @@ def cache_dir() -> Path:
 
 
 def data_dir() -> Path:
-    """Calibrations and pinned revisions, which must outlive a cleared cache."""
+    """Calibrations, probes and pinned revisions, which must outlive a cleared cache."""
     return _folder("MEMLENS_DATA_DIR", platformdirs.user_data_path("memlens", appauthor=False))
 
 
@@ -49,6 +50,17 @@ def write_atomically(path: Path, content: bytes, *, private: bool = False) -> No
         raise MemlensError(
             f"Cannot write {path}: {error.strerror}. {advice}, then try again."
         ) from error
+
+
+def replace_keeping_backup(path: Path, content: bytes) -> Path | None:
+    """Returns where the previous content is kept, if there was any."""
+    backup = None
+    if path.exists():
+        previous = path.read_bytes()
+        backup = path.with_suffix(f".{hashlib.sha256(previous).hexdigest()[:8]}.bak")
+        write_atomically(backup, previous)
+    write_atomically(path, content)
+    return backup
 
 
 def _replace(path: Path, content: bytes, mode: int) -> None:

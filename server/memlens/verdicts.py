@@ -5,8 +5,8 @@ from dataclasses import dataclass, replace
 from typing import Literal
 
 from memlens.functional.records import Regeneration
-from memlens.membership.scores import MIN_NOVEL_TOKENS
-from memlens.membership.store import Stored
+from memlens.membership.methods import DEFAULT, MIN_NOVEL_TOKENS, Method
+from memlens.membership.store import Stored, find_calibration
 from memlens.model.resolve import Pair
 from memlens.syntax.functions import MIN_CHARACTERS, Function
 from memlens.syntax.ignores import ANY_CODE
@@ -87,11 +87,19 @@ def too_short(function: Function) -> Verdict:
 
 @dataclass(frozen=True)
 class Judge:
-    """Holds scores against one calibration, at one false-positive rate."""
+    """Holds one method's scores against one calibration, at one false-positive rate."""
 
     pair: Pair
     stored: Stored | None
     fpr: float
+    method: Method = DEFAULT
+    lacks_method: bool = False  # there is a calibration, made without this method
+
+    @classmethod
+    def find(cls, pair: Pair, method: Method, fpr: float) -> "Judge":
+        whole = find_calibration(pair.identities)
+        stored = whole.of(method) if whole else None
+        return cls(pair, stored, fpr, method, lacks_method=bool(whole and not stored))
 
     def __post_init__(self) -> None:
         if self.stored:
@@ -129,11 +137,12 @@ class Judge:
         if self.stored is None:
             return Verdict(function, "uncalibrated", self.uncalibrated_notice, score)
         p_value = self.stored.calibration.p_value(score)
+        how_rare = rarity(p_value) + ("" if self.method == DEFAULT else f" by {self.method.name}")
         if p_value > self.fpr:
-            summary = f"Not flagged: {rarity(p_value)}."
+            summary = f"Not flagged: {how_rare}."
             return Verdict(function, "not_flagged", summary, score, p_value)
         severity: Severity = "warning" if p_value <= self.fpr / 10 else "note"
-        message = f"{self.pair.target.title} may have memorized this function: {rarity(p_value)}."
+        message = f"{self.pair.target.title} may have memorized this function: {how_rare}."
         finding = Finding(MEMBERSHIP, severity, message)
         return Verdict(function, "flagged", message, score, p_value, findings=(finding,))
 
@@ -161,7 +170,8 @@ class Judge:
 
     def headline(self, flagged: int, scored: int) -> str:
         if self.stored is None:
-            return f"{scored:,} scored, none judged: the models are not calibrated."
+            scope = f" for {self.method.name}" if self.lacks_method else ""
+            return f"{scored:,} scored, none judged: the models are not calibrated{scope}."
         functions = "function" if scored == 1 else "functions"
         expected = self.expected_by_chance(scored)
         return (
@@ -171,9 +181,12 @@ class Judge:
 
     @property
     def uncalibrated_notice(self) -> str:
+        name = self.method.name
+        scope = f" for {name}" if self.lacks_method else ""
+        flag = f" --method {name}" if self.method.is_slow else ""
         return (
-            f"{self.pair.target.title} is not calibrated, so no score can be flagged. "
-            "Run `memlens calibrate` with the same model and references."
+            f"{self.pair.target.title} is not calibrated{scope}, so no score can be flagged. "
+            f"Run `memlens calibrate{flag}` with the same model and references."
         )
 
     def blind_spots(self, languages: set[str]) -> str:
@@ -181,7 +194,9 @@ class Judge:
         target = self.pair.target
         cutoff = f"data ends in {target.cutoff}" if target.cutoff else "cutoff is not known"
         detection = self.stored.detection if self.stored else None
-        if detection is None:
+        if self.method != DEFAULT:
+            rate = f"`memlens evaluate` measures how much memorized code {self.method.name} finds."
+        elif detection is None:
             rate = "How much memorized code this calibration finds has not been measured."
         else:
             known = [name for name in TITLES if name in languages & detection.languages.keys()]

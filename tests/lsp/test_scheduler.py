@@ -10,8 +10,9 @@ from lsprotocol import types
 from memlens.errors import Interrupted
 from memlens.lsp.documents import Documents
 from memlens.lsp.scheduler import Priority, Scheduler
+from memlens.membership.methods import DEFAULT
 from memlens.syntax.outline import Outliner
-from tests.samples import numbered
+from tests.samples import numbered, snippet
 
 
 class Model:
@@ -22,20 +23,20 @@ class Model:
         self.released, self.stopped = threading.Event(), threading.Event()
         self.interrupt, self.resume = self.stopped.set, self.stopped.clear
 
-    def examine(self, texts):
-        numbers = [int(text.split("(")[0].rpartition("_")[2]) for text in texts]
+    def examine(self, snippets, method=DEFAULT):
+        numbers = [int(s.text.split("(")[0].rpartition("_")[2]) for s in snippets]
         self.started.append(numbers)
         while not self.released.wait(0.005):
             if self.stopped.is_set():
                 raise Interrupted
         self.finished += numbers
-        return [SimpleNamespace(score=0.0, tokens=[]) for _ in texts]
+        return [SimpleNamespace(score=0.0, tokens=[]) for _ in snippets]
 
 
 @pytest.fixture
 async def rig():
     model, documents = Model(), Documents()
-    scheduler = Scheduler(model, model, documents, lambda: None)
+    scheduler = Scheduler(model, DEFAULT, model, documents, lambda: None)
     task = asyncio.create_task(scheduler.run())
 
     def show(*numbers):
@@ -92,7 +93,7 @@ async def test_an_audit_is_interrupted_for_the_editor_and_then_resumed(rig):
 async def test_regeneration_on_save_gives_way_even_to_an_audit(rig):
     model, scheduler, _ = rig
     saved = asyncio.create_task(
-        scheduler.in_background(lambda: model.examine([numbered(5)]), Priority.SAVE)
+        scheduler.in_background(lambda: model.examine([snippet(numbered(5))]), Priority.SAVE)
     )
     await until(lambda: model.started)
     audit = asyncio.create_task(

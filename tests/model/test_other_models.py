@@ -16,7 +16,7 @@ from memlens.model.engine.scorer import Scorer
 from memlens.model.tracer import ModelChanged
 from memlens.settings import Settings
 from tests.model.test_fidelity import TEXTS, mean_error, plain_log_probs
-from tests.samples import FRESH_PYTHON
+from tests.samples import FRESH_PYTHON, snippet
 
 
 @pytest.fixture(scope="module")
@@ -33,7 +33,7 @@ def analyzer(host, model, *references, precision="auto"):
 def test_a_reference_with_another_tokenizer_is_aligned_by_character(host):
     pair = analyzer(host, "pythia-70m", "smollm2-135m")
     ((target, reference),) = pair.tracer.trace([FRESH_PYTHON])
-    (evidence,) = pair.examine([FRESH_PYTHON])
+    (evidence,) = pair.examine([snippet(FRESH_PYTHON)])
     assert target.ends != reference.ends
     assert "".join(token.text for token in evidence.tokens) == FRESH_PYTHON
     shared_out = sum(token.reference_log_probs[0] for token in evidence.tokens)
@@ -42,7 +42,7 @@ def test_a_reference_with_another_tokenizer_is_aligned_by_character(host):
 
 def test_an_overwritten_folder_never_gives_old_results(host, model_folder):
     old = analyzer(host, model_folder, "pythia-160m")
-    (before,) = old.examine([FRESH_PYTHON])
+    (before,) = old.examine([snippet(FRESH_PYTHON)])
     file = model_folder / "model.safetensors"
     status = file.stat()
     weights = {name: tensor.clone() for name, tensor in load_file(file).items()}
@@ -50,8 +50,8 @@ def test_an_overwritten_folder_never_gives_old_results(host, model_folder):
     save_file(weights, file, {"format": "pt"})
     os.utime(file, ns=(status.st_atime_ns, status.st_mtime_ns))
     with pytest.raises(ModelChanged):
-        list(old.examine([FRESH_PYTHON]))
-    (after,) = analyzer(host, model_folder, "pythia-160m").examine([FRESH_PYTHON])
+        list(old.examine([snippet(FRESH_PYTHON)]))
+    (after,) = analyzer(host, model_folder, "pythia-160m").examine([snippet(FRESH_PYTHON)])
     assert abs(after.score - before.score) > 0.02
 
 

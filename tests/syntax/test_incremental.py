@@ -4,7 +4,7 @@ import pytest
 from hypothesis import given, seed, settings
 from hypothesis import strategies as st
 
-from memlens.syntax.masks import Reason, novelty_mask
+from memlens.syntax.masks.novelty import NOVEL, REPEAT, SYNTAX, novelty_mask
 from memlens.syntax.outline import Outliner
 from tests.syntax.test_functions import SAMPLES
 
@@ -40,6 +40,5 @@ def test_any_edits_give_what_a_fresh_parse_gives(filename, edits):
 
 
 def test_syntax_and_repeated_pairs_carry_no_weight():
-    novel, syntax, repeat = Reason.NOVEL, Reason.SYNTAX, Reason.REPEAT
     mask = novelty_mask(["a", ".", "b", " +", " a", ".", "b", "\n  ", "b"])
-    assert mask == [novel, syntax, novel, syntax, novel, syntax, repeat, syntax, novel]
+    assert mask == [NOVEL, SYNTAX, NOVEL, SYNTAX, NOVEL, SYNTAX, REPEAT, SYNTAX, NOVEL]

@@ -76,7 +76,7 @@ export async function calibrate(connection: Connection, uncalibrated?: string): 
   );
   if (answer !== "Calibrate") return;
   const settings = serverSettings();
-  const flags = ["model", "reference", "device", "precision"].flatMap((name) =>
+  const flags = ["model", "reference", "method", "device", "precision"].flatMap((name) =>
     [settings[name]].flat().flatMap((value) => (value ? [`--${name}`, value as string] : [])),
   );
   const project = vscode.workspace.isTrusted ? vscode.workspace.workspaceFolders?.[0] : undefined;

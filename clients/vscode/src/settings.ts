@@ -1,7 +1,7 @@
 import * as vscode from "vscode";
 
 const SERVER_SETTINGS = [
-  ...["model", "reference", "fpr", "device", "precision"],
+  ...["model", "reference", "method", "fpr", "device", "precision"],
   ...["regenerateOnSave", "execute", "judge", "judgeUrl"],
 ];
 

@@ -19,8 +19,7 @@ _FAILING = {"never": (), "warning": ("warning",), "note": ("warning", "note")}
 
 @click.command()
 @click.argument("paths", metavar="[PATH]...", nargs=-1, type=options.EXISTING)
-@click.option("--format", "form", type=click.Choice(["text", "json"]), default="text")
-@click.option("--output", type=options.OUTPUT, help="Write the report here, and not to stdout.")
+@options.report_options
 @click.option(
     "--fail-on",
     type=click.Choice(["note", "warning", "never"]),
@@ -32,6 +31,7 @@ _FAILING = {"never": (), "warning": ("warning",), "note": ("warning", "note")}
     "--regenerate", is_flag=True, help="Also have the model write each function back. Slow."
 )
 @options.regeneration_options
+@options.method_option
 @options.fpr_option
 @options.model_options
 @options.cache_option
@@ -47,7 +47,7 @@ def audit(
     regenerates = flags["regenerate"] or flags["execute"] or flags["judge"]
     options.require_writable(output)
     with options.analyzing(settings, flags) as (analyzer, progress):
-        judge = analyzer.judge(settings.fpr)
+        judge = analyzer.judge(settings.fpr, settings.method)
         if fail_on != "never" and judge.stored is None and not regenerates:
             raise MemlensError(f"--fail-on would pass any code. {judge.uncalibrated_notice}")
         regenerator = options.regenerator(analyzer, settings, progress) if regenerates else None

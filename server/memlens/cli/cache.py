@@ -9,7 +9,7 @@ from memlens.report.wording import visible
 from memlens.storage import cache_dir
 
 # Only these are ours to delete: MEMLENS_CACHE_DIR may name a folder that holds other things.
-_FOLDERS = ("traces", "writings", "sources", "fingerprints", "modes")
+_FOLDERS = ("traces", "writings", "activations", "sources", "fingerprints", "modes")
 
 
 @click.command()

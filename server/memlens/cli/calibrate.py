@@ -7,6 +7,7 @@ from typing import Any
 
 import click
 
+from memlens.analysis import method_for
 from memlens.cli import options
 from memlens.cli.terminal import console, tell
 from memlens.corpus import unseen
@@ -36,6 +37,7 @@ _PER_FOLDER = 2_000
     help=f"Take at most N functions.  [default: {PER_PROJECT}; {_PER_FOLDER} from a PATH]",
 )
 @click.option("--output", type=options.OUTPUT, help="Write it here, and do not put it to use.")
+@options.method_option
 @options.model_options
 @options.cache_option
 def calibrate(
@@ -50,6 +52,8 @@ def calibrate(
 
     Each PATH is a project of such code. With none, a pinned list of public projects is fetched
     with git. An interrupted run resumes from the cache.
+
+    It covers every method but pac and probe, and one of those if --method names it.
     """
     if sources and (paths or since):
         raise click.UsageError("--sources cannot be combined with PATH or --since.")
@@ -58,14 +62,14 @@ def calibrate(
     settings = options.settings_for(Path(), flags)
     options.require_writable(output)
     with options.analyzing(settings, flags) as (analyzer, progress):
-        target = analyzer.pair.target
+        target, method = analyzer.pair.target, method_for(analyzer.pair, settings.method)
         if paths:
             day, limit = since.date() if since else None, per_project or _PER_FOLDER
             specimens = unseen.from_folders(paths, limit, day, target.cutoff, progress)
         else:
             listing, limit = sources or PINNED_SOURCES, per_project or PER_PROJECT
             specimens = unseen.from_sources(listing, limit, target.cutoff, progress)
-        calibration = analyzer.calibrate(specimens, progress)
+        calibration = analyzer.calibrate(specimens, method, progress)
 
     if output:
         write_calibration(calibration, output)
@@ -80,7 +84,10 @@ def calibrate(
     console().print("\n".join(map(visible, lines)), soft_wrap=True)
     if target.cutoff is None and not paths:
         tell(f"{target.title} has no known cutoff. Check that it saw none of these projects.")
+    if (in_use := calibration.of(method)) is None:
+        tell("The probe was fitted on all of these functions. Calibrate it on other code.")
+        return
     try:
-        calibration.require_resolution(settings.fpr)
+        in_use.require_resolution(settings.fpr)
     except MemlensError as error:
         tell(str(error))

@@ -14,12 +14,12 @@ from typing import Any
 import click
 
 from memlens import __version__
+from memlens.analysis import method_for
 from memlens.cli import options
 from memlens.cli.terminal import console
 from memlens.errors import MemlensError
 from memlens.functional.execution import differential
 from memlens.functional.execution.sandboxes import sandbox_for
-from memlens.membership.store import find_calibration
 from memlens.model.choice import choose_model
 from memlens.model.client import Host
 from memlens.model.inventory import NotDownloaded, local_pair
@@ -74,7 +74,7 @@ def _checks(settings: Settings, host: Host) -> Iterator[tuple[str, str]]:
         return
     yield "model", pair.target.identity
     yield from (("reference", reference.identity) for reference in pair.references)
-    judge = Judge(pair, find_calibration(pair.identities), settings.fpr)
+    judge = Judge.find(pair, method_for(pair, settings.method), settings.fpr)
     if stored := judge.stored:
         yield (
             "calibration",

@@ -26,6 +26,7 @@ _LOCATION = re.compile(r"(.+?)(?::cell(\d+))?:(\d+):?", re.DOTALL)
 @click.option("--all", "every_token", is_flag=True, help="List every token in the table.")
 @click.option("--regenerate/--no-regenerate", default=True, help="Have the model write it back.")
 @options.regeneration_options
+@options.method_option
 @options.fpr_option
 @options.model_options
 @options.cache_option
@@ -47,8 +48,8 @@ def explain(location: str, every_token: bool, **flags: Any) -> None:
         return
     settings, accepted = options.settings_for(path, flags), partial(Baselines().reasons, path)
     with options.analyzing(settings, flags) as (analyzer, progress):
-        judge = analyzer.judge(settings.fpr)
-        (evidence,) = analyzer.examine([function.text], progress)
+        judge = analyzer.judge(settings.fpr, settings.method)
+        (evidence,) = analyzer.examine([function.snippet], judge.method, progress)
         score, regeneration = None if function.is_too_short else evidence.score, None
         if regenerates:
             regenerator = options.regenerator(analyzer, settings, progress)

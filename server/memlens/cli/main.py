@@ -15,8 +15,10 @@ from memlens.cli.audit import audit
 from memlens.cli.cache import cache
 from memlens.cli.calibrate import calibrate
 from memlens.cli.doctor import doctor
+from memlens.cli.evaluate import evaluate
 from memlens.cli.explain import explain
 from memlens.cli.models import models
+from memlens.cli.probe import probe
 from memlens.cli.terminal import tell
 from memlens.errors import MemlensError
 
@@ -45,6 +47,7 @@ class _Commands(click.Group):
 @click.command()
 @click.option("--stdio", is_flag=True, hidden=True, expose_value=False)  # some clients add it
 @options.regeneration_options
+@options.method_option
 @options.fpr_option
 @options.model_options
 def serve(**flags: Any) -> None:
@@ -56,7 +59,7 @@ def serve(**flags: Any) -> None:
 
 @click.group(
     cls=_Commands,
-    commands=[audit, explain, calibrate, serve, models, doctor, cache],
+    commands=[audit, explain, calibrate, evaluate, probe, serve, models, doctor, cache],
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
 )
 @click.version_option(__version__, prog_name="memlens", message="%(prog)s %(version)s")

@@ -1,7 +1,7 @@
 """The options that choose models, and the analyzer that they lead to."""
 
 import os
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import closing, contextmanager
 from functools import reduce
 from pathlib import Path
@@ -12,6 +12,7 @@ import click
 from memlens.analysis import Analyzer
 from memlens.cli.terminal import showing_progress, tell
 from memlens.errors import MemlensError
+from memlens.membership.methods import METHODS
 from memlens.model.catalog import Row, anchored
 from memlens.model.client import Host
 from memlens.model.resolve import describe_download
@@ -20,14 +21,33 @@ from memlens.regeneration import Regenerator
 from memlens.settings import DEVICES, NAMES, PRECISIONS, Settings, load_settings
 
 Command = Callable[..., None]
+Decorator = Callable[[Command], Command]
 
 EXISTING = click.Path(exists=True, readable=False, path_type=Path)
 OUTPUT = click.Path(dir_okay=False, readable=False, path_type=Path)
 
+
+class _Figure(click.Path):
+    def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> Any:
+        if Path(value).suffix.lower() not in (".png", ".svg", ".pdf"):
+            self.fail(f"{value!r} must end in .png, .svg or .pdf.", param, ctx)
+        return super().convert(value, param, ctx)
+
+
+FIGURE = _Figure(dir_okay=False, readable=False, path_type=Path)
+
+data_argument = click.argument("data", type=click.Path(exists=True, dir_okay=False, path_type=Path))
 fpr_option = click.option(
     "--fpr", type=float, metavar="P", help="Share of unseen functions to flag.  [default: 0.01]"
 )
+method_option = click.option(
+    "--method", type=click.Choice(list(METHODS)), help="The score behind membership findings."
+)
 cache_option = click.option("--no-cache", is_flag=True, help="Neither read nor write traces.")
+_REPORT_OPTIONS = (
+    click.option("--format", "form", type=click.Choice(["text", "json"]), default="text"),
+    click.option("--output", type=OUTPUT, help="Write the report here, and not to stdout."),
+)
 _MODEL_OPTIONS = (
     click.option("--model", metavar="NAME", help="Profile, Hub id or folder.  [default: auto]"),
     click.option("--reference", multiple=True, metavar="NAME", help="Model to compare it with."),
@@ -51,12 +71,20 @@ _REGENERATION_OPTIONS = (
 )
 
 
-def model_options(command: Command) -> Command:
-    return reduce(lambda inner, option: option(inner), reversed(_MODEL_OPTIONS), command)
+def _together(options: Sequence[Decorator]) -> Decorator:
+    return lambda command: reduce(lambda inner, option: option(inner), reversed(options), command)
 
 
-def regeneration_options(command: Command) -> Command:
-    return reduce(lambda inner, option: option(inner), reversed(_REGENERATION_OPTIONS), command)
+report_options = _together(_REPORT_OPTIONS)
+model_options = _together(_MODEL_OPTIONS)
+regeneration_options = _together(_REGENERATION_OPTIONS)
+
+
+def sample_option(default: int, meaning: str) -> Decorator:
+    size = click.IntRange(min=4)
+    return click.option(
+        "--sample", type=size, default=default, show_default=True, metavar="N", help=meaning
+    )
 
 
 def given(flags: Mapping[str, Any]) -> dict[str, Any]:
@@ -87,6 +115,16 @@ def require_writable(output: Path | None) -> None:
     nearest = next(path for path in (output, *output.absolute().parents) if os.path.exists(path))
     if not os.access(nearest, os.W_OK) or not (nearest == output or nearest.is_dir()):
         raise MemlensError(f"Cannot write {output}. Check the folder and its permissions.")
+
+
+def require_outputs(data: Path, *outputs: Path | None) -> None:
+    """Each can be written, and none would overwrite the data or another."""
+    taken = {data.resolve()}
+    for output in filter(None, outputs):
+        require_writable(output)
+        if output.resolve() in taken:
+            raise MemlensError(f"{output} is named twice. Choose another file to write.")
+        taken.add(output.resolve())
 
 
 @contextmanager

@@ -1,16 +1,24 @@
 """Results on stdout; progress and errors on stderr."""
 
+import io
+import re
 import time
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
 
+import click
 from rich import progress as bars
-from rich.console import Console
+from rich.console import Console, RenderableType
 
 from memlens.progress import Progress
 from memlens.report.wording import visible
+from memlens.storage import write_atomically
 
 _LOG_SECONDS = 20
+_WHOLE_LINES = 100_000
+_LITERAL: dict[str, Any] = {"markup": False, "emoji": False, "highlight": False}
 
 
 class _Console(Console):
@@ -19,14 +27,28 @@ class _Console(Console):
 
 
 def console(*, stderr: bool = False) -> Console:
-    plain = _Console(stderr=stderr, markup=False, emoji=False, highlight=False)
+    plain = _Console(stderr=stderr, **_LITERAL)
     if not plain.is_terminal:
-        plain.width = 100_000  # a pipe's reader wants whole lines
+        plain.width = _WHOLE_LINES  # a pipe's reader wants whole lines
     return plain
 
 
 def tell(message: str) -> None:
     console(stderr=True).print(visible(message), soft_wrap=True)
+
+
+def deliver(report: str | Iterable[RenderableType], output: Path | None) -> None:
+    """Print a report, or write it to a file in one step."""
+    if output and isinstance(report, str):
+        write_atomically(output, report.encode())
+    elif output:
+        text = io.StringIO()
+        _Console(file=text, width=_WHOLE_LINES, **_LITERAL).print(*report, sep="\n")
+        write_atomically(output, re.sub(r" +\n", "\n", text.getvalue()).encode())
+    elif isinstance(report, str):
+        click.echo(report, nl=False)
+    else:
+        console().print(*report, sep="\n")
 
 
 @contextmanager

@@ -9,11 +9,10 @@ from tree_sitter import Node, QueryCursor
 
 from memlens.syntax.languages import Language, function_query
 from memlens.syntax.parsing import parse_bytes
+from memlens.syntax.snippets import FRAMES
 
 Constant = int | float | str
 
-# What a method, or a function expression, needs around it in order to parse.
-_FRAMES = (("", ""), ("(", ")"), ("class A {\n", "\n}"), ("({", "})"))
 _MAX_DEPTH = 100  # readers of these trees recurse
 _NUMBER = re.compile(r"number|^integer|^float$|(integer|int|float|floating_point|real)_literal")
 _STRING = re.compile(r"(string|char|character|rune)_literal$|^(template_)?string$|^regex$|symbol$")
@@ -67,7 +66,7 @@ class Code:
 def parse_function(language: Language, text: str) -> Code | None:
     """None unless the text is exactly one whole function."""
     text = text.strip()
-    for before, after in _FRAMES:
+    for before, after in FRAMES:
         root = parse_bytes(language, f"{before}{text}{after}\n".encode()).root_node
         if root.has_error:
             continue

@@ -30,7 +30,7 @@ async def evidence(
     runtime = session.runtime
 
     def tokens() -> Sequence[Token] | None:
-        return runtime.scheduler.tokens.get(function.digest) if runtime.scheduler else None
+        return runtime.scheduler.tokens.get(function.key) if runtime.scheduler else None
 
     if tokens() is None:
         document.look_at(offset)

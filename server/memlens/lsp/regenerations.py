@@ -109,7 +109,7 @@ class Regenerations:
                 _threads, lambda: Regenerator(pair, models, settings, _no_download).check(jobs)
             )
         except Interrupted:
-            raise MemlensError("The model changed, so regeneration stopped.") from None
+            raise MemlensError("The model or method changed, so regeneration stopped.") from None
         finally:
             models.cancel()
         for function, result in zip(functions, checked, strict=True):

@@ -15,6 +15,7 @@ from memlens.lsp.documents import Documents
 from memlens.lsp.editor import Editor
 from memlens.lsp.scheduler import Scheduler
 from memlens.lsp.tasks import in_thread, spawn
+from memlens.membership.methods import DEFAULT
 from memlens.model.catalog import Row
 from memlens.model.client import Host
 from memlens.model.inventory import NotDownloaded
@@ -37,6 +38,7 @@ class Runtime:
         self.judge: Judge | None = None
         self._editor, self._documents, self._changed = editor, documents, changed
         self.settings: Settings | None = None
+        self.analyzer: Analyzer | None = None
         self._task: asyncio.Task[None] | None = None
         self.may_ask = True  # off for a user who has declined, until they ask for something
         self._is_wanted = self._declined = False
@@ -61,8 +63,8 @@ class Runtime:
         self._misconfigured = None
         if previous is None or previous.model_choice != self.settings.model_choice:
             self.restart()
-        elif self.scheduler:
-            self._make_judge(self.scheduler.analyzer, self.settings)
+        elif self.analyzer:
+            self._make_judge(self.analyzer, self.settings)
         self._changed()
 
     def want(self) -> None:
@@ -87,7 +89,7 @@ class Runtime:
     def stop(self) -> None:
         if self._task:
             self._task.cancel()
-        self._task = self.scheduler = self.judge = None
+        self._task = self.analyzer = self.scheduler = self.judge = None
 
     def status(self) -> dict[str, Any]:
         tracer = self.scheduler.analyzer.tracer if self.scheduler else None
@@ -117,17 +119,21 @@ class Runtime:
     async def _run(self, settings: Settings) -> None:
         try:
             with closing(Host()) as host:
-                analyzer = await self._resolve(settings, host)
-                self.scheduler = Scheduler(analyzer, host, self._documents, self._changed)
+                analyzer = self.analyzer = await self._resolve(settings, host)
                 if not self._misconfigured:
                     self._make_judge(analyzer, self.settings or settings)
-                await self.scheduler.run()
+                while True:  # a scheduler's results are one method's, and the models outlive it
+                    method = self.judge.method if self.judge else DEFAULT
+                    self.scheduler = Scheduler(
+                        analyzer, method, host, self._documents, self._changed
+                    )
+                    await self.scheduler.run()
         except ModelChanged:
             self.restart()
         except Exception as error:
             if not isinstance(error, MemlensError):
                 _log.exception("Scoring failed")
-            self._task = self.scheduler = self.judge = None
+            self._task = self.analyzer = self.scheduler = self.judge = None
             self._failure = str(error) or repr(error)
             self._declined = isinstance(error, _Declined)
             if not self._declined:
@@ -136,11 +142,14 @@ class Runtime:
 
     def _make_judge(self, analyzer: Analyzer, settings: Settings) -> None:
         try:
-            self.judge = analyzer.judge(settings.fpr)
+            self.judge = analyzer.judge(settings.fpr, settings.method)
         except MemlensError as error:
             self.judge, self._misconfigured = None, str(error)
             self.tell_once(str(error), types.MessageType.Error)
             return
+        if self.scheduler and self.scheduler.method != self.judge.method:
+            self.scheduler.retire()
+            self.scheduler = None
         if self.judge.stored is None and not self._editor.is_ours:
             self.tell_once(self.judge.uncalibrated_notice, types.MessageType.Warning)
 

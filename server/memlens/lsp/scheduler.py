@@ -12,6 +12,7 @@ from memlens.analysis import Analyzer, Evidence
 from memlens.errors import Interrupted, MemlensError
 from memlens.lsp.documents import Document
 from memlens.lsp.tasks import in_thread
+from memlens.membership.methods import Method
 from memlens.membership.tokens import Token
 from memlens.model.client import Host
 from memlens.model.tracer import ModelChanged, groups
@@ -34,8 +35,10 @@ class _Errand:
 
 
 def batches(functions: Sequence[Function], characters: int) -> Iterator[list[Function]]:
-    by_text = {function.text: function for function in functions}
-    return ([by_text[text] for text in group] for group in groups(list(by_text), characters))
+    distinct = {function.key: function for function in functions}.values()
+    pending = iter(distinct)
+    for group in groups([function.text for function in distinct], characters):
+        yield [next(pending) for _ in group]
 
 
 class Scheduler:
@@ -44,17 +47,18 @@ class Scheduler:
     def __init__(
         self,
         analyzer: Analyzer,
+        method: Method,
         host: Host,
         documents: Iterable[Document],
         changed: Callable[[], None],
     ) -> None:
-        self.analyzer = analyzer
+        self.analyzer, self.method = analyzer, method
         self.scores: dict[str, float | None] = {}
         self.tokens: dict[str, Sequence[Token]] = {}  # for open documents only
         self._host, self._documents, self._changed = host, documents, changed
         self._errands: list[_Errand] = []
         self._errand: _Errand | None = None  # the one that has the model
-        self._scoring: set[str] = set()  # or else these digests have it, for the editor
+        self._scoring: set[str] = set()  # or else these keys have it, for the editor
         self._has_ended = False
         self._wake = asyncio.Event()
 
@@ -65,18 +69,16 @@ class Scheduler:
     def waiting_in(self, document: Document) -> list[Function]:
         """Nearest to the user's attention first."""
         functions = document.outline.functions
-        waiting = [f for f in functions if f.is_scorable and f.digest not in self.tokens]
+        waiting = [f for f in functions if f.is_scorable and f.key not in self.tokens]
         return sorted(
             waiting, key=lambda f: max(f.start - document.focus, document.focus - f.end, 0)
         )
 
     def reconsider(self) -> None:
         """Call when a document has opened, closed, come to rest, or been pointed at."""
-        wanted = {function.digest for function in self._for_editor()[:1]}
-        present = {f.digest for d in self._documents for f in d.outline.functions}
-        self.tokens = {
-            digest: tokens for digest, tokens in self.tokens.items() if digest in present
-        }
+        wanted = {function.key for function in self._for_editor()[:1]}
+        present = {f.key for d in self._documents for f in d.outline.functions}
+        self.tokens = {key: tokens for key, tokens in self.tokens.items() if key in present}
         is_stale = self._scoring and not self._scoring & present
         if self.is_busy and (is_stale or wanted - self._scoring):
             self._host.interrupt()
@@ -99,13 +101,19 @@ class Scheduler:
                 self._host.interrupt()
 
     async def score_in_background(self, functions: Sequence[Function]) -> None:
-        if todo := [function for function in functions if function.digest not in self.scores]:
+        if todo := [function for function in functions if function.key not in self.scores]:
             examined = await self.in_background(lambda: self._examine(todo), Priority.AUDIT)
-            self.scores |= {digest: evidence.score for digest, evidence in examined.items()}
+            self.scores |= {key: evidence.score for key, evidence in examined.items()}
+
+    def retire(self) -> None:
+        """Have `run` return as soon as the model is free for another scheduler."""
+        self._has_ended = True
+        self._host.interrupt()
+        self._wake.set()
 
     async def run(self) -> None:
         try:
-            while True:
+            while not self._has_ended:
                 self._wake.clear()
                 self._host.resume()
                 with contextlib.suppress(Interrupted):
@@ -138,18 +146,18 @@ class Scheduler:
         return []
 
     def _examine(self, functions: Sequence[Function]) -> dict[str, Evidence]:
-        examined = self.analyzer.examine([function.text for function in functions])
-        return dict(zip((function.digest for function in functions), examined, strict=True))
+        examined = self.analyzer.examine([function.snippet for function in functions], self.method)
+        return dict(zip((function.key for function in functions), examined, strict=True))
 
     async def _score(self, functions: Sequence[Function]) -> None:
-        self._scoring = {function.digest for function in functions}
+        self._scoring = {function.key for function in functions}
         self._changed()
         try:
             examined = await in_thread(lambda: self._examine(functions))
         finally:
             self._scoring = set()
-        for digest, evidence in examined.items():
-            self.scores[digest], self.tokens[digest] = evidence.score, evidence.tokens
+        for key, evidence in examined.items():
+            self.scores[key], self.tokens[key] = evidence.score, evidence.tokens
 
     async def _run(self, errand: _Errand) -> None:
         self._errand = errand

@@ -100,9 +100,9 @@ class Session:
         scheduler, judge = self.runtime.scheduler, self.runtime.judge
         if not scheduler or not judge:
             return None
-        if function.digest not in scheduler.scores and not function.is_too_short:
+        if function.key not in scheduler.scores and not function.is_too_short:
             return None
-        score, accepted = scheduler.scores.get(function.digest), partial(self._reasons, path)
+        score, accepted = scheduler.scores.get(function.key), partial(self._reasons, path)
         return judge.verdict(function, score, accepted, self.regenerations.get(function, source))
 
     def verdicts(self, outline: Outline, path: Path | None) -> list[Verdict]:
@@ -141,7 +141,7 @@ class Session:
         scheduler, judge = self.runtime.scheduler, self.runtime.judge
         if scheduler is not self._scheduler:
             if self._scheduler is not None:
-                self.audited.reset("none")  # those were another model's findings
+                self.audited.reset("none")  # those were another model's or method's findings
             self._scheduler = scheduler
         if judge is not self._judge:
             self._judge = judge

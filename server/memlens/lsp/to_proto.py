@@ -110,8 +110,8 @@ def heat(
 ) -> Iterator[dict[str, Any]]:
     """Tokens that count towards a score, without the white space that leads them."""
     for function in outline.functions:
-        for token in tokens.get(function.digest, ()):
-            if token.reason.weight:
+        for token in tokens.get(function.key, ()):
+            if token.reason.weight and token.text.strip():
                 start = function.start + token.end - len(token.text.lstrip())
                 where = span(outline, start, start + len(token.text.strip()), encoding)
                 yield {"range": where, "level": heat_level(token.advantage)}

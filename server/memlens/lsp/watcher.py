@@ -8,7 +8,7 @@ from lsprotocol import types
 
 from memlens.lsp.session import Session
 from memlens.lsp.uris import file_key
-from memlens.membership.store import user_path
+from memlens.membership.store import probe_path, user_path
 from memlens.storage import file_stamp
 
 _POLL_SECONDS = 2
@@ -34,8 +34,8 @@ class Watcher:
 
     def look(self) -> None:
         session = self._session
-        scheduler = session.runtime.scheduler
-        if scheduler and not scheduler.analyzer.pair.is_current:
+        analyzer = session.runtime.analyzer
+        if analyzer and not analyzer.pair.is_current:
             session.runtime.restart()
         if (settings := self._settings_stamps()) != self._settings:
             self._settings = settings
@@ -47,6 +47,9 @@ class Watcher:
     def _settings_stamps(self) -> dict[Path, object]:
         session = self._session
         files = session.preferences.files(session.editor.folders)
-        if scheduler := session.runtime.scheduler:
-            files.append(user_path(scheduler.analyzer.pair.identities))
+        if analyzer := session.runtime.analyzer:
+            files += [
+                user_path(analyzer.pair.identities),
+                probe_path(analyzer.pair.target.identity),
+            ]
         return {path: stamp for path in files if (stamp := file_stamp(path))}

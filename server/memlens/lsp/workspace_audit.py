@@ -30,7 +30,7 @@ async def audit_workspace(session: Session, progress: Progress) -> None:
     runtime.want()
     runtime.retry()
     progress("Starting the model", None)
-    await session.until(lambda: runtime.judge or runtime.problem)
+    await session.until(lambda: (runtime.judge and runtime.scheduler) or runtime.problem)
     if not (scheduler := runtime.scheduler) or runtime.problem:
         raise MemlensError(runtime.problem)
     session.audited.reset("running")
@@ -41,7 +41,7 @@ async def audit_workspace(session: Session, progress: Progress) -> None:
         await asyncio.wait([auditing, replaced], return_when=asyncio.FIRST_COMPLETED)
         if runtime.scheduler is not scheduler:
             state = "none"
-            raise MemlensError(runtime.problem or "The model changed, so the audit stopped.")
+            raise MemlensError(runtime.problem or "A change of model or method stopped the audit.")
         auditing.result()
         state = "done"
     finally:

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from memlens.errors import MemlensError
-from memlens.membership.scores import Components, score
+from memlens.membership.methods import DEFAULT, Components, Method
 
 MIN_FUNCTIONS = 19  # enough for a false-positive rate of 5%
 
@@ -24,10 +24,16 @@ class Observation:
 class Calibration:
     identities: tuple[str, ...]  # the target's, then each reference's
     observations: Sequence[Observation]
+    component: str = DEFAULT.component  # the one that p-values are for
+
+    def of(self, method: Method) -> "Calibration | None":
+        """None where it was made without this method."""
+        scored = [o for o in self.observations if method.component in o.components]
+        return Calibration(self.identities, scored, method.component) if scored else None
 
     @cached_property
     def _scores(self) -> list[float]:
-        return sorted(score(observation.components) for observation in self.observations)
+        return sorted(observation.components[self.component] for observation in self.observations)
 
     @property
     def size(self) -> int:

@@ -1,5 +1,6 @@
 """Calibrations on disk: the user's own, and those that ship with their detection rates."""
 
+import decimal
 import hashlib
 import json
 import math
@@ -9,11 +10,19 @@ from typing import Any, Literal
 
 from memlens.errors import MemlensError
 from memlens.membership.calibration import Calibration, Observation
-from memlens.membership.scores import SCORE_VERSION, score
-from memlens.storage import data_dir, read_json, require_format, write_atomically
+from memlens.membership.methods import DEFAULT, Method
+from memlens.membership.scores import SCORE_VERSION
+from memlens.storage import (
+    data_dir,
+    read_json,
+    replace_keeping_backup,
+    require_format,
+    write_atomically,
+)
 
 SHIPPED = Path(__file__).with_name("shipped")
 _FORMAT = 1
+_DIGITS = decimal.Context(prec=5, rounding=decimal.ROUND_CEILING)
 
 
 @dataclass(frozen=True)
@@ -32,10 +41,22 @@ class Stored:
     path: Path
     detection: Detection | None = None
 
+    def of(self, method: Method) -> "Stored | None":
+        calibration = self.calibration.of(method)
+        detection = self.detection if method == DEFAULT else None
+        return Stored(calibration, self.origin, self.path, detection) if calibration else None
+
 
 def user_path(identities: tuple[str, ...]) -> Path:
-    key = hashlib.sha256("\n".join(_key(identities)).encode()).hexdigest()[:24]
-    return data_dir() / "calibrations" / f"{key}.json"
+    return data_dir() / "calibrations" / f"{_file_name(*_key(identities))}.json"
+
+
+def probe_path(identity: str) -> Path:
+    return data_dir() / "probes" / f"{_file_name(identity)}.safetensors"
+
+
+def _file_name(*identities: str) -> str:
+    return hashlib.sha256("\n".join(identities).encode()).hexdigest()[:24]
 
 
 def detection_path(calibration: Path) -> Path:
@@ -84,12 +105,17 @@ def read_calibration(path: Path) -> Calibration:
 
 def _observation(row: dict[str, Any]) -> Observation:
     observation = Observation(row["project"], row["language"], row["length"], row["components"])
-    if not math.isfinite(score(observation.components)):
+    components = observation.components
+    if not all(map(math.isfinite, (components[DEFAULT.component], *components.values()))):
         raise ValueError("a score is not a number")
     return observation
 
 
 def write_calibration(calibration: Calibration, path: Path) -> None:
+    write_atomically(path, _serialized(calibration))
+
+
+def _serialized(calibration: Calibration) -> bytes:
     """A function a line, so that a rebuilt file has a readable diff."""
     target, *references = calibration.identities
     head = {
@@ -99,19 +125,19 @@ def write_calibration(calibration: Calibration, path: Path) -> None:
         "references": references,
     }
     rows = [
-        json.dumps(vars(o) | {"components": {k: round(v, 5) for k, v in o.components.items()}})
+        json.dumps(vars(o) | {"components": {k: _rounded(v) for k, v in o.components.items()}})
         for o in calibration.observations
     ]
     content = json.dumps(head)[:-1] + ', "functions": [\n' + ",\n".join(rows) + "\n]}\n"
-    write_atomically(path, content.encode())
+    return content.encode()
+
+
+def _rounded(value: float) -> float:
+    """Upwards, so that rounding never flags a function that ties with unseen ones."""
+    return value if isinstance(value, int) else float(_DIGITS.create_decimal(repr(value)))
 
 
 def save_as_users(calibration: Calibration) -> tuple[Path, Path | None]:
     """Where it went, and where the calibration that it replaces is kept."""
-    path, backup = user_path(calibration.identities), None
-    if path.exists():
-        previous = path.read_bytes()
-        backup = path.with_suffix(f".{hashlib.sha256(previous).hexdigest()[:8]}.bak")
-        write_atomically(backup, previous)
-    write_calibration(calibration, path)
-    return path, backup
+    path = user_path(calibration.identities)
+    return path, replace_keeping_backup(path, _serialized(calibration))

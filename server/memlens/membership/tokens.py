@@ -1,10 +1,14 @@
 """The target's tokens, with every model's log-probability and the mask beside each."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 
 from memlens.model.trace import Trace
-from memlens.syntax.masks import Reason, novelty_mask
+from memlens.syntax.masks.novelty import novelty_mask
+from memlens.syntax.masks.reasons import Reason
+
+_LEAST_SPREAD = 1e-4  # a fine-tune can be certain
 
 
 @dataclass(frozen=True)
@@ -15,6 +19,7 @@ class Token:
     end: int
     text: str
     log_prob: float
+    z: float  # standard deviations from the log-probability that the target itself expects here
     reference_log_probs: tuple[float, ...]
     expected: str  # the target's first choice here
     expected_log_prob: float
@@ -31,9 +36,9 @@ class Token:
 
 
 def strongest(tokens: Sequence[Token], count: int = 10) -> list[Token]:
-    """The tokens that raise the score most."""
-    counted = (token for token in tokens if token.reason.weight)
-    return sorted(counted, key=lambda token: -token.advantage)[:count]
+    """Of the tokens that count, those where the target's lead weighs most."""
+    counted = (token for token in tokens if token.reason.weight > 0)
+    return sorted(counted, key=lambda token: -token.advantage * token.reason.weight)[:count]
 
 
 @dataclass
@@ -42,6 +47,8 @@ class _Piece:
     end: int
     log_prob: float
     first_token: int
+    mean: float
+    variance: float
 
 
 def align(text: str, traces: Sequence[Trace]) -> list[Token]:
@@ -55,6 +62,7 @@ def align(text: str, traces: Sequence[Trace]) -> list[Token]:
             piece.end,
             spelling,
             piece.log_prob,
+            (piece.log_prob - piece.mean) / max(math.sqrt(piece.variance), _LEAST_SPREAD),
             log_probs,
             target.top_texts[piece.first_token],
             target.top_log_probs[piece.first_token],
@@ -66,17 +74,25 @@ def align(text: str, traces: Sequence[Trace]) -> list[Token]:
     ]
 
 
+def joined_log_probs(text: str, trace: Trace) -> list[float]:
+    """One for each token that `align` would give."""
+    return [piece.log_prob for piece in _pieces(text, trace)]
+
+
 def _pieces(text: str, trace: Trace) -> list[_Piece]:
     """Spans that tile the text, even where a tokenizer splits or drops a character."""
     pieces: list[_Piece] = []
     for index, (start, end) in enumerate(zip(trace.starts, trace.ends, strict=True)):
+        log_prob, mean, spread = trace.log_probs[index], trace.means[index], trace.spreads[index]
         if pieces and (start < pieces[-1].end or start in (end, pieces[-1].start)):
             pieces[-1].end = max(pieces[-1].end, end)
-            pieces[-1].log_prob += trace.log_probs[index]
+            pieces[-1].log_prob += log_prob
+            pieces[-1].mean += mean
+            pieces[-1].variance += spread**2
             continue
         if pieces:
             pieces[-1].end = start
-        pieces.append(_Piece(start if pieces else 0, end, trace.log_probs[index], index))
+        pieces.append(_Piece(start if pieces else 0, end, log_prob, index, mean, spread**2))
     if pieces:
         pieces[-1].end = len(text)
     return pieces

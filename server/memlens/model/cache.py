@@ -47,18 +47,27 @@ def _checksum(path: Path, body: bytes) -> bytes:
 
 def recall(topic: str, key: str) -> str | None:
     """A small fact that was slow to find out, or None."""
+    content = recall_bytes(topic, key)
+    return None if content is None else content.decode()
+
+
+def remember(topic: str, key: str, fact: str) -> None:
+    remember_bytes(topic, key, fact.encode())
+
+
+def recall_bytes(topic: str, key: str) -> bytes | None:
     path = _memo_path(topic, key)
     try:
         content = path.read_bytes()
     except OSError:
         return None
     body = content[_CHECKSUM_BYTES:]
-    return body.decode() if content[:_CHECKSUM_BYTES] == _checksum(path, body) else None
+    return body if content[:_CHECKSUM_BYTES] == _checksum(path, body) else None
 
 
-def remember(topic: str, key: str, fact: str) -> None:
+def remember_bytes(topic: str, key: str, body: bytes) -> None:
     path = _memo_path(topic, key)
-    write_atomically(path, _checksum(path, fact.encode()) + fact.encode(), private=True)
+    write_atomically(path, _checksum(path, body) + body, private=True)
 
 
 def _memo_path(topic: str, key: str) -> Path:

@@ -23,6 +23,7 @@ def render_json(audit: Audit) -> str:
             "references": [reference.name for reference in pair.references],
             "identities": pair.identities,
             "cutoff": pair.target.cutoff,
+            "method": judge.method.name,
             "score_version": SCORE_VERSION,
             "calibration": stored.origin if stored else "none",
             "calibration_size": stored.calibration.size if stored else 0,

@@ -6,6 +6,7 @@ from rich.text import Text
 
 from memlens.analysis import Audit, Entry
 from memlens.functional.records import Regeneration
+from memlens.membership.methods import DEFAULT
 from memlens.report.regeneration import PROMPTS, conclusion, evidence_lines, extraction_rates
 from memlens.report.wording import place, visible
 from memlens.verdicts import CAVEAT, MEMBERSHIP, Judge
@@ -19,7 +20,7 @@ def finding_lines(audit: Audit) -> Iterator[Text]:
         verdict = entry.verdict
         name = visible(verdict.function.name), "bold"
         if verdict.status == "uncalibrated" and not verdict.regeneration:
-            yield Text.assemble(_place(entry), ": ", name, f": score {verdict.score:.3f}")
+            yield Text.assemble(_place(entry), ": ", name, f": score {verdict.score:.3g}")
         for finding in verdict.findings:
             label = f"{finding.severity}[{finding.code}]", _SEVERITY_STYLES[finding.severity]
             yield Text.assemble(_place(entry), ": ", label, " ", name, ": ", verdict.brief(finding))
@@ -72,6 +73,8 @@ def listing(code: str, indent: str = "") -> Iterator[Text]:
 def describe_models(judge: Judge) -> str:
     references = " and ".join(reference.name for reference in judge.pair.references)
     models = f"{judge.pair.target.name} against {references}"
+    if judge.method != DEFAULT:
+        models += f", by {judge.method.name}"
     if judge.stored is None:
         return f"{models}."
     whose = "shipped" if judge.stored.origin == "shipped" else "your own"

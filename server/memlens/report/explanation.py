@@ -22,8 +22,11 @@ def explanation(
     yield Text(visible(verdict.summary))
     if verdict.score is not None:
         p_value = f", p = {verdict.p_value:.2g}" if verdict.p_value else ""
-        novel = sum(bool(token.reason.weight) for token in tokens)
-        yield Text(f"Score {verdict.score:.3f}{p_value}, from {novel} of its {len(tokens)} tokens.")
+        counted = sum(bool(token.reason.weight) for token in tokens)
+        yield Text(
+            f"Score {verdict.score:.3g}{p_value}, from {counted} of its {len(tokens)} tokens."
+        )
+        yield Text(f"The score is {judge.method.formula}.", "dim")
     yield Text(visible(describe_models(judge)) + "\n", "dim")
     yield from _listing(tokens, function.start_line)
     legend = zip(("1.5", "3", "10", "50"), _HEAT[1:], strict=True)
@@ -74,6 +77,8 @@ def _table(judge: Judge, verdict: Verdict, tokens: Sequence[Token]) -> Table:
     table.add_column("token", overflow="fold")
     for model in judge.pair.models:
         table.add_column(Text(visible(model.title)), justify="right")
+    if judge.method.uses_z:
+        table.add_column("Z", justify="right")
     table.add_column("expected", overflow="fold")
     table.add_column("weight")
     function = verdict.function
@@ -82,7 +87,8 @@ def _table(judge: Judge, verdict: Verdict, tokens: Sequence[Token]) -> Table:
             str(function.line_at(token.start)),
             Text(f'"{visible(token.text)}"'),
             *map(percent, (token.log_prob, *token.reference_log_probs)),
+            *([f"{token.z:.2f}"] if judge.method.uses_z else []),
             Text("" if token.was_expected else f'"{visible(token.expected)}"'),
-            f"{token.reason.weight:g} {token.reason.name.lower()}",
+            f"{token.reason.weight:g} {token.reason.label}",
         )
     return table

@@ -35,13 +35,15 @@ def hover(judge: Judge, verdict: Verdict, token: Token, *, markdown: bool) -> st
     if not token.was_expected:
         choice = f"it expected {quoted(token.expected)} ({words(percent(token.expected_log_prob))})"
     target = f"{judge.pair.target.title} (target): {percent(token.log_prob)}"
+    z_score = [f"- Z-score {token.z:.2f}"] if judge.method.uses_z else []
     references = zip(judge.pair.references, token.reference_log_probs, strict=True)
     return "\n".join(
         [
             f"memlens: probability of the token {quoted(token.text)}\n",
             f"- {words(target)}; {choice}",
             *(f"- {words(f'{r.title} (reference): {percent(p)}')}" for r, p in references),
-            f"- Weight {token.reason.weight:g}: {token.reason.explanation}\n",
+            *z_score,
+            f"- Weight {token.reason.weight:g}: {words(token.reason.explanation)}\n",
             f"{literal(verdict.function.name)}: {words(verdict.summary)}",
         ]
     )
@@ -55,10 +57,12 @@ def explanation(judge: Judge, verdict: Verdict, tokens: Sequence[Token]) -> str:
             str(function.line_at(token.start)),
             escape(token.text.strip()),
             *(escape(percent(p)) for p in (token.log_prob, *token.reference_log_probs)),
+            f"{token.reason.weight:g} {token.reason.label}",
         ]
         for token in strongest(tokens)
     ]
-    table = [["line", "token", *titles], ["--:", "---", *["--:"] * len(titles)], *rows]
+    alignments = ["--:", "---", *["--:"] * len(titles), "---"]
+    table = [["line", "token", *titles, "weight"], alignments, *rows]
     sections = [
         f"# {code(function.name)}",
         escape(verdict.summary),
@@ -66,7 +70,7 @@ def explanation(judge: Judge, verdict: Verdict, tokens: Sequence[Token]) -> str:
         "The target is much surer of these tokens than a reference is. Names and wording that "
         "could not be guessed point to memory. Common idioms point to skill.",
         "\n".join(f"| {' | '.join(row)} |" for row in table),
-        escape(describe_models(judge)),
+        escape(f"The score is {judge.method.formula}. {describe_models(judge)}"),
         *_regeneration(judge, verdict),
         "## What this means",
         CAVEAT,

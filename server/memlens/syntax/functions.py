@@ -12,6 +12,7 @@ from memlens.syntax.ignores import find_ignores
 from memlens.syntax.languages import Language
 from memlens.syntax.parsing import Parsed
 from memlens.syntax.recovery import recover
+from memlens.syntax.snippets import Snippet
 
 MIN_CHARACTERS = 200
 MAX_LINE_LENGTH = 2_000
@@ -47,6 +48,15 @@ class Function:
     @cached_property
     def digest(self) -> str:
         return hashlib.sha256(self.text.encode()).hexdigest()
+
+    @property
+    def snippet(self) -> Snippet:
+        return Snippet(self.language, self.text)
+
+    @cached_property
+    def key(self) -> str:
+        """Functions with one key have one score. A mask depends on the grammar as well."""
+        return f"{self.digest} {self.language.grammar} {self.language.entry_point}"
 
     @cached_property
     def fingerprint(self) -> str:

@@ -8,6 +8,7 @@ import torch
 from torch import Tensor, nn
 
 from memlens.errors import MemlensError
+from memlens.model.engine.activations import pool_states
 from memlens.model.engine.decoder import Decoder
 from memlens.model.engine.loading import load_network
 from memlens.model.engine.precision import DTYPES, CentredHead, MixedLinear, convert_linears
@@ -87,6 +88,14 @@ class Scorer:
     ) -> list[tuple[str, str, bool]]:
         with self._adapter_switch(adapter):
             return Decoder(self._step, self._vocabulary, self._context, self.device).write(prompts)
+
+    @torch.inference_mode()
+    def pool(self, text: str, weights: list[float], *, adapter: bool = True) -> Tensor:
+        with self._adapter_switch(adapter):
+            encoded = self._vocabulary.encode(text)
+            return pool_states(
+                self._network.base_model, encoded, weights, self._context, self.device
+            )
 
     def _step(self, ids: Tensor, mask: Tensor, positions: Tensor, cache: Any) -> tuple[Tensor, Any]:
         given = {

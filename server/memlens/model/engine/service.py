@@ -34,6 +34,9 @@ class Engine:
             reply, adapter = {"device": scorer.device, "mode": scorer.mode}, request["adapter_on"]
             if request["op"] == "continue":
                 return reply | {"answers": scorer.write(request["prompts"], adapter=adapter)}
+            if request["op"] == "pool":
+                pooled = scorer.pool(request["text"], request["weights"], adapter=adapter)
+                return reply | {"layers": len(pooled), "pooled": pooled.numpy().tobytes()}
             traces = scorer.trace(request["texts"], adapter=adapter)
             return reply | {"traces": [trace.columns() for trace in traces]}
         except (MemoryError, RuntimeError) as error:

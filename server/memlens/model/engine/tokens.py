@@ -24,6 +24,10 @@ class Window:
     first_scored: int
     stop: int
 
+    @property
+    def lead_in(self) -> int:
+        return self.first_scored - self.start
+
 
 class Vocabulary:
     def __init__(self, folder: str) -> None:

@@ -1,23 +1,16 @@
-"""Which of a function's tokens carry evidence of memory, and why the others do not."""
+"""The default mask: tokens that a model can only guess or remember."""
 
 from collections.abc import Sequence
-from enum import Enum
 
+from memlens.syntax.masks.reasons import Reason
 
-class Reason(Enum):
-    """Each value is a weight and the reason for it, as a user reads it."""
-
-    NOVEL = (1.0, "new to this function, so the model can only guess it or remember it")
-    SYNTAX = (0.0, "punctuation or white space, which the grammar and style mostly decide")
-    REPEAT = (0.0, "repeats an earlier pair of tokens, which any model copies from its context")
-
-    @property
-    def weight(self) -> float:
-        return float(self.value[0])
-
-    @property
-    def explanation(self) -> str:
-        return str(self.value[1])
+NOVEL = Reason(1, "novel", "new to this function, so the model can only guess it or remember it")
+SYNTAX = Reason(
+    0, "syntax", "punctuation or white space, which the grammar and style mostly decide"
+)
+REPEAT = Reason(
+    0, "repeat", "repeats an earlier pair of tokens, which any model copies from its context"
+)
 
 
 def novelty_mask(tokens: Sequence[str]) -> list[Reason]:
@@ -26,8 +19,8 @@ def novelty_mask(tokens: Sequence[str]) -> list[Reason]:
     seen: set[tuple[str, str]] = set()
     for pair in zip(["", *tokens], tokens, strict=False):
         if not any(character.isalnum() for character in pair[1]):
-            mask.append(Reason.SYNTAX)
+            mask.append(SYNTAX)
         else:
-            mask.append(Reason.REPEAT if pair in seen else Reason.NOVEL)
+            mask.append(REPEAT if pair in seen else NOVEL)
         seen.add(pair)
     return mask

@@ -1,0 +1,65 @@
+"""`memlens evaluate`"""
+
+from pathlib import Path
+from typing import Any
+
+import click
+
+from memlens.cli import options
+from memlens.cli.terminal import deliver, showing_progress, tell
+from memlens.membership.methods import METHODS
+
+_MODEL_FREE = ("length", "bag-of-words")
+
+
+@click.command()
+@options.data_argument
+@options.report_options
+@click.option("--plot", type=options.FIGURE, help="Draw the ROC curves in a .png, .svg or .pdf.")
+@click.option(
+    "--method",
+    "names",
+    multiple=True,
+    type=click.Choice([*METHODS, *_MODEL_FREE]),
+    help="Measure only this method, and the two that need no model. May be repeated.",
+)
+@options.sample_option(300, "Functions for pac and probe, which are slow.")
+@options.model_options
+@options.cache_option
+def evaluate(
+    data: Path,
+    form: str,
+    output: Path | None,
+    plot: Path | None,
+    names: tuple[str, ...],
+    sample: int,
+    **flags: Any,
+) -> None:
+    """Measure every method on labelled functions.
+
+    DATA is JSON Lines, plain or gzipped. A row has `function` or `code`, and `label`: 1 if the
+    model was trained on it, else 0. Add `project` and `language` where you know them.
+    """
+    # scikit-learn takes a second or two to import.
+    from memlens.evaluation.dataset import read_dataset
+    from memlens.evaluation.evaluate import evaluate as run
+    from memlens.report.evaluation import evaluation_json, evaluation_text
+
+    settings = options.settings_for(Path(), flags)
+    options.require_outputs(data, output, plot)
+    dataset = read_dataset(data)
+    if chosen := METHODS.keys() & (names or METHODS):
+        with options.analyzing(settings, flags) as (analyzer, progress):
+            evaluation = run(dataset, analyzer, chosen, sample, progress)
+    else:
+        with showing_progress() as progress:
+            evaluation = run(dataset, None, chosen, sample, progress)
+
+    deliver(evaluation_json(evaluation) if form == "json" else evaluation_text(evaluation), output)
+    if form == "json" or output:
+        for warning in evaluation.warnings:
+            tell(f"Warning: {warning}")
+    if plot:
+        from memlens.report.plots import roc_figure, save_figure
+
+        save_figure(roc_figure(evaluation.results), plot)

@@ -1,0 +1,48 @@
+"""`memlens probe`"""
+
+from pathlib import Path
+from typing import Any
+
+import click
+
+from memlens.cli import options
+from memlens.cli.terminal import console
+from memlens.report.wording import visible
+
+
+@click.command()
+@options.data_argument
+@options.sample_option(2_000, "Use at most this many functions.")
+@options.model_options
+@options.cache_option
+def probe(data: Path, sample: int, **flags: Any) -> None:
+    """Fit SERSEM's activation probes to a model, and test them on other projects.
+
+    DATA is as for `memlens evaluate`. The probe belongs to this revision of the target.
+    """
+    # scikit-learn takes a second or two to import.
+    from memlens.evaluation.dataset import read_dataset
+    from memlens.evaluation.probe_trial import fit_probe
+    from memlens.membership.probes import save_probe
+    from memlens.report.evaluation import overview
+
+    settings, dataset = options.settings_for(Path(), flags), read_dataset(data)
+    with options.analyzing(settings, flags) as (analyzer, progress):
+        trial = fit_probe(dataset, analyzer, sample, progress)
+    path, backup = save_probe(trial.probe)
+
+    terminal = console()
+    terminal.print(*overview(trial.results))
+    for note in dataset.notes:
+        terminal.print(note, style="dim")
+    layers = ", ".join(str(layer + 1) for layer in trial.probe.classifiers)
+    lines = [
+        f"Fitted to {trial.probe.identity}, on layers {layers}.",
+        f"Saved as {path}",
+        *([f"The previous probe is kept as {backup}"] if backup else []),
+    ]
+    terminal.print("\n" + "\n".join(map(visible, lines)), soft_wrap=True)
+    for warning in trial.warnings:
+        terminal.print(f"\nWarning: {warning}", style="bold yellow")
+    if not trial.warnings:
+        terminal.print("To raise findings with it, run `memlens calibrate --method probe`.")

@@ -1,0 +1,1 @@
+"""Labelled functions in, and how well each method tells them apart out."""

@@ -1,0 +1,134 @@
+"""SERSEM's activation probes: applying them, and keeping them on disk without pickle."""
+
+import hashlib
+import json
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+
+import numpy as np
+from numpy.typing import NDArray
+from safetensors import SafetensorError, safe_open
+from safetensors.numpy import save
+
+from memlens.errors import MemlensError
+from memlens.membership.scores import SCORE_VERSION
+from memlens.membership.store import probe_path
+from memlens.model.resolve import Model
+from memlens.storage import replace_keeping_backup, require_format
+
+Floats = NDArray[np.float32]
+
+_FORMAT = 1
+_PARTS = ("hidden_weights", "hidden_bias", "output_weights", "output_bias")
+
+
+@dataclass(frozen=True, eq=False)
+class Classifier:
+    """One hidden layer, on one model layer's pooled activations as they come."""
+
+    hidden_weights: Floats
+    hidden_bias: Floats
+    output_weights: Floats
+    output_bias: Floats
+
+    def probabilities(self, features: Floats) -> NDArray[np.float64]:
+        hidden = np.maximum(features @ self.hidden_weights + self.hidden_bias, 0)
+        logits = (hidden @ self.output_weights + self.output_bias)[..., 0].astype(np.float64)
+        return np.asarray(np.exp(-np.logaddexp(0, -logits)))
+
+
+def ensemble(classifiers: Mapping[int, Classifier], pooled: Floats) -> NDArray[np.float64]:
+    """`pooled` has the shape (..., layers, features)."""
+    outputs = [one.probabilities(pooled[..., layer, :]) for layer, one in classifiers.items()]
+    return np.asarray(np.mean(outputs, axis=0))
+
+
+@dataclass(frozen=True, eq=False)
+class Probe:
+    identity: str  # of the model whose activations it reads
+    classifiers: Mapping[int, Classifier]  # by layer, from 0
+    fitted_on: frozenset[str]  # by `text_digest`
+    confound: str | None  # how its data can be told apart without a model, if it can
+
+    @cached_property
+    def digest(self) -> str:
+        tensors = sorted(self.tensors().items())
+        content = b"".join(name.encode() + tensor.tobytes() for name, tensor in tensors)
+        return hashlib.sha256(content).hexdigest()[:16]
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Probe) and self.digest == other.digest
+
+    def __hash__(self) -> int:
+        return hash(self.digest)
+
+    def score(self, pooled: Floats) -> float:
+        return float(ensemble(self.classifiers, pooled))
+
+    def was_fitted_on(self, text: str) -> bool:
+        return text_digest(text) in self.fitted_on
+
+    def tensors(self) -> dict[str, Floats]:
+        return {
+            f"{layer}.{part}": np.ascontiguousarray(getattr(classifier, part))
+            for layer, classifier in self.classifiers.items()
+            for part in _PARTS
+        }
+
+
+def text_digest(text: str) -> str:
+    return hashlib.sha256(text.encode()).hexdigest()[:16]
+
+
+def save_probe(probe: Probe) -> tuple[Path, Path | None]:
+    """Where it went, and where the probe that it replaces is kept."""
+    head = {
+        "format": _FORMAT,
+        "score_version": SCORE_VERSION,
+        "model": probe.identity,
+        "layers": list(probe.classifiers),
+        "fitted_on": sorted(probe.fitted_on),
+        "confound": probe.confound,
+    }
+    path = probe_path(probe.identity)
+    return path, replace_keeping_backup(path, save(probe.tensors(), {"memlens": json.dumps(head)}))
+
+
+def usable_probe(model: Model) -> Probe:
+    """The model's probe, if it is fit to raise findings."""
+    path = probe_path(model.identity)
+    if not path.exists():
+        raise MemlensError(
+            f"There is no probe for this revision of {model.title}. "
+            "Fit one with `memlens probe DATA.jsonl`, or choose another method."
+        )
+    probe = read_probe(path)
+    if probe.identity != model.identity:
+        raise MemlensError(f"{path} is for another model. Move it away, and fit a new probe.")
+    if probe.confound:
+        raise MemlensError(
+            f"The probe for {model.title} cannot raise findings. {probe.confound} "
+            "Fit it on data that differs only in membership, or choose another method."
+        )
+    return probe
+
+
+def read_probe(path: Path) -> Probe:
+    try:
+        with safe_open(path, "numpy") as file:
+            head = json.loads(file.metadata()["memlens"])
+            require_format(head, _FORMAT, path)
+            if head["score_version"] != SCORE_VERSION:
+                raise MemlensError(f"{path} is for another score version. Upgrade memlens.")
+            layers: Sequence[int] = head["layers"]
+            classifiers = {
+                layer: Classifier(*(file.get_tensor(f"{layer}.{part}") for part in _PARTS))
+                for layer in layers
+            }
+        return Probe(head["model"], classifiers, frozenset(head["fitted_on"]), head["confound"])
+    except (SafetensorError, OSError, KeyError, TypeError, ValueError, AttributeError) as error:
+        raise MemlensError(
+            f"The probe {path} is damaged ({error}). Run `memlens probe` again."
+        ) from error

@@ -1,0 +1,1 @@
+"""How much each token of a function counts towards a score, and why."""

@@ -1,0 +1,87 @@
+import gzip
+import json
+import random
+from pathlib import Path
+
+import pytest
+from safetensors.numpy import load_file, save_file
+
+from memlens.errors import MemlensError
+from memlens.membership.methods import METHODS
+from memlens.membership.probes import read_probe
+from memlens.membership.store import probe_path, read_calibration, user_path
+from tests.samples import TINY, numbered
+from tests.support import audit, memlens, refusal, write
+
+WORDS = "total = price * count + tax - 1"
+
+
+def labelled(text_of, count):
+    rows = [{"function": text_of(n, n % 2), "label": n % 2} for n in range(count)]
+    Path("data.gz").write_bytes(gzip.compress("\n".join(map(json.dumps, rows)).encode()))
+    return "data.gz"
+
+
+def dated(number, is_member):
+    return f"def f{number}(a):\n    return a.{'iteritems' if is_member else 'items'}()"
+
+
+def ordered(number, is_member):
+    """Both labels have the same words, and only a model can tell which order is natural."""
+    words = WORDS.split()
+    if not is_member:
+        random.Random(number).shuffle(words)
+    return f"def f():\n    # {' '.join(words)}\n    return {number // 2 + 10}"
+
+
+def test_evaluate_measures_every_method_and_is_not_fooled(tiny_pair):
+    result = memlens("evaluate", labelled(dated, 24), "--format=json", "--plot=roc.svg", *TINY)
+    report = json.loads(result.stdout)
+    assert list(report["methods"]) == [*METHODS, "length", "bag-of-words"]
+    for figures in (*report["methods"].values(), *report["synprune_without"].values()):
+        low, high = figures["auroc_interval"]
+        assert 0 <= low <= figures["auroc"] <= high <= 1
+    assert report["methods"]["length"]["by_language"]["python"]["auroc"] == 1
+    assert report["separable_without_model"] and "separable without a model" in result.stderr
+    assert "<svg" in Path("roc.svg").read_text()
+
+
+def test_the_model_free_rows_always_appear_and_need_no_model():
+    text = memlens("evaluate", labelled(dated, 24), "--method=length", "--model=./absent").stdout
+    assert "bag-of-words" in text and "Warning: The data is separable without a model" in text
+
+
+def test_evaluate_refuses_before_it_loads_a_model():
+    write(Path(), {"bad.jsonl": '{"code": "x", "label": 1}\n{"code": "y"}\n'})
+    assert "bad.jsonl, line 2: it has no `label`" in refusal("evaluate", "bad.jsonl")
+    assert "named twice" in refusal("evaluate", "bad.jsonl", "--output", "./bad.jsonl")
+
+
+def test_a_probe_that_may_have_learned_something_else_raises_no_findings(tiny_pair):
+    assert "no probe for this revision of pythia-70m" in refusal("audit", "--method=probe", *TINY)
+    assert "about as well as the probe" in memlens("probe", labelled(dated, 24), *TINY).stdout
+    assert "separable without a model" in refusal("audit", "--method=probe", *TINY)
+
+
+def test_a_sound_probe_raises_findings_once_it_is_calibrated(tiny_pair, tmp_path):
+    assert "Warning" not in memlens("probe", labelled(ordered, 40), *TINY).stdout
+    write(tmp_path, {"unseen/a.py": "\n".join(map(numbered, range(20)))})
+    memlens("calibrate", "unseen", "--method=probe", *TINY)
+    flags = ("unseen", "--method=probe", "--fpr=0.05", *TINY)
+    assert all(0 < function["p_value"] <= 1 for function in audit(*flags)["functions"])
+    calibration = read_calibration(user_path(tiny_pair.identities))
+    assert calibration.of(METHODS["sersem"]).size == 20 and not calibration.of(METHODS["pac"])
+
+    path = probe_path(tiny_pair.target.identity)
+    probe = read_probe(path)
+    assert probe.identity == tiny_pair.target.identity and len(probe.classifiers) == 5
+    assert probe.was_fitted_on(ordered(1, True))
+    assert "previous probe is kept" in memlens("probe", "data.gz", "--sample=30", *TINY).stdout
+    assert "calibrate --method probe" in audit(*flags)["functions"][0]["summary"]
+
+    save_file(load_file(path), path, {"memlens": json.dumps({"format": 2})})
+    with pytest.raises(MemlensError, match="Upgrade memlens"):
+        read_probe(path)
+    path.write_bytes(b"\x80\x04 not safetensors")
+    with pytest.raises(MemlensError, match="damaged"):
+        read_probe(path)
