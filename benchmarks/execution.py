@@ -1,7 +1,6 @@
 """Differential execution on code that this project did not write: HumanEval, and real projects."""
 
 import ast
-import gzip
 import hashlib
 import json
 import random
@@ -17,7 +16,7 @@ import click
 import memlens.functional
 from benchmarks.frozen import draw_unseen, verified
 from benchmarks.mutants import mutants
-from benchmarks.packages import unpacked
+from benchmarks.packages import human_eval
 from benchmarks.rates import table
 from memlens.corpus.sampling import seeded_rank
 from memlens.functional.code import Code, parse_function
@@ -33,6 +32,7 @@ from memlens.functional.prompts import Subject, subject_of
 from memlens.functional.records import Execution
 from memlens.model.cache import recall, remember
 from memlens.source.decoding import read_source
+from memlens.source.jsonl import read_rows
 from memlens.syntax.outline import Outliner
 
 _RESULTS = ("equivalent", "different", "inconclusive")
@@ -54,8 +54,7 @@ def _compare(subject: Subject, other: Code, sandbox: Sandbox | None) -> Executio
 
 def _human_eval(docstrings: bool) -> Iterator[tuple[Subject, str]]:
     """Each solution, with the program text that tests it."""
-    data = unpacked("pypi:human-eval==1.0.3") / "human_eval/data/HumanEval.jsonl.gz"
-    for task in map(json.loads, gzip.decompress(data.read_bytes()).splitlines()):
+    for task in read_rows(human_eval(), dict):
         prompt = (
             task["prompt"] if docstrings else re.sub(r"(?s)(\"\"\"|''').*?\1", "", task["prompt"])
         )

@@ -46,5 +46,10 @@ def underscore() -> Path:
     return unpacked(package) / path
 
 
+def human_eval() -> Path:
+    """OpenAI's HumanEval, as its package ships it."""
+    return unpacked("pypi:human-eval==1.0.3") / "human_eval/data/HumanEval.jsonl.gz"
+
+
 if __name__ == "__main__":
     print(underscore())

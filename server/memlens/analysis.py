@@ -4,6 +4,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
+from statistics import fmean
 from typing import TYPE_CHECKING
 
 from memlens.baseline import Baselines
@@ -34,6 +35,8 @@ from memlens.source.discovery import Skipped, discover
 from memlens.syntax.functions import Function
 from memlens.syntax.masks.sersem import character_mask
 from memlens.syntax.outline import Outline, is_auditable, read_outlines
+from memlens.syntax.renaming import LEVELS, at_level, new_names, renamed
+from memlens.syntax.scopes import local_variables
 from memlens.syntax.snippets import Snippet
 from memlens.verdicts import Judge, Verdict
 
@@ -50,6 +53,15 @@ class Evidence:
 
     tokens: Sequence[Token]
     score: float | None  # None where it has too few novel tokens
+
+
+@dataclass(frozen=True)
+class Renamed:
+    """A function's score with some of its local names replaced by random ones."""
+
+    names: tuple[str, ...]
+    score: float | None
+    log_prob: float  # the target's mean
 
 
 @dataclass(frozen=True)
@@ -136,6 +148,22 @@ class Analyzer:
             weighed = method.weigh(reading)
             is_enough = reading.novel >= MIN_NOVEL_TOKENS
             yield Evidence(weighed.tokens, method.compute(weighed) if is_enough else None)
+
+    def rename(
+        self, snippet: Snippet, method: Method, progress: Progress = silent
+    ) -> list[Renamed]:
+        """The function as it is, and at each level that changes more of its names."""
+        variables = local_variables(snippet)
+        names = new_names(variables, snippet.text, seed=0)
+        steps = (at_level(names, level) for level in range(LEVELS + 1))
+        texts = {tuple(step): renamed(snippet.text, variables, step) for step in steps}
+        examined = self.examine(
+            [replace(snippet, text=t) for t in texts.values()], method, progress
+        )
+        return [
+            Renamed(changed, evidence.score, fmean(token.log_prob for token in evidence.tokens))
+            for changed, evidence in zip(texts, examined, strict=True)
+        ]
 
     def audit(
         self,

@@ -131,12 +131,14 @@ class Judge:
             accepted=tuple(finding for finding in findings if finding.reason is not None),
         )
 
+    def p_value(self, score: float | None) -> float | None:
+        return None if score is None or not self.stored else self.stored.calibration.p_value(score)
+
     def _membership(self, function: Function, score: float | None) -> Verdict:
         if score is None:
             return too_short(function)
-        if self.stored is None:
+        if (p_value := self.p_value(score)) is None:
             return Verdict(function, "uncalibrated", self.uncalibrated_notice, score)
-        p_value = self.stored.calibration.p_value(score)
         how_rare = rarity(p_value) + ("" if self.method == DEFAULT else f" by {self.method.name}")
         if p_value > self.fpr:
             summary = f"Not flagged: {how_rare}."

@@ -10,7 +10,7 @@ from tests.samples import FRESH_JAVASCRIPT, FRESH_PYTHON, numbered
 
 ROWS = [
     {"function": FRESH_PYTHON + "    # \u2028\n", "label": 1},
-    {"code": FRESH_JAVASCRIPT, "label": True, "project": "kiln"},
+    {"function": "kilnSchedule", "code": FRESH_JAVASCRIPT, "label": True, "project": "kiln"},
     {"code": "def f(a)\n  a.each { |b| p b }\nend", "label": "0"},
     {"code": "int f() { return 0; }", "label": 0.0, "language": "C#"},
 ]
@@ -69,6 +69,11 @@ def test_a_bad_row_is_reported_with_its_line_number(row, cause):
 def test_a_file_that_cannot_be_used(content, cause):
     with pytest.raises(MemlensError, match=cause):
         read(content)
+
+
+def test_one_row_in_another_encoding_garbles_no_other():
+    first, *_, last = read(CLEAN.encode() + b'{"code": "caf\xe9 = 1", "label": 0}').examples
+    assert "é😋" in first.snippet.text and last.snippet.text == "café = 1"
 
 
 def test_repeats_count_once_and_contradictions_not_at_all():

@@ -62,6 +62,12 @@ def test_a_baseline_finds_a_planted_giveaway(name, member, other):
     assert f"{name} reaches AUROC 1.00" in separability(baselines)
 
 
+def test_a_giveaway_is_found_even_with_two_projects_a_label():
+    projects = [str(n // 100) for n in range(400)]
+    found = examples(lambda n: f"p{n // 100} q{n // 100} {'old' if LABELS[n] else 'new'}", projects)
+    assert "bag-of-words reaches AUROC 1.00" in separability(model_free(found))
+
+
 def test_a_probe_finds_a_signal_and_does_not_learn_projects():
     generator = np.random.default_rng(0)
     by_project = generator.normal(size=(20, 2, 40)).repeat(20, axis=0)

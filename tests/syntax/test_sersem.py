@@ -63,6 +63,10 @@ def test_a_method_is_linted_at_the_margin_and_noqa_hides_nothing(tmp_path):
     assert faults(PYTHON, "python") == {"Missing whitespace around operator (E225)"}
 
 
+def test_what_gofmt_writes_is_no_fault():
+    assert not faults("func f() {\n\tfor ; n > 0; n-- {\n\t}\n\tg(`" + "\n  a" * 5 + "`)\n}", "go")
+
+
 def test_code_in_a_string_keeps_its_own_weight():
     assert (10, "not English") in weights(PYTHON, "python", "{rechnung}")
 

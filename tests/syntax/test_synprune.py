@@ -11,7 +11,7 @@ from tests.samples import snippet
 # By condition, with its consequences between « and ».
 EXAMPLES = {
     "a list's [": "x = [a[0]«]»",
-    "a further item of a list": "x = [1«,» f(2, 3)«,» 4,]",
+    "a further item of a list": "x = [1«,» f(2, 3)«,» 4,  # last\n]",
     "a tuple's (": "x = (f(), 2«)»",
     "a further item of a tuple": "x = (1«,» 2)«,» (3,)",
     "a set's {": "x = {'}', 2«}»",

@@ -23,13 +23,21 @@ export class Evidence {
     );
   }
 
-  async show(address = atCursor()): Promise<void> {
+  show(address = atCursor()): Promise<void> {
+    return this.preview("memlens.explain", "evidence", address);
+  }
+
+  showUnderOtherNames(address = atCursor()): Promise<void> {
+    return this.preview("memlens.sensitivity", "under other names", address);
+  }
+
+  private async preview(command: string, title: string, address?: Address): Promise<void> {
     if (!address) return;
     await vscode.workspace.openTextDocument(vscode.Uri.parse(address.uri));
-    const request = { command: "memlens.explain", arguments: [address] };
+    const request = { command, arguments: [address] };
     const page = await this.connection.execute<{ name: string; markdown: string }>(request);
     if (!page) return;
-    const uri = this.keep(`${page.name} evidence.md`, page.markdown);
+    const uri = this.keep(`${page.name} ${title}.md`, page.markdown);
     await vscode.commands.executeCommand("markdown.showPreviewToSide", uri);
   }
 

@@ -10,6 +10,13 @@ import { LANGUAGES } from "./protocol";
 import { StatusItem } from "./statusItem";
 import { showError } from "./text";
 
+/** The server's commands whose results need showing, and our commands that show them. */
+const VIEWS = new Map([
+  ["memlens.explain", "memlens.showEvidence"],
+  ["memlens.regenerate", "memlens.compare"],
+  ["memlens.sensitivity", "memlens.showUnderOtherNames"],
+]);
+
 const middleware: Middleware = {
   // Never pulling keeps the server pushing, so open and audited files share one collection.
   provideDiagnostics: () => ({ kind: vsdiag.DocumentDiagnosticReportKind.full, items: [] }),
@@ -22,12 +29,8 @@ const middleware: Middleware = {
       ? next(document, position, token)
       : null,
   async executeCommand(command, [argument]: object[], next): Promise<unknown> {
-    if (command === "memlens.explain") {
-      return vscode.commands.executeCommand("memlens.showEvidence", argument);
-    }
-    if (command === "memlens.regenerate") {
-      return vscode.commands.executeCommand("memlens.compare", argument);
-    }
+    const view = VIEWS.get(command);
+    if (view) return vscode.commands.executeCommand(view, argument);
     if (command !== "memlens.accept") return next(command, [argument]);
     const reason = await vscode.window.showInputBox({
       title: "Accept this finding",
@@ -56,6 +59,7 @@ export function activate(context: vscode.ExtensionContext): void {
     audit: () => auditWorkspace(connection),
     toggleHeatMap: () => heatMap.toggle(),
     showEvidence: (address?: Address) => evidence.show(address),
+    showUnderOtherNames: (address?: Address) => evidence.showUnderOtherNames(address),
     compare: (address?: Address) => evidence.compare(address),
     chooseModel: () => chooseModel(connection),
     calibrate: (model?: string) => calibrate(connection, model),

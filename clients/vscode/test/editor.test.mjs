@@ -87,6 +87,21 @@ print(json.dumps(known | {"fresh": FRESH_JAVASCRIPT}))`),
     await editor.command("View: Close All Editors");
   });
 
+  it("shows the score under other names from a code action", async () => {
+    await editor.open("app.js");
+    await editor.goTo(1, 5);
+    await page.keyboard.press("Control+.");
+    await editor.see(".action-widget", "under other names");
+    await page.keyboard.press("ArrowUp");
+    await editor.see(".action-widget .focused", "under other names");
+    await page.keyboard.press("Enter");
+    await editor.see(".tab", "_.max under other names");
+    const preview = page.frameLocator("iframe.webview").frameLocator("#active-frame");
+    await preview.getByText("newly changed").waitFor();
+    await editor.screenshot("other-names");
+    await editor.command("View: Close All Editors");
+  });
+
   it("toggles the heat map", async () => {
     await editor.open("app.js");
     await editor.command("memlens: Toggle Heat Map");
@@ -138,6 +153,10 @@ print(json.dumps(known | {"fresh": FRESH_JAVASCRIPT}))`),
     await editor.open("app.js");
     editor.configure({ "memlens.fpr": 0.999 });
     await editor.see(`.editor-instance :is(${SQUIGGLE})`);
+    editor.configure({ "memlens.method": "sersem" });
+    await editor.command("View: Focus Problems");
+    await editor.see(".markers-panel [role=treeitem]", "by sersem");
+    editor.configure({ "memlens.method": "default" });
     editor.configure({ "memlens.model": "pythia-70m", "memlens.reference": ["pythia-160m"] });
     await editor.see(STATUS, "pythia-70m · uncalibrated");
     await editor.see(".notification-toast", "can flag no score until it is calibrated");

@@ -46,7 +46,7 @@ def evaluate(
     from memlens.report.evaluation import evaluation_json, evaluation_text
 
     settings = options.settings_for(Path(), flags)
-    options.require_outputs(data, output, plot)
+    options.require_outputs([data], output, plot)
     dataset = read_dataset(data)
     if chosen := METHODS.keys() & (names or METHODS):
         with options.analyzing(settings, flags) as (analyzer, progress):

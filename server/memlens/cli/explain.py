@@ -25,6 +25,7 @@ _LOCATION = re.compile(r"(.+?)(?::cell(\d+))?:(\d+):?", re.DOTALL)
 @click.argument("location", metavar="FILE:LINE")
 @click.option("--all", "every_token", is_flag=True, help="List every token in the table.")
 @click.option("--regenerate/--no-regenerate", default=True, help="Have the model write it back.")
+@click.option("--rename/--no-rename", default=True, help="Score it under other local names.")
 @options.regeneration_options
 @options.method_option
 @options.fpr_option
@@ -51,12 +52,14 @@ def explain(location: str, every_token: bool, **flags: Any) -> None:
         judge = analyzer.judge(settings.fpr, settings.method)
         (evidence,) = analyzer.examine([function.snippet], judge.method, progress)
         score, regeneration = None if function.is_too_short else evidence.score, None
+        renames = flags["rename"] and score is not None
+        levels = analyzer.rename(function.snippet, judge.method, progress) if renames else []
         if regenerates:
             regenerator = options.regenerator(analyzer, settings, progress)
             (regeneration,) = regenerator.check([(function, source)], progress)
     terminal.print(heading, style="bold", soft_wrap=True)
     verdict = judge.verdict(function, score, accepted, regeneration)
-    for part in explanation(judge, verdict, evidence, every_token=every_token):
+    for part in explanation(judge, verdict, evidence, levels, every_token=every_token):
         terminal.print(part)
 
 

@@ -19,6 +19,7 @@ from memlens.cli.evaluate import evaluate
 from memlens.cli.explain import explain
 from memlens.cli.models import models
 from memlens.cli.probe import probe
+from memlens.cli.sensitivity import sensitivity
 from memlens.cli.terminal import tell
 from memlens.errors import MemlensError
 
@@ -59,7 +60,18 @@ def serve(**flags: Any) -> None:
 
 @click.group(
     cls=_Commands,
-    commands=[audit, explain, calibrate, evaluate, probe, serve, models, doctor, cache],
+    commands=[
+        audit,
+        explain,
+        calibrate,
+        evaluate,
+        probe,
+        sensitivity,
+        serve,
+        models,
+        doctor,
+        cache,
+    ],
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
 )
 @click.version_option(__version__, prog_name="memlens", message="%(prog)s %(version)s")

@@ -24,6 +24,7 @@ Command = Callable[..., None]
 Decorator = Callable[[Command], Command]
 
 EXISTING = click.Path(exists=True, readable=False, path_type=Path)
+DATA = click.Path(exists=True, dir_okay=False, path_type=Path)
 OUTPUT = click.Path(dir_okay=False, readable=False, path_type=Path)
 
 
@@ -36,7 +37,7 @@ class _Figure(click.Path):
 
 FIGURE = _Figure(dir_okay=False, readable=False, path_type=Path)
 
-data_argument = click.argument("data", type=click.Path(exists=True, dir_okay=False, path_type=Path))
+data_argument = click.argument("data", type=DATA)
 fpr_option = click.option(
     "--fpr", type=float, metavar="P", help="Share of unseen functions to flag.  [default: 0.01]"
 )
@@ -51,6 +52,8 @@ _REPORT_OPTIONS = (
 _MODEL_OPTIONS = (
     click.option("--model", metavar="NAME", help="Profile, Hub id or folder.  [default: auto]"),
     click.option("--reference", multiple=True, metavar="NAME", help="Model to compare it with."),
+)
+_HARDWARE_OPTIONS = (
     click.option("--device", type=click.Choice(DEVICES), help="Where models run."),
     click.option("--precision", type=click.Choice(PRECISIONS), help="Their arithmetic."),
 )
@@ -76,7 +79,8 @@ def _together(options: Sequence[Decorator]) -> Decorator:
 
 
 report_options = _together(_REPORT_OPTIONS)
-model_options = _together(_MODEL_OPTIONS)
+hardware_options = _together(_HARDWARE_OPTIONS)
+model_options = _together(_MODEL_OPTIONS + _HARDWARE_OPTIONS)
 regeneration_options = _together(_REGENERATION_OPTIONS)
 
 
@@ -117,9 +121,9 @@ def require_writable(output: Path | None) -> None:
         raise MemlensError(f"Cannot write {output}. Check the folder and its permissions.")
 
 
-def require_outputs(data: Path, *outputs: Path | None) -> None:
+def require_outputs(data: Sequence[Path], *outputs: Path | None) -> None:
     """Each can be written, and none would overwrite the data or another."""
-    taken = {data.resolve()}
+    taken = {path.resolve() for path in data}
     for output in filter(None, outputs):
         require_writable(output)
         if output.resolve() in taken:

@@ -42,7 +42,7 @@ def probe(data: Path, sample: int, **flags: Any) -> None:
         *([f"The previous probe is kept as {backup}"] if backup else []),
     ]
     terminal.print("\n" + "\n".join(map(visible, lines)), soft_wrap=True)
-    for warning in trial.warnings:
-        terminal.print(f"\nWarning: {warning}", style="bold yellow")
-    if not trial.warnings:
+    if objection := trial.probe.objection:
+        terminal.print(f"\nWarning: {objection} It will raise no findings.", style="bold yellow")
+    else:
         terminal.print("To raise findings with it, run `memlens calibrate --method probe`.")

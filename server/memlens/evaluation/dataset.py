@@ -9,8 +9,8 @@ from memlens.corpus.sampling import seeded_rank
 from memlens.errors import MemlensError
 from memlens.source.decoding import normalize
 from memlens.source.jsonl import Row, read_rows, shown
-from memlens.syntax.languages import LANGUAGES, TITLES, Language
-from memlens.syntax.snippets import Snippet, guess_language, language_named
+from memlens.syntax.languages import LANGUAGES, Language
+from memlens.syntax.snippets import Snippet, guess_language, require_language
 
 _LABELS = {"0": False, "1": True, "false": False, "true": True, "0.0": False, "1.0": True}
 # Rows without a project are cut into this many runs, since neighbours tend to share one.
@@ -72,7 +72,9 @@ def balanced_sample(examples: Sequence[Example], size: int) -> list[Example]:
 
 
 def _given(row: Row) -> _Given:
-    field = next((name for name in ("function", "code") if row.get(name) is not None), None)
+    # Where a row has both, one of them is the function's name.
+    given = (name for name in ("function", "code") if row.get(name) is not None)
+    field = max(given, key=lambda name: len(str(row[name])), default=None)
     if field is None:
         raise ValueError("it has neither `function` nor `code`")
     if not isinstance(text := row[field], str) or not text.strip():
@@ -81,9 +83,7 @@ def _given(row: Row) -> _Given:
         raise ValueError("it has no `label`")
     if (label := str(row["label"]).strip().lower()) not in _LABELS:
         raise ValueError(f"`label` must be 1 for a member or 0, not {shown(row['label'])}")
-    language = None
-    if row.get("language") and not (language := language_named(str(row["language"]))):
-        raise ValueError(f"`language` {shown(row['language'])} is not one of {', '.join(TITLES)}")
+    language = require_language(row["language"]) if row.get("language") else None
     project = None if row.get("project") in (None, "") else str(row["project"])
     # As in an audit, a function ends with its last character of code.
     return _Given(normalize(text).rstrip(), _LABELS[label], language, project)

@@ -7,6 +7,7 @@ import numpy as np
 
 from memlens.analysis import Analyzer
 from memlens.evaluation.dataset import Dataset, Example, balanced_sample
+from memlens.evaluation.model_free import BASELINES
 from memlens.evaluation.probing import held_out_scores
 from memlens.evaluation.results import Result, model_free, separability
 from memlens.membership.methods import ABLATIONS, METHODS, Method
@@ -23,6 +24,12 @@ class Evaluation:
     results: Mapping[str, Result]
     ablation: Mapping[str, Result]  # SynPrune, by the group that it does not prune
     separability: str | None
+
+    @property
+    def is_separable(self) -> bool | None:
+        """None where that cannot be ruled out."""
+        is_tested = all(self.results[name].overall for name in BASELINES)
+        return bool(self.separability) if is_tested or self.separability else None
 
     @property
     def warnings(self) -> list[str]:

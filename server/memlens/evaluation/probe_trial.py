@@ -1,12 +1,13 @@
 """A probe fitted on labelled data, and whether it can be believed."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import dataclass
 
 from memlens.analysis import Analyzer
 from memlens.errors import MemlensError
 from memlens.evaluation.dataset import Dataset, balanced_sample
 from memlens.evaluation.evaluate import activations
+from memlens.evaluation.metrics import Estimate
 from memlens.evaluation.probing import FEWEST, fit, held_out_scores
 from memlens.evaluation.results import Result, model_free, separability
 from memlens.membership.probes import Probe, text_digest
@@ -19,7 +20,6 @@ _ABOUT_AS_WELL = 0.1  # in AUROC
 class ProbeTrial:
     probe: Probe
     results: Mapping[str, Result]  # the probe and the baselines, on projects that they did not see
-    warnings: Sequence[str]
 
 
 def fit_probe(dataset: Dataset, analyzer: Analyzer, size: int, progress: Progress) -> ProbeTrial:
@@ -33,26 +33,25 @@ def fit_probe(dataset: Dataset, analyzer: Analyzer, size: int, progress: Progres
         )
     baselines = model_free(examples)
     whole = baselines if len(examples) == len(dataset.examples) else model_free(dataset.examples)
-    confound = separability(whole) or separability(baselines)
-    warnings = []
-    auroc = tested.overall.auroc
-    if confound:
-        best = max(
-            r.overall.auroc.value for r in (*whole.values(), *baselines.values()) if r.overall
-        )
-        comparison = (
-            "about as well as" if best >= auroc.value - _ABOUT_AS_WELL else "less well than"
-        )
-        warnings.append(
-            f"{confound} That separates it {comparison} the probe does, at {auroc}. The probe may "
-            "have learned age, style or length, so it will raise no findings."
-        )
-    if auroc.low <= 0.5:
-        warnings.append(f"The probe is no better than chance on other projects: AUROC {auroc}.")
     probe = Probe(
         analyzer.pair.target.identity,
         fit(examples, pooled, progress),
         frozenset(text_digest(example.snippet.text) for example in examples),
-        confound,
+        _objection(tested.overall.auroc, baselines, whole),
     )
-    return ProbeTrial(probe, {"probe": tested} | baselines, warnings)
+    return ProbeTrial(probe, {"probe": tested} | baselines)
+
+
+def _objection(auroc: Estimate, *baselines: Mapping[str, Result]) -> str | None:
+    confound = next(filter(None, map(separability, baselines)), None)
+    if auroc.low <= 0.5 and not confound:
+        return f"The probe is no better than chance on other projects: AUROC {auroc}."
+    best = max(r.overall.auroc.value for each in baselines for r in each.values() if r.overall)
+    is_close = best >= auroc.value - _ABOUT_AS_WELL
+    if not is_close and not confound:
+        return None
+    comparison = "about as well as" if is_close else "less well than"
+    return (
+        f"{confound or ''} A model-free baseline ({best:.2f}) separates the data {comparison} the "
+        f"probe ({auroc.value:.2f}), which may have learned age, style or length."
+    ).lstrip()

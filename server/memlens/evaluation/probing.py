@@ -53,7 +53,7 @@ def fit(examples: Sequence[Example], pooled: Floats, progress: Progress) -> dict
 def _fifths(labels: Labels, projects: Sequence[str]) -> list[Places]:
     """By project where each part then has both labels. This split yields no reported figure."""
     parts = folds(labels, projects)
-    if len(parts) == FOLDS and all(len(set(labels[part])) == 2 for part in parts):
+    if len(parts) == FOLDS:
         return parts
     by_label = np.argsort(labels, kind="stable")
     return [by_label[first::FOLDS] for first in range(FOLDS)]

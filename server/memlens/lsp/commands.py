@@ -1,24 +1,33 @@
 """workspace/executeCommand"""
 
 import asyncio
+from functools import partial
 from typing import Any
 
 from lsprotocol import types
 
 from memlens import baseline
-from memlens.errors import MemlensError
+from memlens.errors import Interrupted, MemlensError
 from memlens.lsp import to_proto
 from memlens.lsp.documents import Document
 from memlens.lsp.reads import evidence
 from memlens.lsp.scheduler import Priority
 from memlens.lsp.session import Session
 from memlens.lsp.workspace_audit import audit_workspace
-from memlens.report.markdown import explanation
+from memlens.report import renaming
+from memlens.report.markdown import explanation, under_other_names
 from memlens.report.regeneration import conclusion, evidence_lines
 from memlens.syntax.functions import Function
-from memlens.verdicts import CAVEAT, MEMBERSHIP
+from memlens.verdicts import CAVEAT, MEMBERSHIP, too_short
 
-NAMES = [to_proto.AUDIT, to_proto.ACCEPT, to_proto.EXPLAIN, to_proto.REGENERATE, to_proto.RELOAD]
+NAMES = [
+    to_proto.AUDIT,
+    to_proto.ACCEPT,
+    to_proto.EXPLAIN,
+    to_proto.REGENERATE,
+    to_proto.SENSITIVITY,
+    to_proto.RELOAD,
+]
 # For clients that can offer choices but cannot ask for text.
 _REASONS = ["Our own code", "Third-party code, attributed", "Common idiom"]
 
@@ -40,6 +49,8 @@ class Commands:
                 return await self._explain(argument)
             case to_proto.REGENERATE:
                 return await self._regenerate(argument)
+            case to_proto.SENSITIVITY:
+                return await self._sensitivity(argument)
             case to_proto.RELOAD:
                 self._session.runtime.retry()
                 self._session.configure()
@@ -93,6 +104,32 @@ class Commands:
         if not self._session.editor.is_ours:
             self._session.editor.tell(f"{verdict.summary} {CAVEAT}")
         return {"name": function.name, "markdown": explanation(judge, verdict, tokens)}
+
+    async def _sensitivity(self, argument: dict[str, Any]) -> dict[str, Any]:
+        (_, function), session = self._function(argument), self._session
+        if not function.is_scorable:
+            reason = function.skip_reason
+            raise MemlensError(
+                f"This function {reason}." if reason else too_short(function).summary
+            )
+        runtime = session.runtime
+        async with session.editor.activity("memlens renaming"):
+            await session.until(lambda: (runtime.scheduler and runtime.judge) or runtime.problem)
+            if not (scheduler := runtime.scheduler) or not (judge := runtime.judge):
+                raise MemlensError(runtime.problem)
+            work = partial(scheduler.analyzer.rename, function.snippet, judge.method)
+            try:
+                levels = await scheduler.in_background(work, Priority.REQUEST)
+            except Interrupted:
+                raise MemlensError("The model or method changed, so renaming stopped.") from None
+        if len(levels) < 2:
+            raise MemlensError(renaming.NO_NAMES)
+        if not session.editor.is_ours:
+            steps = ", ".join(f"{row[1]} with {row[0]}" for row in renaming.rows(judge, levels))
+            session.editor.tell(
+                f"Score by names changed: {steps}. {renaming.reading(judge, levels)}"
+            )
+        return {"name": function.name, "markdown": under_other_names(judge, function.name, levels)}
 
     async def _regenerate(self, argument: dict[str, Any]) -> dict[str, Any]:
         (document, function), session = self._function(argument), self._session

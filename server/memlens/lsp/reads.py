@@ -98,7 +98,7 @@ def code_actions(session: Session, params: types.CodeActionParams) -> list[types
         return []
     uri, outline, encoding = document.uri, document.outline, session.editor.encoding
     lines = range(params.range.start.line, params.range.end.line + 1)
-    # Offered unasked on every function, regeneration would put a light bulb everywhere.
+    # Offered unasked on every function, these would put a light bulb everywhere.
     was_asked = params.context.trigger_kind != types.CodeActionTriggerKind.Automatic
     actions: list[types.CodeAction] = []
     for function in outline.functions:
@@ -110,7 +110,7 @@ def code_actions(session: Session, params: types.CodeActionParams) -> list[types
             )
         is_inside = function.start_line <= lines.start + 1 <= function.end_line
         if (was_asked and is_inside) or (verdict and verdict.findings):
-            actions.append(to_proto.regenerate_action(uri, function))
+            actions += to_proto.second_opinions(uri, function)
     return actions
 
 

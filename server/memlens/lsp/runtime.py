@@ -65,6 +65,8 @@ class Runtime:
             self.restart()
         elif self.analyzer:
             self._make_judge(self.analyzer, self.settings)
+        elif self._failure and not self._declined and previous.method != self.settings.method:
+            self.restart()  # the failure may have been that method's
         self._changed()
 
     def want(self) -> None:

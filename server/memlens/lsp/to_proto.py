@@ -16,6 +16,7 @@ from memlens.verdicts import MEMBERSHIP, Finding, Verdict
 
 AUDIT, ACCEPT = "memlens.auditWorkspace", "memlens.accept"
 EXPLAIN, REGENERATE, RELOAD = "memlens.explain", "memlens.regenerate", "memlens.reload"
+SENSITIVITY = "memlens.sensitivity"
 
 _SEVERITIES = {
     "note": types.DiagnosticSeverity.Information,
@@ -99,10 +100,13 @@ def actions(
         yield types.CodeAction(explain.title, types.CodeActionKind.QuickFix, command=explain)
 
 
-def regenerate_action(uri: str, function: Function) -> types.CodeAction:
-    title = "Have the model write this function, and compare"
-    command = types.Command(title, REGENERATE, arguments=[_address(uri, function)])
-    return types.CodeAction(title, types.CodeActionKind.QuickFix, command=command)
+def second_opinions(uri: str, function: Function) -> Iterator[types.CodeAction]:
+    titles = {REGENERATE: "Have the model write this function, and compare"}
+    if function.is_scorable:
+        titles[SENSITIVITY] = "Show how the score changes under other names"
+    for name, title in titles.items():
+        command = types.Command(title, name, arguments=[_address(uri, function)])
+        yield types.CodeAction(title, types.CodeActionKind.QuickFix, command=command)
 
 
 def heat(

@@ -50,7 +50,7 @@ class Probe:
     identity: str  # of the model whose activations it reads
     classifiers: Mapping[int, Classifier]  # by layer, from 0
     fitted_on: frozenset[str]  # by `text_digest`
-    confound: str | None  # how its data can be told apart without a model, if it can
+    objection: str | None  # why it may raise no findings
 
     @cached_property
     def digest(self) -> str:
@@ -79,7 +79,8 @@ class Probe:
 
 
 def text_digest(text: str) -> str:
-    return hashlib.sha256(text.encode()).hexdigest()[:16]
+    """Without white space, since a method may be indented in one place and not in another."""
+    return hashlib.sha256("".join(text.split()).encode()).hexdigest()[:16]
 
 
 def save_probe(probe: Probe) -> tuple[Path, Path | None]:
@@ -90,7 +91,7 @@ def save_probe(probe: Probe) -> tuple[Path, Path | None]:
         "model": probe.identity,
         "layers": list(probe.classifiers),
         "fitted_on": sorted(probe.fitted_on),
-        "confound": probe.confound,
+        "objection": probe.objection,
     }
     path = probe_path(probe.identity)
     return path, replace_keeping_backup(path, save(probe.tensors(), {"memlens": json.dumps(head)}))
@@ -107,10 +108,10 @@ def usable_probe(model: Model) -> Probe:
     probe = read_probe(path)
     if probe.identity != model.identity:
         raise MemlensError(f"{path} is for another model. Move it away, and fit a new probe.")
-    if probe.confound:
+    if probe.objection:
         raise MemlensError(
-            f"The probe for {model.title} cannot raise findings. {probe.confound} "
-            "Fit it on data that differs only in membership, or choose another method."
+            f"The probe for {model.title} cannot raise findings. {probe.objection} "
+            "Fit it on enough data that differs only in membership, or choose another method."
         )
     return probe
 
@@ -127,7 +128,7 @@ def read_probe(path: Path) -> Probe:
                 layer: Classifier(*(file.get_tensor(f"{layer}.{part}") for part in _PARTS))
                 for layer in layers
             }
-        return Probe(head["model"], classifiers, frozenset(head["fitted_on"]), head["confound"])
+        return Probe(head["model"], classifiers, frozenset(head["fitted_on"]), head["objection"])
     except (SafetensorError, OSError, KeyError, TypeError, ValueError, AttributeError) as error:
         raise MemlensError(
             f"The probe {path} is damaged ({error}). Run `memlens probe` again."

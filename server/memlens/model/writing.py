@@ -1,4 +1,4 @@
-"""Greedy continuations of prompts: from the cache where it has them, else from the host."""
+"""Continuations of prompts: from the cache where it has them, else from the host."""
 
 import json
 from collections.abc import Sequence
@@ -23,6 +23,8 @@ class Prompt:
     limit: int  # tokens to write
     stop: str  # a pattern; writing ends at the token that completes a match
     is_chat: bool = False  # whether the opening is a user's message to an instruction model
+    temperature: float = 0.0  # 0 is greedy
+    seed: int = 0
 
 
 @dataclass(frozen=True)
@@ -30,6 +32,7 @@ class Written:
     prompt: str  # as the model saw it
     text: str
     is_cut: bool = False  # whether it ran into the limit
+    lacked_room: bool = False  # whether that was the end of the model's context
 
 
 class Writer:
@@ -37,7 +40,10 @@ class Writer:
         self._tracer = tracer
 
     def write(
-        self, model: Model, prompts: Sequence[Prompt], progress: Progress = silent
+        self,
+        model: Model,
+        prompts: Sequence[Prompt],
+        progress: Progress = silent,
     ) -> list[Written]:
         found = {prompt: answer for prompt in prompts if (answer := self._cached(model, prompt))}
         todo = sorted(
@@ -46,7 +52,7 @@ class Writer:
         )
         for first in range(0, len(todo), _PROMPTS_AT_ONCE):
             group = todo[first : first + _PROMPTS_AT_ONCE]
-            progress("Regenerating", first / len(todo))
+            progress("Writing", first / len(todo))
             reply = self._tracer.ask(model, "continue", prompts=[asdict(p) for p in group])
             for prompt, answer in zip(group, reply["answers"], strict=True):
                 found[prompt] = Written(*answer)

@@ -31,7 +31,7 @@ def evaluation_json(evaluation: Evaluation) -> str:
             "identities": pair.identities,
         },
         "data": {"members": members, "non_members": len(examples) - members},
-        "separable_without_model": evaluation.separability is not None,
+        "separable_without_model": evaluation.is_separable,
         "warnings": evaluation.warnings,
         "notes": evaluation.notes,
         "methods": {name: _result(result) for name, result in evaluation.results.items()},

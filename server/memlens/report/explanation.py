@@ -6,8 +6,9 @@ from rich.console import RenderableType
 from rich.table import Table
 from rich.text import Text
 
-from memlens.analysis import Evidence
+from memlens.analysis import Evidence, Renamed
 from memlens.membership.tokens import Token, strongest
+from memlens.report import renaming
 from memlens.report.as_text import describe_models, listing, regeneration_lines
 from memlens.report.wording import heat_level, percent, visible
 from memlens.verdicts import CAVEAT, Judge, Verdict
@@ -16,7 +17,12 @@ _HEAT = ("", "black on #fff3c4", "black on #ffdd8a", "black on #ffb65c", "black 
 
 
 def explanation(
-    judge: Judge, verdict: Verdict, evidence: Evidence, *, every_token: bool
+    judge: Judge,
+    verdict: Verdict,
+    evidence: Evidence,
+    levels: Sequence[Renamed],
+    *,
+    every_token: bool,
 ) -> Iterator[RenderableType]:
     function, tokens = verdict.function, evidence.tokens
     yield Text(visible(verdict.summary))
@@ -39,11 +45,25 @@ def explanation(
         "Every token:" if every_token else "The strongest evidence (--all lists every token):"
     )
     yield _table(judge, verdict, tokens if every_token else strongest(tokens))
+    if levels:
+        yield Text("\nUnder other names", "bold")
+        yield from _renaming(judge, levels)
     yield from _regeneration(judge, verdict)
     flagged = verdict.findings or verdict.accepted
     yield Text(
         f"\n{CAVEAT if flagged else visible(judge.blind_spots({function.language.name}))}", "dim"
     )
+
+
+def _renaming(judge: Judge, levels: Sequence[Renamed]) -> Iterator[RenderableType]:
+    if len(levels) < 2:
+        yield Text(renaming.NO_NAMES)
+        return
+    table = Table(*renaming.HEADINGS, box=None, header_style="bold")
+    for row in renaming.rows(judge, levels):
+        table.add_row(*(Text(visible(cell)) for cell in row))
+    yield table
+    yield Text(renaming.reading(judge, levels))
 
 
 def _regeneration(judge: Judge, verdict: Verdict) -> Iterator[Text]:

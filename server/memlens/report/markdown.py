@@ -3,7 +3,9 @@
 import re
 from collections.abc import Callable, Sequence
 
+from memlens.analysis import Renamed
 from memlens.membership.tokens import Token, strongest
+from memlens.report import renaming
 from memlens.report.as_text import describe_models
 from memlens.report.regeneration import conclusion, evidence_lines
 from memlens.report.wording import percent, visible
@@ -69,7 +71,7 @@ def explanation(judge: Judge, verdict: Verdict, tokens: Sequence[Token]) -> str:
         "## The strongest evidence",
         "The target is much surer of these tokens than a reference is. Names and wording that "
         "could not be guessed point to memory. Common idioms point to skill.",
-        "\n".join(f"| {' | '.join(row)} |" for row in table),
+        _table(table),
         escape(f"The score is {judge.method.formula}. {describe_models(judge)}"),
         *_regeneration(judge, verdict),
         "## What this means",
@@ -80,6 +82,22 @@ def explanation(judge: Judge, verdict: Verdict, tokens: Sequence[Token]) -> str:
         "rewrite it. If it is yours, or already attributed, accept the finding with the quick fix.",
     ]
     return "\n\n".join(sections) + "\n"
+
+
+def under_other_names(judge: Judge, name: str, levels: Sequence[Renamed]) -> str:
+    rows = [list(map(escape, row)) for row in renaming.rows(judge, levels)]
+    sections = [
+        f"# {code(name)} under other names",
+        "Its local variables get random names, more of them in each row. Your file is unchanged.",
+        _table([renaming.HEADINGS, ["--:", "--:", "--:", "--:", "---"], *rows]),
+        renaming.reading(judge, levels),
+        escape(describe_models(judge)),
+    ]
+    return "\n\n".join(sections) + "\n"
+
+
+def _table(rows: Sequence[Sequence[str]]) -> str:
+    return "\n".join(f"| {' | '.join(row)} |" for row in rows)
 
 
 def _regeneration(judge: Judge, verdict: Verdict) -> list[str]:

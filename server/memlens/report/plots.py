@@ -1,15 +1,18 @@
 """Figures as files. matplotlib draws them without a display."""
 
 import io
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 
+import numpy as np
 from matplotlib.figure import Figure
 from sklearn.metrics import roc_curve
 
 from memlens.evaluation.model_free import BASELINES
 from memlens.evaluation.results import Result
+from memlens.sensitivity.measures import Series
 from memlens.storage import write_atomically
+from memlens.syntax.renaming import LEVELS
 
 
 def roc_figure(results: Mapping[str, Result]) -> Figure:
@@ -33,6 +36,31 @@ def roc_figure(results: Mapping[str, Result]) -> Figure:
     low.set_xscale("log")
     if whole.get_legend_handles_labels()[0]:
         figure.legend(title="AUROC", loc="outside right upper", frameon=False)
+    return figure
+
+
+def levels_figure(series: Sequence[Series]) -> Figure:
+    """Means by level. A band is the 95% interval of a level's change from level 0."""
+    panels = {
+        "performance": "score of sampled answers",
+        "log_probs": "mean log-probability of the reference",
+    }
+    drawn = [name for name in panels if any(one.curves(name) for one in series)] or ["log_probs"]
+    figure = Figure(figsize=(5 * len(drawn), 4), layout="constrained")
+    levels = range(LEVELS + 1)
+    for axes, name in zip(figure.subplots(1, len(drawn), squeeze=False)[0], drawn, strict=True):
+        for number, one in enumerate(series):
+            if len(curves := np.array(one.curves(name))):
+                mean, colour = curves.mean(axis=0), f"C{number}"
+                margin = 1.96 * (curves - curves[:, :1]).std(axis=0) / len(curves) ** 0.5
+                label = one.title.replace("$", r"\$")  # which would begin a formula
+                axes.plot(levels, mean, "o-", color=colour, label=f"{label} ({len(curves)})")
+                axes.fill_between(levels, mean - margin, mean + margin, color=colour, alpha=0.15)
+        axes.set(xlabel="level of change", ylabel=panels[name], xticks=levels)
+        if name == "performance":
+            axes.set_ylim(-0.02, 1.02)
+        if axes.lines:
+            axes.legend(handles=list(axes.lines), frameon=False, fontsize="small")
     return figure
 
 

@@ -1,9 +1,10 @@
-"""JSON Lines files, plain or gzipped, in any encoding that a source file may have."""
+"""JSON Lines files, or one JSON list: plain or gzipped, in any encoding that source may have."""
 
 import gzip
 import json
 import zlib
 from collections.abc import Callable
+from contextlib import suppress
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -20,13 +21,11 @@ _LISTED = 10
 def read_rows(path: Path, parse: Callable[[Row], T]) -> list[T]:
     """`parse` raises ValueError for a bad row. All bad rows are found before any is reported."""
     parsed, problems = [], []
-    # Only LF ends a row: JSON may hold U+2028 as it is.
-    for number, line in enumerate(_text(path).split("\n"), start=1):
-        if line.strip():
-            try:
-                parsed.append(parse(_row(line)))
-            except ValueError as error:
-                problems.append(f"line {number}: {error}")
+    for place, line in _lines(_text(path)):
+        try:
+            parsed.append(parse(_row(line)))
+        except ValueError as error:
+            problems.append(f"{place}: {error}")
     if problems:
         more = f"; and {len(problems) - _LISTED:,} more" if len(problems) > _LISTED else ""
         raise MemlensError(f"{path}, {'; '.join(problems[:_LISTED])}{more}.")
@@ -35,9 +34,17 @@ def read_rows(path: Path, parse: Callable[[Row], T]) -> list[T]:
     return parsed
 
 
+def _lines(text: str) -> list[tuple[str, str]]:
+    with suppress(ValueError, RecursionError):
+        if text.lstrip().startswith("["):
+            return [(f"item {n}", json.dumps(row)) for n, row in enumerate(json.loads(text), 1)]
+    # Only LF ends a row: JSON may hold U+2028 as it is.
+    return [(f"line {n}", line) for n, line in enumerate(text.split("\n"), 1) if line.strip()]
+
+
 def _row(line: str) -> Row:
     try:
-        row = json.loads(line.removeprefix("\ufeff"))  # joined files keep their marks
+        row = json.loads(line)
     except json.JSONDecodeError as error:
         raise ValueError(f"not valid JSON ({error.msg}, column {error.colno})") from None
     except RecursionError:
@@ -50,7 +57,9 @@ def _row(line: str) -> Row:
 def _text(path: Path) -> str:
     try:
         data = path.read_bytes()
-        return decode(gzip.decompress(data) if data.startswith(_GZIP) else data)
+        data = gzip.decompress(data) if data.startswith(_GZIP) else data
+        # Rows may come from several sources, and one's encoding must not garble the others.
+        return "\n".join(map(decode, [data] if b"\0" in data else data.splitlines()))
     except (gzip.BadGzipFile, EOFError, zlib.error) as error:
         raise MemlensError(f"{path} is a damaged or cut-off gzip file: {error}.") from error
     except OSError as error:

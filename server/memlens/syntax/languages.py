@@ -1,4 +1,4 @@
-"""The language table. A new language is a row here and a query file."""
+"""The language table. A new language is a row here and its query files."""
 
 import importlib
 import re
@@ -47,6 +47,7 @@ TITLES = {language.name: language.title for language in LANGUAGES}
 
 _BY_EXTENSION = {extension: row for row in LANGUAGES for extension in row.extensions.split()}
 _BY_EDITOR_ID = {editor_id: row for row in LANGUAGES for editor_id in row.editor_ids.split()}
+_INHERITS = re.compile(r"^; inherits: (\w+)$", re.MULTILINE)
 _CPP_ONLY = re.compile(
     r"^[ \t]*(?:namespace\s+[\w:]*\s*\{|template\s*<"
     r"|class\s+\w[\w \t]*\s*[:{]|(?:public|private):)",
@@ -74,5 +75,15 @@ def grammar(language: Language) -> tree_sitter.Language:
 
 @cache
 def function_query(language: Language) -> tree_sitter.Query:
-    source = files("memlens.syntax") / "queries" / f"{language.query}.scm"
-    return tree_sitter.Query(grammar(language), source.read_text("utf-8"))
+    return tree_sitter.Query(grammar(language), _patterns(".", language.query))
+
+
+@cache
+def named_query(language: Language, folder: str) -> tree_sitter.Query:
+    """The file queries/<folder>/<grammar>.scm, with any that it inherits."""
+    return tree_sitter.Query(grammar(language), _patterns(folder, language.grammar))
+
+
+def _patterns(folder: str, name: str) -> str:
+    source = (files("memlens.syntax") / "queries" / folder / f"{name}.scm").read_text("utf-8")
+    return _INHERITS.sub(lambda parent: _patterns(folder, parent[1]), source)

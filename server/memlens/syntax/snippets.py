@@ -1,13 +1,14 @@
 """A function's text apart from its file, and its tree."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import accumulate
 
 from tree_sitter import Node, QueryCursor
 
-from memlens.syntax.languages import LANGUAGES, Language, function_query
+from memlens.source.jsonl import shown
+from memlens.syntax.languages import LANGUAGES, TITLES, Language, function_query
 from memlens.syntax.parsing import is_too_deep, parse_bytes
 
 # What a method, or a function expression, needs around it in order to parse.
@@ -78,11 +79,25 @@ def language_named(name: str) -> Language | None:
     return None
 
 
-def guess_language(text: str) -> Language | None:
+def require_language(name: object) -> Language:
+    """For a row of data, whose reader expects a ValueError."""
+    if language := language_named(str(name)):
+        return language
+    raise ValueError(f"`language` {shown(name)} is not one of {', '.join(TITLES)}")
+
+
+def guess_language(text: str, among: Sequence[Language] | None = None) -> Language | None:
     """The first language in which the text parses cleanly and defines a function."""
-    for language in filter(None, map(language_named, _GUESSING_ORDER.split())):
-        root = parse_snippet(Snippet(language, text)).root
-        is_sound = not root.has_error and not is_too_deep(root)
-        if is_sound and QueryCursor(function_query(language)).captures(root).get("function"):
+    for language in among or filter(None, map(language_named, _GUESSING_ORDER.split())):
+        if function_spans(Snippet(language, text)):
             return language
     return None
+
+
+def function_spans(snippet: Snippet) -> list[tuple[int, int]]:
+    """Of every function in it, if it parses cleanly."""
+    fragment = parse_snippet(snippet)
+    if fragment.root.has_error or is_too_deep(fragment.root):
+        return []
+    captures = QueryCursor(function_query(snippet.language)).captures(fragment.root)
+    return list(map(fragment.span, captures.get("function", ())))

@@ -1,4 +1,4 @@
-"""Greedy decoding in batches. A row leaves its batch as soon as it is done."""
+"""Greedy or sampled decoding in batches. A row leaves its batch as soon as it is done."""
 
 import re
 from collections.abc import Callable, Iterator
@@ -23,6 +23,8 @@ class _Row:
     held_back: str  # the prompt's last token, with which the answer must begin
     limit: int
     stop: re.Pattern[str]
+    temperature: float
+    generator: torch.Generator  # its own, so that its batch does not change its sample
     written: list[int] = field(default_factory=list)
     text: str = ""
 
@@ -36,14 +38,28 @@ class Decoder:
             device,
         )
 
-    def write(self, prompts: list[dict[str, Any]]) -> list[tuple[str, str, bool]]:
+    def write(self, prompts: list[dict[str, Any]]) -> list[tuple[str, str, bool, bool]]:
         rows = [self._row(**prompt) for prompt in prompts]
         for batch in _batches([row for row in rows if row.limit > 0]):
             self._decode(batch)
-        return [(row.prompt, row.text, len(row.written) >= row.limit) for row in rows]
+        return [
+            (row.prompt, row.text, len(row.written) >= row.limit, self._is_full(row))
+            for row in rows
+        ]
+
+    def _is_full(self, row: _Row) -> bool:
+        return len(row.ids) + len(row.written) >= self._context
 
     def _row(
-        self, context: str, context_tokens: int, opening: str, limit: int, stop: str, is_chat: bool
+        self,
+        context: str,
+        context_tokens: int,
+        opening: str,
+        limit: int,
+        stop: str,
+        is_chat: bool,
+        temperature: float,
+        seed: int,
     ) -> _Row:
         vocabulary, held_back = self._vocabulary, ""
         starts = vocabulary.encode(context).starts
@@ -57,19 +73,17 @@ class Decoder:
             # Some vocabularies join `):` and the line break after it into one token.
             if len(ids) > 2 and (last := vocabulary.spell(ids[-1:])[0]) and prompt.endswith(last):
                 ids, held_back = ids[:-1], last
-        return _Row(prompt, ids, held_back, min(limit, self._context - len(ids)), re.compile(stop))
+        limit, generator = min(limit, self._context - len(ids)), torch.Generator().manual_seed(seed)
+        return _Row(prompt, ids, held_back, limit, re.compile(stop), temperature, generator)
 
     def _decode(self, rows: list[_Row]) -> None:
-        width = max(len(row.ids) for row in rows)
-        ids = self._tensor([[0] * (width - len(row.ids)) + row.ids for row in rows])
-        mask = self._tensor([[0] * (width - len(row.ids)) + [1] * len(row.ids) for row in rows])
-        logits, cache = self._step(ids, mask, (mask.cumsum(dim=1) - 1).clamp(min=0), None)
+        logits, mask, cache = self._read([tuple(row.ids) for row in rows])
         for row, own in zip(rows, logits, strict=True):
             if row.held_back:
                 allowed = self._tensor(self._vocabulary.beginning_with(row.held_back))
-                own[allowed[own[allowed].argmax()]] = torch.inf
+                own[allowed[_choose(row, own[allowed])]] = torch.inf
         while True:
-            chosen = logits.argmax(dim=1).tolist()
+            chosen = [_choose(row, own) for row, own in zip(rows, logits, strict=True)]
             going = [n for n, row in enumerate(rows) if self._extend(row, chosen[n])]
             if not going:
                 return
@@ -80,6 +94,18 @@ class Decoder:
             positions = mask.sum(dim=1, keepdim=True)
             mask = torch.cat([mask, torch.ones_like(ids)], dim=1)
             logits, cache = self._step(ids, mask, positions, cache)
+
+    def _read(self, prompts: list[tuple[int, ...]]) -> tuple[Tensor, Tensor, Any]:
+        """Logits, attention mask and cache. Samples of one prompt share its forward pass."""
+        distinct = list(dict.fromkeys(prompts))
+        width = max(map(len, distinct))
+        ids = self._tensor([[0] * (width - len(one)) + list(one) for one in distinct])
+        mask = self._tensor([[0] * (width - len(one)) + [1] * len(one) for one in distinct])
+        logits, cache = self._step(ids, mask, (mask.cumsum(dim=1) - 1).clamp(min=0), None)
+        places = self._tensor([distinct.index(one) for one in prompts])
+        if len(distinct) < len(prompts):
+            cache.reorder_cache(places)
+        return logits[places], mask[places], cache
 
     def _extend(self, row: _Row, token: int) -> bool:
         """Whether the row goes on after this token."""
@@ -94,6 +120,14 @@ class Decoder:
 
     def _tensor(self, values: list[Any]) -> Tensor:
         return torch.tensor(values, device=self._device)
+
+
+def _choose(row: _Row, logits: Tensor) -> int:
+    if row.temperature and logits.max() < torch.inf:
+        # Gumbel noise: the argmax is then a draw from the softmax.
+        uniform = torch.rand(len(logits), generator=row.generator).to(logits.device)
+        logits = logits / row.temperature - uniform.log_().neg_().log_()
+    return int(logits.argmax())
 
 
 def _batches(rows: list[_Row]) -> Iterator[list[_Row]]:

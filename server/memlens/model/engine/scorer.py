@@ -85,7 +85,7 @@ class Scorer:
     @torch.inference_mode()
     def write(
         self, prompts: list[dict[str, Any]], *, adapter: bool = True
-    ) -> list[tuple[str, str, bool]]:
+    ) -> list[tuple[str, str, bool, bool]]:
         with self._adapter_switch(adapter):
             return Decoder(self._step, self._vocabulary, self._context, self.device).write(prompts)
 

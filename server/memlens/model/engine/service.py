@@ -1,7 +1,8 @@
 """The host's requests, and the models that it keeps loaded to answer them."""
 
 import gc
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -11,10 +12,12 @@ import transformers
 from memlens.errors import MemlensError
 from memlens.model.engine.loading import free_bytes, inspect_weights
 from memlens.model.engine.precision import choose_device, fast_modes
+from memlens.model.engine.prose import ProseModel
 from memlens.model.engine.scorer import Scorer
 from memlens.model.folders import has_tokenizer
 from memlens.model.frames import Frame
 
+_PROSE_OPS = {"reword": "encoder-decoder model", "distances": "embedding model"}
 _WORKING_BYTES = 500_000_000
 _MIXED_BYTES_PER_PARAMETER = 2.6  # embeddings and norms stay in fp32
 
@@ -24,12 +27,14 @@ class Engine:
         transformers.logging.set_verbosity_error()
         transformers.logging.disable_progress_bar()
         self._checkpoint = checkpoint
-        self._loaded: dict[str, Scorer] = {}
+        self._loaded: dict[str, Any] = {}
 
     def answer(self, request: Frame) -> Any:
         if request["op"] == "hardware":
             return _hardware(request["device"])
         try:
+            if request["op"] in _PROSE_OPS:
+                return self._prose(**request)
             scorer = self._scorer(request["model"])
             reply, adapter = {"device": scorer.device, "mode": scorer.mode}, request["adapter_on"]
             if request["op"] == "continue":
@@ -50,9 +55,20 @@ class Engine:
     def _scorer(self, spec: Frame) -> Scorer:
         key = repr(sorted(spec.items()))
         if key not in self._loaded:
-            self._loaded[key] = self._load(spec)
-            self._loaded[key].checkpoint = self._checkpoint
-        return self._loaded[key]
+            with _loading(spec, "causal language model"):
+                self._loaded[key] = self._load(spec)
+        scorer: Scorer = self._loaded[key]
+        scorer.checkpoint = self._checkpoint
+        return scorer
+
+    def _prose(self, op: str, model: Frame, adapter_on: bool, **arguments: Any) -> Frame:
+        key, device = repr((op, sorted(model.items()))), choose_device(model["device"])
+        if key not in self._loaded:
+            with _loading(model, _PROSE_OPS[op]):
+                self._make_room(model["folder"], device, 4 * inspect_weights(model["folder"])[0])
+                self._loaded[key] = ProseModel(model["folder"], op, device)
+        answer = getattr(self._loaded[key], op)(**arguments)
+        return {"device": device, "mode": "fp32", "answer": answer}
 
     def _load(self, spec: Frame) -> Scorer:
         device = choose_device(spec["device"])
@@ -61,20 +77,9 @@ class Engine:
         ]
         folder, adapter = spec["folder"], spec["adapter"]
         tokenizer = adapter if adapter and has_tokenizer(Path(adapter)) else folder
-        try:
-            parameters, stored_dtype = inspect_weights(folder)
-            self._make_room(
-                folder, device, parameters * (_MIXED_BYTES_PER_PARAMETER if modes else 4)
-            )
-            return Scorer(folder, adapter, tokenizer, device, stored_dtype, modes)
-        except (MemlensError, MemoryError, torch.OutOfMemoryError):
-            raise
-        except Exception as error:
-            cause = str(error).strip().split("\n")[0]
-            raise MemlensError(
-                f"Cannot load {adapter or folder}: {cause} memlens needs a whole causal language "
-                "model of a kind that transformers supports without remote code."
-            ) from error
+        parameters, stored_dtype = inspect_weights(folder)
+        self._make_room(folder, device, parameters * (_MIXED_BYTES_PER_PARAMETER if modes else 4))
+        return Scorer(folder, adapter, tokenizer, device, stored_dtype, modes)
 
     def _make_room(self, folder: str, device: str, weight_bytes: float) -> None:
         """Models that do not fit together take turns."""
@@ -91,6 +96,20 @@ class Engine:
                 f"{free / 1e9:.1f} GB is free. Close other programs, or choose a smaller model "
                 f"(`memlens models`){elsewhere}."
             )
+
+
+@contextmanager
+def _loading(spec: Frame, kind: str) -> Iterator[None]:
+    try:
+        yield
+    except (MemlensError, MemoryError, torch.OutOfMemoryError):
+        raise
+    except Exception as error:
+        cause = str(error).strip().split("\n")[0]
+        raise MemlensError(
+            f"Cannot load {spec['adapter'] or spec['folder']}: {cause} memlens needs a whole "
+            f"{kind} of a kind that transformers supports without remote code."
+        ) from error
 
 
 def _hardware(requested: str) -> Frame:

@@ -23,6 +23,7 @@ _LINE_CHECKS = (
     (re.compile(r"(?<=\S\n\n\n)\n"), "more than two blank lines"),
 )
 _INDENT = re.compile(r"^(?:\t| {2})(?=[ \t]*\S)", re.MULTILINE)
+_NO_OPERAND = re.compile(r"(?:^|[(,;]|\bfor)$")
 _INFIX = re.compile(r"binary|assignment|declarator$|^(?:let|short_var)_declaration$")
 _OPERATOR = re.compile(r"[-+*/%&|^<>=!:]+")
 
@@ -36,14 +37,14 @@ def complaints(snippet: Snippet, lexemes: Sequence[Lexeme]) -> list[Complaint]:
         if lexeme.kind in (Kind.COMMENT, Kind.STRING)
         for offset in range(lexeme.start, lexeme.end)
     }
-    found = [*_layout(snippet.text), *_spacing(snippet.text, lexemes)]
+    found = [*_layout(snippet.text, prose), *_spacing(snippet.text, lexemes)]
     return [(offset, complaint) for offset, complaint in found if offset not in prose]
 
 
-def _layout(text: str) -> Iterator[Complaint]:
+def _layout(text: str, prose: set[int]) -> Iterator[Complaint]:
     for pattern, complaint in _LINE_CHECKS:
         yield from ((match.start(), complaint) for match in pattern.finditer(text))
-    indents = list(_INDENT.finditer(text))
+    indents = [match for match in _INDENT.finditer(text) if match.start() not in prose]
     tabs, spaces = ([m for m in indents if m[0] == indent] for indent in ("\t", "  "))
     for match in min(tabs, spaces, key=len):
         yield match.start(), "tabs on some lines and spaces on others"
@@ -58,7 +59,7 @@ def _spacing(text: str, lexemes: Sequence[Lexeme]) -> Iterator[Complaint]:
         line_so_far = text[text.rfind("\n", 0, start) + 1 : start].strip()
         if lexeme.text == "," and after.strip() and after not in ",)]}>":
             yield start, "no space after a comma"
-        if lexeme.text in (",", ";") and before == " " and line_so_far[-1:] not in "(,;":
+        if lexeme.text in (",", ";") and before == " " and not _NO_OPERAND.search(line_so_far):
             yield start, f"a space before {lexeme.text}"
         is_between = line_so_far and after not in "\n" and _is_infix(lexeme)
         if is_between and before.isspace() != after.isspace():
@@ -91,8 +92,10 @@ def _run_ruff(source: str) -> list[dict[str, Any]]:
 
     arguments = ["check", *_RUFF_OPTIONS.split(), "--select", _RUFF_RULES, "-"]
     try:
+        program = find_ruff_bin()
         result = subprocess.run(
-            [find_ruff_bin(), *arguments],
+            [program, *arguments],
+            cwd=os.path.dirname(program),  # ruff needs one, and ours may have been deleted
             input=source.encode(),
             capture_output=True,
             check=True,

@@ -4,15 +4,13 @@ Python's conventions are a table. Each other language has queries/conventions/<g
 captures name the group: `@data` is the node, and `@data.last` its last part.
 """
 
-import re
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cache, lru_cache
-from importlib.resources import files
 
 from tree_sitter import Node, Query, QueryCursor
 
-from memlens.syntax.languages import Language, grammar
+from memlens.syntax.languages import Language, grammar, named_query
 from memlens.syntax.masks.python_conventions import PYTHON_CONVENTIONS
 from memlens.syntax.masks.reasons import Reason, Spans
 from memlens.syntax.snippets import Fragment, Snippet, parse_snippet
@@ -26,7 +24,6 @@ GROUPS = {
 KEPT = Reason(1, "kept", "the grammar leaves this token, or a part of it, to the author")
 
 _PYTHON_ROWS = [(group, *row) for group, rows in PYTHON_CONVENTIONS.items() for row in rows]
-_INHERITS = re.compile(r"^; inherits: (\w+)$", re.MULTILINE)
 _CLOSERS = (")", "]", "}", ">")
 
 
@@ -85,7 +82,10 @@ def _matches(language: Language, root: Node) -> Iterator[tuple[Convention, Node,
 
 
 def _is_trailing_comma(node: Node) -> bool:
-    return node.type == "," and (not node.next_sibling or node.next_sibling.type in _CLOSERS)
+    following = node.next_sibling if node.type == "," else node
+    while following and "comment" in following.type:
+        following = following.next_sibling
+    return node.type == "," and (not following or following.type in _CLOSERS)
 
 
 def _characters(fragment: Fragment, node: Node, part: str) -> range:
@@ -110,9 +110,4 @@ def _characters(fragment: Fragment, node: Node, part: str) -> range:
 def _query(language: Language) -> Query:
     if language.name == "python":
         return Query(grammar(language), "\n".join(row[3] for row in _PYTHON_ROWS))
-    return Query(grammar(language), _patterns(language.grammar))
-
-
-def _patterns(name: str) -> str:
-    path = files("memlens.syntax") / "queries" / "conventions" / f"{name}.scm"
-    return _INHERITS.sub(lambda parent: _patterns(parent[1]), path.read_text("utf-8"))
+    return named_query(language, "conventions")

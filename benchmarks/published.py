@@ -1,0 +1,39 @@
+"""Other people's data sets, fetched once from pinned commits."""
+
+import tempfile
+from pathlib import Path
+
+from memlens.source.git import git
+from memlens.storage import cache_dir
+
+_SYNPRUNE = "Yuen647/SYNPRUNE", "c84fa84e190c600aa50d30a708cd69a6c7fd49b6"
+_MIMIR = "iamgroot42/mimir", "1b6fd649eeeecc887275a2336c7da808ee58757d"
+_PILE_TEST = "local/deduped/existing_nonmembers/ngram_7/github/{shard}/test_raw.jsonl.gz"
+
+
+def synprune_benchmark() -> Path:
+    """Python functions labelled by Li et al., arXiv 2511.07033 (Apache-2.0)."""
+    return _fetched(*_SYNPRUNE, "dataset/python_sample.jsonl")
+
+
+def pile_test_files() -> list[Path]:
+    """GitHub files from the Pile's test split, by Duan et al., arXiv 2402.07841 (MIT).
+
+    Both hold the same texts. Each marks the 7-grams found in one half of the training split.
+    """
+    return [_fetched(*_MIMIR, _PILE_TEST.format(shard=shard)) for shard in (0, 1)]
+
+
+def _fetched(repository: str, commit: str, path: str) -> Path:
+    target = cache_dir() / "packages" / commit / path
+    if not target.exists():
+        target.parent.mkdir(parents=True, exist_ok=True)
+        with tempfile.TemporaryDirectory(dir=target.parent) as name:
+            scratch = Path(name)
+            git(scratch, "init", "--quiet")
+            git(scratch, "remote", "add", "origin", f"https://github.com/{repository}.git")
+            git(scratch, "sparse-checkout", "set", "--no-cone", f"/{path}")
+            git(scratch, "fetch", "--quiet", "--depth=1", "--filter=blob:none", "origin", commit)
+            git(scratch, "checkout", "--quiet", "--detach", commit)
+            (scratch / path).rename(target)
+    return target

@@ -1,0 +1,94 @@
+"""`memlens sensitivity`"""
+
+from contextlib import closing
+from pathlib import Path
+from typing import Any
+
+import click
+
+from memlens.cli import options
+from memlens.cli.terminal import deliver, showing_progress, tell
+from memlens.model.catalog import anchored
+from memlens.model.client import Host
+
+
+@click.command()
+@click.argument("paths", metavar="DATA...", nargs=-1, required=True, type=options.DATA)
+@options.report_options
+@click.option("--plot", type=options.FIGURE, help="Draw the levels in a .png, .svg or .pdf.")
+@click.option(
+    "--model", "names", multiple=True, metavar="NAME", help="Repeat it to compare models."
+)
+@click.option(
+    "--sample",
+    type=click.IntRange(min=0),
+    metavar="N",
+    help="Sample answers, which is slow, for only N tasks. 0 leaves just the advantage.",
+)
+@click.option(
+    "--execute/--no-execute", default=None, help="Score answers by their tests, in a sandbox."
+)
+@click.option(
+    "--paraphraser",
+    default="google/flan-t5-base",
+    show_default=True,
+    metavar="NAME",
+    help="The model that rewords prose prompts.",
+)
+@click.option(
+    "--embedder",
+    default="sentence-transformers/all-MiniLM-L6-v2",
+    show_default=True,
+    metavar="NAME",
+    help="The model that orders paraphrases.",
+)
+@click.option("--seed", type=click.IntRange(0, 2**31), default=0, help="For names and samples.")
+@options.hardware_options
+@options.cache_option
+def sensitivity(
+    paths: tuple[Path, ...],
+    form: str,
+    output: Path | None,
+    plot: Path | None,
+    names: tuple[str, ...],
+    **flags: Any,
+) -> None:
+    """Test whether a model recites a benchmark, by changing its tasks a little.
+
+    DATA is JSON Lines with `prompt`, `reference` and `task`, or a HumanEval or MBPP file. Several
+    files or models are compared. An interrupted run resumes from the cache.
+    """
+    # scipy takes a second to import.
+    from memlens.report.sensitivity import sensitivity_json, sensitivity_text, warnings
+    from memlens.sensitivity.comparison import compare
+    from memlens.sensitivity.measures import Plan
+    from memlens.sensitivity.study import Study
+    from memlens.sensitivity.tasks import read_tasks
+
+    settings = options.settings_for(Path(), flags)
+    options.require_outputs(paths, output, plot)
+    data = {str(path): read_tasks(path) for path in paths}
+    plan = Plan(flags["sample"], settings.execute, flags["seed"])
+    helpers = [anchored(flags[name], Path.cwd()) for name in ("paraphraser", "embedder")]
+    with closing(Host()) as host, showing_progress() as progress:
+        study = Study(
+            settings,
+            host,
+            options.announce_download,
+            progress,
+            plan,
+            paraphraser=helpers[0],
+            embedder=helpers[1],
+            use_cache=not flags["no_cache"],
+        )
+        series = study.run([anchored(n, Path.cwd()) for n in names] or [settings.model], data)
+
+    render = sensitivity_json if form == "json" else sensitivity_text
+    deliver(render(series, compare(series)), output)
+    if form == "json" or output:
+        for warning in warnings(series):
+            tell(f"Warning: {warning}")
+    if plot:
+        from memlens.report.plots import levels_figure, save_figure
+
+        save_figure(levels_figure(series), plot)

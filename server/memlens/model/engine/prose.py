@@ -1,0 +1,48 @@
+"""The small models that work on prose: an encoder-decoder that rewords it, and an embedder."""
+
+from typing import Any
+
+import torch
+from transformers import AutoModel, AutoModelForSeq2SeqLM, AutoTokenizer
+
+_LOADING = {"local_files_only": True, "trust_remote_code": False}
+_MAX_TOKENS = 512
+_NUCLEUS = 0.95
+
+
+class ProseModel:
+    def __init__(self, folder: str, op: str, device: str) -> None:
+        self._device = device
+        kind = AutoModelForSeq2SeqLM if op == "reword" else AutoModel
+        self._tokenizer = AutoTokenizer.from_pretrained(folder, **_LOADING)
+        network = kind.from_pretrained(
+            folder, dtype=torch.float32, use_safetensors=True, **_LOADING
+        )
+        self._network = network.eval().to(device)
+
+    @torch.inference_mode()
+    def reword(self, text: str, count: int, limit: int, temperature: float, seed: int) -> list[str]:
+        torch.manual_seed(seed)
+        written = self._network.generate(
+            **self._encoded([text]),
+            do_sample=True,
+            num_beams=1,
+            num_return_sequences=count,
+            temperature=temperature,
+            top_p=_NUCLEUS,
+            min_length=0,
+            max_new_tokens=limit,
+        )
+        return list(self._tokenizer.batch_decode(written, skip_special_tokens=True))
+
+    @torch.inference_mode()
+    def distances(self, text: str, others: list[str]) -> list[float]:
+        encoded = self._encoded([text, *others])
+        states = self._network(**encoded).last_hidden_state  # (texts, tokens, hidden size)
+        sums = (states * encoded["attention_mask"][..., None]).sum(dim=1)
+        return (1 - torch.cosine_similarity(sums[:1], sums[1:])).tolist()
+
+    def _encoded(self, texts: list[str]) -> Any:
+        options = {"padding": True, "truncation": True, "max_length": _MAX_TOKENS}
+        encoded = self._tokenizer(texts, return_tensors="pt", split_special_tokens=True, **options)
+        return encoded.to(self._device)

@@ -1,0 +1,50 @@
+"""Rewording and embedding prose: from the cache where it has the answer, else from the host."""
+
+import json
+from collections.abc import Sequence
+from typing import Any
+
+from memlens.model.cache import recall, remember
+from memlens.model.resolve import Model
+from memlens.model.tracer import Tracer
+from memlens.model.writing import Prompt, Writer
+from memlens.storage import read_json
+
+# Raise this when a change to prompting or decoding makes cached answers wrong.
+_VERSION = 1
+_TEMPERATURE = 0.9
+_INSTRUCTION = "Paraphrase this sentence, keeping every name and number: {}"
+
+
+def reword(tracer: Tracer, model: Model, text: str, count: int, seed: int) -> list[str]:
+    """With an encoder-decoder such as T5 or BART, or with a causal instruction model."""
+    config, limit = read_json(model.folder / "config.json"), len(text) // 2 + 16
+    request = _INSTRUCTION.format(text)
+    if config.get("is_encoder_decoder"):
+        # BART models are tuned to reword whatever they are given, and follow no instruction.
+        given = request if "t5" in str(config.get("model_type")) else text
+        sampling = {"count": count, "limit": limit, "temperature": _TEMPERATURE, "seed": seed}
+        return list(_ask(tracer, model, "reword", text=given, **sampling))
+    prompts = [
+        Prompt("", 0, request, limit, r"\S\s*\n", True, _TEMPERATURE, draw)
+        for draw in range(seed * count, (seed + 1) * count)
+    ]
+    written = Writer(tracer).write(model, prompts)
+    return ["" if one.is_cut else one.text.strip().partition("\n")[0] for one in written]
+
+
+def distances(tracer: Tracer, model: Model, text: str, others: Sequence[str]) -> list[float]:
+    """The cosine distance of each of the others from the text."""
+    return list(_ask(tracer, model, "distances", text=text, others=others))
+
+
+def _ask(tracer: Tracer, model: Model, op: str, **payload: Any) -> Any:
+    def key() -> str | None:
+        return tracer.cache_mode(model) and json.dumps([_VERSION, model.identity, op, payload])
+
+    answer = recall("writings", known) if (known := key()) else None
+    if answer is None:
+        answer = json.dumps(tracer.ask(model, op, **payload)["answer"])
+        if known := key():
+            remember("writings", known, answer)
+    return json.loads(answer)

@@ -1,0 +1,37 @@
+"""How one function's score changes with its names, in words that both front ends share."""
+
+from collections.abc import Sequence
+
+from memlens.analysis import Renamed
+from memlens.verdicts import Judge
+
+HEADINGS = ("names changed", "score", "p", "log-probability", "newly changed")
+NO_NAMES = "This function has no local name that is safe to change."
+
+
+def rows(judge: Judge, levels: Sequence[Renamed]) -> list[list[str]]:
+    total, found = len(levels[-1].names), []
+    for before, level in zip([levels[0], *levels], levels, strict=False):
+        p_value = judge.p_value(level.score)
+        found.append(
+            [
+                f"{len(level.names)} of {total}",
+                "-" if level.score is None else f"{level.score:.3g}",
+                "-" if p_value is None else f"{p_value:.2g}",
+                f"{level.log_prob:.2f}",
+                ", ".join(name for name in level.names if name not in before.names),
+            ]
+        )
+    return found
+
+
+def reading(judge: Judge, levels: Sequence[Renamed]) -> str:
+    first, last = (judge.p_value(level.score) for level in (levels[0], levels[-1]))
+    caveat = "The p-values are against unseen code with its own names, so read them as a guide."
+    if first is None or last is None or first > judge.fpr:
+        meaning = "A score that falls steeply as names change points to memory of the exact text."
+    elif last > judge.fpr:
+        meaning = "The flag goes when the names change, which points to memory of this exact text."
+    else:
+        meaning = "The flag stays under other names, so it rests on the logic, strings or comments."
+    return meaning if first is None else f"{meaning} {caveat}"
