@@ -60,8 +60,11 @@ class Tracer:
         total = sum(self._costs[m] * len(text) for m in missing for text in missing[m])
         done = 0
         for model, todo in missing.items():
-            if todo:
+            if todo and model not in self._loaded:
                 self._load(model, progress)
+                # A cache from another machine, or another torch, is found once the mode is known.
+                found[model] |= self._cached(model, todo)
+                todo = [text for text in todo if text not in found[model]]
             for group in groups(todo, self.request_characters):
                 progress("Scoring", done / total)
                 found[model].update(zip(group, self._run(model, group), strict=True))
