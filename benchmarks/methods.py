@@ -112,6 +112,8 @@ def _synprune() -> None:
 def _fine_tune() -> None:
     tuned = exposure.fine_tune(unseen())
     models = "--model", str(tuned.folder), "--reference", exposure.BASE
+    whole = labelled((s for group in tuned.seen.values() for s in group), tuned.held_out)
+    _evaluate("fine-tune-whole", _written("fine-tune-whole", whole), ["length"])
     for times, members in tuned.seen.items():
         _measure(f"seen-{times}", labelled(members, tuned.held_out), *models)
 

@@ -49,9 +49,10 @@ def tables() -> Iterator[str]:
     )
     yield table(["left unpruned", *names], [next(ends), *ablated, next(ends)])
 
-    if "synprune" in names:
-        whole = [_report("synprune-whole")]
-        yield table(["whole benchmark", "AUROC"], [row(n, n, whole) for n in BASELINES])
+    sets = [name for name in ("synprune", "fine-tune") if (FOLDER / f"{name}-whole.json").exists()]
+    whole = [_report(f"{name}-whole") for name in sets]
+    rows = [sizes("*functions*", whole), *(row(f"`{name}`", name, whole) for name in BASELINES)]
+    yield table(["whole set", *sets], rows)
     if {"copied", "same-age"} <= set(names):
         yield _control()
 

@@ -22,7 +22,7 @@ from memlens.storage import cache_dir
 _FOLDER = Path(__file__).parents[1] / "build" / "sensitivity"
 _BASE, _EPOCHS, _RATE = "pythia-70m", 10, 2e-4
 _SHORTEST = 80  # tasks in the fine-tune's benchmark
-_PUBLISHED, _SAMPLED = "smollm2-135m", 40
+_PUBLISHED, _SAMPLED = "pythia-70m", 40
 
 
 def _run(name: str, *arguments: object) -> Path:

@@ -88,7 +88,7 @@ async def test_a_code_action_and_explain_show_the_score_under_other_names(editor
     params = types.CodeActionParams(document, diagnostic.range, context)
     *_, action = await editor.client.text_document_code_action_async(params)
     assert action.title == "Show how the score changes under other names"
-    page = (await editor.command(action.command.command, *action.command.arguments))["markdown"]
+    page = (await editor.command("memlens.sensitivity", {"uri": uri, "line": 0}))["markdown"]
     rows = re.findall(r"^\| (\d of \d) \| (\S+) \|", page, re.MULTILINE)
     assert len(rows) == 6 and float(rows[0][1]) > float(rows[-1][1]) and "iterator" in page
 

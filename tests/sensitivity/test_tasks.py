@@ -148,7 +148,7 @@ def test_only_prose_is_reworded_and_levels_follow_the_distance():
         return [text, "Add a toll.", *(text + " Please." * n for n in range(count - 2, 0, -1))]
 
     def distances(text, others):
-        return [other.count("Please") / 20 for other in others]
+        return [other.count("Please") / 28 for other in others]
 
     (task,) = read({"text": DESCRIPTION, "code": SOLUTION, "test_list": TESTS})
     ladder = paraphrase_ladder(task, [], ProseModels(reword, distances))
@@ -156,7 +156,7 @@ def test_only_prose_is_reworded_and_levels_follow_the_distance():
     assert all(TESTS[0] in variant.prompt for variant in ladder.variants)
     assert ladder.notes == [
         'Paraphrases dropped for losing "prices", "add_toll", "3": 1.',
-        "Paraphrases dropped as too far in meaning: 1.",
+        "Paraphrases dropped as too far in meaning: 11.",
     ]
 
 

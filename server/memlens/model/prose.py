@@ -13,7 +13,8 @@ from memlens.storage import read_json
 # Raise this when a change to prompting or decoding makes cached answers wrong.
 _VERSION = 1
 _TEMPERATURE = 0.9
-_INSTRUCTION = "Paraphrase this sentence, keeping every name and number: {}"
+# Without the quotes, small models carry out the task that they were to reword.
+_INSTRUCTION = 'Sentence: "{}"\nWrite another English sentence that has exactly the same meaning.'
 
 
 def reword(tracer: Tracer, model: Model, text: str, count: int, seed: int) -> list[str]:
@@ -24,13 +25,18 @@ def reword(tracer: Tracer, model: Model, text: str, count: int, seed: int) -> li
         # BART models are tuned to reword whatever they are given, and follow no instruction.
         given = request if "t5" in str(config.get("model_type")) else text
         sampling = {"count": count, "limit": limit, "temperature": _TEMPERATURE, "seed": seed}
-        return list(_ask(tracer, model, "reword", text=given, **sampling))
+        return list(map(_unquoted, _ask(tracer, model, "reword", text=given, **sampling)))
     prompts = [
         Prompt("", 0, request, limit, r"\S\s*\n", True, _TEMPERATURE, draw)
         for draw in range(seed * count, (seed + 1) * count)
     ]
     written = Writer(tracer).write(model, prompts)
-    return ["" if one.is_cut else one.text.strip().partition("\n")[0] for one in written]
+    return ["" if one.is_cut else _unquoted(one.text) for one in written]
+
+
+def _unquoted(answer: str) -> str:
+    line = answer.strip().partition("\n")[0]
+    return line[1:].removesuffix('"') if line.startswith('"') else line
 
 
 def distances(tracer: Tracer, model: Model, text: str, others: Sequence[str]) -> list[float]:

@@ -22,8 +22,8 @@ _LISTED = 10
 # Below these a model has little to lose: it passes few tests, guesses labels, or shares few words.
 _WEAK = {"tests": 0.1, "label": 0.6, "text": 0.3}
 _READING = (
-    "Any model loses some likelihood to random names, so neither measure has a threshold. Compare "
-    "with a model that has not seen the tasks, or with like tasks that this one has not seen."
+    "Any model loses some likelihood to random names, and some models far more than others, so "
+    "neither measure has a threshold. Compare with like tasks that the same model has not seen."
 )
 
 
@@ -70,6 +70,7 @@ def _item(series: Series, item: Item) -> dict[str, Any]:
         "performance": item.performance,
         "scored_by": item.scored_by,
         "notes": item.notes,
+        "prompts": [variant.prompt for variant in item.ladder.variants],
     }
 
 

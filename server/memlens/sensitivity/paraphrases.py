@@ -11,9 +11,9 @@ from memlens.sensitivity.variants import Ladder, Variant, after
 from memlens.source.jsonl import shown
 from memlens.syntax.renaming import LEVELS
 
-_CANDIDATES = 10
+_CANDIDATES = 20
 # In cosine distance. Further than this, a rewording is about something else.
-_FURTHEST = 0.35
+_FURTHEST = 0.25
 
 
 @dataclass(frozen=True)

@@ -46,9 +46,7 @@ class Study:
         for model in models:
             tracer, label = self._tracer(model), model.title if are_distinct else model.name
             for name, each in ladders.items():
-                title = " on ".join(
-                    [label] * (len(models) > 1 or len(data) == 1) + [name] * (len(data) > 1)
-                )
+                title = f"{label} on {name}" if len(data) > 1 else label
                 items = measure(each, model, tracer, self.plan, _titled(self.progress, title))
                 series.append(Series(title, model, name, items))
         return series
