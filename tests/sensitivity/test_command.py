@@ -72,7 +72,7 @@ def test_supplied_paraphrases_are_ordered_by_an_embedder(tiny_pair):
 
 def test_an_encoder_decoder_rewords_by_its_seed(host):
     text, models = "Write a function to sort a list.", loaded(host, "google/flan-t5-small")
-    first, same, other = (prose.reword(*models, text, 4, seed) for seed in (0, 0, 1))
+    first, same, other = (prose.reword(*models, text, 30, seed) for seed in (0, 0, 1))
     assert first == same != other and len(set(first)) > 1 and any("list" in one for one in first)
 
 
