@@ -92,7 +92,7 @@ print(json.dumps(known | {"fresh": FRESH_JAVASCRIPT}))`),
     await editor.goTo(1, 5);
     await page.keyboard.press("Control+.");
     await editor.see(".action-widget", "under other names");
-    await page.keyboard.press("ArrowUp");
+    for (let row = 0; row < 4; row++) await page.keyboard.press("ArrowDown");
     await editor.see(".action-widget .focused", "under other names");
     await page.keyboard.press("Enter");
     await editor.see(".tab", "_.max under other names");
