@@ -3,7 +3,7 @@
 import tempfile
 from pathlib import Path
 
-from memlens.source.git import git
+from memlens.source.git import fetch_files
 from memlens.storage import cache_dir
 
 _SYNPRUNE = "Yuen647/SYNPRUNE", "c84fa84e190c600aa50d30a708cd69a6c7fd49b6"
@@ -29,11 +29,7 @@ def _fetched(repository: str, commit: str, path: str) -> Path:
     if not target.exists():
         target.parent.mkdir(parents=True, exist_ok=True)
         with tempfile.TemporaryDirectory(dir=target.parent) as name:
-            scratch = Path(name)
-            git(scratch, "init", "--quiet")
-            git(scratch, "remote", "add", "origin", f"https://github.com/{repository}.git")
-            git(scratch, "sparse-checkout", "set", "--no-cone", f"/{path}")
-            git(scratch, "fetch", "--quiet", "--depth=1", "--filter=blob:none", "origin", commit)
-            git(scratch, "checkout", "--quiet", "--detach", commit)
-            (scratch / path).rename(target)
+            draft = Path(name, "checkout")
+            fetch_files(f"https://github.com/{repository}.git", commit, [f"/{path}"], draft)
+            (draft / path).rename(target)
     return target

@@ -14,7 +14,7 @@ from memlens.corpus.duplicates import DuplicateIndex
 from memlens.corpus.sampling import Specimen, collect, sample
 from memlens.errors import MemlensError
 from memlens.source.decoding import read_source
-from memlens.source.git import git
+from memlens.source.git import fetch_files
 from memlens.storage import cache_dir
 from memlens.syntax.languages import LANGUAGES, TITLES
 
@@ -76,19 +76,7 @@ def checkout(source: Source) -> Path:
     with tempfile.TemporaryDirectory(dir=target.parent, ignore_cleanup_errors=True) as scratch:
         draft = Path(scratch, "checkout")
         try:
-            git(Path(scratch), "init", "--quiet", draft.name)
-            git(draft, "remote", "add", "--", "origin", source.url)
-            git(draft, "sparse-checkout", "set", "--no-cone", *patterns)
-            git(
-                draft,
-                "fetch",
-                "--quiet",
-                "--depth=1",
-                "--filter=blob:none",
-                "origin",
-                source.commit,
-            )
-            git(draft, "checkout", "--quiet", "--detach", source.commit)
+            fetch_files(source.url, source.commit, patterns, draft)
         except MemlensError as error:
             raise MemlensError(
                 f"Cannot fetch {source.url}: {error} Check the connection and try again, "

@@ -6,7 +6,6 @@ from collections.abc import Sequence
 import numpy as np
 from numpy.typing import NDArray
 
-from memlens.model.cache import recall_bytes, remember_bytes
 from memlens.model.resolve import Model
 from memlens.model.tracer import Tracer
 
@@ -18,15 +17,10 @@ _HEADER_BYTES = 4
 def pool(tracer: Tracer, model: Model, text: str, weights: Sequence[float]) -> NDArray[np.float32]:
     """For each layer, the plain mean of its states and their mean under these character weights."""
 
-    def key() -> str | None:
-        mode = tracer.cache_mode(model)
-        return mode and json.dumps([_VERSION, model.identity, mode, text, weights])
-
-    content = recall_bytes("activations", known) if (known := key()) else None
-    if content is None:
+    def ask() -> bytes:
         reply = tracer.ask(model, "pool", text=text, weights=weights)
-        content = reply["layers"].to_bytes(_HEADER_BYTES) + reply["pooled"]
-        if known := key():
-            remember_bytes("activations", known, content)
+        return bytes(reply["layers"].to_bytes(_HEADER_BYTES) + reply["pooled"])
+
+    content = tracer.remembered(model, "activations", json.dumps([_VERSION, text, weights]), ask)
     layers = int.from_bytes(content[:_HEADER_BYTES])
     return np.frombuffer(content, np.float32, offset=_HEADER_BYTES).reshape(layers, -1)

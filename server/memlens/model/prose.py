@@ -4,7 +4,6 @@ import json
 from collections.abc import Sequence
 from typing import Any
 
-from memlens.model.cache import recall, remember
 from memlens.model.resolve import Model
 from memlens.model.tracer import Tracer
 from memlens.model.writing import Prompt, Writer
@@ -45,12 +44,9 @@ def distances(tracer: Tracer, model: Model, text: str, others: Sequence[str]) ->
 
 
 def _ask(tracer: Tracer, model: Model, op: str, **payload: Any) -> Any:
-    def key() -> str | None:
-        return tracer.cache_mode(model) and json.dumps([_VERSION, model.identity, op, payload])
+    def ask() -> bytes:
+        return json.dumps(tracer.ask(model, op, **payload)["answer"]).encode()
 
-    answer = recall("writings", known) if (known := key()) else None
-    if answer is None:
-        answer = json.dumps(tracer.ask(model, op, **payload)["answer"])
-        if known := key():
-            remember("writings", known, answer)
-    return json.loads(answer)
+    return json.loads(
+        tracer.remembered(model, "writings", json.dumps([_VERSION, op, payload]), ask)
+    )

@@ -1,12 +1,12 @@
 """Traces for texts: from the cache where it has them, else from the host."""
 
 import platform
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from importlib.metadata import version
 from typing import Any
 
 from memlens.errors import MemlensError
-from memlens.model.cache import TraceCache, recall, remember
+from memlens.model.cache import TraceCache, recall, recall_bytes, remember, remember_bytes
 from memlens.model.client import Host
 from memlens.model.folders import weight_bytes
 from memlens.model.resolve import Model, Pair
@@ -105,6 +105,20 @@ class Tracer:
             if self._use_cache:
                 remember("modes", self._machine + model.identity, mode)
         return reply
+
+    def remembered(self, model: Model, topic: str, key: str, work: Callable[[], bytes]) -> bytes:
+        """A model's answer from the cache, or else from `work`, which may first learn the mode."""
+
+        def full_key() -> str | None:
+            mode = self.cache_mode(model)
+            return mode and f"{model.identity} {mode} {key}"
+
+        content = recall_bytes(topic, known) if (known := full_key()) else None
+        if content is None:
+            content = work()
+            if known := full_key():
+                remember_bytes(topic, known, content)
+        return content
 
     def _run(self, model: Model, texts: list[str]) -> list[Trace]:
         traces = [Trace(*columns) for columns in self.ask(model, "trace", texts=texts)["traces"]]

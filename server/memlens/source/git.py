@@ -26,3 +26,12 @@ def git(folder: Path, *arguments: str, stdin: bytes = b"") -> bytes:
         complaint = " ".join(result.stderr.decode(errors="replace").split())
         raise MemlensError(f"git {arguments[0]} failed: {complaint}")
     return result.stdout
+
+
+def fetch_files(url: str, commit: str, patterns: list[str], folder: Path) -> None:
+    """Check out only the matching files of one commit, into a new folder."""
+    git(folder.parent, "init", "--quiet", folder.name)
+    git(folder, "remote", "add", "--", "origin", url)
+    git(folder, "sparse-checkout", "set", "--no-cone", *patterns)
+    git(folder, "fetch", "--quiet", "--depth=1", "--filter=blob:none", "origin", commit)
+    git(folder, "checkout", "--quiet", "--detach", commit)
