@@ -131,6 +131,7 @@ print(json.dumps(known | {"fresh": FRESH_JAVASCRIPT}))`),
 
   it("accepts a finding with the quick fix", async () => {
     await (await editor.see(FINDING, "_.max")).click();
+    await editor.see(".editor-instance .monaco-editor.focused");
     await editor.goTo(1, 5);
     await page.keyboard.press("Control+.");
     await editor.see(".action-widget .focused", "Accept this membership finding");

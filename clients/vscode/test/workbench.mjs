@@ -124,16 +124,29 @@ export class Workbench {
     await (await this.see(".quick-input-list .monaco-list-row", label)).click();
   }
 
-  async command(title) {
-    await this.page.keyboard.press("F1");
-    await (await this.see(".quick-input-box input")).fill(`>${title}`);
-    await this.pick(title);
+  /** An editor that is still opening takes the focus, which closes the palette. So try again. */
+  async palette(text, label) {
+    const briefly = { timeout: 5000 };
+    const row = this.page.locator(".quick-input-list .monaco-list-row", { hasText: label });
+    for (let tries = 1; ; tries++) {
+      try {
+        await this.page.keyboard.press("F1");
+        await this.page.locator(".quick-input-box input:visible").fill(text, briefly);
+        return await row.filter({ visible: true }).first().click(briefly);
+      } catch (error) {
+        if (tries === 12) throw error;
+        await this.page.keyboard.press("Escape");
+      }
+    }
+  }
+
+  command(title) {
+    return this.palette(`>${title}`, title);
   }
 
   async goTo(line, column) {
-    await this.page.keyboard.press("F1");
-    await (await this.see(".quick-input-box input")).fill(`:${line}:${column}`);
-    await this.page.keyboard.press("Enter");
+    await this.palette(`:${line}:${column}`, new RegExp(`line ${line}\\b`, "i"));
+    await this.see(".statusbar-item", `Ln ${line}, Col ${column}`);
   }
 
   async hoverAt(line, column) {
