@@ -1,5 +1,7 @@
 import os
 import shutil
+import tempfile
+from pathlib import Path
 
 import pytest
 
@@ -12,10 +14,13 @@ from tests.samples import TINY
 
 @pytest.fixture(scope="session", autouse=True)
 def shared_cache(tmp_path_factory):
-    """One cache for the run, so that no test repeats another's forward pass."""
+    """One cache and one host for the run, so that no test repeats another's work."""
     for kind in ("CACHE", "DATA", "CONFIG"):
         os.environ[f"MEMLENS_{kind}_DIR"] = str(tmp_path_factory.mktemp(kind.lower()))
     os.environ.pop("FORCE_COLOR", None)
+    with tempfile.TemporaryDirectory() as short:  # a socket's path has a limit
+        os.environ["MEMLENS_RUNTIME_DIR"] = short
+        yield
 
 
 @pytest.fixture(autouse=True)
@@ -30,6 +35,14 @@ def empty_cache(tmp_path_factory, monkeypatch):
     folder = tmp_path_factory.mktemp("empty-cache")
     monkeypatch.setenv("MEMLENS_CACHE_DIR", str(folder))
     return folder
+
+
+@pytest.fixture
+def own_host(monkeypatch):
+    """The folder of a host that no other test shares."""
+    with tempfile.TemporaryDirectory() as short:
+        monkeypatch.setenv("MEMLENS_RUNTIME_DIR", short)
+        yield Path(short)
 
 
 @pytest.fixture(scope="session")

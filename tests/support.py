@@ -55,6 +55,12 @@ def commit(folder, files, date="2025-06-01"):
     return git(folder, "rev-parse", "HEAD")
 
 
+def hosts(folder):
+    """The live model hosts whose sockets are in this folder."""
+    lines = {p: " ".join(p.info["cmdline"] or ()) for p in psutil.process_iter(["cmdline"])}
+    return [p for p, line in lines.items() if f"memlens.model.host {folder}" in line]
+
+
 def survivors(processes, seconds=10):
     def is_alive(process):
         try:

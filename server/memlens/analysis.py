@@ -31,20 +31,16 @@ from memlens.model.writing import Writer
 from memlens.progress import Progress, part_of, silent
 from memlens.regeneration import Regenerator
 from memlens.settings import Settings
-from memlens.source.discovery import Skipped, discover
-from memlens.syntax.functions import Function
+from memlens.source.discovery import Skipped
 from memlens.syntax.masks.sersem import character_mask
-from memlens.syntax.outline import Outline, is_auditable, read_outlines
 from memlens.syntax.renaming import LEVELS, at_level, new_names, renamed
 from memlens.syntax.scopes import local_variables
 from memlens.syntax.snippets import Snippet
 from memlens.verdicts import Judge, Verdict
+from memlens.workspace import SLICE_BYTES, read_slices
 
 if TYPE_CHECKING:
     from memlens.membership.probes import Floats
-
-# Traces of this much text are held at once. Models that take turns in memory swap this often.
-_SLICE_CHARACTERS = 1_500_000
 
 
 @dataclass(frozen=True)
@@ -103,7 +99,7 @@ class Analyzer:
     ) -> None:
         name = choose_model(settings.model, settings.device, host)
         self.pair = resolve_pair(name, settings.reference, consent, progress)
-        self.tracer = Tracer(self.pair, host, settings.device, settings.precision, cache=cache)
+        self.tracer = tracer_for(self.pair, host, settings, cache=cache)
         self.writer = Writer(self.tracer)
 
     def judge(self, fpr: float, method: str = DEFAULT.name) -> Judge:
@@ -115,9 +111,9 @@ class Analyzer:
         """Each reading serves `method`, and every method that needs only the usual traces."""
         texts = [snippet.text for snippet in snippets]
         done, total, pending = 0, sum(map(len, texts)), iter(snippets)
-        for group in groups(texts, _SLICE_CHARACTERS):
+        for group in groups(texts, SLICE_BYTES):
             size = sum(map(len, group))
-            traced = self.tracer.trace(group, part_of(progress, done / total, size / total))
+            traced = self.tracer.stream(group, part_of(progress, done / total, size / total))
             for text, traces in zip(group, traced, strict=True):
                 reading = Reading(next(pending), align(text, traces))
                 if method.is_slow:
@@ -174,29 +170,22 @@ class Analyzer:
     ) -> Audit:
         baselines = Baselines()
         progress("Reading files", None)
-        found: list[tuple[Path, Outline, Function]] = []
+        entries: list[Entry] = []
         skipped: list[Skipped] = []
-        for path in discover(paths, is_auditable):
-            if isinstance(path, Skipped):
-                skipped.append(path)
-                continue
-            for outline in read_outlines(path):
-                skipped += skips(str(path), outline)
-                kept = (function for function in outline.functions if not function.skip_reason)
-                found += [(path, outline, function) for function in kept]
-        snippets = list(dict.fromkeys(f.snippet for _, _, f in found if f.is_scorable))
-        examined = self.examine(snippets, judge.method, progress)
-        score = {snippet: e.score for snippet, e in zip(snippets, examined, strict=True)}
-        jobs = [(function, outline.text) for _, outline, function in found]
-        checks = regenerator.check(jobs, progress) if regenerator else [None] * len(jobs)
-        entries = [
-            Entry(
-                path,
-                outline.cell,
-                judge.verdict(f, score.get(f.snippet), partial(baselines.reasons, path), check),
-            )
-            for (path, outline, f), check in zip(found, checks, strict=True)
-        ]
+        scores: dict[str, float | None] = {}
+        for part in read_slices(paths):
+            skipped += part.skipped
+            report = part_of(progress, part.before, part.share)
+            found = [(p, o, f) for p, o in part.outlines for f in o.functions if not f.skip_reason]
+            new = {f.key: f.snippet for *_, f in found if f.is_scorable and f.key not in scores}
+            examined = self.examine(list(new.values()), judge.method, report)
+            scores.update(zip(new, (evidence.score for evidence in examined), strict=True))
+            jobs = [(function, outline.text) for _, outline, function in found]
+            checks = regenerator.check(jobs, report) if regenerator else [None] * len(jobs)
+            for (path, outline, function), check in zip(found, checks, strict=True):
+                accepted = partial(baselines.reasons, path)
+                verdict = judge.verdict(function, scores.get(function.key), accepted, check)
+                entries.append(Entry(path, outline.cell, verdict))
         return Audit(judge, entries, skipped)
 
     def observe(
@@ -230,14 +219,9 @@ def method_for(pair: Pair, name: str) -> Method:
     return replace(METHODS[name], probe=usable_probe(pair.target))
 
 
-def skips(path: str, outline: Outline) -> list[Skipped]:
-    if outline.problem:
-        return [Skipped(path, outline.problem, cell=outline.cell)]
-    return [
-        Skipped(path, f"{function.name} {reason}", function.start_line, outline.cell)
-        for function in outline.functions
-        if (reason := function.skip_reason)
-    ]
+def tracer_for(pair: Pair, host: Host, settings: Settings, *, cache: bool) -> Tracer:
+    device, precision = settings.device, settings.precision
+    return Tracer(pair, host, device, precision, cache=cache, cache_gb=settings.cache_gb)
 
 
 def _require_enough(count: int) -> None:

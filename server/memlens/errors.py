@@ -9,5 +9,9 @@ class Unscorable(MemlensError):
     """One file cannot be scored. An audit records the reason and goes on."""
 
 
+class NoRoom(MemlensError):
+    """A model, or its smallest batch, does not fit in the free memory."""
+
+
 class Interrupted(Exception):
     """Model work was stopped on request, to make way for newer work."""

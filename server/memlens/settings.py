@@ -3,13 +3,14 @@
 import difflib
 import logging
 import os
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, fields
 from pathlib import Path
 from typing import Any
 
 from memlens.errors import MemlensError
 from memlens.membership.methods import METHODS
+from memlens.model.cache import DEFAULT_GB
 from memlens.model.catalog import anchored
 from memlens.storage import config_dir, read_toml, require_format
 
@@ -22,8 +23,14 @@ _CHOICES = {
     "precision": PRECISIONS,
     "regenerate_on_save": ("auto", "always", "never"),
 }
-# These run code or send it away, so a file in the workspace cannot set them.
-USER_ONLY = ("execute", "judge", "judge_url")
+# These run code, send it away or empty the cache, so a file in the workspace cannot set them.
+USER_ONLY = ("execute", "judge", "judge_url", "cache_gb")
+_NUMBERS: dict[str, tuple[str, Callable[[float], bool]]] = {
+    "fpr": ("a number between 0 and 1, such as 0.01", lambda value: 0 < value < 1),
+    "threads": ("a whole number, or 0 for every core", lambda value: value >= 0 == value % 1),
+    "unload_after": ("a number of minutes, or 0 for never", lambda value: value >= 0),
+    "cache_gb": ("a number of gigabytes above 0", lambda value: value > 0),
+}
 _FORMAT = 1
 _log = logging.getLogger(__name__)
 
@@ -40,6 +47,9 @@ class Settings:
     judge: str | None = None
     judge_url: str | None = None
     method: str = "default"
+    threads: int = 0
+    unload_after: float = 0
+    cache_gb: float = DEFAULT_GB
 
     @property
     def model_choice(self) -> tuple[object, ...]:
@@ -121,10 +131,11 @@ def _checked(values: Mapping[str, Any], origin: str, folder: Path | None) -> dic
 
 
 def _value(name: str, value: Any, folder: Path | None) -> Any:
-    if name == "fpr":
-        if not isinstance(value, int | float) or not 0 < value < 1:
-            raise ValueError("a number between 0 and 1, such as 0.01")
-        return float(value)
+    if name in _NUMBERS:
+        wanted, is_in_range = _NUMBERS[name]
+        if type(value) not in (int, float) or not (abs(value) < 1e6 and is_in_range(value)):
+            raise ValueError(wanted)
+        return int(value) if name == "threads" else float(value)
     if name == "reference":
         listed = value if isinstance(value, list | tuple) else [value]
         return tuple(_value("model", item, folder) for item in listed)

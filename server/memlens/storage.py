@@ -7,8 +7,9 @@ import os
 import secrets
 import shutil
 import tomllib
+from itertools import takewhile
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import platformdirs
 
@@ -42,7 +43,8 @@ def write_atomically(path: Path, content: bytes, *, private: bool = False) -> No
             path.write_bytes(content)  # a pipe or /dev/stdout must not be replaced
             return
         path = path.resolve()
-        path.parent.mkdir(parents=True, exist_ok=True, mode=0o700 if private else 0o777)
+        for folder in reversed([*takewhile(lambda parent: not parent.exists(), path.parents)]):
+            folder.mkdir(exist_ok=True, mode=0o700 if private else 0o777)
         _replace(path, content, 0o600 if private else 0o666)
     except OSError as error:
         full = error.errno in (errno.ENOSPC, errno.EDQUOT)
@@ -75,13 +77,20 @@ def _replace(path: Path, content: bytes, mode: int) -> None:
         draft.unlink(missing_ok=True)
 
 
-def file_stamp(path: Path) -> tuple[int, ...] | None:
+class Stamp(NamedTuple):
+    modified: int
+    changed: int
+    size: int
+    inode: int
+
+
+def file_stamp(path: Path) -> Stamp | None:
     """Changes whenever the file does. None where there is no file."""
     try:
         status = path.stat()
     except OSError:
         return None
-    return status.st_mtime_ns, status.st_ctime_ns, status.st_size, status.st_ino
+    return Stamp(status.st_mtime_ns, status.st_ctime_ns, status.st_size, status.st_ino)
 
 
 def _read_text(path: Path) -> str:

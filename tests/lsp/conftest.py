@@ -8,7 +8,7 @@ import pytest
 import pytest_lsp
 from lsprotocol import types
 
-from memlens.model.cache import trace_dir
+from memlens.storage import cache_dir
 
 PATIENCE = int(os.environ.get("MEMLENS_TEST_PATIENCE", 180))
 
@@ -96,7 +96,7 @@ class Driver:
 
 def traced():
     """Every forward pass writes a new file into the cache, even for a text that it has."""
-    return {(path, path.stat().st_mtime_ns) for path in trace_dir().glob("*/[!.]*")}
+    return {(path, path.stat().st_ino) for path in cache_dir().glob("traces/*/[!.]*")}
 
 
 @pytest.fixture

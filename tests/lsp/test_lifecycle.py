@@ -1,22 +1,25 @@
+import asyncio
 import subprocess
 import sys
 
 import pytest
 from lsprotocol import types
 
+from tests.lsp.conftest import traced
 from tests.lsp.test_editing import TINY
 from tests.samples import FRESH_JAVASCRIPT, numbered
-from tests.support import survivors, write
+from tests.support import hosts, survivors, write
 
 
 def errors(editor):
     return [m.message for m in editor.client.messages if m.type == types.MessageType.Error]
 
 
-async def test_only_a_change_of_model_reloads_it(editor, uri, tmp_path, tiny_pair):
+async def test_only_a_change_of_model_reloads_it(own_host, editor, uri, tmp_path, tiny_pair):
     editor.open(uri, FRESH_JAVASCRIPT)
     assert await editor.settled(uri) == []
-    hosts = editor.process.children()
+    (host,) = hosts(own_host)
+    loaded = host.memory_info().rss
     assert not any("libtorch" in mapping.path for mapping in editor.process.memory_maps())
 
     editor.configure(fpr=0.999)
@@ -27,13 +30,49 @@ async def test_only_a_change_of_model_reloads_it(editor, uri, tmp_path, tiny_pai
     editor.configure()
     write(tmp_path, {"memlens.toml": "fpr = 0.999"})
     await editor.until(lambda: editor.diagnostics(uri))
-    assert editor.process.children() == hosts
+    assert hosts(own_host) == [host] and editor.status["state"] != "loading"
 
     editor.configure(**TINY)
     await editor.until(lambda: editor.status["state"] == "uncalibrated")
     assert editor.status["model"] == "pythia-70m" and not editor.diagnostics(uri)
     assert "not calibrated" in (await editor.hover(uri, 1, 9)).contents.value
-    assert not survivors(hosts)
+    await editor.until(lambda: host.memory_info().rss < loaded - 500e6)
+
+
+async def test_two_windows_share_one_host_which_outlives_the_first(own_host, start, uri, tiny_pair):
+    first, second = await asyncio.gather(start(TINY), start(TINY))
+    for number, window in enumerate((first, second), start=7_100):
+        window.open(uri, numbered(number), "python")
+    await asyncio.gather(first.settled(uri), second.settled(uri))
+    (host,) = hosts(own_host)
+    starter, other = (first, second) if host.ppid() == first.process.pid else (second, first)
+    starter.process.kill()
+    await asyncio.sleep(7)
+    other.change(uri, numbered(7_102))
+    await other.settled(uri)
+    assert hosts(own_host) == [host]
+    other.process.kill()
+    assert not survivors([host])
+    await other.until(lambda: other.client._server.returncode is not None)
+
+
+async def test_a_pause_and_an_idle_unload_both_end_when_there_is_work(own_host, start, uri):
+    editor = await start(TINY)
+    editor.open(uri, FRESH_JAVASCRIPT)
+    await editor.settled(uri)
+    await editor.command("memlens.pause")
+    before = traced()
+    editor.change(uri, FRESH_JAVASCRIPT.replace("35", "7103"))
+    await asyncio.sleep(1.5)
+    assert "Paused" in (await editor.hover(uri, 1, 9)).contents.value
+    assert editor.status["state"] == "paused" and traced() == before
+
+    running = hosts(own_host)
+    editor.configure(**TINY, unload_after=0.001)
+    await editor.until(lambda: not hosts(own_host))
+    await editor.command("memlens.resume")
+    await editor.until(lambda: editor.status["state"] == "idle" and traced() != before)
+    assert running and "(target)" in (await editor.hover(uri, 1, 9)).contents.value
 
 
 async def test_an_untrusted_workspace_cannot_choose_the_model(start, uri, tmp_path, known):
@@ -89,7 +128,7 @@ async def test_a_host_that_keeps_dying_is_reported_once(
 
 
 @pytest.mark.parametrize("victim", ["editor", "server"])
-async def test_no_process_outlives_a_kill_during_inference(start, tiny_pair, victim):
+async def test_no_process_outlives_a_kill_during_inference(own_host, start, tiny_pair, victim):
     with subprocess.Popen([sys.executable, "-c", "input()"], stdin=subprocess.PIPE) as parent:
         editor = await start(TINY, process_id=parent.pid)
         editor.open("untitled:One", "\n".join(map(numbered, range(4_000, 6_000))), "python")

@@ -1,6 +1,7 @@
 """The order of work, on a stand-in for the model that waits to be released."""
 
 import asyncio
+import math
 import threading
 from types import SimpleNamespace
 
@@ -88,6 +89,24 @@ async def test_an_audit_is_interrupted_for_the_editor_and_then_resumed(rig):
     model.released.set()
     await audit
     assert (model.started, model.finished) == ([[9], [1], [9]], [1, 9])
+
+
+async def test_an_audit_stops_at_a_keystroke_and_waits_for_the_typing_to_end(rig):
+    model, scheduler, show = rig
+    document = show()
+    functions = Outliner("a.py").outline(numbered(9)).functions
+    audit = asyncio.create_task(scheduler.score_in_background(functions))
+    await until(lambda: model.started)
+    document.due = math.inf
+    scheduler.make_way()
+    await until(lambda: not scheduler.is_busy)
+    model.released.set()
+    await asyncio.sleep(0.05)
+    assert not model.finished
+    document.due = 0
+    scheduler.reconsider()
+    await audit
+    assert model.finished == [9]
 
 
 async def test_regeneration_on_save_gives_way_even_to_an_audit(rig):

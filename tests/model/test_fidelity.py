@@ -36,15 +36,11 @@ def mean_error(traces, expected):
     return mean(abs(a - b) for a, b in zip(ours, expected, strict=True))
 
 
-@pytest.mark.parametrize(
-    "device",
-    [
-        "cpu",
-        pytest.param(
-            "cuda", marks=pytest.mark.skipif(not torch.cuda.is_available(), reason="no GPU")
-        ),
-    ],
-)
+needs_cuda = pytest.mark.skipif(not torch.cuda.is_available(), reason="no GPU")
+on_each_device = pytest.mark.parametrize("device", ["cpu", pytest.param("cuda", marks=needs_cuda)])
+
+
+@on_each_device
 def test_log_probabilities_are_within_three_hundredths_of_a_nat(default_pair, memorized, device):
     texts = [*TEXTS, memorized["_.max"]]
     with closing(Host()) as host:

@@ -1,33 +1,110 @@
+import os
+import stat
+import sys
 import threading
 import time
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
+from multiprocessing import AuthenticationError
+from multiprocessing.connection import Client
 
-import psutil
 import pytest
 
 from memlens.errors import Interrupted, MemlensError
-from memlens.model.cache import TraceCache, trace_dir
+from memlens.model import address
+from memlens.model.address import Address
 from memlens.model.client import Host
 from memlens.model.engine import service
-from memlens.model.trace import Trace
+from memlens.model.frames import Urgency
 from memlens.model.tracer import Tracer
+from memlens.model.turns import Ticket, Turns
 from tests.samples import FRESH_PYTHON, numbered
+from tests.support import hosts
+
+ENDLESS = "".join(map(numbered, range(2_000)))
 
 
-def test_the_host_can_be_interrupted_and_restarts_after_a_crash(tiny_pair):
-    others = set(psutil.Process().children())
+def test_the_host_can_be_interrupted_and_restarts_after_a_crash(own_host, tiny_pair):
     with closing(Host()) as host:
         tracer = Tracer(tiny_pair, host, "cpu", "auto", cache=False)
         before = tracer.trace([FRESH_PYTHON])
         threading.Timer(0.3, host.interrupt).start()
         started = time.monotonic()
         with pytest.raises(Interrupted):
-            tracer.trace(["".join(map(numbered, range(2_000)))])
+            tracer.trace([ENDLESS])
         assert time.monotonic() - started < 20
         host.resume()
-        (child,) = set(psutil.Process().children()) - others
-        child.kill()
+        (process,) = hosts(own_host)
+        process.kill()
         assert tracer.trace([FRESH_PYTHON]) == before
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="reads each thread's priority")
+def test_an_edit_passes_another_clients_audit_which_runs_low_and_narrow(tiny_pair, monkeypatch):
+    monkeypatch.delenv("OMP_NUM_THREADS", raising=False)
+    slow, quick = Host(threads=1), Host(urgency=Urgency.EDIT)
+    with ThreadPoolExecutor() as threads, closing(slow), closing(quick):
+        auditor, editor = (Tracer(tiny_pair, h, "cpu", "auto", cache=False) for h in (slow, quick))
+        auditor.load()
+        (process,) = hosts(Address.find().stem)
+        loaded = process.memory_info().rss
+        editor.load()
+        assert process.memory_info().rss < loaded + 100e6
+        audit = threads.submit(auditor.trace, [ENDLESS])
+        time.sleep(1)
+        assert sum(os.getpriority(os.PRIO_PROCESS, t.id) >= 10 for t in process.threads()) == 1
+        assert editor.trace([FRESH_PYTHON]) and not audit.done()
+
+
+def test_work_that_is_set_aside_goes_on_from_where_it_was():
+    turns, steps, has_begun = Turns(), [], threading.Event()
+    cancelled = Ticket(Urgency.BACKGROUND)
+
+    def audit():
+        with turns.turn(Ticket(Urgency.BACKGROUND, arrival=-1)):
+            steps.append("first half")
+            has_begun.set()
+            while len(steps) < 2:
+                turns.checkpoint()
+            steps.append("second half")
+
+    def short(ticket, name):
+        with turns.turn(ticket):
+            steps.append(name)
+
+    with ThreadPoolExecutor(3) as threads:
+        threads.submit(audit)
+        has_begun.wait()
+        threads.submit(short, Ticket(Urgency.BACKGROUND), "next audit")
+        leaving = threads.submit(short, cancelled, "never")
+        turns.cancel(cancelled)
+        assert isinstance(leaving.exception(timeout=10), Interrupted)
+        short(Ticket(Urgency.EDIT), "edit")
+    assert steps == ["first half", "edit", "second half", "next audit"]
+
+
+def test_only_the_owner_with_the_key_is_let_in():
+    with closing(Host()) as host:
+        host.ask({"op": "hardware", "device": "cpu"})
+        place = Address.find()
+        for path in (place.stem.parent, place.key, place.endpoint, place.log):
+            assert stat.S_IMODE(os.stat(path).st_mode) & 0o077 == 0
+        with pytest.raises(AuthenticationError):
+            Client(place.endpoint, authkey=b"another")
+        assert host.ask({"op": "hardware", "device": "cpu"})["device"] == "cpu"
+
+
+def test_a_folder_that_others_can_enter_is_refused(own_host):
+    Address.find().stem.parent.chmod(0o755)
+    with pytest.raises(MemlensError, match=r"other users can enter it.*MEMLENS_RUNTIME_DIR"):
+        Address.find()
+
+
+def test_another_version_has_another_host(monkeypatch):
+    ours = Address.find()
+    monkeypatch.setattr(address, "__version__", "99")
+    monkeypatch.setattr(address, "_build", address._build.__wrapped__)
+    assert Address.find().endpoint != ours.endpoint
 
 
 def test_a_host_that_keeps_dying_gives_one_message(tmp_path, monkeypatch):
@@ -39,21 +116,7 @@ def test_a_host_that_keeps_dying_gives_one_message(tmp_path, monkeypatch):
 
 def test_too_little_memory_is_found_before_loading(tiny_pair, monkeypatch):
     monkeypatch.setattr(service, "free_bytes", lambda device: 100_000_000)
-    model = {"folder": str(tiny_pair.target.folder), "adapter": None}
-    request = {"op": "trace", "model": model | {"device": "cpu", "precision": "auto"}}
+    model = {"folder": str(tiny_pair.target.folder), "adapter": None, "stamps": []}
+    model |= {"device": "cpu", "precision": "auto"}
     with pytest.raises(MemlensError, match=r"0\.1 GB is free.*smaller model"):
-        service.Engine(lambda: None).answer(request)
-
-
-@pytest.mark.parametrize("damage", [lambda b: b"", lambda b: b[:-1], lambda b: b[:-1] + b"\1"])
-def test_a_damaged_cache_entry_is_a_missing_one(empty_cache, damage):
-    cache, trace = (
-        TraceCache("model", "fp32"),
-        Trace([0], [1], [-1.0], [-2.0], [1.0], ["a"], [-0.5]),
-    )
-    cache.put("a", trace)
-    assert cache.get("a") == trace
-    assert TraceCache("model", "bf16").get("a") is TraceCache("other", "fp32").get("a") is None
-    (entry,) = trace_dir().glob("*/*")
-    entry.write_bytes(damage(entry.read_bytes()))
-    assert cache.get("a") is None
+        service.Engine(lambda: None).answer({"op": "trace", "model": model, "adapter_on": True})

@@ -1,7 +1,7 @@
-"""Folders, adapters, other tokenizers and other architectures."""
+"""Folders, adapters and other tokenizers."""
 
+import itertools
 import os
-import shutil
 from contextlib import closing
 
 import pytest
@@ -73,25 +73,18 @@ def test_an_adapter_is_compared_with_its_own_base(host, tiny_pair, tmp_path, pre
     assert mean_error(on, without) > 0.1
 
 
-SHAPE = {"hidden_size": 32, "num_hidden_layers": 2, "num_attention_heads": 4, "vocab_size": 50_304}
-GROUPED = {"intermediate_size": 64, "num_key_value_heads": 2}
+def test_work_that_cuts_in_with_the_adapter_off_leaves_it_on(tiny_pair, tmp_path):
+    folder = str(tiny_pair.target.folder)
+    config = LoraConfig(r=2, target_modules=["dense"], init_lora_weights=False)
+    base = transformers.AutoModelForCausalLM.from_pretrained(folder)
+    get_peft_model(base, config).save_pretrained(tmp_path)
+    scorer = Scorer(folder, str(tmp_path), folder, "cpu", torch.float16, [])
+    on, off = (scorer.trace(TEXTS[:1], adapter=state) for state in (True, False))
+    moments, between = itertools.count(), []
 
+    def cut_in():
+        if next(moments) == 9:
+            between.extend(scorer.trace(TEXTS[:1], adapter=False))
 
-@pytest.mark.parametrize(
-    ("kind", "options"),
-    [
-        ("starcoder2", GROUPED | {"sliding_window": 16}),
-        ("qwen2", GROUPED),
-        ("gemma2", GROUPED | {"head_dim": 8, "final_logit_softcapping": 1.0}),
-        ("gpt2", {}),
-    ],
-)
-def test_other_architectures_on_random_weights(tiny_pair, tmp_path, kind, options):
-    torch.manual_seed(0)
-    config = transformers.AutoConfig.for_model(kind, **SHAPE, **options, initializer_range=0.3)
-    network = transformers.AutoModelForCausalLM.from_config(config)
-    network.save_pretrained(tmp_path)
-    tokenizer = tiny_pair.target.folder
-    shutil.copy(tokenizer / "tokenizer.json", tmp_path)
-    engine = Scorer(str(tmp_path), None, str(tokenizer), "cpu", torch.float32, ["bf16"])
-    assert mean_error(engine.trace(TEXTS), plain_log_probs(tokenizer, TEXTS, network)) <= 0.03
+    scorer.network.on_checkpoint = cut_in
+    assert scorer.trace(TEXTS[:1]) == on != off == between

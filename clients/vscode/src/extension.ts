@@ -79,6 +79,7 @@ export function activate(context: vscode.ExtensionContext): void {
     ),
     connection.status.event((now) => {
       status.show(now);
+      void vscode.commands.executeCommand("setContext", "memlens.state", now.state);
       void offerCalibration(context.globalState, now);
     }),
     connection.findings.event(tree.show.bind(tree)),

@@ -7,7 +7,7 @@ export const LANGUAGES = [
 ];
 
 export interface Status {
-  state: "idle" | "loading" | "ready" | "busy" | "uncalibrated" | "failed";
+  state: "idle" | "loading" | "ready" | "busy" | "uncalibrated" | "paused" | "failed";
   message: string;
   model?: string | null;
   device?: string | null;

@@ -8,6 +8,7 @@ const ICONS: Record<Status["state"], string> = {
   ready: "flame",
   busy: "sync~spin",
   uncalibrated: "warning",
+  paused: "debug-pause",
   failed: "error",
 };
 
@@ -34,6 +35,9 @@ export class StatusItem {
     const work = [
       { label: "$(search) Audit Workspace", command: "memlens.audit" },
       { label: "$(flame) Toggle Heat Map", command: "memlens.toggleHeatMap" },
+      this.status.state === "paused"
+        ? { label: "$(debug-start) Resume", command: "memlens.resume" }
+        : { label: "$(debug-pause) Pause", command: "memlens.pause" },
     ];
     const upkeep = [
       { label: `$(debug-restart) ${restart}`, command: "memlens.restart" },
@@ -49,7 +53,7 @@ export class StatusItem {
   private draw(): void {
     const { state, model, device, message, declined } = this.status;
     const hardware = device?.split(" ")[0]?.toUpperCase();
-    const hasNews = ["loading", "uncalibrated", "failed"].includes(state);
+    const hasNews = ["loading", "uncalibrated", "paused", "failed"].includes(state);
     const words = plain(
       [model ?? "memlens", hasNews ? state : hardware].filter(Boolean).join(" · "),
     );

@@ -117,6 +117,14 @@ print(json.dumps(known | {"fresh": FRESH_JAVASCRIPT}))`),
     await editor.gone(HEAT);
   });
 
+  it("pauses and resumes", async () => {
+    await editor.command("memlens: Pause");
+    await editor.see(STATUS, "pythia-410m · paused");
+    await (await editor.see(STATUS)).click();
+    await editor.pick("Resume");
+    await editor.see(STATUS, "pythia-410m · CPU");
+  });
+
   it("audits the workspace into the tree and Problems", async () => {
     await editor.command("memlens: Audit Workspace");
     await editor.see(".pane .message", /^3 of 4 scored functions flagged; 0.04 expected by chance/);

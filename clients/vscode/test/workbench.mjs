@@ -66,6 +66,7 @@ export class Workbench {
       EXTENSIONS_GALLERY: "{}",
       MEMLENS_DATA_DIR: join(this.home, "data"),
       MEMLENS_CONFIG_DIR: join(this.home, "config"),
+      MEMLENS_RUNTIME_DIR: this.home,
       ...environment,
     };
     execFileSync(node, [...base, "--install-extension", join(ROOT, "dist/memlens.vsix")], { env });

@@ -1,15 +1,24 @@
 """`memlens cache`"""
 
 import shutil
+from pathlib import Path
 
 import click
 
 from memlens.cli.terminal import console
+from memlens.model import quota
 from memlens.report.wording import visible
 from memlens.storage import cache_dir
 
 # Only these are ours to delete: MEMLENS_CACHE_DIR may name a folder that holds other things.
-_FOLDERS = ("traces", "writings", "activations", "sources", "fingerprints", "modes")
+_FOLDERS = (*quota.CAPPED, "sources", "fingerprints", "modes")
+
+
+def _size(file: Path) -> int:
+    try:
+        return file.lstat().st_size
+    except OSError:  # another process has just replaced or dropped it
+        return 0
 
 
 @click.command()
@@ -17,9 +26,10 @@ _FOLDERS = ("traces", "writings", "activations", "sources", "fingerprints", "mod
 def cache(clear: bool) -> None:
     """Show where the cache is and how large."""
     folders = [cache_dir() / name for name in _FOLDERS if (cache_dir() / name).is_dir()]
-    size = sum(file.lstat().st_size for folder in folders for file in folder.rglob("*"))
+    size = sum(_size(file) for folder in folders for file in folder.rglob("*"))
     if clear:
         for folder in folders:
             shutil.rmtree(folder)
+        (cache_dir() / quota.LEDGER).unlink(missing_ok=True)
     outcome = "deleted" if clear else "in use"
     console().print(visible(f"{cache_dir()}: {size / 1e6:,.1f} MB {outcome}"), soft_wrap=True)

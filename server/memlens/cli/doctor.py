@@ -20,8 +20,10 @@ from memlens.cli.terminal import console
 from memlens.errors import MemlensError
 from memlens.functional.execution import differential
 from memlens.functional.execution.sandboxes import sandbox_for
+from memlens.model.address import Address
 from memlens.model.choice import choose_model
 from memlens.model.client import Host
+from memlens.model.frames import Urgency
 from memlens.model.inventory import NotDownloaded, local_pair
 from memlens.model.resolve import describe_download
 from memlens.model.tracer import Tracer
@@ -38,9 +40,9 @@ _SAMPLE = "".join(f"def step_{n}(total):\n    return total * {n} + {n * n}\n" fo
 @options.model_options
 def doctor(**flags: Any) -> None:
     """Check this installation, and try the model if it is here. Downloads nothing."""
-    terminal = console()
-    with closing(Host()) as host:
-        for topic, state in _checks(options.settings_for(Path(), flags), host):
+    terminal, settings = console(), options.settings_for(Path(), flags)
+    with closing(Host(settings.threads, Urgency.WAITING)) as host:
+        for topic, state in _checks(settings, host):
             terminal.print(f"{topic:<13}{visible(state)}", soft_wrap=True)
 
 
@@ -58,6 +60,7 @@ def _checks(settings: Settings, host: Host) -> Iterator[tuple[str, str]]:
     yield "config", str(config_dir())
     yield "data", _writable(data_dir())
     yield "cache", _writable(cache_dir())
+    yield "host", Address.find().endpoint
     hardware = host.ask({"op": "hardware", "device": settings.device})
     yield "libraries", f"torch {hardware['torch']}, transformers {hardware['transformers']}"
     fast = ", ".join(hardware["fast_modes"]) or "none"

@@ -12,6 +12,7 @@ from memlens.cli import options
 from memlens.cli.terminal import console
 from memlens.errors import MemlensError
 from memlens.functional.prompts import subject_of
+from memlens.model.frames import Urgency
 from memlens.report.explanation import explanation
 from memlens.report.wording import place, visible
 from memlens.syntax.functions import Function
@@ -48,7 +49,7 @@ def explain(location: str, every_token: bool, **flags: Any) -> None:
         terminal.print(f"{heading}\n{too_short(function).summary}")
         return
     settings, accepted = options.settings_for(path, flags), partial(Baselines().reasons, path)
-    with options.analyzing(settings, flags) as (analyzer, progress):
+    with options.analyzing(settings, flags, Urgency.WAITING) as (analyzer, progress):
         judge = analyzer.judge(settings.fpr, settings.method)
         (evidence,) = analyzer.examine([function.snippet], judge.method, progress)
         score, regeneration = None if function.is_too_short else evidence.score, None

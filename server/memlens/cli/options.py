@@ -15,6 +15,7 @@ from memlens.errors import MemlensError
 from memlens.membership.methods import METHODS
 from memlens.model.catalog import Row, anchored
 from memlens.model.client import Host
+from memlens.model.frames import Urgency
 from memlens.model.resolve import describe_download
 from memlens.progress import Progress
 from memlens.regeneration import Regenerator
@@ -56,6 +57,7 @@ _MODEL_OPTIONS = (
 _HARDWARE_OPTIONS = (
     click.option("--device", type=click.Choice(DEVICES), help="Where models run."),
     click.option("--precision", type=click.Choice(PRECISIONS), help="Their arithmetic."),
+    click.option("--threads", type=int, metavar="N", help="Use at most N cores."),
 )
 _REGENERATION_OPTIONS = (
     click.option(
@@ -132,7 +134,9 @@ def require_outputs(data: Sequence[Path], *outputs: Path | None) -> None:
 
 
 @contextmanager
-def analyzing(settings: Settings, flags: Mapping[str, Any]) -> Iterator[tuple[Analyzer, Progress]]:
-    with closing(Host()) as host, showing_progress() as progress:
+def analyzing(
+    settings: Settings, flags: Mapping[str, Any], urgency: Urgency = Urgency.BACKGROUND
+) -> Iterator[tuple[Analyzer, Progress]]:
+    with closing(Host(settings.threads, urgency)) as host, showing_progress() as progress:
         cache = not flags.get("no_cache")
         yield Analyzer(settings, host, announce_download, progress, cache=cache), progress

@@ -70,7 +70,7 @@ def sensitivity(
     data = {str(path): read_tasks(path) for path in paths}
     plan = Plan(flags["sample"], settings.execute, flags["seed"])
     helpers = [anchored(flags[name], Path.cwd()) for name in ("paraphraser", "embedder")]
-    with closing(Host()) as host, showing_progress() as progress:
+    with closing(Host(settings.threads)) as host, showing_progress() as progress:
         study = Study(
             settings,
             host,

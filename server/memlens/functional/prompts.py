@@ -41,9 +41,8 @@ class Subject:
         # Room for a longer version, in coarse steps so that an edit keeps the cached answer.
         limit = 64 * (len(self.function.text) // 160 + 2)
         context = self.context if with_context else ""
-        return Prompt(
-            context, CONTEXT_TOKENS, self.signature, limit, rf"\n[ \t]{{0,{indent}}}{end}"
-        )
+        stop, body = rf"\n[ \t]{{0,{indent}}}{end}", self.function.text[len(self.signature) :]
+        return Prompt(context, CONTEXT_TOKENS, self.signature, limit, stop, draft=body)
 
     def version(self, continuation: str, is_cut: bool = False) -> Code | None:
         """The function that the model wrote, unless it never finished one."""

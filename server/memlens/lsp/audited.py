@@ -7,7 +7,6 @@ from typing import Any
 
 from lsprotocol import types
 
-from memlens.analysis import skips
 from memlens.lsp import to_proto
 from memlens.lsp.documents import Document, Documents
 from memlens.lsp.editor import Editor
@@ -16,6 +15,7 @@ from memlens.source.discovery import Skipped
 from memlens.storage import file_stamp
 from memlens.syntax.outline import Outline, still_holds
 from memlens.verdicts import MEMBERSHIP, Finding, Verdict, one_in
+from memlens.workspace import skips
 
 Verdicts = Callable[[Outline, Path | None], list[Verdict]]
 

@@ -27,6 +27,8 @@ NAMES = [
     to_proto.REGENERATE,
     to_proto.SENSITIVITY,
     to_proto.RELOAD,
+    to_proto.PAUSE,
+    to_proto.RESUME,
 ]
 # For clients that can offer choices but cannot ask for text.
 _REASONS = ["Our own code", "Third-party code, attributed", "Common idiom"]
@@ -55,6 +57,9 @@ class Commands:
                 self._session.runtime.retry()
                 self._session.configure()
                 self._session.reread_baselines()
+                return None
+            case to_proto.PAUSE | to_proto.RESUME:
+                self._session.runtime.pause(params.command == to_proto.PAUSE)
                 return None
         raise MemlensError(f"{params.command} is not one of {', '.join(NAMES)}.")
 

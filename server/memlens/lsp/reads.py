@@ -32,7 +32,7 @@ async def evidence(
     def tokens() -> Sequence[Token] | None:
         return runtime.scheduler.tokens.get(function.key) if runtime.scheduler else None
 
-    if tokens() is None:
+    if tokens() is None and not runtime.is_paused:
         document.look_at(offset)
         session.reconsider()
         with contextlib.suppress(TimeoutError):

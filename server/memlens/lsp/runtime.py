@@ -18,6 +18,7 @@ from memlens.lsp.tasks import in_thread, spawn
 from memlens.membership.methods import DEFAULT
 from memlens.model.catalog import Row
 from memlens.model.client import Host
+from memlens.model.frames import Urgency
 from memlens.model.inventory import NotDownloaded
 from memlens.model.resolve import describe_download
 from memlens.model.tracer import ModelChanged
@@ -41,7 +42,8 @@ class Runtime:
         self.analyzer: Analyzer | None = None
         self._task: asyncio.Task[None] | None = None
         self.may_ask = True  # off for a user who has declined, until they ask for something
-        self._is_wanted = self._declined = False
+        self._is_wanted = self._declined = self.is_paused = False
+        self._host: Host | None = None
         self._activity = "Starting"
         self._failure: str | None = None  # the models cannot run
         self._misconfigured: str | None = None  # they can, and nothing can be judged
@@ -67,7 +69,21 @@ class Runtime:
             self._make_judge(self.analyzer, self.settings)
         elif self._failure and not self._declined and previous.method != self.settings.method:
             self.restart()  # the failure may have been that method's
+        self._apply_limits()
         self._changed()
+
+    def pause(self, is_paused: bool) -> None:
+        self.is_paused = is_paused
+        self._apply_limits()
+        self._changed()
+
+    def _apply_limits(self) -> None:
+        if (scheduler := self.scheduler) and self.settings and self._host:
+            self._host.threads = self.settings.threads
+            scheduler.analyzer.tracer.store.cap_gb = self.settings.cache_gb
+            scheduler.is_paused = self.is_paused
+            scheduler.unload_after = 60 * self.settings.unload_after
+            scheduler.reconsider()
 
     def want(self) -> None:
         """Nothing is downloaded or loaded until there is code to score."""
@@ -98,10 +114,14 @@ class Runtime:
         pair = self.scheduler.analyzer.pair if self.scheduler else None
         if self.problem:
             state, message = "failed", self.problem
+        elif self.is_paused:
+            state, message = "paused", "Paused"
         elif not self._is_wanted:
             state, message = "idle", "Waiting for code to score"
         elif not (self.scheduler and self.judge and tracer):
             state, message = "loading", self._activity
+        elif self.scheduler.has_unloaded:
+            state, message = "idle", "The models are unloaded until there is code to score"
         elif not tracer.is_loaded:
             state, message = "loading", "Loading the models"
         elif self.judge.stored is None:
@@ -120,7 +140,8 @@ class Runtime:
 
     async def _run(self, settings: Settings) -> None:
         try:
-            with closing(Host()) as host:
+            with closing(Host(settings.threads, Urgency.WAITING)) as host:
+                self._host = host
                 analyzer = self.analyzer = await self._resolve(settings, host)
                 if not self._misconfigured:
                     self._make_judge(analyzer, self.settings or settings)
@@ -129,6 +150,7 @@ class Runtime:
                     self.scheduler = Scheduler(
                         analyzer, method, host, self._documents, self._changed
                     )
+                    self._apply_limits()
                     await self.scheduler.run()
         except ModelChanged:
             self.restart()

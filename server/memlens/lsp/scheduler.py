@@ -15,6 +15,7 @@ from memlens.lsp.tasks import in_thread
 from memlens.membership.methods import Method
 from memlens.membership.tokens import Token
 from memlens.model.client import Host
+from memlens.model.frames import Urgency
 from memlens.model.tracer import ModelChanged, groups
 from memlens.syntax.functions import Function
 
@@ -60,6 +61,10 @@ class Scheduler:
         self._errand: _Errand | None = None  # the one that has the model
         self._scoring: set[str] = set()  # or else these keys have it, for the editor
         self._has_ended = False
+        self.is_paused = False
+        self.unload_after = 0.0  # seconds of idleness, or 0 for never
+        self.has_unloaded = False
+        self._last_work = time.monotonic()
         self._wake = asyncio.Event()
 
     @property
@@ -75,14 +80,27 @@ class Scheduler:
         )
 
     def reconsider(self) -> None:
-        """Call when a document has opened, closed, come to rest, or been pointed at."""
+        """Call when a document has opened, closed, come to rest, or been pointed at.
+
+        Call it after a change to `is_paused` or `unload_after` too.
+        """
         wanted = {function.key for function in self._for_editor()[:1]}
         present = {f.key for d in self._documents for f in d.outline.functions}
         self.tokens = {key: tokens for key, tokens in self.tokens.items() if key in present}
-        is_stale = self._scoring and not self._scoring & present
+        is_stale = self._scoring and (self.is_paused or not self._scoring & present)
         if self.is_busy and (is_stale or wanted - self._scoring):
             self._host.interrupt()
+        self.make_way()
         self._wake.set()
+
+    def make_way(self) -> None:
+        """Call at each keystroke: the model is then free by the time that the user stops."""
+        if self._errand and not self._may_run(self._errand):
+            self._host.interrupt()
+
+    def _may_run(self, errand: _Errand) -> bool:
+        is_typing = any(document.due > time.monotonic() for document in self._documents)
+        return errand.priority == Priority.REQUEST or not (self.is_paused or is_typing)
 
     async def in_background(self, work: Callable[[], T], priority: Priority) -> T:
         """Run model work when nothing more urgent waits. It starts again if interrupted."""
@@ -125,18 +143,38 @@ class Scheduler:
                     errand.done.set_exception(Interrupted())
 
     async def _take_a_turn(self) -> None:
+        tracer = self.analyzer.tracer
+        errands = [e for e in self._errands if not e.done.done() and self._may_run(e)]
         if functions := self._for_editor():
             await self._score(functions)
-        elif waiting := [errand for errand in self._errands if not errand.done.done()]:
-            await self._run(min(waiting, key=lambda errand: errand.priority))
-        elif not self.analyzer.tracer.is_loaded:
+        elif errands:
+            await self._run(min(errands, key=lambda errand: errand.priority))
+        elif not (tracer.is_loaded or self.has_unloaded or self.is_paused):
             self._changed()
-            await in_thread(self.analyzer.tracer.load)  # so that the first edit need not wait
+            await self._work(tracer.load, Urgency.WAITING)  # so that the first edit need not wait
         else:
             self._changed()
-            await self._wake.wait()
+            await self._rest()
+
+    async def _work(self, work: Callable[[], T], urgency: Urgency) -> T:
+        self._host.urgency, self.has_unloaded = urgency, False
+        try:
+            return await in_thread(work)
+        finally:
+            self._last_work = time.monotonic()
+
+    async def _rest(self) -> None:
+        may_unload = self.unload_after and not self.has_unloaded
+        left = self._last_work + self.unload_after - time.monotonic()
+        try:
+            await asyncio.wait_for(self._wake.wait(), left if may_unload else None)
+        except TimeoutError:
+            self.analyzer.tracer.unload()
+            self.has_unloaded = True
 
     def _for_editor(self) -> list[Function]:
+        if self.is_paused:
+            return []
         resting = (document for document in self._documents if document.due <= time.monotonic())
         for document in sorted(resting, key=lambda document: -document.touched):
             if waiting := self.waiting_in(document):
@@ -152,8 +190,10 @@ class Scheduler:
     async def _score(self, functions: Sequence[Function]) -> None:
         self._scoring = {function.key for function in functions}
         self._changed()
+        # Of one function, the host keeps what it takes to follow the next edit.
+        urgency = Urgency.EDIT if len(functions) == 1 else Urgency.WAITING
         try:
-            examined = await in_thread(lambda: self._examine(functions))
+            examined = await self._work(lambda: self._examine(functions), urgency)
         finally:
             self._scoring = set()
         for key, evidence in examined.items():
@@ -163,7 +203,9 @@ class Scheduler:
         self._errand = errand
         self._changed()
         try:
-            result = await in_thread(errand.work)
+            was_asked_for = errand.priority == Priority.REQUEST
+            urgency = Urgency.WAITING if was_asked_for else Urgency.BACKGROUND
+            result = await self._work(errand.work, urgency)
             if not errand.done.done():
                 errand.done.set_result(result)
         except ModelChanged:

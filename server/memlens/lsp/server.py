@@ -3,6 +3,7 @@
 import asyncio
 import inspect
 import os
+import sys
 from collections.abc import Callable
 from typing import Any, NoReturn
 
@@ -153,6 +154,7 @@ async def _exit_with(editor: psutil.Process) -> NoReturn:
 
 def run(flags: dict[str, Any]) -> NoReturn:
     server = _Server(flags)
+    sys.setswitchinterval(0.0005)  # or a hover would wait 5 ms at each turn, behind an audit
     server.start_io(*claim_standard_streams(buffered=True))
-    # A thread may be deep in a download. The model host ends when its pipe closes.
+    # A thread may be deep in a download. The model host sees its client go.
     os._exit(0 if server.was_shut_down else 1)

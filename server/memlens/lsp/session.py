@@ -68,6 +68,8 @@ class Session:
         if self.documents.get(document.uri) is not document:
             return
         if (wait := document.due - time.monotonic()) > 0:
+            if self.runtime.scheduler:
+                self.runtime.scheduler.make_way()
             due = document.due
             asyncio.get_running_loop().call_later(
                 wait, lambda: self.edited(document) if document.due == due else None
@@ -80,7 +82,8 @@ class Session:
         documents = [document for uri in uris if (document := self.documents.get(uri))]
         files = {document.file for document in documents}
         for file in files:
-            self.audited.closing(file, is_scored=all(map(self.is_settled, documents)))
+            is_scored = not self.runtime.is_paused and all(map(self.is_settled, documents))
+            self.audited.closing(file, is_scored=is_scored)
         for document in documents:
             self.documents.close(document.uri)
             self.publisher.forget(document)
@@ -116,7 +119,8 @@ class Session:
 
     def is_settled(self, document: Document) -> bool:
         """Whether waiting would bring nothing more."""
-        if self.runtime.problem or self.documents.get(document.uri) is not document:
+        is_closed = self.documents.get(document.uri) is not document
+        if self.runtime.problem or self.runtime.is_paused or is_closed:
             return True
         if self.runtime.scheduler is None:
             return not any(function.is_scorable for function in document.outline.functions)
@@ -158,7 +162,13 @@ class Session:
     def _draw(self, document: Document) -> None:
         scheduler = self.runtime.scheduler
         waiting = len(scheduler.waiting_in(document)) if scheduler else None
-        state = document.version, document.text, waiting, self.runtime.problem
+        state = (
+            document.version,
+            document.text,
+            waiting,
+            self.runtime.problem,
+            self.runtime.is_paused,
+        )
         if self._drawn.get(document) != state:
             self._drawn[document] = state
             self.audited.update([document.file])

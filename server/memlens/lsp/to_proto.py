@@ -16,7 +16,7 @@ from memlens.verdicts import MEMBERSHIP, Finding, Verdict
 
 AUDIT, ACCEPT = "memlens.auditWorkspace", "memlens.accept"
 EXPLAIN, REGENERATE, RELOAD = "memlens.explain", "memlens.regenerate", "memlens.reload"
-SENSITIVITY = "memlens.sensitivity"
+SENSITIVITY, PAUSE, RESUME = "memlens.sensitivity", "memlens.pause", "memlens.resume"
 
 _SEVERITIES = {
     "note": types.DiagnosticSeverity.Information,

@@ -29,6 +29,7 @@ async def audit_workspace(session: Session, progress: Progress) -> None:
     runtime = session.runtime
     runtime.want()
     runtime.retry()
+    runtime.pause(False)
     progress("Starting the model", None)
     await session.until(lambda: (runtime.judge and runtime.scheduler) or runtime.problem)
     if not (scheduler := runtime.scheduler) or runtime.problem:

@@ -1,44 +1,50 @@
-"""Traces on disk: a msgpack file for each text, model and numeric mode."""
+"""Models' answers on disk, a file for each. Any number of processes may share them."""
 
+import contextlib
 import hashlib
+import os
 import zlib
 from pathlib import Path
 
-import msgpack
-
-from memlens.model.trace import TRACE_VERSION, Trace
+from memlens.model import quota
+from memlens.model.trace import TRACE_VERSION
 from memlens.storage import cache_dir, write_atomically
 
+DEFAULT_GB = 2.0
+TRACES = "traces"
 _CHECKSUM_BYTES = 4
 
 
-def trace_dir() -> Path:
-    return cache_dir() / "traces"
+def trace_key(identity: str, mode: str, text: str) -> str:
+    return f"{TRACE_VERSION}\0{identity}\0{mode}\0{text}"
 
 
-class TraceCache:
-    def __init__(self, identity: str, mode: str) -> None:
-        self._folder = trace_dir()
-        self._prefix = f"{TRACE_VERSION}\0{identity}\0{mode}\0"
+class Store:
+    def __init__(self, cap_gb: float = DEFAULT_GB) -> None:
+        self.cap_gb = cap_gb
+        self._root = cache_dir()
 
-    def get(self, text: str) -> Trace | None:
+    def get(self, topic: str, key: str) -> bytes | None:
         """A damaged entry counts as a missing one."""
-        path = self._path(text)
+        path = self.path(topic, key)
         try:
             content = path.read_bytes()
-            checksum, body = content[:_CHECKSUM_BYTES], content[_CHECKSUM_BYTES:]
-            return Trace(*msgpack.unpackb(body)) if checksum == _checksum(path, body) else None
-        except (OSError, ValueError, TypeError):
+        except OSError:
             return None
+        with contextlib.suppress(OSError):
+            os.utime(path)  # the least recently used go first
+        body = content[_CHECKSUM_BYTES:]
+        return body if content[:_CHECKSUM_BYTES] == _checksum(path, body) else None
 
-    def put(self, text: str, trace: Trace) -> None:
-        path = self._path(text)
-        body = msgpack.packb(trace.columns(), use_single_float=True)
+    def put(self, topic: str, key: str, body: bytes) -> None:
+        path = self.path(topic, key)
         write_atomically(path, _checksum(path, body) + body, private=True)
+        if topic in quota.CAPPED:
+            quota.charge(self._root, _CHECKSUM_BYTES + len(body), int(self.cap_gb * 1e9))
 
-    def _path(self, text: str) -> Path:
-        key = hashlib.sha256((self._prefix + text).encode()).hexdigest()
-        return self._folder / key[:2] / key[2:]
+    def path(self, topic: str, key: str) -> Path:
+        name = hashlib.sha256(key.encode(errors="replace")).hexdigest()
+        return self._root.joinpath(topic, *((name[:2], name[2:]) if topic == TRACES else (name,)))
 
 
 def _checksum(path: Path, body: bytes) -> bytes:
@@ -47,28 +53,9 @@ def _checksum(path: Path, body: bytes) -> bytes:
 
 def recall(topic: str, key: str) -> str | None:
     """A small fact that was slow to find out, or None."""
-    content = recall_bytes(topic, key)
+    content = Store().get(topic, key)
     return None if content is None else content.decode()
 
 
 def remember(topic: str, key: str, fact: str) -> None:
-    remember_bytes(topic, key, fact.encode())
-
-
-def recall_bytes(topic: str, key: str) -> bytes | None:
-    path = _memo_path(topic, key)
-    try:
-        content = path.read_bytes()
-    except OSError:
-        return None
-    body = content[_CHECKSUM_BYTES:]
-    return body if content[:_CHECKSUM_BYTES] == _checksum(path, body) else None
-
-
-def remember_bytes(topic: str, key: str, body: bytes) -> None:
-    path = _memo_path(topic, key)
-    write_atomically(path, _checksum(path, body) + body, private=True)
-
-
-def _memo_path(topic: str, key: str) -> Path:
-    return cache_dir() / topic / hashlib.sha256(key.encode(errors="replace")).hexdigest()
+    Store().put(topic, key, fact.encode())

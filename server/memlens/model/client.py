@@ -1,4 +1,4 @@
-"""The parent's side of the model host: starting it, asking it, and outliving it."""
+"""A program's side of the model host: finding or starting it, asking it, and outliving it."""
 
 import contextlib
 import logging
@@ -6,103 +6,153 @@ import os
 import subprocess
 import sys
 import threading
-from collections import deque
-from typing import IO, Any, cast
+import time
+from multiprocessing import AuthenticationError
+from multiprocessing.connection import Client, Connection
+from typing import Any
 
 from memlens.errors import Interrupted, MemlensError
 from memlens.model import frames
+from memlens.model.address import Address
+from memlens.model.frames import Frame, Urgency
 
 _MAX_DEATHS = 3
+_STARTING_SECONDS = 60
+_ENVIRONMENT = {"HF_HUB_OFFLINE": "1", "TOKENIZERS_PARALLELISM": "false"}
 _log = logging.getLogger(__name__)
 
 
-class _Process:
-    def __init__(self) -> None:
-        self.child = subprocess.Popen(
-            # -P keeps the working folder off the import path: a torch.py there must not run.
-            [sys.executable, "-P", "-m", "memlens.model.host"],
-            stdin=subprocess.PIPE,
-            stdout=subprocess.PIPE,
-            stderr=subprocess.PIPE,
-            bufsize=0,
-            env=os.environ | {"HF_HUB_OFFLINE": "1", "TOKENIZERS_PARALLELISM": "false"},
-            creationflags=getattr(subprocess, "CREATE_NO_WINDOW", 0),
-        )
-        self.requests = cast(IO[bytes], self.child.stdin)
-        self._replies = cast(IO[bytes], self.child.stdout)
-        self.replies = frames.receive(self._replies)
-        self.last_words: deque[str] = deque(maxlen=1)
-        self._drain = threading.Thread(target=self._log_output, daemon=True)
-        self._drain.start()
-
-    def _log_output(self) -> None:
-        with cast(IO[bytes], self.child.stderr) as output:
-            for line in output:
-                if text := line.decode(errors="replace").rstrip():
-                    self.last_words.append(text)
-                    _log.debug("host: %s", text)
-
-    def end(self) -> None:
-        self.child.kill()
-        self.child.wait()
-        self._drain.join(timeout=1)
-        self.requests.close()
-        self._replies.close()
-
-
 class Host:
-    """Started on first use. One thread asks; any thread may interrupt or close."""
+    """Connected on first use. One thread asks; any thread may interrupt or close."""
 
-    def __init__(self) -> None:
-        self._process: _Process | None = None
+    def __init__(self, threads: int = 0, urgency: Urgency = Urgency.BACKGROUND) -> None:
+        self.threads, self.urgency = threads, urgency  # of the next request
+        self._address: Address | None = None
+        self._connection: Connection | None = None
+        self._child: subprocess.Popen[bytes] | None = None
+        self._logged = 0
         self._lock = threading.Lock()
-        self._closed = False
-        self._interrupted = False
+        self._closed = self._interrupted = self._is_asking = False
 
-    def ask(self, request: frames.Frame) -> Any:
+    def ask(self, request: Frame) -> Any:
+        address = self._address = self._address or Address.find()
+        request = request | {"threads": self.threads, "urgency": self.urgency}
         for _ in range(_MAX_DEATHS):
-            with self._lock:
-                if self._closed or self._interrupted:
-                    raise Interrupted
-                process = self._process = self._process or _Process()
-                with contextlib.suppress(OSError):  # a dead host shows as a missing reply
-                    frames.send(process.requests, request)
-            try:
-                reply = next(process.replies, None)
-            except (OSError, ValueError):
-                reply = None
+            reply = self._exchange(address, request)
+            if _log.isEnabledFor(logging.DEBUG):
+                lines = _output(address)
+                for line in lines[self._logged :]:
+                    _log.debug("host: %s", line)
+                self._logged = len(lines)
             if reply is None:
-                self._end()
-            elif "error" in reply:
+                continue
+            if "error" in reply:
                 raise MemlensError(reply["error"])
-            elif "interrupted" in reply:
+            if "interrupted" in reply:
                 raise Interrupted
-            else:
-                return reply["result"]
-        if self._closed:
-            raise Interrupted
-        cause = "".join(process.last_words) or f"exit status {process.child.returncode}"
+            return reply["result"]
         raise MemlensError(
-            f"The model process stopped {_MAX_DEATHS} times in a row ({cause}). Too little memory "
-            "is the usual cause: choose a smaller model, or run `memlens doctor`."
+            f"The model process stopped {_MAX_DEATHS} times in a row ({self._cause(address)}). Too "
+            "little memory is the usual cause: choose a smaller model, or run `memlens doctor`."
         )
 
     def interrupt(self) -> None:
-        """Stop the running request at the model's next layer, and refuse more until `resume`."""
+        """Stop the running request at the model's next product, and refuse more until `resume`."""
         with self._lock, contextlib.suppress(OSError):
             self._interrupted = True
-            if self._process is not None:
-                frames.send(self._process.requests, {"op": "interrupt"})
+            if self._connection is not None:
+                frames.send(self._connection, {"op": "interrupt"})
 
     def resume(self) -> None:
         self._interrupted = False
 
+    def release(self) -> None:
+        """Let the host unload our models, and end if we were its last client. `ask` comes back."""
+        with self._lock:
+            if self._connection is not None and not self._is_asking:
+                self._connection.close()
+                self._connection = None
+
     def close(self) -> None:
         self._closed = True
-        self._end()
+        self.release()
 
-    def _end(self) -> None:
-        with self._lock:
-            process, self._process = self._process, None
-        if process is not None:
-            process.end()
+    def _exchange(self, address: Address, request: Frame) -> Frame | None:
+        """None where the host died."""
+        reply, is_pending = None, False
+        try:
+            with self._lock:
+                self._require_leave()
+                self._is_asking = True
+            connection = self._connection or self._connect(address)
+            if connection is None:
+                return None
+            with contextlib.suppress(OSError, EOFError):
+                with self._lock:
+                    self._connection = connection
+                    self._require_leave()
+                    is_pending = True
+                    frames.send(connection, request)
+                while not connection.poll(0.2):
+                    if self._closed:
+                        raise Interrupted
+                reply = frames.receive(connection)
+            return reply
+        finally:
+            self._is_asking = False
+            if self._closed or (is_pending and reply is None):
+                self.release()
+
+    def _require_leave(self) -> None:
+        if self._closed or self._interrupted:
+            raise Interrupted
+
+    def _connect(self, address: Address) -> Connection | None:
+        deadline, child = time.monotonic() + _STARTING_SECONDS, None
+        while time.monotonic() < deadline:
+            with contextlib.suppress(OSError, EOFError, AuthenticationError):
+                return Client(address.endpoint, authkey=address.key.read_bytes())
+            self._require_leave()
+            if child is None or child.returncode == 0:  # it gave way to one that has since left
+                child = self._child = _start(address)
+            elif child.returncode is not None:
+                return None
+            time.sleep(0.02)
+        raise MemlensError(
+            f"The model process did not answer in {_STARTING_SECONDS} s. End any process named "
+            f"memlens.model.host, and try again. Its output is in {address.log}."
+        )
+
+    def _cause(self, address: Address) -> str:
+        status = None
+        if self._child:
+            with contextlib.suppress(subprocess.TimeoutExpired):
+                status = self._child.wait(timeout=2)
+        return [f"exit status {status}" if status else "it left no message", *_output(address)][-1]
+
+
+def _start(address: Address) -> "subprocess.Popen[bytes]":
+    """Apart from our terminal, session and working folder, since it may outlive us."""
+    windows = ("CREATE_NO_WINDOW", "CREATE_NEW_PROCESS_GROUP")
+    with open(address.log, "ab", opener=lambda name, flags: os.open(name, flags, 0o600)) as log:
+        child = subprocess.Popen(
+            # -P keeps the working folder off the import path.
+            [sys.executable, "-P", "-m", "memlens.model.host", address.stem],
+            stdin=subprocess.DEVNULL,
+            stdout=log,
+            stderr=log,
+            cwd=address.stem.parent,
+            env=os.environ | _ENVIRONMENT,
+            start_new_session=True,
+            creationflags=sum(getattr(subprocess, flag, 0) for flag in windows),
+        )
+    threading.Thread(target=child.wait, daemon=True).start()  # so that it leaves no zombie
+    return child
+
+
+def _output(address: Address) -> list[str]:
+    try:
+        lines = address.log.read_text(errors="replace").splitlines()
+    except OSError:
+        return []
+    return [line for line in lines if line.strip()]

@@ -1,22 +1,27 @@
-"""The wire between memlens and its model host: a stream of msgpack maps."""
+"""The wire between memlens and its model host: msgpack maps, one to a message."""
 
-from collections.abc import Iterator
-from typing import IO, Any
+from enum import IntEnum
+from multiprocessing.connection import Connection
+from typing import Any
 
 import msgpack
 
 Frame = dict[str, Any]
 
 
-def send(stream: IO[bytes], frame: Frame) -> None:
-    pending = memoryview(msgpack.packb(frame, use_single_float=True))
-    while pending:  # an unbuffered pipe may take part of a write
-        pending = pending[stream.write(pending) :]
+class Urgency(IntEnum):
+    """The lowest number goes first, whichever client it comes from."""
+
+    EDIT = 0  # the function under the cursor
+    WAITING = 1  # other things that somebody is looking at
+    BACKGROUND = 2
 
 
-def receive(stream: IO[bytes]) -> Iterator[Frame]:
-    """The stream must be unbuffered, so that a read returns what has arrived."""
-    unpacker = msgpack.Unpacker(max_buffer_size=2**30)
-    while data := stream.read(1 << 16):
-        unpacker.feed(data)
-        yield from unpacker
+def send(connection: Connection, frame: Frame) -> None:
+    connection.send_bytes(msgpack.packb(frame, use_single_float=True))
+
+
+def receive(connection: Connection) -> Frame:
+    """Never `Connection.recv`, which unpickles."""
+    frame: Frame = msgpack.unpackb(connection.recv_bytes())
+    return frame

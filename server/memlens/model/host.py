@@ -1,48 +1,87 @@
-"""The child process in which models live. It ends as soon as its parent's pipe closes."""
+"""The process in which a user's models live, for all of their editor windows and commands."""
 
+import contextlib
 import os
-import queue
-import signal
+import secrets
+import sys
 import threading
+import time
 import traceback
-from typing import BinaryIO
+from collections.abc import Callable
+from concurrent.futures import Future
+from multiprocessing import AuthenticationError
+from multiprocessing.connection import Connection, Listener, answer_challenge, deliver_challenge
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, NoReturn
 
-from memlens.errors import Interrupted, MemlensError
+from filelock import FileLock, Timeout
+
+from memlens.errors import Interrupted, MemlensError, NoRoom
 from memlens.model import frames
-from memlens.stdio import claim_standard_streams
+from memlens.model.address import Address
+from memlens.model.frames import Frame, Urgency
+from memlens.model.priority import lower_thread_priority
+from memlens.model.turns import Ticket, Turns
+from memlens.storage import write_atomically
+
+if TYPE_CHECKING:
+    from memlens.model.engine.service import Engine
+
+# Long enough for a reloaded window, or a script's next command, to find its models still there.
+_LINGER_SECONDS = 5
 
 
-def _listen(stream: BinaryIO, requests: "queue.Queue[frames.Frame]", stop: threading.Event) -> None:
-    try:
-        for frame in frames.receive(stream):
-            if frame["op"] == "interrupt":
-                stop.set()
-            else:
-                stop.clear()
-                requests.put(frame)
-    finally:
-        os._exit(0)  # in the middle of a forward pass, if need be
+class _Server:
+    def __init__(self, address: Address) -> None:
+        self.turns = Turns()
+        self.engine: Future[Engine] = Future()
+        self._address, self._key = address, secrets.token_bytes(32)
+        self._clients: set[Connection] = set()
+        self._last_left = time.monotonic()
+        write_atomically(address.key, self._key, private=True)
+        if sys.platform != "win32":
+            Path(address.endpoint).unlink(missing_ok=True)  # a killed host's
+        self._listener = Listener(address.endpoint, backlog=64)
 
+    def accept(self) -> NoReturn:
+        while True:
+            with contextlib.suppress(OSError):
+                _in_thread(self._serve, self._listener.accept())
 
-def main() -> None:
-    signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C is the parent's to handle
-    incoming, outgoing = claim_standard_streams(buffered=False)
-    requests: queue.Queue[frames.Frame] = queue.Queue()
-    stop = threading.Event()
-    threading.Thread(target=_listen, args=(incoming, requests, stop), daemon=True).start()
+    def exit_when_alone(self) -> NoReturn:
+        while self._clients or time.monotonic() < self._last_left + _LINGER_SECONDS:
+            time.sleep(0.5)
+        with contextlib.suppress(OSError):
+            self._listener.close()
+            self._address.key.unlink()
+        os._exit(0)  # in the middle of loading, if need be
 
-    from memlens.model.engine.service import Engine  # only now may a library print
+    def _serve(self, client: Connection) -> None:
+        ticket = Ticket(Urgency.BACKGROUND)
+        with client, contextlib.suppress(EOFError, OSError, AuthenticationError):
+            deliver_challenge(client, self._key)
+            answer_challenge(client, self._key)
+            self._clients.add(client)
+            try:
+                while True:
+                    if (request := frames.receive(client))["op"] == "interrupt":
+                        self.turns.cancel(ticket)
+                    else:
+                        ticket = Ticket(request["urgency"])
+                        _in_thread(self._reply, client, request, ticket)
+            finally:
+                self.turns.cancel(ticket)
+                self._last_left = time.monotonic()
+                self._clients.remove(client)
+        time.sleep(_LINGER_SECONDS)
+        self.engine.result().forget(client)
 
-    def checkpoint() -> None:
-        if stop.is_set():
-            raise Interrupted
-
-    engine = Engine(checkpoint)
-    while True:
-        request = requests.get()
-        reply: frames.Frame
+    def _reply(self, client: Connection, request: Frame, ticket: Ticket) -> None:
+        if ticket.urgency == Urgency.BACKGROUND:
+            lower_thread_priority()
+        reply: Frame
         try:
-            reply = {"result": engine.answer(request)}
+            reply = {"result": self._answer(client, request, ticket)}
         except Interrupted:
             reply = {"interrupted": True}
         except MemlensError as error:
@@ -51,7 +90,41 @@ def main() -> None:
             traceback.print_exc()
             summary = " ".join(str(error).split())[:400]
             reply = {"error": f"The model failed to run: {type(error).__name__}: {summary}"}
-        frames.send(outgoing, reply)
+        with contextlib.suppress(OSError):
+            frames.send(client, reply)
+
+    def _answer(self, client: Connection, request: Frame, ticket: Ticket) -> Any:
+        engine = self.engine.result()
+        if ticket.urgency < Urgency.BACKGROUND:
+            with contextlib.suppress(NoRoom), self.turns.turn(ticket):
+                return engine.answer(request, client)
+            # Work that was set aside for this request holds memory, so let it finish.
+            ticket.urgency = Urgency.BACKGROUND
+        with self.turns.turn(ticket):
+            return engine.answer(request, client)
+
+
+def _in_thread(work: Callable[..., object], *arguments: object) -> None:
+    threading.Thread(target=work, args=arguments, daemon=True).start()
+
+
+def main() -> None:
+    address = Address(Path(sys.argv[1]))
+    os.umask(0o077)
+    lock = FileLock(address.lock)
+    try:
+        lock.acquire(blocking=False)
+    except Timeout:
+        return  # another client started a host at the same moment
+    address.log.write_bytes(b"")
+    server = _Server(address)
+    _in_thread(server.accept)
+    _in_thread(server.exit_when_alone)
+
+    from memlens.model.engine.service import Engine  # takes seconds, in which clients can connect
+
+    server.engine.set_result(Engine(server.turns.checkpoint))
+    threading.Event().wait()
 
 
 if __name__ == "__main__":

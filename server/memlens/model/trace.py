@@ -4,6 +4,8 @@ import math
 from dataclasses import dataclass, fields
 from typing import Any
 
+import msgpack
+
 # Raise this when a change to tokenizing, windows or the fields makes cached traces wrong.
 TRACE_VERSION = 1
 
@@ -26,6 +28,14 @@ class Trace:
 
     def columns(self) -> list[list[Any]]:
         return [getattr(self, column.name) for column in fields(self)]
+
+    @classmethod
+    def unpack(cls, content: bytes) -> "Trace":
+        return cls(*msgpack.unpackb(content))
+
+    def pack(self) -> bytes:
+        """A tenth of the size that its lists take in memory."""
+        return bytes(msgpack.packb(self.columns(), use_single_float=True))
 
     @property
     def is_finite(self) -> bool:

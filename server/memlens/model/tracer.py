@@ -6,7 +6,7 @@ from importlib.metadata import version
 from typing import Any
 
 from memlens.errors import MemlensError
-from memlens.model.cache import TraceCache, recall, recall_bytes, remember, remember_bytes
+from memlens.model.cache import DEFAULT_GB, TRACES, Store, recall, remember, trace_key
 from memlens.model.client import Host
 from memlens.model.folders import weight_bytes
 from memlens.model.resolve import Model, Pair
@@ -22,7 +22,17 @@ class ModelChanged(MemlensError):
 
 
 class Tracer:
-    def __init__(self, pair: Pair, host: Host, device: str, precision: str, *, cache: bool) -> None:
+    def __init__(
+        self,
+        pair: Pair,
+        host: Host,
+        device: str,
+        precision: str,
+        *,
+        cache: bool,
+        cache_gb: float = DEFAULT_GB,
+    ) -> None:
+        self.store = Store(cache_gb)
         self._pair = pair
         self._host = host
         self._options = {"device": device, "precision": precision}
@@ -50,10 +60,21 @@ class Tracer:
         for model in self._pair.models:
             self._load(model, progress)
 
+    def unload(self) -> None:
+        """The models load again when they are next needed."""
+        self._loaded.clear()
+        self._host.release()
+
     def trace(
         self, texts: Sequence[str], progress: Progress = silent, models: Sequence[Model] = ()
     ) -> list[tuple[Trace, ...]]:
         """For each text, the target's trace and then each reference's, or those of `models`."""
+        return list(self.stream(texts, progress, models))
+
+    def stream(
+        self, texts: Sequence[str], progress: Progress = silent, models: Sequence[Model] = ()
+    ) -> Iterator[tuple[Trace, ...]]:
+        """As `trace`, but each stays packed until it is taken."""
         self._require_current()
         found = {model: self._cached(model, texts) for model in models or self._pair.models}
         missing = {m: sorted({t for t in texts if t not in found[m]}, key=len) for m in found}
@@ -69,7 +90,7 @@ class Tracer:
                 progress("Scoring", done / total)
                 found[model].update(zip(group, self._run(model, group), strict=True))
                 done += self._costs[model] * sum(map(len, group))
-        return [tuple(found[model][text] for model in found) for text in texts]
+        return (tuple(Trace.unpack(found[model][text]) for model in found) for text in texts)
 
     def _load(self, model: Model, progress: Progress) -> None:
         if model not in self._loaded:
@@ -83,20 +104,20 @@ class Tracer:
         # fp32 agrees across devices far more closely than any half-width mode does with itself.
         return "fp32" if mode and mode.endswith("fp32") else mode
 
-    def _cache(self, model: Model) -> TraceCache | None:
-        mode = self.cache_mode(model)
-        return TraceCache(model.identity, mode) if mode else None
-
-    def _cached(self, model: Model, texts: Sequence[str]) -> dict[str, Trace]:
-        cache = self._cache(model)
-        return {text: trace for text in texts if cache and (trace := cache.get(text))}
+    def _cached(self, model: Model, texts: Sequence[str]) -> dict[str, bytes]:
+        if (mode := self.cache_mode(model)) is None:
+            return {}
+        keys = {text: trace_key(model.identity, mode, text) for text in texts}
+        return {
+            text: packed for text, key in keys.items() if (packed := self.store.get(TRACES, key))
+        }
 
     def ask(self, model: Model, op: str, **payload: Any) -> Any:
         spec = {
             **self._options,
             "stamps": [stamp for _, stamp in model.stamps],  # so that new weights are loaded anew
-            "folder": str(model.folder),
-            "adapter": str(model.adapter) if model.adapter else None,
+            "folder": str(model.folder.absolute()),
+            "adapter": str(model.adapter.absolute()) if model.adapter else None,
         }
         reply = self._host.ask({"op": op, "model": spec, "adapter_on": model.adapter_on, **payload})
         self._require_current()
@@ -113,18 +134,18 @@ class Tracer:
             mode = self.cache_mode(model)
             return mode and f"{model.identity} {mode} {key}"
 
-        content = recall_bytes(topic, known) if (known := full_key()) else None
+        content = self.store.get(topic, known) if (known := full_key()) else None
         if content is None:
             content = work()
             if known := full_key():
-                remember_bytes(topic, known, content)
+                self.store.put(topic, known, content)
         return content
 
-    def _run(self, model: Model, texts: list[str]) -> list[Trace]:
-        traces = [Trace(*columns) for columns in self.ask(model, "trace", texts=texts)["traces"]]
-        if cache := self._cache(model):
-            for text, trace in zip(texts, traces, strict=True):
-                cache.put(text, trace)
+    def _run(self, model: Model, texts: list[str]) -> list[bytes]:
+        traces: list[bytes] = self.ask(model, "trace", texts=texts)["traces"]
+        if mode := self.cache_mode(model):
+            for text, packed in zip(texts, traces, strict=True):
+                self.store.put(TRACES, trace_key(model.identity, mode, text), packed)
         return traces
 
     def _require_current(self) -> None:

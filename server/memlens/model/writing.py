@@ -2,9 +2,8 @@
 
 import json
 from collections.abc import Sequence
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, field
 
-from memlens.model.cache import recall, remember
 from memlens.model.resolve import Model
 from memlens.model.trace import Trace
 from memlens.model.tracer import Tracer
@@ -25,6 +24,8 @@ class Prompt:
     is_chat: bool = False  # whether the opening is a user's message to an instruction model
     temperature: float = 0.0  # 0 is greedy
     seed: int = 0
+    # A guess at the answer, which can only make it come sooner. So it is no part of a cache key.
+    draft: str = field(default="", repr=False, compare=False)
 
 
 @dataclass(frozen=True)
@@ -57,7 +58,7 @@ class Writer:
             for prompt, answer in zip(group, reply["answers"], strict=True):
                 found[prompt] = Written(*answer)
                 if key := self._key(model, prompt):
-                    remember("writings", key, json.dumps(answer))
+                    self._tracer.store.put("writings", key, json.dumps(answer).encode())
         return [found[prompt] for prompt in prompts]
 
     def read(self, model: Model, texts: Sequence[str]) -> list[Trace]:
@@ -65,7 +66,7 @@ class Writer:
 
     def _cached(self, model: Model, prompt: Prompt) -> Written | None:
         key = self._key(model, prompt)
-        answer = recall("writings", key) if key else None
+        answer = self._tracer.store.get("writings", key) if key else None
         return Written(*json.loads(answer)) if answer else None
 
     def _key(self, model: Model, prompt: Prompt) -> str | None:

@@ -4,6 +4,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cache
 
+from memlens.analysis import tracer_for
 from memlens.functional.execution.differential import LANGUAGES
 from memlens.functional.execution.sandboxes import sandbox_for
 from memlens.model import prose
@@ -83,8 +84,7 @@ class Study:
         return resolve_model(name, self.consent, self.progress)
 
     def _tracer(self, model: Model) -> Tracer:
-        device, precision = self.settings.device, self.settings.precision
-        return Tracer(Pair(model, ()), self.host, device, precision, cache=self.use_cache)
+        return tracer_for(Pair(model, ()), self.host, self.settings, cache=self.use_cache)
 
 
 def _titled(progress: Progress, title: str) -> Progress:

@@ -1,12 +1,13 @@
 """Every function definition in a tree, nested or not, with its name."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Literal
 
 from tree_sitter import Node, QueryCursor
 
 from memlens.syntax.languages import Language, function_query
+from memlens.syntax.parsing import Parsed
 
 # Parents that give a function expression its name, and the fields that may hold the name.
 _BINDINGS = {
@@ -45,8 +46,40 @@ class Definition:
     code_size: int  # syntax nodes, so that comments and white space do not count
 
 
-def find_definitions(language: Language, root: Node, shift: int = 0) -> list[Definition]:
-    captures = QueryCursor(function_query(language)).captures(root)
+def update_definitions(parsed: Parsed, previous: Sequence[Definition]) -> list[Definition]:
+    """After an edit within one body, only that definition and its wrappers are read again."""
+    root, change = parsed.tree.root_node, parsed.change
+    around = change and [
+        d
+        for d in previous
+        if d.signature[1] <= change.start and change.end <= d.end + change.growth
+    ]
+    if not change or not around:
+        return find_definitions(parsed.language, root)
+    edited, growth = max(around, key=lambda definition: definition.start), change.growth
+    start, end = edited.start, edited.end + growth
+    found = find_definitions(parsed.language, root, within=(start, end))
+    touched = [d for d in found if d.start < end and d.end > start]
+    if not any((d.start, d.end) == (start, end) for d in touched):
+        return find_definitions(parsed.language, root)  # it now ends elsewhere
+    before = [d for d in previous if d.end <= start]
+    return before + touched + [_moved(d, growth) for d in previous if d.start >= edited.end]
+
+
+def _moved(d: Definition, by: int) -> Definition:
+    label, signature = ((start + by, end + by) for start, end in (d.label, d.signature))
+    return Definition(
+        d.start + by, d.end + by, label, signature, d.named, d.role, d.broken, d.code_size
+    )
+
+
+def find_definitions(
+    language: Language, root: Node, shift: int = 0, within: tuple[int, int] | None = None
+) -> list[Definition]:
+    cursor = QueryCursor(function_query(language))
+    if within:
+        cursor.set_byte_range(*within)
+    captures = cursor.captures(root)
     invoked, callbacks = set(captures.get("invoked", ())), set(captures.get("callback", ()))
     definitions = []
     for node in filter(_has_parameters, set(captures.get("function", ()))):

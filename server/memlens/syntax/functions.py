@@ -6,8 +6,7 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
 
-from memlens.source.lines import LineIndex
-from memlens.syntax.definitions import Definition, find_definitions
+from memlens.syntax.definitions import Definition
 from memlens.syntax.ignores import find_ignores
 from memlens.syntax.languages import Language
 from memlens.syntax.parsing import Parsed
@@ -85,15 +84,14 @@ class _Nest:
     inner: list["_Nest"] = field(default_factory=list)
 
 
-def find_functions(parsed: Parsed) -> list[Function]:
-    definitions = find_definitions(parsed.language, parsed.tree.root_node)
+def find_functions(parsed: Parsed, definitions: list[Definition]) -> list[Function]:
     if parsed.tree.root_node.has_error:
         definitions = recover(parsed, definitions)
     units = list(_units(_nest(definitions)))
     at = _character_offsets(
         parsed, {n for unit in units for n in (unit.start, unit.end, *unit.label, *unit.signature)}
     )
-    text, lines = parsed.text, LineIndex(parsed.text)
+    text, last = parsed.text, 1
     has_ignores = "memlens:" in text
     functions = []
     taken = int(text.startswith("\ufeff"))  # an editor may pass a byte order mark on
@@ -104,8 +102,8 @@ def find_functions(parsed: Parsed) -> list[Function]:
         name = " ".join(text[slice(*label)].split()) if unit.named else ANONYMOUS
         signature = at[unit.signature[0]] - start, at[unit.signature[1]] - start
         ignores = find_ignores(parsed, start, label[1], taken) if has_ignores else {}
-        taken = start + len(body)
-        first, last = lines.line_of(start) + 1, lines.line_of(taken) + 1
+        first = last + text.count("\n", taken, start)
+        taken, last = start + len(body), first + body.count("\n")
         functions.append(
             Function(name, parsed.language, body, start, label, signature, first, last, ignores)
         )
@@ -137,6 +135,8 @@ def _units(nests: list[_Nest]) -> Iterator[Definition]:
 
 
 def _only_wraps(nest: _Nest) -> bool:
+    if not nest.inner:
+        return False
     outer = nest.definition
     inner = [child.definition for child in nest.inner]
     named = [definition for definition in inner if definition.named or definition.role == "invoked"]
@@ -152,6 +152,8 @@ def _only_wraps(nest: _Nest) -> bool:
 
 
 def _character_offsets(parsed: Parsed, byte_offsets: set[int]) -> dict[int, int]:
+    if len(parsed.data) == len(parsed.text):
+        return {offset: offset for offset in byte_offsets}
     offsets = {}
     byte = character = 0
     for offset in sorted(byte_offsets):

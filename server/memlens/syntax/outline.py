@@ -9,6 +9,7 @@ from memlens.errors import Unscorable
 from memlens.source import notebooks
 from memlens.source.decoding import read_source
 from memlens.source.lines import LineIndex
+from memlens.syntax.definitions import Definition, update_definitions
 from memlens.syntax.functions import Function, find_functions
 from memlens.syntax.languages import Language, detect_language, is_source
 from memlens.syntax.parsing import Parsed, parse
@@ -38,6 +39,7 @@ class Outliner:
     def __init__(self, filename: str, editor_id: str = "", *, is_cell: bool = False) -> None:
         self._filename, self._editor_id, self._is_cell = filename, editor_id, is_cell
         self._parsed: Parsed | None = None
+        self._definitions: list[Definition] = []
 
     def outline(self, text: str) -> Outline:
         if self._is_cell:
@@ -54,7 +56,8 @@ class Outliner:
             self._parsed = parse(language, code, self._parsed)
         except Unscorable as error:
             return Outline(text, language, problem=str(error))
-        functions = find_functions(self._parsed)
+        self._definitions = update_definitions(self._parsed, self._definitions)
+        functions = find_functions(self._parsed, self._definitions)
         if code != text:  # the masked text serves the parser alone
             functions = [replace(f, text=text[f.start : f.end]) for f in functions]
         return Outline(text, language, tuple(functions))

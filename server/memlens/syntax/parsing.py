@@ -15,11 +15,21 @@ _SMALL_FILE = 1_000
 
 
 @dataclass(frozen=True)
+class Change:
+    """Outside these bytes of the new text, the tree is the previous one."""
+
+    start: int
+    end: int
+    growth: int
+
+
+@dataclass(frozen=True)
 class Parsed:
     language: Language
     text: str
     data: bytes
     tree: Tree
+    change: Change | None = None  # where it was made by editing the previous tree
 
 
 def parse_bytes(language: Language, data: bytes) -> Tree:
@@ -36,15 +46,15 @@ def parse(language: Language, text: str, previous: Parsed | None = None) -> Pars
             f"minified or data: lines average {mean_line_length:,} characters, "
             f"and the limit is {MAX_MEAN_LINE_LENGTH}"
         )
-    tree = None
+    tree = change = None
     if previous and previous.language == language and not previous.tree.root_node.has_error:
-        tree = Parser(grammar(language)).parse(data, _edited(previous, data))
+        tree, change = _edited(previous, data)
     # Error recovery depends on the old tree, and results must depend on the text alone.
     if tree is None or tree.root_node.has_error:
-        tree = parse_bytes(language, data)
+        tree, change = parse_bytes(language, data), None
     if is_too_deep(tree.root_node):
         raise Unscorable(f"nested or chained more than {MAX_NESTING:,} levels deep")
-    return Parsed(language, text, data, tree)
+    return Parsed(language, text, data, tree, change)
 
 
 def is_too_deep(root: Node) -> bool:
@@ -58,8 +68,7 @@ def is_too_deep(root: Node) -> bool:
     return False
 
 
-def _edited(previous: Parsed, new: bytes) -> Tree:
-    """A copy of the old tree that knows which span changed."""
+def _edited(previous: Parsed, new: bytes) -> tuple[Tree, Change]:
     old = previous.data
     start = common_prefix(old, new)
     suffix = common_prefix(old[start:][::-1], new[start:][::-1])
@@ -68,7 +77,12 @@ def _edited(previous: Parsed, new: bytes) -> Tree:
     tree.edit(
         start, old_end, new_end, _point(old, start), _point(old, old_end), _point(new, new_end)
     )
-    return tree
+    edited = Parser(grammar(previous.language)).parse(new, tree)
+    # These leave out a changed name or literal, which the edited span covers.
+    ranges = tree.changed_ranges(edited)
+    first = min([start, *(changed.start_byte for changed in ranges)])
+    last = max([new_end, *(changed.end_byte for changed in ranges)])
+    return edited, Change(first, last, len(new) - len(old))
 
 
 def common_prefix(left: AnyStr, right: AnyStr) -> int:

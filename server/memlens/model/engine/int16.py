@@ -2,7 +2,6 @@
 
 import torch
 from torch import Tensor
-from torch.nn import functional
 
 from memlens.model.engine.int16_kernel import TILE_COLUMNS, TILE_ROWS, multiply
 
@@ -11,6 +10,7 @@ from memlens.model.engine.int16_kernel import TILE_COLUMNS, TILE_ROWS, multiply
 _INPUT_LENGTH, _WEIGHT_LENGTH = 32_000, 64_000
 _LARGEST = 32_767
 _TINY = 1e-20
+_TILES_AT_ONCE = 8  # so that converting them stays within the CPU's cache
 
 
 class Int16Weight:
@@ -18,15 +18,22 @@ class Int16Weight:
 
     def __init__(self, weight: Tensor, bias: Tensor | None) -> None:
         self._outputs, self._inputs = weight.shape
-        spare = -self._outputs % TILE_COLUMNS
-        padded = functional.pad(weight.float(), (0, self._inputs % 2, 0, spare))
-        self._scales = torch.maximum(
-            padded.norm(dim=1) / _WEIGHT_LENGTH, padded.abs().amax(dim=1) / _LARGEST
-        ).clamp_(min=_TINY)
-        integers = padded.div_(self._scales[:, None]).round_().to(torch.int16)
-        tiles = integers.view(len(padded) // TILE_COLUMNS, TILE_COLUMNS, -1, 2)
-        self._panels = tiles.transpose(1, 2).contiguous()
-        self._bias = torch.zeros(len(padded))
+        tiles, pairs = -(-self._outputs // TILE_COLUMNS), -(-self._inputs // 2)
+        self._panels = torch.empty(tiles, pairs, TILE_COLUMNS, 2, dtype=torch.int16)
+        self._scales = torch.empty(tiles * TILE_COLUMNS)
+        for first in range(0, tiles, _TILES_AT_ONCE):
+            panels = self._panels[first : first + _TILES_AT_ONCE]
+            outputs = slice(first * TILE_COLUMNS, (first + _TILES_AT_ONCE) * TILE_COLUMNS)
+            scales, rows = self._scales[outputs], weight[outputs]
+            padded = torch.zeros(len(scales), 2 * pairs)
+            padded[: len(rows), : self._inputs] = rows
+            scales[:] = torch.maximum(
+                padded.norm(dim=1) / _WEIGHT_LENGTH, padded.abs().amax(dim=1) / _LARGEST
+            ).clamp_(min=_TINY)
+            # A pair moves as one 32-bit number, which is several times faster.
+            joined = padded.div_(scales[:, None]).round_().to(torch.int16).view(torch.int32)
+            panels.view(torch.int32)[..., 0] = joined.view(-1, TILE_COLUMNS, pairs).transpose(1, 2)
+        self._bias = torch.zeros(len(self._scales))
         if bias is not None:
             self._bias[: self._outputs] = bias
 

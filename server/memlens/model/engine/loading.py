@@ -4,7 +4,6 @@ import math
 from pathlib import Path
 from typing import Any
 
-import psutil
 import torch
 from safetensors import safe_open
 from transformers import AutoModelForCausalLM
@@ -28,22 +27,6 @@ def inspect_weights(folder: str) -> tuple[int, torch.dtype]:
                     elif tensor.get_dtype() == "F32" and "inv_freq" not in name:
                         dtypes.add(torch.float32)
     return count, dtypes.pop() if len(dtypes) == 1 else torch.float32
-
-
-def free_bytes(device: str) -> int:
-    if device == "cuda":
-        return int(torch.cuda.mem_get_info()[0])
-    return min(int(psutil.virtual_memory().available), _container_headroom())
-
-
-def _container_headroom() -> int:
-    """A container sees the whole machine's memory, and is killed at its own limit."""
-    group = Path("/sys/fs/cgroup")
-    try:
-        usage = dict(line.split() for line in (group / "memory.stat").read_text().splitlines())
-        return int((group / "memory.max").read_text()) - int(usage["anon"])
-    except (OSError, ValueError, KeyError):
-        return 2**62
 
 
 def load_network(folder: str, adapter: str | None, dtype: torch.dtype) -> tuple[Any, Any]:

@@ -71,8 +71,8 @@ def _prepared(
 class MixedLinear(nn.Module):
     """A linear layer with fp32 inputs and outputs, whose product runs in `dtype`.
 
-    Until `settle`, the weight stays as it was stored and is cast for each call, so that modes can
-    be compared without the model ever being whole in fp32.
+    Until `prepare`, the stored weight is cast for each call, so that exact results can be had
+    without the model ever being whole in fp32. Until `settle`, another type can still be tried.
     """
 
     def __init__(self, linear: nn.Linear, name: str, device: str) -> None:
@@ -80,22 +80,29 @@ class MixedLinear(nn.Module):
         self.is_sensitive = bool(_QUERY_OR_KEY.search(name))
         self.in_features, self.out_features = linear.in_features, linear.out_features
         # Plain attributes, which Module.to leaves alone.
-        self._weight: Tensor | _FloatWeight | Int16Weight = linear.weight.data
+        self._stored: Tensor | None = linear.weight.data
+        self._ready: _FloatWeight | Int16Weight | None = None
         self.bias = None if linear.bias is None else linear.bias.data.to(device, torch.float32)
-        self.dtype = torch.float32
+        self._device, self._dtype = device, torch.float32
 
     @property
     def weight(self) -> Tensor:
         """Some architectures and adapters read this."""
-        return self._weight if isinstance(self._weight, Tensor) else self._weight.matrix
+        return self._product().matrix if self._stored is None else self._stored
 
-    def settle(self, device: str) -> None:
-        self._weight = _prepared(self.weight, self.bias, device, self.dtype)
+    def prepare(self, dtype: torch.dtype) -> None:
+        if self._ready is None or dtype != self._dtype:
+            self._ready, self._dtype = None, dtype
+            self._ready = self._product()
+
+    def settle(self) -> None:
+        self._ready, self._stored = self._product(), None
+
+    def _product(self) -> _FloatWeight | Int16Weight:
+        return self._ready or _prepared(self.weight, self.bias, self._device, self._dtype)
 
     def forward(self, hidden: Tensor) -> Tensor:
-        if isinstance(self._weight, Tensor):
-            return _prepared(self._weight, self.bias, hidden.device, self.dtype)(hidden)
-        return self._weight(hidden)
+        return self._product()(hidden)
 
 
 class CentredHead(nn.Module):

@@ -1,97 +1,137 @@
 """The host's requests, and the models that it keeps loaded to answer them."""
 
-import gc
-from collections.abc import Callable, Iterator
+import os
+import threading
+from collections.abc import Callable, Hashable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 import torch
 import transformers
 
-from memlens.errors import MemlensError
-from memlens.model.engine.loading import free_bytes, inspect_weights
+from memlens.errors import MemlensError, NoRoom
+from memlens.model.engine.loading import inspect_weights
+from memlens.model.engine.memory import free_bytes, give_back, is_out_of_memory
 from memlens.model.engine.precision import choose_device, fast_modes
 from memlens.model.engine.prose import ProseModel
 from memlens.model.engine.scorer import Scorer
 from memlens.model.folders import has_tokenizer
-from memlens.model.frames import Frame
+from memlens.model.frames import Frame, Urgency
+
+T = TypeVar("T")
 
 _PROSE_OPS = {"reword": "encoder-decoder model", "distances": "embedding model"}
+_ENVELOPE = ("op", "model", "adapter_on", "threads", "urgency")
 _WORKING_BYTES = 500_000_000
-_MIXED_BYTES_PER_PARAMETER = 2.6  # embeddings and norms stay in fp32
+_MIXED_BYTES = 2.6  # for each parameter: embeddings and norms stay in fp32
 
 
 class Engine:
+    """One request runs at a time, though another may be waiting at a checkpoint."""
+
     def __init__(self, checkpoint: Callable[[], None]) -> None:
         transformers.logging.set_verbosity_error()
         transformers.logging.disable_progress_bar()
         self._checkpoint = checkpoint
-        self._loaded: dict[str, Any] = {}
+        self._default_threads = torch.get_num_threads()
+        self._loaded: dict[Hashable, Any] = {}
+        self._users: dict[Hashable, set[Hashable]] = {}
+        self._lock = threading.Lock()  # `forget` comes from any thread
 
-    def answer(self, request: Frame) -> Any:
+    def answer(self, request: Frame, user: Hashable = None) -> Any:
+        threads = request.get("threads") or self._default_threads
+        torch.set_num_threads(min(threads, os.cpu_count() or threads))
         if request["op"] == "hardware":
             return _hardware(request["device"])
         try:
             if request["op"] in _PROSE_OPS:
-                return self._prose(**request)
-            scorer = self._scorer(request["model"])
-            reply, adapter = {"device": scorer.device, "mode": scorer.mode}, request["adapter_on"]
-            if request["op"] == "continue":
-                return reply | {"answers": scorer.write(request["prompts"], adapter=adapter)}
-            if request["op"] == "pool":
-                pooled = scorer.pool(request["text"], request["weights"], adapter=adapter)
-                return reply | {"layers": len(pooled), "pooled": pooled.numpy().tobytes()}
-            traces = scorer.trace(request["texts"], adapter=adapter)
-            return reply | {"traces": [trace.columns() for trace in traces]}
+                return self._prose(request, user)
+            return self._causal(request, user)
         except (MemoryError, RuntimeError) as error:
-            if not isinstance(error, MemoryError) and "memory" not in str(error).lower():
+            if not is_out_of_memory(error):
                 raise
-            raise MemlensError(
+            raise NoRoom(
                 "The model ran out of memory. Close other programs, choose a smaller model "
                 "(`memlens models`), or leave the GPU with --device cpu."
             ) from error
 
-    def _scorer(self, spec: Frame) -> Scorer:
-        key = repr(sorted(spec.items()))
-        if key not in self._loaded:
-            with _loading(spec, "causal language model"):
-                self._loaded[key] = self._load(spec)
-        scorer: Scorer = self._loaded[key]
-        scorer.checkpoint = self._checkpoint
-        return scorer
+    def forget(self, user: Hashable) -> None:
+        """Unload the models that nobody else uses."""
+        with self._lock:
+            self._users = {
+                key: rest for key, all_ in self._users.items() if (rest := all_ - {user})
+            }
+            unused = self._loaded.keys() - self._users.keys()
+            for key in unused:
+                del self._loaded[key]
+        if unused:
+            give_back()
 
-    def _prose(self, op: str, model: Frame, adapter_on: bool, **arguments: Any) -> Frame:
-        key, device = repr((op, sorted(model.items()))), choose_device(model["device"])
-        if key not in self._loaded:
-            with _loading(model, _PROSE_OPS[op]):
-                self._make_room(model["folder"], device, 4 * inspect_weights(model["folder"])[0])
-                self._loaded[key] = ProseModel(model["folder"], op, device)
-        answer = getattr(self._loaded[key], op)(**arguments)
-        return {"device": device, "mode": "fp32", "answer": answer}
-
-    def _load(self, spec: Frame) -> Scorer:
+    def _causal(self, request: Frame, user: Hashable) -> Frame:
+        spec, adapter_on = request["model"], request["adapter_on"]
         device = choose_device(spec["device"])
-        modes = {"auto": fast_modes(device), "mixed": fast_modes(device) or ["bf16"], "fp32": []}[
-            spec["precision"]
-        ]
+        fast = fast_modes(device)
+        modes = {"auto": fast, "mixed": fast or ["bf16"], "fp32": []}[spec["precision"]]
         folder, adapter = spec["folder"], spec["adapter"]
-        tokenizer = adapter if adapter and has_tokenizer(Path(adapter)) else folder
-        parameters, stored_dtype = inspect_weights(folder)
-        self._make_room(folder, device, parameters * (_MIXED_BYTES_PER_PARAMETER if modes else 4))
-        return Scorer(folder, adapter, tokenizer, device, stored_dtype, modes)
+
+        def load() -> Scorer:
+            tokenizer = adapter if adapter and has_tokenizer(Path(adapter)) else folder
+            parameters, stored_dtype = inspect_weights(folder)
+            self._make_room(folder, device, parameters * (_MIXED_BYTES if modes else 4))
+            scorer = Scorer(folder, adapter, tokenizer, device, stored_dtype, modes)
+            scorer.network.on_checkpoint = self._checkpoint
+            return scorer
+
+        scorer = self._model(spec, "causal language model", (device, *modes), load, user)
+        reply = {"device": device, "mode": scorer.mode}
+        if request["op"] == "continue":
+            return reply | {"answers": scorer.write(request["prompts"], adapter=adapter_on)}
+        if request["op"] == "pool":
+            pooled = scorer.pool(request["text"], request["weights"], adapter=adapter_on)
+            return reply | {"layers": len(pooled), "pooled": pooled.numpy().tobytes()}
+        is_edit = request.get("urgency") == Urgency.EDIT
+        traces = scorer.trace(request["texts"], adapter=adapter_on, is_edit=is_edit)
+        return reply | {"traces": [trace.pack() for trace in traces]}
+
+    def _prose(self, request: Frame, user: Hashable) -> Frame:
+        op, spec = request["op"], request["model"]
+        device = choose_device(spec["device"])
+
+        def load() -> ProseModel:
+            self._make_room(spec["folder"], device, 4 * inspect_weights(spec["folder"])[0])
+            return ProseModel(spec["folder"], op, device)
+
+        model = self._model(spec, _PROSE_OPS[op], device, load, user)
+        arguments = {name: value for name, value in request.items() if name not in _ENVELOPE}
+        return {"device": device, "mode": "fp32", "answer": getattr(model, op)(**arguments)}
+
+    def _model(
+        self, spec: Frame, kind: str, form: Hashable, load: Callable[[], T], user: Hashable
+    ) -> T:
+        key = kind, form, spec["folder"], spec["adapter"], *spec["stamps"]
+        with self._lock:
+            self._users.setdefault(key, set()).add(user)
+            model: T | None = self._loaded.get(key)
+        if model is None:
+            with _loading(spec, kind):
+                model = load()
+            with self._lock:
+                if key in self._users:
+                    self._loaded[key] = model
+            give_back()
+        return model
 
     def _make_room(self, folder: str, device: str, weight_bytes: float) -> None:
         """Models that do not fit together take turns."""
         needed = weight_bytes + _WORKING_BYTES
         while self._loaded and free_bytes(device) < needed:
-            del self._loaded[next(iter(self._loaded))]
-            gc.collect()
-            if device != "cpu":
-                getattr(torch, device).empty_cache()
+            with self._lock:
+                self._loaded.pop(next(iter(self._loaded), None), None)
+            give_back()
         if (free := free_bytes(device)) < needed:
             elsewhere = "" if device == "cpu" else ", or use --device cpu"
-            raise MemlensError(
+            raise NoRoom(
                 f"The model in {folder} needs about {needed / 1e9:.1f} GB of {device} memory, and "
                 f"{free / 1e9:.1f} GB is free. Close other programs, or choose a smaller model "
                 f"(`memlens models`){elsewhere}."

@@ -1,0 +1,72 @@
+"""How much memory is free, and how large a batch it has room for."""
+
+import ctypes
+import gc
+import sys
+from collections.abc import Callable
+from pathlib import Path
+from typing import TypeVar
+
+import psutil
+import torch
+
+T = TypeVar("T")
+
+_FEWEST_TOKENS = 64
+
+
+def free_bytes(device: str) -> int:
+    if device == "cuda":
+        unused = torch.cuda.memory_reserved() - torch.cuda.memory_allocated()
+        return int(torch.cuda.mem_get_info()[0] + unused)
+    return min(int(psutil.virtual_memory().available), _container_headroom())
+
+
+def _container_headroom() -> int:
+    """A container sees the whole machine's memory, and is killed at its own limit."""
+    group = Path("/sys/fs/cgroup")
+    try:
+        usage = dict(line.split() for line in (group / "memory.stat").read_text().splitlines())
+        return int((group / "memory.max").read_text()) - int(usage["anon"])
+    except (OSError, ValueError, KeyError):
+        return 2**62
+
+
+def give_back() -> None:
+    """Return to the system what unloaded models and finished batches held."""
+    gc.collect()
+    if torch.cuda.is_initialized():  # type: ignore[no-untyped-call]
+        torch.cuda.empty_cache()
+    if torch.backends.mps.is_available():
+        torch.mps.empty_cache()
+    if sys.platform == "linux" and (trim := getattr(ctypes.CDLL(None), "malloc_trim", None)):
+        trim(0)
+
+
+def is_out_of_memory(error: Exception) -> bool:
+    """The CPU and Apple's GPUs raise a plain RuntimeError."""
+    is_plain = isinstance(error, RuntimeError) and "memory" in str(error).lower()
+    return is_plain or isinstance(error, MemoryError | torch.OutOfMemoryError)
+
+
+class BatchLimit:
+    """Tokens a batch: what half the free memory holds, and half as many after running out."""
+
+    def __init__(self, device: str, most: int, bytes_per_token: int) -> None:
+        self._device, self._most, self._bytes_per_token = device, most, bytes_per_token
+
+    def run(self, work: Callable[[int], T], free_up: Callable[[], None]) -> T:
+        fitting = free_bytes(self._device) // 2 // self._bytes_per_token
+        tokens = max(min(self._most, fitting), _FEWEST_TOKENS)
+        while True:
+            try:
+                return work(tokens)
+            except Exception as error:
+                if not is_out_of_memory(error) or tokens <= _FEWEST_TOKENS:
+                    raise
+            # Only out here has the traceback let go of the failed batch.
+            free_up()
+            give_back()
+            tokens //= 2
+            # Free memory is asked anew each time, so that a shortage that passes costs nothing.
+            self._bytes_per_token *= 2

@@ -1,0 +1,62 @@
+import os
+import subprocess
+import sys
+
+import pytest
+
+from memlens.model.cache import TRACES, Store, trace_key
+
+ENTRY = 8_000  # two blocks
+CAP_GB = 100 * 8_192 / 1e9
+
+
+def entries(folder):
+    return list(folder.glob("traces/*/*"))
+
+
+@pytest.mark.parametrize("damage", [lambda b: b"", lambda b: b[:-1], lambda b: b[:-1] + b"\1"])
+def test_a_damaged_entry_is_a_missing_one(empty_cache, damage):
+    store, key = Store(), trace_key("model", "fp32", "a")
+    store.put(TRACES, key, b"trace")
+    assert store.get(TRACES, key) == b"trace"
+    assert store.get(TRACES, trace_key("model", "bf16", "a")) is None
+    (entry,) = entries(empty_cache)
+    entry.write_bytes(damage(entry.read_bytes()))
+    assert store.get(TRACES, key) is None
+
+
+def test_the_least_recently_used_entries_go_when_the_cap_is_reached(empty_cache):
+    store = Store(CAP_GB)
+    for number in range(100):
+        store.put(TRACES, str(number), bytes(ENTRY))
+        os.utime(store.path(TRACES, str(number)), (number, number))
+    assert store.get(TRACES, "0") and len(entries(empty_cache)) == 100
+    store.put("activations", "one more", bytes(ENTRY))
+    kept = [number for number in range(100) if store.get(TRACES, str(number))]
+    assert kept == [0, *range(22, 100)] and store.get("activations", "one more")
+
+
+def test_a_cache_that_was_never_counted_is_brought_under_the_cap(empty_cache):
+    for number in range(150):
+        Store().put(TRACES, str(number), bytes(ENTRY))
+    (empty_cache / "usage").unlink()
+    Store(CAP_GB).put(TRACES, "new", bytes(ENTRY))
+    assert len(entries(empty_cache)) == 80
+
+
+def test_processes_that_share_a_full_cache_read_only_whole_entries(empty_cache, monkeypatch):
+    monkeypatch.setenv("MEMLENS_CACHE_DIR", str(root := empty_cache / "made" / "here"))
+    program = f"""
+from memlens.model.cache import Store
+store = Store({CAP_GB})
+for step in range(600):
+    key = str(step * 7 % 200)
+    body = key.encode().ljust({ENTRY})
+    assert store.get("traces", key) in (None, body)
+    store.put("traces", key, body)
+"""
+    writers = [subprocess.Popen([sys.executable, "-c", program]) for _ in range(3)]
+    assert [writer.wait() for writer in writers] == [0, 0, 0]
+    Store(CAP_GB).put(TRACES, "last", bytes(ENTRY))
+    assert 40 < len(entries(root)) <= 100
+    assert not any(path.stat().st_mode & 0o077 for path in empty_cache.rglob("*"))

@@ -1,0 +1,142 @@
+"""Packing, resuming and drafts change no result, in any architecture. The weights are random."""
+
+import shutil
+from dataclasses import asdict
+
+import pytest
+import torch
+import transformers
+from torch.nn.attention import SDPBackend, sdpa_kernel
+
+from memlens.model.engine import memory
+from memlens.model.engine.precision import fast_modes
+from memlens.model.engine.prefixes import Prefixes
+from memlens.model.engine.scorer import Scorer
+from memlens.model.writing import Prompt
+from tests.model.test_fidelity import TEXTS, mean_error, needs_cuda, on_each_device, plain_log_probs
+from tests.samples import FRESH_PYTHON, numbered
+
+SHAPE = {"hidden_size": 32, "num_hidden_layers": 2, "num_attention_heads": 4, "vocab_size": 50_304}
+GROUPED = {"intermediate_size": 64, "num_key_value_heads": 2}
+# Each kind's options, and whether it can be packed and resumed.
+KINDS = {
+    "starcoder2": (GROUPED | {"sliding_window": 16}, True, True),
+    "qwen2": (GROUPED | {"max_position_embeddings": 256}, True, True),
+    "gemma2": (GROUPED | {"head_dim": 8, "final_logit_softcapping": 1.0}, False, True),
+    "gpt2": ({}, True, True),
+    "gpt_neo": ({"attention_types": [[["global", "local"], 1]], "window_size": 24}, False, True),
+}
+
+
+@pytest.fixture
+def build(tiny_pair, tmp_path):
+    def build_scorer(kind, device="cpu", modes=()):
+        torch.manual_seed(0)
+        options = SHAPE | KINDS[kind][0] | {"initializer_range": 0.3}
+        config = transformers.AutoConfig.for_model(kind, **options)
+        network = transformers.AutoModelForCausalLM.from_config(config)
+        network.save_pretrained(tmp_path)
+        tokenizer = tiny_pair.target.folder
+        shutil.copy(tokenizer / "tokenizer.json", tmp_path)
+        scorer = Scorer(str(tmp_path), None, str(tokenizer), device, torch.float32, list(modes))
+        return scorer, lambda texts: plain_log_probs(tokenizer, texts, network)
+
+    return build_scorer
+
+
+def tokens_read(scorer):
+    """A list that gains the size of each forward pass."""
+    sizes, embeddings = [], scorer.network.module.get_input_embeddings()
+    embeddings.register_forward_pre_hook(lambda _, given: sizes.append(given[0].numel()))
+    return sizes
+
+
+@on_each_device
+@pytest.mark.parametrize("kind", KINDS)
+def test_a_batch_in_half_width_matches_plain_transformers(build, kind, device):
+    scorer, plain = build(kind, device, ["bf16"] if device == "cpu" else fast_modes(device))
+    texts = [*TEXTS, "x", "y = 1", "return z"]
+    assert mean_error(scorer.trace(texts), plain(texts)) <= 0.03
+    assert (scorer.packs, scorer.resumes) == KINDS[kind][1:]
+
+
+@on_each_device
+@pytest.mark.parametrize("kind", KINDS)
+def test_an_edit_is_read_from_its_first_changed_token(build, kind, device):
+    scorer, plain = build(kind, device)
+    scorer.trace([FRESH_PYTHON], is_edit=True)
+    sizes = tokens_read(scorer)
+    late = FRESH_PYTHON.replace("tide_fee", "toll")
+    for text in (late, late + "    pass\n", late[:-20], late.replace("deck =", "d ="), "q" + late):
+        assert mean_error(scorer.trace([text], is_edit=True), plain([text])) < 1e-3
+    assert max(sizes[:3]) < 10 < sizes[3] < sizes[4]
+
+
+def test_an_edit_beyond_the_context_reuses_the_windows_before_it(build):
+    scorer, _ = build("qwen2")
+    text = "".join(map(numbered, range(5)))
+    scorer.trace([text], is_edit=True)
+    sizes = tokens_read(scorer)
+    edited = scorer.trace([text + "pass"], is_edit=True)
+    assert sum(sizes) < 5
+    assert mean_error(edited, scorer.trace([text + "pass"])[0].log_probs) < 1e-3
+
+
+def test_keys_and_values_stay_within_their_budget(build):
+    scorer, plain = build("gpt2")
+    scorer.prefixes = Prefixes(scorer.network, pads=True, budget=40_000)  # 78 tokens
+    for text in [*TEXTS, TEXTS[-1] + "pass"]:
+        assert mean_error(scorer.trace([text], is_edit=True), plain([text])) < 1e-3
+        assert 0 < scorer.prefixes.size <= 40_000
+
+
+@on_each_device
+@pytest.mark.parametrize("kind", KINDS)
+def test_a_draft_saves_passes_and_changes_no_answer(build, kind, device):
+    scorer, _ = build(kind, device)
+
+    def write(*drafts):
+        openings = "def area(r):\n", "def perimeter(width, height):\n"
+        pairs = zip(openings, drafts, strict=True)
+        prompts = [asdict(Prompt("", 0, opening, 40, "$^", draft=d)) for opening, d in pairs]
+        return [text for _, text, *_ in scorer.write(prompts)]
+
+    passes = tokens_read(scorer)
+    one, other = answers = write("", "")
+    without = len(passes)
+    assert write(one, other) == answers and len(passes) - without < without
+    assert write(one[:60] + " wrong" + one[60:], other[:90]) == answers
+    assert write(FRESH_PYTHON, other) == answers
+
+
+@on_each_device
+def test_a_batch_shrinks_when_memory_runs_out(build, device):
+    scorer, plain = build("gpt2", device)
+
+    def refuse_large(_, given):
+        if given[0].numel() > most:
+            raise torch.OutOfMemoryError
+
+    scorer.network.module.get_input_embeddings().register_forward_pre_hook(refuse_large)
+    most = 150
+    assert mean_error(scorer.trace(TEXTS), plain(TEXTS)) < 1e-3
+    most = 10
+    with pytest.raises(torch.OutOfMemoryError):
+        scorer.trace(TEXTS)
+
+
+def test_a_batch_is_sized_to_the_free_memory(monkeypatch):
+    limit = memory.BatchLimit("cuda", most=16_000, bytes_per_token=1_000)
+    for free, tokens in ((10**9, 16_000), (10**6, 500), (0, 64)):
+        monkeypatch.setattr(memory, "free_bytes", lambda device, free=free: free)
+        assert limit.run(lambda size: size, lambda: None) == tokens
+
+
+@needs_cuda
+def test_on_a_gpu_attention_is_fused_and_no_weight_stays_behind(build):
+    scorer, plain = build("qwen2", "cuda", fast_modes("cuda"))
+    expected = plain(TEXTS)
+    with sdpa_kernel([SDPBackend.EFFICIENT_ATTENTION, SDPBackend.FLASH_ATTENTION]):
+        assert mean_error(scorer.trace(TEXTS), expected) <= 0.03
+    weights = [*scorer.network.module.parameters(), *(m.weight for m in scorer.network.linears)]
+    assert all(weight.is_cuda for weight in weights)
