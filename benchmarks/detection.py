@@ -1,71 +1,110 @@
-"""Error rate and detection of the default score on the frozen sample, beside plain loss.
+"""Error rate and detection of the default on the frozen sample, beside the other methods.
 
-The unseen functions' scores are the shipped calibration's rows, so only the copied ones are traced.
+The unseen functions' scores are the shipped calibrations' rows, so only the others are traced.
 """
 
 import json
 from collections import Counter
-from collections.abc import Callable, Sequence
-from contextlib import closing
-from dataclasses import asdict
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import asdict, dataclass
 from functools import partial
 
 import click
 
+from benchmarks import projects
 from benchmarks.frozen import MANIFEST, draw_copied, verified
-from benchmarks.rates import Trial, table
-from memlens.analysis import Analyzer
-from memlens.cli.options import announce_download
-from memlens.cli.terminal import showing_progress
+from benchmarks.rates import Rate, Trial, table
+from benchmarks.same_age import draw_same_age
+from benchmarks.scoring import FPR, SAME_AGE_CHARACTERS, default_models, shipped
+from memlens.corpus.sampling import Specimen
 from memlens.membership.calibration import Observation
-from memlens.membership.methods import DEFAULT
-from memlens.membership.store import SHIPPED, Detection, detection_path, read_calibration
-from memlens.model.client import Host
-from memlens.settings import Settings
+from memlens.membership.methods import DEFAULT, FIRST_DEFAULT, METHODS, USUAL, Method
+from memlens.membership.store import Detection, Stored, detection_path
 from memlens.syntax.languages import TITLES
 
-PROFILE = "pythia-410m"
-_CALIBRATION = SHIPPED / f"{PROFILE}.json"
 _LENGTHS = ((200, 300), (300, 500), (500, 1_000), (1_000, 2_000), (2_000, None))
 
 Subset = Callable[[Observation], bool]
 
 
+@dataclass(frozen=True)
+class _Scored:
+    """Every group of functions under one choice of references."""
+
+    stored: Stored
+    groups: dict[str, Sequence[Observation]]
+
+
+class _Contender:
+    def __init__(self, scored: _Scored, method: Method) -> None:
+        self.groups = scored.groups
+        self.trial = Trial(self.groups["unseen"], method.component, FPR)
+
+    def rate(self, group: str, subset: Subset = lambda _: True) -> Rate:
+        measure = self.trial.false_positives if group == "unseen" else self.trial.detection
+        return measure(filter(subset, self.groups[group]))
+
+    def cell(self, group: str, subset: Subset) -> str:
+        return str(self.rate(group, subset)) if any(map(subset, self.groups[group])) else ""
+
+
 @click.command(help=__doc__)
-@click.option("--fpr", default=0.01, show_default=True)
 @click.option("--record", is_flag=True, help="Update the rates that memlens reports.")
-def main(fpr: float, record: bool) -> None:
-    unseen, halves = _unseen(), _copied()
-    copied = halves["tuning"] + halves["test"]
-    default, loss = Trial(unseen, DEFAULT.component, fpr), Trial(unseen, "loss", fpr)
+def main(record: bool) -> None:
+    drawn = verified(draw_copied())
+    groups = {half: [i.specimen for i in drawn if i.group == half] for half in ("tuning", "test")}
+    groups["same age"] = draw_same_age(SAME_AGE_CHARACTERS)
+    both, one = _score(groups), _score(groups, "pythia-160m")
+    default, first = _Contender(both, DEFAULT), _Contender(one, FIRST_DEFAULT)
+    published = {f"`{m.name}`": _Contender(one, m) for m in USUAL if not m.is_default}
+    published["`reference`, with both"] = _Contender(both, METHODS["reference"])
+    contenders = {
+        "`default`": default,
+        "`default`, with pythia-160m alone": _Contender(one, DEFAULT),
+        "The first default": first,
+        **published,
+    }
+    print(
+        *_tables(contenders, max(published, key=lambda n: published[n].rate("test").value)),
+        sep="\n",
+    )
+    print(*projects.tables(default.trial, both.groups["copied"]), sep="\n")
+    for scored in (both, one) if record else ():
+        _record(scored)
 
-    flagged = default.false_positives(unseen), loss.false_positives(unseen)
-    rows = [["unseen", flagged[0].projects, flagged[0].functions, *flagged, ""]]
-    for name, part in {"all": copied, **{f"{h} half": o for h, o in halves.items()}}.items():
-        ours, plain = default.detection(part), loss.detection(part)
-        rows.append([f"copied, {name}", ours.projects, ours.functions, ours, plain, ours - plain])
-    print(table(["flagged", "projects", "functions", "memlens", "plain loss", "difference"], rows))
 
-    def row(title: str, subset: Subset) -> list[object]:
-        wrong = default.false_positives(filter(subset, unseen))
-        found, plain = (trial.detection(filter(subset, copied)) for trial in (default, loss))
-        sizes = [f"{rate.functions} in {rate.projects}" for rate in (wrong, found)]
-        return [title, sizes[0], wrong, sizes[1], found, f"{plain.value:.1%}"]
+def _tables(contenders: dict[str, _Contender], best: str) -> Iterator[str]:
+    default, first = contenders["`default`"], contenders["The first default"]
+    groups = "unseen", "same age", "tuning", "test", "copied"
+    sizes = ["{0.functions} in {0.projects}".format(default.rate(group)) for group in groups]
+    rows = [[name, *(one.rate(group) for group in groups)] for name, one in contenders.items()]
+    yield table(["flagged", *groups], [["*functions in projects*", *sizes], *rows])
+    for name in ("The first default", best):
+        ours, theirs = default.rate("test"), contenders[name].rate("test")
+        times = ours.value / theirs.value
+        yield f"Test half, against {name}: {times:.1f} times, {ours - theirs} more.\n"
 
-    columns = ["unseen (in projects)", "flagged", "copied (in projects)", "found", "by plain loss"]
-    languages = {name: partial(_in_language, name) for name in TITLES}
-    print(table(["language", *columns], [row(TITLES[n], s) for n, s in languages.items()]))
-    lengths = {
+    def language(name: str) -> list[str]:
+        subset = partial(_in_language, name)
+        ours = (default.cell(group, subset) for group in ("unseen", "same age", "copied", "test"))
+        return [TITLES[name], *ours, *(c.cell("test", subset) for c in (first, contenders[best]))]
+
+    columns = ["unseen", "same age", "copied", "test", "test, first default", f"test, {best}"]
+    yield table(["language", *columns], map(language, TITLES))
+    spans = {
         f"{a} to {b - 1}" if b else f"{a} and up": partial(_in_span, a, b) for a, b in _LENGTHS
     }
-    print(table(["characters", *columns], [row(*item) for item in lengths.items()]))
+    by_length = [
+        [n, default.cell("unseen", s), default.cell("copied", s)] for n, s in spans.items()
+    ]
+    yield table(["characters", "unseen", "copied"], by_length)
 
-    if record:
-        rates = {
-            n: round(default.detection(filter(s, copied)).value, 3) for n, s in languages.items()
-        }
-        detection = Detection(fpr, round(default.detection(copied).value, 3), rates)
-        detection_path(_CALIBRATION).write_text(json.dumps(asdict(detection), indent=1) + "\n")
+
+def _record(scored: _Scored) -> None:
+    default = _Contender(scored, DEFAULT)
+    rates = {n: round(default.rate("copied", partial(_in_language, n)).value, 3) for n in TITLES}
+    detection = Detection(FPR, round(default.rate("copied").value, 3), rates)
+    detection_path(scored.stored.path).write_text(json.dumps(asdict(detection), indent=1) + "\n")
 
 
 def _in_language(name: str, observation: Observation) -> bool:
@@ -76,25 +115,20 @@ def _in_span(low: int, high: int | None, observation: Observation) -> bool:
     return low <= observation.length and (high is None or observation.length < high)
 
 
-def _unseen() -> Sequence[Observation]:
-    observations = read_calibration(_CALIBRATION).observations
+def _score(specimens: dict[str, list[Specimen]], *references: str) -> _Scored:
+    with default_models(*references) as (analyzer, progress):
+        stored = shipped(analyzer)
+        groups: dict[str, Sequence[Observation]] = {
+            name: analyzer.observe(group, DEFAULT, progress) for name, group in specimens.items()
+        }
+    unseen = stored.calibration.observations
     lines = (line.split("\t") for line in MANIFEST.read_text().splitlines())
     frozen = Counter(project for group, project, _ in lines if group == "unseen")
-    if Counter(observation.project for observation in observations) - frozen:
-        raise SystemExit(f"{_CALIBRATION} was not built from the frozen sample.")
-    return observations
-
-
-def _copied() -> dict[str, list[Observation]]:
-    drawn = verified(draw_copied())
-    with closing(Host()) as host, showing_progress() as progress:
-        analyzer = Analyzer(Settings(model=PROFILE), host, announce_download, progress)
-        return {
-            half: analyzer.observe(
-                [i.specimen for i in drawn if i.group == half], DEFAULT, progress
-            )
-            for half in ("tuning", "test")
-        }
+    if Counter(observation.project for observation in unseen) - frozen:
+        raise SystemExit(f"{stored.path} was not built from the frozen sample.")
+    return _Scored(
+        stored, groups | {"unseen": unseen, "copied": [*groups["tuning"], *groups["test"]]}
+    )
 
 
 if __name__ == "__main__":

@@ -2,24 +2,15 @@
 
 import json
 from collections.abc import Iterator, Sequence
-from contextlib import closing
 from pathlib import Path
 from typing import Any
 
-from benchmarks.rates import Rate, Trial, table
-from memlens.analysis import Analyzer
-from memlens.cli.options import announce_download
-from memlens.evaluation.dataset import read_dataset
+from benchmarks.rates import table
 from memlens.evaluation.model_free import BASELINES
-from memlens.membership.calibration import Observation
-from memlens.membership.methods import ABLATIONS, METHODS, MIN_NOVEL_TOKENS, USUAL, measure
-from memlens.model.client import Host
-from memlens.settings import Settings
-from memlens.syntax.languages import TITLES
+from memlens.membership.methods import ABLATIONS, USUAL
 
 FOLDER = Path(__file__).parents[1] / "build" / "methods"
 _COLUMNS = ("copied", "same-age", "synprune", "seen-1", "seen-4", "seen-16")
-_FPR = 0.01
 
 Report = dict[str, Any]
 
@@ -53,8 +44,6 @@ def tables() -> Iterator[str]:
     whole = [_report(f"{name}-whole") for name in sets]
     rows = [sizes("*functions*", whole), *(row(f"`{name}`", name, whole) for name in BASELINES)]
     yield table(["whole set", *sets], rows)
-    if {"copied", "same-age"} <= set(names):
-        yield _control()
 
 
 def _report(name: str) -> Report:
@@ -67,35 +56,3 @@ def _cell(figures: Report) -> str:
     low, high = figures["auroc_interval"]
     found = "" if (rate := figures["detection_at_1"]) is None else f"<br>{rate:.0%}"
     return f"{figures['auroc']:.2f} ({low:.2f}-{high:.2f}){found}"
-
-
-def _control() -> str:
-    """What the shipped calibration flags: old code that was not trained on, and copied code."""
-    with closing(Host()) as host:
-        analyzer = Analyzer(Settings(model="pythia-410m"), host, announce_download)
-        stored = analyzer.judge(_FPR).stored
-        assert stored is not None
-        old, copied = (_members(analyzer, name) for name in ("same-age", "copied"))
-    shown = [METHODS[name] for name in ("default", "loss", "synprune", "sersem")]
-    trials = [Trial(stored.calibration.observations, m.component, _FPR) for m in shown]
-    languages = [name for name in TITLES if any(o.language == name for o in old)]
-    rows = []
-    for title, chosen in {**{TITLES[n]: [n] for n in languages}, "All four": languages}.items():
-        for kind, group in (("same-age", old), ("copied", copied)):
-            rates = [t.detection(o for o in group if o.language in chosen) for t in trials]
-            rows.append([title, kind, _size(rates[0]), *rates])
-    return table(["language", "code", "functions (in projects)", *(m.name for m in shown)], rows)
-
-
-def _size(rate: Rate) -> str:
-    return f"{rate.functions} in {rate.projects}"
-
-
-def _members(analyzer: Analyzer, name: str) -> list[Observation]:
-    members = [e for e in read_dataset(FOLDER / f"{name}.jsonl").examples if e.is_member]
-    readings = analyzer.read([example.snippet for example in members])
-    return [
-        Observation(e.project, e.snippet.language.name, len(e.snippet.text), measure(r, USUAL))
-        for e, r in zip(members, readings, strict=True)
-        if r.novel >= MIN_NOVEL_TOKENS
-    ]

@@ -2,12 +2,14 @@
 
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from statistics import fmean
 
 import numpy as np
 from numpy.typing import NDArray
+from scipy.stats import binomtest
 
-from memlens.membership.calibration import Observation
+from memlens.membership.calibration import Calibration, Observation
 
 Scores = NDArray[np.float64]
 
@@ -43,40 +45,60 @@ class Trial:
     """One method, calibrated on the unseen projects. Resamples are paired between trials."""
 
     def __init__(self, unseen: Sequence[Observation], component: str, fpr: float) -> None:
-        self._component = component
-        projects = self._by_project(unseen)
-        pools = list(projects.values())
+        self.calibration, self._fpr = Calibration((), unseen, component), fpr
+        pools = [np.array(own) for own in self.calibration.scores_by_project.values()]
         self._threshold = threshold(np.concatenate(pools), fpr)
-        self._without = {
-            name: threshold(np.concatenate([s for n, s in projects.items() if n != name]), fpr)
-            for name in projects
-        }
         picks = np.random.default_rng(0).integers(len(pools), size=(_RESAMPLES, len(pools)))
         self._resampled = np.array(
             [threshold(np.concatenate([pools[i] for i in pick]), fpr) for pick in picks]
         )
+        self._without: dict[str, Calibration] = {}
+
+    def without(self, project: str) -> Calibration:
+        if project not in self._without:
+            others = [o for o in self.calibration.observations if o.project != project]
+            self._without[project] = replace(self.calibration, observations=others)
+        return self._without[project]
 
     def false_positives(self, unseen: Iterable[Observation]) -> Rate:
         """Each project is judged by a calibration without it."""
-        projects = self._by_project(unseen)
-        shares = np.array([np.mean(s > self._without[name]) for name, s in projects.items()])
-        return _rate(projects, shares, np.tile(shares, (_RESAMPLES, 1)))
+        projects, shares = by_project(unseen), []
+        for name, own in projects.items():
+            calibration = self.without(name)
+            shares.append(
+                fmean(calibration.p_value(s) <= self._fpr for s in shown(own, calibration))
+            )
+        return _rate(projects, np.array(shares), np.tile(shares, (_RESAMPLES, 1)))
 
     def detection(self, others: Iterable[Observation]) -> Rate:
         """The interval also resamples the calibration's projects, which moves the threshold."""
-        projects = self._by_project(others)
-        shares = np.array([np.mean(s > self._threshold) for s in projects.values()])
-        resampled = [np.mean(s > self._resampled[:, None], axis=1) for s in projects.values()]
+        projects = by_project(others)
+        scores = [np.array(shown(own, self.calibration)) for own in projects.values()]
+        shares = np.array([np.mean(s > self._threshold) for s in scores])
+        resampled = [np.mean(s > self._resampled[:, None], axis=1) for s in scores]
         return _rate(projects, shares, np.stack(resampled, axis=1))
 
-    def _by_project(self, observations: Iterable[Observation]) -> dict[str, Scores]:
-        scores = defaultdict(list)
-        for observation in observations:
-            scores[observation.project].append(observation.components[self._component])
-        return {project: np.array(values) for project, values in scores.items()}
+
+def shown(observations: Iterable[Observation], calibration: Calibration) -> list[float]:
+    """The scores that an audit would give."""
+    component = calibration.component
+    return [calibration.standardize(o.components[component], o.language) for o in observations]
 
 
-def _rate(projects: dict[str, Scores], shares: Scores, resampled: Scores) -> Rate:
+def by_project(observations: Iterable[Observation]) -> dict[str, list[Observation]]:
+    projects = defaultdict(list)
+    for observation in observations:
+        projects[observation.project].append(observation)
+    return dict(projects)
+
+
+def share(count: float, total: int) -> str:
+    """With Wilson's interval at 95%."""
+    low, high = binomtest(round(count), total).proportion_ci(method="wilson")
+    return f"{count / total:.1%} ({100 * low:.1f} to {100 * high:.1f})"
+
+
+def _rate(projects: dict[str, list[Observation]], shares: Scores, resampled: Scores) -> Rate:
     picks = np.random.default_rng(1).integers(len(projects), size=resampled.shape)
     draws = np.take_along_axis(resampled, picks, axis=1).mean(axis=1)
     return Rate(float(shares.mean()), draws, sum(map(len, projects.values())), len(projects))

@@ -6,9 +6,9 @@ from itertools import islice
 
 import click
 
-from benchmarks.detection import PROFILE
 from benchmarks.frozen import draw_copied, draw_unseen, verified
 from benchmarks.rates import table
+from benchmarks.scoring import PROFILE
 from memlens.analysis import Analyzer
 from memlens.cli.options import announce_download, regenerator
 from memlens.cli.terminal import showing_progress

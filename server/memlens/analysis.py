@@ -14,6 +14,7 @@ from memlens.functional.records import Regeneration
 from memlens.membership.calibration import MIN_FUNCTIONS, Calibration, Observation
 from memlens.membership.methods import (
     DEFAULT,
+    FIRST_DEFAULT,
     METHODS,
     MIN_NOVEL_TOKENS,
     USUAL,
@@ -22,12 +23,15 @@ from memlens.membership.methods import (
     altered_copies,
     measure,
 )
+from memlens.membership.projects import ProjectVerdict
+from memlens.membership.store import find_calibration
 from memlens.membership.tokens import Token, align, joined_log_probs
 from memlens.model.choice import choose_model
 from memlens.model.client import Host
 from memlens.model.resolve import Consent, Pair, resolve_pair
 from memlens.model.tracer import Tracer, groups
 from memlens.model.writing import Writer
+from memlens.profiles import calibrated_references
 from memlens.progress import Progress, part_of, silent
 from memlens.regeneration import Regenerator
 from memlens.settings import Settings
@@ -81,6 +85,10 @@ class Audit:
     def regenerations(self) -> list[Regeneration]:
         return [entry.verdict.regeneration for entry in self.entries if entry.verdict.regeneration]
 
+    @property
+    def project(self) -> ProjectVerdict:
+        return self.judge.project(entry.verdict for entry in self.entries)
+
     def count(self, status: str) -> int:
         return sum(entry.verdict.status == status for entry in self.entries)
 
@@ -98,7 +106,8 @@ class Analyzer:
         cache: bool = True,
     ) -> None:
         name = choose_model(settings.model, settings.device, host)
-        self.pair = resolve_pair(name, settings.reference, consent, progress)
+        references = settings.reference or calibrated_references(name)
+        self.pair = resolve_pair(name, references, consent, progress)
         self.tracer = tracer_for(self.pair, host, settings, cache=cache)
         self.writer = Writer(self.tracer)
 
@@ -145,19 +154,29 @@ class Analyzer:
             is_enough = reading.novel >= MIN_NOVEL_TOKENS
             yield Evidence(weighed.tokens, method.compute(weighed) if is_enough else None)
 
-    def rename(
-        self, snippet: Snippet, method: Method, progress: Progress = silent
-    ) -> list[Renamed]:
+    def standardize(self, snippets: Sequence[Snippet], scores: Iterable[float]) -> list[float]:
+        """The default's scores, by language, if these models have a calibration for that."""
+        stored = find_calibration(self.pair.identities)
+        return [
+            stored.calibration.standardize(score, snippet.language.name) if stored else score
+            for snippet, score in zip(snippets, scores, strict=True)
+        ]
+
+    def rename(self, snippet: Snippet, judge: Judge, progress: Progress = silent) -> list[Renamed]:
         """The function as it is, and at each level that changes more of its names."""
         variables = local_variables(snippet)
         names = new_names(variables, snippet.text, seed=0)
         steps = (at_level(names, level) for level in range(LEVELS + 1))
         texts = {tuple(step): renamed(snippet.text, variables, step) for step in steps}
         examined = self.examine(
-            [replace(snippet, text=t) for t in texts.values()], method, progress
+            [replace(snippet, text=t) for t in texts.values()], judge.method, progress
         )
         return [
-            Renamed(changed, evidence.score, fmean(token.log_prob for token in evidence.tokens))
+            Renamed(
+                changed,
+                judge.standardize(evidence.score, snippet.language.name),
+                fmean(token.log_prob for token in evidence.tokens),
+            )
             for changed, evidence in zip(texts, examined, strict=True)
         ]
 
@@ -193,7 +212,7 @@ class Analyzer:
     ) -> list[Observation]:
         """Scores by `method`, and by every method that needs only the usual traces."""
         readings = self.read([s.function.snippet for s in specimens], method, progress)
-        methods = dict.fromkeys([*USUAL, method])
+        methods = dict.fromkeys([*USUAL, FIRST_DEFAULT, method])
         return [
             Observation(
                 s.project, s.function.language.name, len(s.function.text), measure(r, methods)

@@ -1,11 +1,12 @@
 """From a function's score to what a user is told about it."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, replace
 from typing import Literal
 
 from memlens.functional.records import Regeneration
-from memlens.membership.methods import DEFAULT, MIN_NOVEL_TOKENS, Method
+from memlens.membership.methods import DEFAULT, FIRST_DEFAULT, MIN_NOVEL_TOKENS, Method
+from memlens.membership.projects import ProjectVerdict, judge_project
 from memlens.membership.store import Stored, find_calibration
 from memlens.model.resolve import Pair
 from memlens.syntax.functions import MIN_CHARACTERS, Function
@@ -98,6 +99,8 @@ class Judge:
     @classmethod
     def find(cls, pair: Pair, method: Method, fpr: float) -> "Judge":
         whole = find_calibration(pair.identities)
+        if whole and method == DEFAULT and whole.calibration.score_version == FIRST_DEFAULT.version:
+            method = FIRST_DEFAULT
         stored = whole.of(method) if whole else None
         return cls(pair, stored, fpr, method, lacks_method=bool(whole and not stored))
 
@@ -112,7 +115,9 @@ class Judge:
         accepted: Acceptances,
         regeneration: Regeneration | None = None,
     ) -> Verdict:
-        verdict = replace(self._membership(function, score), regeneration=regeneration)
+        """`score` is the method's own. The verdict has it as users see it."""
+        shown = self.standardize(score, function.language.name)
+        verdict = replace(self._membership(function, shown), regeneration=regeneration)
         findings = [*self._written_back(regeneration), *verdict.findings]
         if not findings:
             return verdict
@@ -131,6 +136,24 @@ class Judge:
             accepted=tuple(finding for finding in findings if finding.reason is not None),
         )
 
+    def standardize(self, score: float | None, language: str) -> float | None:
+        if score is None or not self.stored:
+            return score
+        return self.stored.calibration.standardize(score, language)
+
+    @property
+    def formula(self) -> str:
+        """Completes "The score is ..."."""
+        if not (self.stored and self.stored.calibration.spreads):
+            return self.method.formula
+        return f"{self.method.formula}, in standard deviations above unseen code in its language"
+
+    def project(self, verdicts: Iterable[Verdict]) -> ProjectVerdict:
+        """Accepted functions count too, and a repeated one counts once."""
+        scores = {v.function.key: v.score for v in verdicts if v.score is not None}
+        calibration = self.stored.calibration if self.stored else None
+        return judge_project(list(scores.values()), calibration)
+
     def p_value(self, score: float | None) -> float | None:
         return None if score is None or not self.stored else self.stored.calibration.p_value(score)
 
@@ -139,7 +162,7 @@ class Judge:
             return too_short(function)
         if (p_value := self.p_value(score)) is None:
             return Verdict(function, "uncalibrated", self.uncalibrated_notice, score)
-        how_rare = rarity(p_value) + ("" if self.method == DEFAULT else f" by {self.method.name}")
+        how_rare = rarity(p_value) + ("" if self.method.is_default else f" by {self.method.name}")
         if p_value > self.fpr:
             summary = f"Not flagged: {how_rare}."
             return Verdict(function, "not_flagged", summary, score, p_value)
@@ -196,7 +219,7 @@ class Judge:
         target = self.pair.target
         cutoff = f"data ends in {target.cutoff}" if target.cutoff else "cutoff is not known"
         detection = self.stored.detection if self.stored else None
-        if self.method != DEFAULT:
+        if not self.method.is_default:
             rate = f"`memlens evaluate` measures how much memorized code {self.method.name} finds."
         elif detection is None:
             rate = "How much memorized code this calibration finds has not been measured."

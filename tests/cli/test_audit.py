@@ -4,9 +4,9 @@ import time
 
 import pytest
 
-from memlens import baseline
+from memlens import baseline, workspace
 from memlens.syntax.outline import read_outlines
-from tests.samples import FRESH_JAVASCRIPT, FRESH_PYTHON, TINY
+from tests.samples import FRESH_JAVASCRIPT, FRESH_PYTHON, TINY, numbered
 from tests.source.test_notebooks import notebook
 from tests.support import audit, memlens, refusal, write
 
@@ -27,6 +27,7 @@ def test_the_report_lists_every_function_beside_the_count_expected_by_chance(pro
     (finding,) = flagged["findings"]
     assert finding["code"] == "membership"
     assert "pythia-410m" in finding["message"] and "about 1 in" in finding["message"]
+    assert report["workspace"]["verdict"] == "inconclusive"
     assert (report["schema"], report["model"]["calibration"]) == (1, "shipped")
     assert (
         report["summary"].items() >= {"scored": 2, "flagged": 1, "expected_by_chance": 0.02}.items()
@@ -122,6 +123,21 @@ def test_an_accepted_finding_survives_a_move_and_not_a_change(project, memorized
 def test_an_ignore_comment_covers_only_its_own_code(tmp_path, memorized, code, status):
     write(tmp_path, {"a.js": f"// memlens: ignore[{code}] vendored\n" + memorized["_.max"]})
     assert audit(".")["functions"][0]["status"] == status
+
+
+def test_an_unchanged_workspace_is_audited_again_without_a_model(project, request):
+    first, own_host = audit("."), request.getfixturevalue("own_host")
+    assert audit(".") == first and not list(own_host.iterdir())
+    imports = memlens("--help", PYTHONPROFILEIMPORTTIME="1").stderr
+    assert "click" in imports and "torch" not in imports
+
+
+def test_a_workspace_of_several_slices_is_read_whole_and_in_order(tmp_path, monkeypatch):
+    monkeypatch.setattr(workspace, "SLICE_BYTES", 60_000)
+    write(tmp_path, {f"{n:02}.py": numbered(n) + "# filler\n" * 3_000 for n in range(12)})
+    slices = list(workspace.read_slices([tmp_path]))
+    assert [path.stem for s in slices for path, _ in s.outlines] == [f"{n:02}" for n in range(12)]
+    assert len(slices) == 4 and slices[-1].before + slices[-1].share == pytest.approx(1)
 
 
 def test_explain_shows_each_models_probability(project):

@@ -30,6 +30,11 @@ def test_the_demo_flags_underscore_and_not_our_code(demo):
     assert share(".py") <= 0.05
 
 
+def test_the_workspace_verdict_tells_underscore_from_our_code(demo, underscore):
+    assert audit(underscore)["workspace"]["verdict"] == "evidence_of_training"
+    assert audit(*OURS)["workspace"]["verdict"] == "none_found"
+
+
 @pytest.mark.parametrize("route", ["wheel", "git"])
 def test_an_installation_gives_the_demos_result(tmp_path, demo, underscore, route):
     names = git(ROOT, "ls-files", "--cached", "--others", "--exclude-standard").splitlines()

@@ -10,19 +10,18 @@ from memlens.analysis import Analyzer
 from memlens.errors import MemlensError
 from memlens.membership import store
 from memlens.membership.calibration import Calibration, Observation
-from memlens.membership.methods import METHODS, USUAL
+from memlens.membership.methods import DEFAULT, FIRST_DEFAULT, USUAL
 from memlens.membership.scores import SCORE_VERSION
 from memlens.model.client import Host
 from memlens.settings import Settings
-from memlens.verdicts import Judge
 from tests.samples import FRESH_JAVASCRIPT, FRESH_PYTHON, snippet
-from tests.support import write
+from tests.support import audit, write
 
 SHIPPED = store.SHIPPED / "pythia-410m.json"
 
 
 def components(ratio):
-    return {"ratio": ratio, "loss": -1.0, "novel": 50}
+    return {"pooled": ratio, "loss": -1.0, "novel": 50}
 
 
 def calibration_of(ratios, identities=("target", "reference")):
@@ -44,7 +43,7 @@ def test_a_rate_that_the_calibration_cannot_resolve_is_refused():
 def test_the_benchmark_flags_exactly_what_the_product_flags():
     generator = random.Random(0)
     calibration = calibration_of([generator.randrange(150) / 100 for _ in range(299)])
-    scores = np.array([o.components["ratio"] for o in calibration.observations])
+    scores = np.array([o.components["pooled"] for o in calibration.observations])
     for fpr in (0.001, 0.01, 0.05):
         limit = threshold(scores, fpr)
         assert all((s > limit) == (calibration.p_value(s) <= fpr) for s in [*scores, 1e9])
@@ -57,15 +56,18 @@ def test_the_shipped_calibration_is_for_this_score_version_and_these_models(defa
     assert stored.calibration.size > 2_000
 
 
-def test_the_score_is_still_the_one_that_its_version_names(default_pair):
+@pytest.mark.parametrize(
+    ("method", "references", "expected"),
+    [(FIRST_DEFAULT, ("pythia-160m",), [0.190, 0.0864]), (DEFAULT, (), [0.0369, -0.0597])],
+)
+def test_a_score_is_still_the_one_that_its_version_names(
+    default_pair, method, references, expected
+):
     """A change here voids every stored calibration: give the new score a new version."""
-    expected = {1: [0.190, 0.0864]}[SCORE_VERSION]
+    snippets = [snippet(FRESH_PYTHON), snippet(FRESH_JAVASCRIPT, "js")]
     with closing(Host()) as host:
-        analyzer = Analyzer(Settings("pythia-410m"), host, lambda rows: None)
-        found = [
-            e.score
-            for e in analyzer.examine([snippet(FRESH_PYTHON), snippet(FRESH_JAVASCRIPT, "js")])
-        ]
+        analyzer = Analyzer(Settings("pythia-410m", references), host, lambda rows: None)
+        found = [evidence.score for evidence in analyzer.examine(snippets, method)]
     assert found == pytest.approx(expected, abs=0.006)
 
 
@@ -76,17 +78,56 @@ def test_the_shipped_error_rate_holds_for_projects_left_out(method):
     assert 0.005 <= Trial(unseen, method.component, 0.01).false_positives(unseen).value <= 0.02
 
 
-def test_a_calibration_with_only_the_first_three_components_still_serves_them(default_pair):
-    target, reference = default_pair.identities
-    row = {"project": "p", "language": "go", "length": 300, "components": components(0.1)}
+def test_a_calibration_of_the_first_version_keeps_its_score_and_its_reference(
+    default_pair, tmp_path
+):
+    target, reference, _ = default_pair.identities
+    scores = {"ratio": 0.1, "loss": -9.0, "novel": 50}
+    row = {"project": "p", "language": "go", "length": 300, "components": scores}
     head = {"format": 1, "score_version": 1, "target": target, "references": [reference]}
-    path = store.user_path(default_pair.identities)
+    path = store.user_path((target, reference))
     write(path.parent, {path.name: json.dumps(head | {"functions": [row] * 99})})
-    default, loss, sersem = (
-        Judge.find(default_pair, METHODS[name], 0.01) for name in ("default", "loss", "sersem")
+    write(tmp_path, {"a.py": FRESH_PYTHON})
+    report = audit(".")
+    model, (function,) = report["model"], report["functions"]
+    assert (model["calibration"], model["score_version"], len(model["references"])) == (
+        "user",
+        1,
+        1,
     )
-    assert default.stored.calibration.p_value(0.2) == loss.stored.calibration.p_value(-0.5) == 0.01
-    assert sersem.stored is None and "not calibrated for sersem" in sersem.uncalibrated_notice
+    assert (function["score"], function["p_value"]) == (pytest.approx(0.19, abs=0.006), 0.01)
+    assert audit(".", "--method", "loss")["functions"][0]["p_value"] == 0.01
+    assert "for sersem" in audit(".", "--method", "sersem")["functions"][0]["summary"]
+
+    store.save_as_users(calibration_of([0.1] * 99, default_pair.identities))
+    assert audit(".")["model"]["score_version"] == 2
+
+
+def test_the_former_reference_alone_still_has_a_shipped_calibration(default_pair):
+    assert store.find_calibration(default_pair.identities[:2]).origin == "shipped"
+
+
+def varied(language, deviation, projects, size=70):
+    generator = random.Random(language)
+    return [
+        Observation(f"{language} {n}", language, 300, components(generator.gauss(0, deviation)))
+        for n in range(projects)
+        for _ in range(size)
+    ]
+
+
+def test_a_wide_language_does_not_set_the_threshold_of_a_narrow_one():
+    calibration = Calibration((), varied("go", 1, 3) + varied("c", 0.1, 3) + varied("rust", 0.1, 1))
+    narrow, wide, scarce, absent = (
+        calibration.standardize(0.5, language) for language in ("c", "go", "rust", "java")
+    )
+    assert calibration.p_value(narrow) < 0.01 < calibration.p_value(wide)
+    assert wide < scarce == absent < narrow
+
+
+def test_a_small_calibration_or_one_large_project_leaves_scores_as_they_are():
+    for observations in (varied("go", 1, 3, size=30), varied("go", 1, 1, size=900)):
+        assert Calibration((), observations).standardize(0.5, "go") == 0.5
 
 
 def test_a_users_calibration_wins_and_the_one_it_replaces_is_kept(default_pair):

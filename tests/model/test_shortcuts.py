@@ -132,6 +132,19 @@ def test_a_batch_is_sized_to_the_free_memory(monkeypatch):
         assert limit.run(lambda size: size, lambda: None) == tokens
 
 
+def test_batches_stay_smaller_after_a_shortage_and_then_recover():
+    def short_of_memory(size):
+        if size > 300:
+            raise RuntimeError("DefaultCPUAllocator: can't allocate memory")
+        return size
+
+    limit = memory.BatchLimit("cpu", most=1_000, bytes_per_token=1)
+    assert limit.run(short_of_memory, lambda: None) == 250
+    sizes = [limit.run(lambda size: size, lambda: None) for _ in range(40)]
+    assert sizes[0] < 300 and sizes[-1] == 1_000
+    assert not memory.is_out_of_memory(RuntimeError("CUDA error: an illegal memory access"))
+
+
 @needs_cuda
 def test_on_a_gpu_attention_is_fused_and_no_weight_stays_behind(build):
     scorer, plain = build("qwen2", "cuda", fast_modes("cuda"))

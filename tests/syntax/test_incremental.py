@@ -39,6 +39,13 @@ def test_any_edits_give_what_a_fresh_parse_gives(filename, edits):
         assert masks(edited) == masks(fresh)
 
 
+def test_an_edit_keeps_a_neighbour_that_shares_its_name():
+    text = "package p\nvar a, b = func() int {\n\treturn 1\n}, func() int {\n\treturn 2\n}\n"
+    outliner, edited = Outliner("a.go"), text.replace("1", "1 + 1")
+    outliner.outline(text)
+    assert outliner.outline(edited) == Outliner("a.go").outline(edited)
+
+
 def test_syntax_and_repeated_pairs_carry_no_weight():
     mask = novelty_mask(["a", ".", "b", " +", " a", ".", "b", "\n  ", "b"])
     assert mask == [NOVEL, SYNTAX, NOVEL, SYNTAX, NOVEL, SYNTAX, REPEAT, SYNTAX, NOVEL]

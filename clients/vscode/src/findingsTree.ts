@@ -36,11 +36,12 @@ export class FindingsTree implements vscode.TreeDataProvider<Node> {
   }
 }
 
-function heading({ state, headline, changedFiles, findings, limits }: Findings): string {
+function heading({ state, headline, changedFiles, findings, limits, workspace }: Findings): string {
   const files = changedFiles === 1 ? "1 file has" : `${String(changedFiles)} files have`;
   const changed = changedFiles ? ` ${files} changed since: audit again.` : "";
   const caution = state === "done" && !findings.length ? ` ${limits}` : "";
-  return REMARKS[state] + headline + changed + caution;
+  const whole = workspace ? ` ${workspace.message}` : "";
+  return REMARKS[state] + headline + whole + changed + caution;
 }
 
 function findingItem(finding: Finding): vscode.TreeItem {

@@ -35,6 +35,7 @@ export interface Findings {
   state: "none" | "running" | "done" | "cancelled";
   headline: string;
   limits: string;
+  workspace?: { message: string } | null;
   changedFiles: number;
   findings: Finding[];
   skipped: Skipped[];

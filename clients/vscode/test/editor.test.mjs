@@ -24,7 +24,7 @@ from memlens.model.resolve import resolve_pair
 from memlens.syntax.outline import read_outlines
 from tests.samples import FRESH_JAVASCRIPT
 for name in ("pythia-410m", "pythia-70m"):
-    resolve_pair(name, ["pythia-160m"], lambda rows: None, lambda *progress: None)
+    resolve_pair(name, ["pythia-160m", "smollm2-135m"], lambda rows: None, lambda *progress: None)
 known = {f.name: f.text + ";\\n" for f in read_outlines(underscore())[0].functions}
 print(json.dumps(known | {"fresh": FRESH_JAVASCRIPT}))`),
     );
@@ -129,6 +129,7 @@ print(json.dumps(known | {"fresh": FRESH_JAVASCRIPT}))`),
     await editor.command("memlens: Audit Workspace");
     await editor.see(".pane .message", /^3 of 4 scored functions flagged; 0.04 expected by chance/);
     await editor.see(FINDING, /_\.reduce1 in [\d,]+ · vendor\/closed\.js:1/);
+    await editor.see(".pane .message", "Workspace: inconclusive");
     await editor.see(FINDING, "1 skipped");
     await editor.command("View: Focus Problems");
     await editor.see(".markers-panel", "closed.js");

@@ -27,6 +27,7 @@ from memlens.model.frames import Urgency
 from memlens.model.inventory import NotDownloaded, local_pair
 from memlens.model.resolve import describe_download
 from memlens.model.tracer import Tracer
+from memlens.profiles import calibrated_references
 from memlens.report.wording import visible
 from memlens.settings import Settings, project_file
 from memlens.storage import cache_dir, config_dir, data_dir
@@ -69,7 +70,8 @@ def _checks(settings: Settings, host: Host) -> Iterator[tuple[str, str]]:
         f"{hardware['device']}, {hardware['free_gb']:.1f} GB free, fast arithmetic: {fast}",
     )
     try:
-        pair = local_pair(choose_model(settings.model, settings.device, host), settings.reference)
+        name = choose_model(settings.model, settings.device, host)
+        pair = local_pair(name, settings.reference or calibrated_references(name))
     except NotDownloaded as absent:
         yield from (
             ("model", f"downloads on first use: {describe_download(r)}") for r in absent.rows

@@ -54,7 +54,7 @@ def explain(location: str, every_token: bool, **flags: Any) -> None:
         (evidence,) = analyzer.examine([function.snippet], judge.method, progress)
         score, regeneration = None if function.is_too_short else evidence.score, None
         renames = flags["rename"] and score is not None
-        levels = analyzer.rename(function.snippet, judge.method, progress) if renames else []
+        levels = analyzer.rename(function.snippet, judge, progress) if renames else []
         if regenerates:
             regenerator = options.regenerator(analyzer, settings, progress)
             (regeneration,) = regenerator.check([(function, source)], progress)

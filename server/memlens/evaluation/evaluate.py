@@ -10,7 +10,7 @@ from memlens.evaluation.dataset import Dataset, Example, balanced_sample
 from memlens.evaluation.model_free import BASELINES
 from memlens.evaluation.probing import held_out_scores
 from memlens.evaluation.results import Result, model_free, separability
-from memlens.membership.methods import ABLATIONS, METHODS, Method
+from memlens.membership.methods import ABLATIONS, DEFAULT, METHODS, Method
 from memlens.membership.probes import Floats
 from memlens.model.resolve import Pair
 from memlens.progress import Progress
@@ -101,4 +101,7 @@ def _scored(
     snippets = [example.snippet for example in examples]
     readings = analyzer.read(snippets, next(iter(methods.values())), progress)
     table = np.array([[method.score(one) for method in methods.values()] for one in readings])
-    return {name: Result(examples, column) for name, column in zip(methods, table.T, strict=True)}
+    columns = dict(zip(methods, table.T, strict=True))
+    if DEFAULT.name in columns:  # as an audit would show it
+        columns[DEFAULT.name] = np.array(analyzer.standardize(snippets, columns[DEFAULT.name]))
+    return {name: Result(examples, column) for name, column in columns.items()}

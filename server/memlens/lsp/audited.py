@@ -26,7 +26,7 @@ class _File:
     outlines: Sequence[Outline]
     stamp: object = None
     is_current: bool = True
-    scored: int = 0
+    scored: list[Verdict] = field(default_factory=list)
     rows: list[dict[str, Any]] = field(default_factory=list)
     skipped: list[Skipped] = field(default_factory=list)
     shown: list[types.Diagnostic] = field(default_factory=list)
@@ -68,6 +68,10 @@ class Audited:
     def keys(self) -> list[str]:
         return list(self._files)
 
+    @property
+    def verdicts(self) -> list[Verdict]:
+        return [verdict for file in self._files.values() for verdict in file.scored]
+
     def with_findings(self) -> list[str]:
         return [key for key, file in self._files.items() if file.rows]
 
@@ -105,18 +109,18 @@ class Audited:
         parts = [(d.uri, d.outline, self._cell(d)) for d in documents]
         parts = parts or [(file.uri, outline, outline.cell) for outline in file.outlines]
         is_current = file.is_current or bool(documents)
-        before = file.scored, file.rows, file.skipped
-        file.scored, file.rows, file.skipped, shown = 0, [], [], []
+        before = len(file.scored), file.rows, file.skipped
+        file.scored, file.rows, file.skipped, shown = [], [], [], []
         for uri, outline, cell in parts:
             verdicts = self._verdicts(outline, path)
-            file.scored += sum(verdict.score is not None for verdict in verdicts)
+            file.scored += [verdict for verdict in verdicts if verdict.score is not None]
             file.skipped += skips(str(path or file.uri), outline)
             place = {"uri": uri, "file": file.uri, "cell": cell, "outOfDate": not is_current}
             file.rows += [place | self._row(outline, v, f) for v in verdicts for f in v.findings]
             if is_current and not documents:
                 shown += to_proto.diagnostics(outline, verdicts, encoding)
         self._show(file, shown)
-        if before != (file.scored, file.rows, file.skipped):
+        if before != (len(file.scored), file.rows, file.skipped):
             self._changed()
 
     def _row(self, outline: Outline, verdict: Verdict, finding: Finding) -> dict[str, Any]:
@@ -148,7 +152,7 @@ class Audited:
         skipped = self.skipped_folders + [item for file in files for item in file.skipped]
         return {
             "state": self.state,
-            "scored": sum(file.scored for file in files),
+            "scored": sum(len(file.scored) for file in files),
             "flagged": len(rows),
             "changedFiles": sum(
                 not file.is_current and not self._documents.of_file(key)

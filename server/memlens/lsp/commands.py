@@ -82,7 +82,8 @@ class Commands:
         report = session.audit_report()
         if not editor.is_ours and not audit.cancelled():
             skipped = f" {len(report['skipped'])} skipped." if report["skipped"] else ""
-            editor.tell(report["headline"] + skipped)
+            whole = f" {report['workspace']['message']}" if report["workspace"] else ""
+            editor.tell(report["headline"] + skipped + whole)
         return report
 
     async def _accept(self, argument: dict[str, Any]) -> dict[str, Any] | None:
@@ -122,7 +123,7 @@ class Commands:
             await session.until(lambda: (runtime.scheduler and runtime.judge) or runtime.problem)
             if not (scheduler := runtime.scheduler) or not (judge := runtime.judge):
                 raise MemlensError(runtime.problem)
-            work = partial(scheduler.analyzer.rename, function.snippet, judge.method)
+            work = partial(scheduler.analyzer.rename, function.snippet, judge)
             try:
                 levels = await scheduler.in_background(work, Priority.REQUEST)
             except Interrupted:

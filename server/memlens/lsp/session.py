@@ -134,7 +134,13 @@ class Session:
         report, judge = self.audited.report(), self.runtime.judge
         languages = set(report.pop("languages"))
         by_score = sum(row["code"] == MEMBERSHIP for row in report["findings"])
+        # Half an audit is no sample of a workspace: it is the first folders.
+        whole = (
+            judge.project(self.audited.verdicts) if judge and report["state"] == "done" else None
+        )
         return report | {
+            "workspace": whole
+            and {"verdict": whole.verdict, "pValue": whole.p_value, "message": whole.sentence},
             "expectedByChance": judge.expected_by_chance(report["scored"]) if judge else 0,
             "headline": judge.headline(by_score, report["scored"]) if judge else "",
             "limits": judge.blind_spots(languages) if judge else "",

@@ -2,12 +2,14 @@
 
 import math
 from bisect import bisect_left
-from collections.abc import Sequence
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
 from memlens.errors import MemlensError
-from memlens.membership.methods import DEFAULT, Components, Method
+from memlens.membership.methods import DEFAULT, FIRST_DEFAULT, Components, Method
+from memlens.membership.spread import Spreads
 
 MIN_FUNCTIONS = 19  # enough for a false-positive rate of 5%
 
@@ -31,9 +33,31 @@ class Calibration:
         scored = [o for o in self.observations if method.component in o.components]
         return Calibration(self.identities, scored, method.component) if scored else None
 
+    @property
+    def score_version(self) -> int:
+        return (FIRST_DEFAULT if self.component == FIRST_DEFAULT.component else DEFAULT).version
+
+    @cached_property
+    def spreads(self) -> Spreads:
+        """Only the default is standardized. The published methods stay as they were published."""
+        used = self.observations if self.component == DEFAULT.component else ()
+        return Spreads((o.language, o.project, o.components[self.component]) for o in used)
+
+    def standardize(self, score: float, language: str) -> float:
+        """The score that users see, and that `p_value` takes."""
+        return self.spreads.find(language).standardize(score)
+
+    @cached_property
+    def scores_by_project(self) -> Mapping[str, Sequence[float]]:
+        scores = defaultdict(list)
+        for o in self.observations:
+            spread = self.spreads.find(o.language, without=o.project)
+            scores[o.project].append(spread.standardize(o.components[self.component]))
+        return dict(scores)
+
     @cached_property
     def _scores(self) -> list[float]:
-        return sorted(observation.components[self.component] for observation in self.observations)
+        return sorted(score for scores in self.scores_by_project.values() for score in scores)
 
     @property
     def size(self) -> int:

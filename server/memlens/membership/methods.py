@@ -59,13 +59,18 @@ class Method:
     uses_z: bool = False
     is_slow: bool = False  # it needs more than the usual traces
     probe: "Probe | None" = None
+    version: int = scores.SCORE_VERSION
 
     @property
     def component(self) -> str:
         """Its name in a calibration. A new probe has new scores, so it has a new name."""
         if self.probe:
             return f"{self.name} {self.probe.digest}"
-        return "ratio" if self.name == "default" else self.name
+        return {1: "ratio", 2: "pooled"}[self.version] if self.is_default else self.name
+
+    @property
+    def is_default(self) -> bool:
+        return self.name == "default"
 
     def weigh(self, reading: Reading) -> Reading:
         if self.mask is None:
@@ -145,7 +150,9 @@ _RATIO = "the logarithm of the references' loss over the target's"
 _ratio, _mean = _of_tokens(scores.log_loss_ratio), _of_tokens(scores.mean_log_prob)
 _zlib, _mean_z = _of_tokens(scores.log_prob_per_zlib_byte), _of_tokens(scores.mean_z)
 
-DEFAULT = Method("default", f"{_RATIO}, on novel tokens", None, _ratio)
+DEFAULT = Method("default", f"{_RATIO}, on novel tokens", None, _of_tokens(scores.log_pooled_ratio))
+# For calibrations of score version 1, in which every other method is as it is now.
+FIRST_DEFAULT = replace(DEFAULT, compute=_ratio, version=1)
 # fmt: off
 METHODS = {method.name: method for method in (
     DEFAULT,

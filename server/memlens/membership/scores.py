@@ -9,7 +9,7 @@ from memlens.membership.tokens import Token
 
 # A stored calibration names this version. A change to what any function scores, here or in a
 # mask, needs a new version beside this one.
-SCORE_VERSION = 1
+SCORE_VERSION = 2
 _LEAST_LOSS = 1e-6  # a fine-tune can be certain of every token
 # PAC's shares of the least and the most likely tokens.
 PAC_LOW, PAC_HIGH = 0.3, 0.05
@@ -28,6 +28,13 @@ def log_loss_ratio(tokens: Sequence[Token]) -> float:
     counted = [token for token in tokens if token.reason.weight] or tokens
     references = zip(*(token.reference_log_probs for token in counted), strict=True)
     return fmean(map(_log_loss, references)) - _log_loss(token.log_prob for token in counted)
+
+
+def log_pooled_ratio(tokens: Sequence[Token]) -> float:
+    """The logarithm of the pooled references' loss over the target's."""
+    counted = [token for token in tokens if token.reason.weight] or tokens
+    pooled = _log_loss(token.pooled_log_prob for token in counted)
+    return pooled - _log_loss(token.log_prob for token in counted)
 
 
 def log_prob_per_zlib_byte(tokens: Sequence[Token]) -> float:

@@ -10,7 +10,7 @@ from typing import Any, Literal
 
 from memlens.errors import MemlensError
 from memlens.membership.calibration import Calibration, Observation
-from memlens.membership.methods import DEFAULT, Method
+from memlens.membership.methods import DEFAULT, FIRST_DEFAULT, Method
 from memlens.membership.scores import SCORE_VERSION
 from memlens.storage import (
     data_dir,
@@ -22,6 +22,7 @@ from memlens.storage import (
 
 SHIPPED = Path(__file__).with_name("shipped")
 _FORMAT = 1
+_DEFAULTS = (DEFAULT, FIRST_DEFAULT)
 _DIGITS = decimal.Context(prec=5, rounding=decimal.ROUND_CEILING)
 
 
@@ -88,14 +89,16 @@ def _key(identities: tuple[str, ...]) -> tuple[str, ...]:
 def read_calibration(path: Path) -> Calibration:
     content = read_json(path)
     require_format(content, _FORMAT, path)
-    if content.get("score_version") != SCORE_VERSION:
+    default = next((m for m in _DEFAULTS if m.version == content.get("score_version")), None)
+    if default is None:
         raise MemlensError(
             f"{path} is for score version {content.get('score_version')!r}, and this memlens "
-            f"computes version {SCORE_VERSION}. Upgrade memlens, or run `memlens calibrate` again."
+            f"computes versions up to {SCORE_VERSION}. Upgrade memlens, or calibrate again."
         )
     try:
-        observations = [_observation(row) for row in content["functions"]]
-        return Calibration((content["target"], *content["references"]), observations)
+        observations = [_observation(row, default) for row in content["functions"]]
+        identities = content["target"], *content["references"]
+        return Calibration(identities, observations, default.component)
     except (KeyError, TypeError, ValueError) as error:
         raise MemlensError(
             f"The calibration {path} is damaged ({type(error).__name__}: {error}). "
@@ -103,10 +106,10 @@ def read_calibration(path: Path) -> Calibration:
         ) from error
 
 
-def _observation(row: dict[str, Any]) -> Observation:
+def _observation(row: dict[str, Any], default: Method) -> Observation:
     observation = Observation(row["project"], row["language"], row["length"], row["components"])
     components = observation.components
-    if not all(map(math.isfinite, (components[DEFAULT.component], *components.values()))):
+    if not all(map(math.isfinite, (components[default.component], *components.values()))):
         raise ValueError("a score is not a number")
     return observation
 
@@ -120,7 +123,7 @@ def _serialized(calibration: Calibration) -> bytes:
     target, *references = calibration.identities
     head = {
         "format": _FORMAT,
-        "score_version": SCORE_VERSION,
+        "score_version": calibration.score_version,
         "target": target,
         "references": references,
     }

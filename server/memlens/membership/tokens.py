@@ -26,9 +26,15 @@ class Token:
     reason: Reason
 
     @property
+    def pooled_log_prob(self) -> float:
+        """Of the references' mean probability: what any one of them can guess is no memory."""
+        best, log_probs = max(self.reference_log_probs), self.reference_log_probs
+        return best + math.log(sum(math.exp(one - best) for one in log_probs) / len(log_probs))
+
+    @property
     def advantage(self) -> float:
         """How many nats less surprised the target is than its references."""
-        return self.log_prob - sum(self.reference_log_probs) / len(self.reference_log_probs)
+        return self.log_prob - self.pooled_log_prob
 
     @property
     def was_expected(self) -> bool:

@@ -15,7 +15,7 @@ from memlens.errors import MemlensError
 
 _OVERRIDE = "MEMLENS_RUNTIME_DIR"
 # A host keeps the environment that it started in, so clients that differ in these do not share.
-_VARIABLES = ("CUDA_VISIBLE_DEVICES", "HIP_VISIBLE_DEVICES", "OMP_NUM_THREADS", "PYTHONPATH")
+_VARIABLES = ("CUDA_VISIBLE_DEVICES", "HIP_VISIBLE_DEVICES", "OMP_NUM_THREADS", "SLURM_JOB_ID")
 _LONGEST_FOLDER = 80  # bytes; a socket's whole path may have 103
 
 
@@ -26,8 +26,10 @@ class Address:
     @classmethod
     def find(cls) -> "Address":
         variables = [os.environ.get(name) for name in _VARIABLES]
+        cores = sorted(os.sched_getaffinity(0)) if sys.platform == "linux" else None
         folder = _private_folder()
-        name = hashlib.sha256(repr((_build(), variables, folder)).encode()).hexdigest()[:16]
+        traits = _build(), variables, import_path(), cores, folder
+        name = hashlib.sha256(repr(traits).encode()).hexdigest()[:16]
         return cls(folder / name)
 
     @property
@@ -47,6 +49,12 @@ class Address:
     @property
     def log(self) -> Path:
         return self.stem.with_suffix(".log")
+
+
+def import_path() -> str:
+    """PYTHONPATH, for a process that starts in another folder."""
+    entries = filter(None, os.environ.get("PYTHONPATH", "").split(os.pathsep))
+    return os.pathsep.join(map(os.path.abspath, entries))
 
 
 @cache

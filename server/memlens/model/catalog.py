@@ -14,6 +14,7 @@ _FIELDS: dict[str, tuple[type | tuple[type, ...], str]] = {
     "id": (str, "text"),
     "revision": (str, "text"),
     "references": (list, "a list of names"),
+    "former_references": (list, "a list of names"),
     "cutoff": (str, 'text such as "2023-09"'),
     "licence": (str, "text"),
     "download_gb": (_NUMBER, "a number"),
@@ -28,6 +29,7 @@ class Row:
     id: str
     revision: str | None = None
     references: tuple[str, ...] = ()
+    former_references: tuple[str, ...] = ()  # which a user's own calibration may be for
     cutoff: str | None = None
     licence: str | None = None
     download_gb: float | None = None
@@ -69,5 +71,8 @@ def _row(name: str, table: Any, path: Path) -> Row:
         kind, description = _FIELDS[key]
         if not isinstance(value, kind):
             raise MemlensError(f"{place}: `{key}` must be {description}.")
-    references = tuple(anchored(str(r), path.parent) for r in table.get("references", ()))
-    return replace(Row(name, **table), id=anchored(table["id"], path.parent), references=references)
+    lists: dict[str, Any] = {
+        key: tuple(anchored(str(model), path.parent) for model in table.get(key, ()))
+        for key in ("references", "former_references")
+    }
+    return replace(Row(name, **table), id=anchored(table["id"], path.parent), **lists)

@@ -8,12 +8,12 @@ import sys
 import threading
 import time
 from multiprocessing import AuthenticationError
-from multiprocessing.connection import Client, Connection
+from multiprocessing.connection import Client, Connection, answer_challenge, deliver_challenge
 from typing import Any
 
 from memlens.errors import Interrupted, MemlensError
 from memlens.model import frames
-from memlens.model.address import Address
+from memlens.model.address import Address, import_path
 from memlens.model.frames import Frame, Urgency
 
 _MAX_DEATHS = 3
@@ -111,7 +111,7 @@ class Host:
         deadline, child = time.monotonic() + _STARTING_SECONDS, None
         while time.monotonic() < deadline:
             with contextlib.suppress(OSError, EOFError, AuthenticationError):
-                return Client(address.endpoint, authkey=address.key.read_bytes())
+                return self._greet(address, deadline)
             self._require_leave()
             if child is None or child.returncode == 0:  # it gave way to one that has since left
                 child = self._child = _start(address)
@@ -122,6 +122,20 @@ class Host:
             f"The model process did not answer in {_STARTING_SECONDS} s. End any process named "
             f"memlens.model.host, and try again. Its output is in {address.log}."
         )
+
+    def _greet(self, address: Address, deadline: float) -> Connection:
+        """A host that has been stopped still takes connections, and then says nothing."""
+        with contextlib.ExitStack() as unless_greeted:
+            connection = unless_greeted.enter_context(Client(address.endpoint))
+            while not connection.poll(0.2):
+                self._require_leave()
+                if time.monotonic() > deadline:
+                    raise TimeoutError
+            key = address.key.read_bytes()
+            answer_challenge(connection, key)
+            deliver_challenge(connection, key)
+            unless_greeted.pop_all()
+            return connection
 
     def _cause(self, address: Address) -> str:
         status = None
@@ -142,7 +156,7 @@ def _start(address: Address) -> "subprocess.Popen[bytes]":
             stdout=log,
             stderr=log,
             cwd=address.stem.parent,
-            env=os.environ | _ENVIRONMENT,
+            env=os.environ | _ENVIRONMENT | {"PYTHONPATH": import_path()},
             start_new_session=True,
             creationflags=sum(getattr(subprocess, flag, 0) for flag in windows),
         )

@@ -74,7 +74,9 @@ class _Server:
                 self._last_left = time.monotonic()
                 self._clients.remove(client)
         time.sleep(_LINGER_SECONDS)
-        self.engine.result().forget(client)
+        engine = self.engine.result()
+        with self.turns.turn(Ticket(Urgency.WAITING)):
+            engine.forget(client)
 
     def _reply(self, client: Connection, request: Frame, ticket: Ticket) -> None:
         if ticket.urgency == Urgency.BACKGROUND:
@@ -86,10 +88,13 @@ class _Server:
             reply = {"interrupted": True}
         except MemlensError as error:
             reply = {"error": str(error)}
-        except Exception as error:
-            traceback.print_exc()
-            summary = " ".join(str(error).split())[:400]
-            reply = {"error": f"The model failed to run: {type(error).__name__}: {summary}"}
+        except BaseException as error:  # a panic in the tokenizer is no Exception
+            summary = f"{type(error).__name__}: {' '.join(str(error).split())[:400]}"
+            with contextlib.suppress(OSError):
+                print(traceback.format_exc(), summary, file=sys.stderr, flush=True)
+            if "CUDA error" in summary:
+                os._exit(1)  # only a new process can use the GPU again
+            reply = {"error": f"The model failed to run: {summary}"}
         with contextlib.suppress(OSError):
             frames.send(client, reply)
 

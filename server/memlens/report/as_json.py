@@ -6,7 +6,6 @@ from typing import Any
 
 from memlens import __version__
 from memlens.analysis import Audit, Entry
-from memlens.membership.scores import SCORE_VERSION
 from memlens.report.regeneration import extraction_rates
 
 SCHEMA = 1
@@ -24,7 +23,7 @@ def render_json(audit: Audit) -> str:
             "identities": pair.identities,
             "cutoff": pair.target.cutoff,
             "method": judge.method.name,
-            "score_version": SCORE_VERSION,
+            "score_version": judge.method.version,
             "calibration": stored.origin if stored else "none",
             "calibration_size": stored.calibration.size if stored else 0,
             "detection": asdict(stored.detection) if stored and stored.detection else None,
@@ -39,6 +38,7 @@ def render_json(audit: Audit) -> str:
             "skipped": len(audit.skipped),
             **_present({"extraction": _extraction(audit)}),
         },
+        "workspace": asdict(audit.project),
         "functions": [_function(entry) for entry in audit.entries],
         "skipped": [_present(asdict(skipped)) for skipped in audit.skipped],
     }

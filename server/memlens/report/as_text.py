@@ -6,7 +6,6 @@ from rich.text import Text
 
 from memlens.analysis import Audit, Entry
 from memlens.functional.records import Regeneration
-from memlens.membership.methods import DEFAULT
 from memlens.report.regeneration import PROMPTS, conclusion, evidence_lines, extraction_rates
 from memlens.report.wording import place, visible
 from memlens.verdicts import CAVEAT, MEMBERSHIP, Judge
@@ -39,6 +38,8 @@ def summary_lines(audit: Audit) -> Iterator[Text]:
         extraction_rates(audit.regenerations).items() if audit.regenerations else ()
     ):
         yield Text(f"Written back {PROMPTS[prompt]}: {rate}.", "bold")
+    if judge.stored:
+        yield Text(audit.project.sentence, "bold" if audit.project.p_value else "")
     others = {
         "accepted": audit.count("accepted"),
         "too short to score": audit.count("too_short"),
@@ -73,7 +74,7 @@ def listing(code: str, indent: str = "") -> Iterator[Text]:
 def describe_models(judge: Judge) -> str:
     references = " and ".join(reference.name for reference in judge.pair.references)
     models = f"{judge.pair.target.name} against {references}"
-    if judge.method != DEFAULT:
+    if not judge.method.is_default:
         models += f", by {judge.method.name}"
     if judge.stored is None:
         return f"{models}."

@@ -32,7 +32,7 @@ def explanation(
         yield Text(
             f"Score {verdict.score:.3g}{p_value}, from {counted} of its {len(tokens)} tokens."
         )
-        yield Text(f"The score is {judge.method.formula}.", "dim")
+        yield Text(f"The score is {judge.formula}.", "dim")
     yield Text(visible(describe_models(judge)) + "\n", "dim")
     yield from _listing(tokens, function.start_line)
     legend = zip(("1.5", "3", "10", "50"), _HEAT[1:], strict=True)

@@ -72,7 +72,7 @@ def explanation(judge: Judge, verdict: Verdict, tokens: Sequence[Token]) -> str:
         "The target is much surer of these tokens than a reference is. Names and wording that "
         "could not be guessed point to memory. Common idioms point to skill.",
         _table(table),
-        escape(f"The score is {judge.method.formula}. {describe_models(judge)}"),
+        escape(f"The score is {judge.formula}. {describe_models(judge)}"),
         *_regeneration(judge, verdict),
         "## What this means",
         CAVEAT,

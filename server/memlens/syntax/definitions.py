@@ -60,8 +60,11 @@ def update_definitions(parsed: Parsed, previous: Sequence[Definition]) -> list[D
     start, end = edited.start, edited.end + growth
     found = find_definitions(parsed.language, root, within=(start, end))
     touched = [d for d in found if d.start < end and d.end > start]
-    if not any((d.start, d.end) == (start, end) for d in touched):
-        return find_definitions(parsed.language, root)  # it now ends elsewhere
+    were_around = {
+        (d.start, d.end + growth) for d in previous if d.start <= start < edited.end <= d.end
+    }
+    if were_around != {(d.start, d.end) for d in touched if d.start <= start < end <= d.end}:
+        return find_definitions(parsed.language, root)  # one now ends elsewhere, or was not reached
     before = [d for d in previous if d.end <= start]
     return before + touched + [_moved(d, growth) for d in previous if d.start >= edited.end]
 

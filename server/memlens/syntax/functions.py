@@ -72,6 +72,8 @@ class Function:
 
     @cached_property
     def skip_reason(self) -> str | None:
+        if len(self.text) <= MAX_LINE_LENGTH:
+            return None
         longest = max(map(len, self.text.split("\n")))
         if longest <= MAX_LINE_LENGTH:
             return None

@@ -2,6 +2,7 @@
 
 import ctypes
 import gc
+import re
 import sys
 from collections.abc import Callable
 from pathlib import Path
@@ -13,6 +14,8 @@ import torch
 T = TypeVar("T")
 
 _FEWEST_TOKENS = 64
+_RECOVERY = 1.05  # for each batch that fits, so that a shortage which passes is forgotten
+_OUT_OF_MEMORY = re.compile("out of memory|allocate memory|not enough memory", re.IGNORECASE)
 
 
 def free_bytes(device: str) -> int:
@@ -45,7 +48,7 @@ def give_back() -> None:
 
 def is_out_of_memory(error: Exception) -> bool:
     """The CPU and Apple's GPUs raise a plain RuntimeError."""
-    is_plain = isinstance(error, RuntimeError) and "memory" in str(error).lower()
+    is_plain = isinstance(error, RuntimeError) and bool(_OUT_OF_MEMORY.search(str(error)))
     return is_plain or isinstance(error, MemoryError | torch.OutOfMemoryError)
 
 
@@ -54,19 +57,23 @@ class BatchLimit:
 
     def __init__(self, device: str, most: int, bytes_per_token: int) -> None:
         self._device, self._most, self._bytes_per_token = device, most, bytes_per_token
+        self._ceiling: float = most
 
     def run(self, work: Callable[[int], T], free_up: Callable[[], None]) -> T:
         fitting = free_bytes(self._device) // 2 // self._bytes_per_token
-        tokens = max(min(self._most, fitting), _FEWEST_TOKENS)
+        tokens = max(min(int(self._ceiling), fitting), _FEWEST_TOKENS)
+        has_failed = False
         while True:
             try:
-                return work(tokens)
+                result = work(tokens)
+                self._ceiling = min(
+                    self._most, _RECOVERY * (tokens if has_failed else self._ceiling)
+                )
+                return result
             except Exception as error:
                 if not is_out_of_memory(error) or tokens <= _FEWEST_TOKENS:
                     raise
             # Only out here has the traceback let go of the failed batch.
             free_up()
             give_back()
-            tokens //= 2
-            # Free memory is asked anew each time, so that a shortage that passes costs nothing.
-            self._bytes_per_token *= 2
+            tokens, has_failed = tokens // 2, True

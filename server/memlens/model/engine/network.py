@@ -13,6 +13,14 @@ _MAX_CONTEXT = 4_096
 _LOCAL_ATTENTION = ("sliding_window", "attention_chunk_size", "window_size")
 
 
+def add_checkpoints(module: nn.Module, checkpoint: Callable[[], None]) -> None:
+    """Before each layer and each product."""
+    lists = (part for part in module.modules() if isinstance(part, nn.ModuleList))
+    linears = (part for part in module.modules() if isinstance(part, nn.Linear | MixedLinear))
+    for part in (*(layer for layers in lists for layer in layers), *linears):
+        part.register_forward_pre_hook(lambda *_: checkpoint())
+
+
 class Network:
     def __init__(
         self, folder: str, adapter: str | None, device: str, stored: torch.dtype, *, mixed: bool
@@ -30,14 +38,9 @@ class Network:
         self.head: Callable[[Tensor], Tensor] | None = self.module.get_output_embeddings()
         self.on_checkpoint: Callable[[], None] = lambda: None
         self._adapter_is_on = True
-        for part in self.module.modules():
-            if isinstance(part, nn.ModuleList):
-                for layer in part:
-                    layer.register_forward_pre_hook(self.checkpoint)
-            elif isinstance(part, nn.Linear | MixedLinear):
-                part.register_forward_pre_hook(self.checkpoint)
+        add_checkpoints(self.module, self.checkpoint)
 
-    def checkpoint(self, *_hook_arguments: object) -> None:
+    def checkpoint(self) -> None:
         """More urgent work may run on this same model meanwhile, and switch its adapter."""
         ours = self._adapter_is_on
         self.on_checkpoint()

@@ -1,9 +1,12 @@
 """The small models that work on prose: an encoder-decoder that rewords it, and an embedder."""
 
+from collections.abc import Callable
 from typing import Any
 
 import torch
 from transformers import AutoModel, AutoModelForSeq2SeqLM, AutoTokenizer
+
+from memlens.model.engine.network import add_checkpoints
 
 _LOADING = {"local_files_only": True, "trust_remote_code": False}
 _MAX_TOKENS = 512
@@ -11,7 +14,7 @@ _NUCLEUS = 0.95
 
 
 class ProseModel:
-    def __init__(self, folder: str, op: str, device: str) -> None:
+    def __init__(self, folder: str, op: str, device: str, checkpoint: Callable[[], None]) -> None:
         self._device = device
         kind = AutoModelForSeq2SeqLM if op == "reword" else AutoModel
         self._tokenizer = AutoTokenizer.from_pretrained(folder, **_LOADING)
@@ -19,6 +22,7 @@ class ProseModel:
             folder, dtype=torch.float32, use_safetensors=True, **_LOADING
         )
         self._network = network.eval().to(device)
+        add_checkpoints(self._network, checkpoint)
 
     @torch.inference_mode()
     def reword(self, text: str, count: int, limit: int, temperature: float, seed: int) -> list[str]:

@@ -1,7 +1,6 @@
 """The host's requests, and the models that it keeps loaded to answer them."""
 
 import os
-import threading
 from collections.abc import Callable, Hashable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -37,7 +36,7 @@ class Engine:
         self._default_threads = torch.get_num_threads()
         self._loaded: dict[Hashable, Any] = {}
         self._users: dict[Hashable, set[Hashable]] = {}
-        self._lock = threading.Lock()  # `forget` comes from any thread
+        self._in_use: dict[Hashable, Hashable] = {}  # each unfinished request's model, by user
 
     def answer(self, request: Frame, user: Hashable = None) -> Any:
         threads = request.get("threads") or self._default_threads
@@ -55,18 +54,14 @@ class Engine:
                 "The model ran out of memory. Close other programs, choose a smaller model "
                 "(`memlens models`), or leave the GPU with --device cpu."
             ) from error
+        finally:
+            self._in_use.pop(user, None)
 
     def forget(self, user: Hashable) -> None:
         """Unload the models that nobody else uses."""
-        with self._lock:
-            self._users = {
-                key: rest for key, all_ in self._users.items() if (rest := all_ - {user})
-            }
-            unused = self._loaded.keys() - self._users.keys()
-            for key in unused:
-                del self._loaded[key]
-        if unused:
-            give_back()
+        self._users = {key: users - {user} for key, users in self._users.items() if users - {user}}
+        self._loaded = {key: model for key, model in self._loaded.items() if key in self._users}
+        give_back()
 
     def _causal(self, request: Frame, user: Hashable) -> Frame:
         spec, adapter_on = request["model"], request["adapter_on"]
@@ -100,7 +95,7 @@ class Engine:
 
         def load() -> ProseModel:
             self._make_room(spec["folder"], device, 4 * inspect_weights(spec["folder"])[0])
-            return ProseModel(spec["folder"], op, device)
+            return ProseModel(spec["folder"], op, device, self._checkpoint)
 
         model = self._model(spec, _PROSE_OPS[op], device, load, user)
         arguments = {name: value for name, value in request.items() if name not in _ENVELOPE}
@@ -110,25 +105,23 @@ class Engine:
         self, spec: Frame, kind: str, form: Hashable, load: Callable[[], T], user: Hashable
     ) -> T:
         key = kind, form, spec["folder"], spec["adapter"], *spec["stamps"]
-        with self._lock:
-            self._users.setdefault(key, set()).add(user)
-            model: T | None = self._loaded.get(key)
-        if model is None:
+        self._users.setdefault(key, set()).add(user)
+        self._in_use[user] = key
+        if key not in self._loaded:
             with _loading(spec, kind):
-                model = load()
-            with self._lock:
-                if key in self._users:
-                    self._loaded[key] = model
+                self._loaded[key] = load()
             give_back()
+        model: T = self._loaded[key]
         return model
 
     def _make_room(self, folder: str, device: str, weight_bytes: float) -> None:
         """Models that do not fit together take turns."""
         needed = weight_bytes + _WORKING_BYTES
-        while self._loaded and free_bytes(device) < needed:
-            with self._lock:
-                self._loaded.pop(next(iter(self._loaded), None), None)
-            give_back()
+        in_use = list(self._in_use.values())
+        for key in [key for key in self._loaded if key not in in_use]:
+            if free_bytes(device) < needed:
+                del self._loaded[key]
+                give_back()
         if (free := free_bytes(device)) < needed:
             elsewhere = "" if device == "cpu" else ", or use --device cpu"
             raise NoRoom(

@@ -1,0 +1,89 @@
+"""What becomes of a flag when code is disguised, and how often the target's own code gets one."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from itertools import islice
+
+from benchmarks.disguises import DISGUISES
+from benchmarks.frozen import draw_copied, draw_unseen, verified
+from benchmarks.rates import share, table
+from benchmarks.scoring import default_models, flags
+from memlens.analysis import Analyzer
+from memlens.corpus.sampling import Specimen, seeded_rank
+from memlens.functional.prompts import Subject, subject_of
+from memlens.progress import Progress
+from memlens.syntax.functions import MIN_CHARACTERS
+from memlens.syntax.snippets import Snippet
+
+_LONGEST = 500  # characters, which bounds the time
+_TEMPERATURES, _EACH = (0.2, 0.8), 100
+_PROMPTS_AT_ONCE, _MOST_TOKENS = 32, 160
+
+
+def _disguised(analyzer: Analyzer, progress: Progress) -> Iterator[list[object]]:
+    """Of the flagged functions that a disguise changes. One that gets too short has escaped."""
+    tuning = (i.specimen.function for i in verified(draw_copied()) if i.group == "tuning")
+    snippets = [function.snippet for function in tuning if len(function.text) <= _LONGEST]
+    pairs = zip(snippets, flags(analyzer, snippets, progress), strict=True)
+    flagged = [snippet for snippet, is_flagged in pairs if is_flagged]
+    for name, disguise in DISGUISES.items():
+        changed = [other for snippet in flagged if (other := disguise(snippet)) != snippet]
+        scorable = [snippet for snippet in changed if len(snippet.text) >= MIN_CHARACTERS]
+        kept = sum(map(bool, flags(analyzer, scorable, progress)))
+        yield [
+            name,
+            f"{len(changed)} of {len(flagged)}",
+            len(changed) - len(scorable),
+            share(kept, len(changed)),
+        ]
+
+
+def _written(
+    analyzer: Analyzer, specimens: Sequence[Specimen], temperature: float, progress: Progress
+) -> Iterator[Snippet]:
+    """From unseen signatures: each function that the target finishes, if it is long enough."""
+    found = (subject_of(specimen.function, "") for specimen in specimens)
+    subjects = (s for s in found if isinstance(s, Subject))
+    while batch := list(islice(subjects, _PROMPTS_AT_ONCE)):
+        prompts = [
+            replace(
+                s.prompt(with_context=False), limit=_MOST_TOKENS, temperature=temperature, seed=n
+            )
+            for n, s in enumerate(batch)
+        ]
+        answers = analyzer.writer.write(analyzer.pair.target, prompts, progress)
+        for subject, answer in zip(batch, answers, strict=True):
+            if code := subject.version(answer.text, answer.is_cut):
+                function = subject.function
+                text = function.text[: function.signature_span[0]] + code.text
+                if len(text) >= MIN_CHARACTERS:
+                    yield replace(function.snippet, text=text)
+
+
+def _own(analyzer: Analyzer, progress: Progress) -> Iterator[list[object]]:
+    unseen = [item.specimen for item in verified(draw_unseen())]
+    unseen.sort(key=lambda specimen: seeded_rank(f"signature {specimen.function.text}"))
+    total = 0
+    for temperature in _TEMPERATURES:
+        written = _written(analyzer, unseen, temperature, progress)
+        judged = (flags(analyzer, [snippet], progress)[0] for snippet in written)
+        scored = list(islice((flag for flag in judged if flag is not None), _EACH))
+        total += sum(scored)
+        yield [temperature, len(scored), share(sum(scored), len(scored))]
+    yield ["Both", _EACH * len(_TEMPERATURES), share(total, _EACH * len(_TEMPERATURES))]
+
+
+def main() -> None:
+    with default_models() as (analyzer, progress):
+        columns = [
+            "disguise",
+            "flagged functions that it changes",
+            "now too short",
+            "still flagged",
+        ]
+        print(table(columns, _disguised(analyzer, progress)), flush=True)
+        print(table(["temperature", "functions", "flagged"], _own(analyzer, progress)))
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,89 @@
+"""Audits from the command line: cold against the baseline and the hardware, warm, and larger."""
+
+import os
+import time
+from collections.abc import Callable, Sequence
+from functools import partial
+from unittest.mock import patch
+
+import torch
+from torch import nn
+
+from benchmarks.scoring import PROFILE
+from benchmarks.speed import plain, rig, tiny
+from benchmarks.speed.rig import Figures
+from memlens.model.client import Host
+from memlens.model.engine.precision import DTYPES, MixedLinear
+from memlens.model.tracer import Tracer
+
+_COLD_FUNCTIONS = 200
+_BASELINE_STEP = 4
+_LONGEST = 4_000  # characters that any context holds, since the baseline has no windows
+SMALL_PAIR = ("--model", "pythia-70m", "--reference", "pythia-160m")
+
+
+def cold() -> Figures:
+    files, pair = rig.first_files(_COLD_FUNCTIONS), rig.default_pair()
+    texts = rig.scorable_texts(files)
+    sample = [text for text in texts if len(text) <= _LONGEST][::_BASELINE_STEP]
+    with rig.scratch(files) as place:
+        figures = place.audit("--model", PROFILE)
+        with patch.dict(os.environ, place.environment):
+            tracer = Tracer(pair, Host(), "auto", "auto", cache=True)
+            traces = tracer.trace(sample)  # the audit's own, from its cache
+    with rig.scratch() as place:
+        (place.workspace / "one.py").write_text(min(texts, key=len))
+        figures["start"] = place.audit("--model", PROFILE)["seconds"]
+    device, mode = (tracer.mode or "").split()
+    rate = partial(_matrix_rate, device)
+    figures |= {"fp32 rate": rate(torch.float32), "own rate": rate(DTYPES[mode.split("+")[0]])}
+    baseline = operations = weights = error = 0.0
+    for number, model in enumerate(pair.models):
+        network, rows = plain.load(model.folder), plain.encode(model.folder, sample)
+        exact, seconds = plain.score(plain.logits_of(network), rows)
+        tokens = _tokens(plain.encode(model.folder, texts))
+        baseline += seconds * tokens / _tokens(rows)
+        products = sum(m.weight.numel() for m in network.modules() if isinstance(m, nn.Linear))
+        operations += 2 * products * tokens
+        weights += sum(file.stat().st_size for file in model.folder.glob("*.safetensors")) / 1e9
+        error = max(error, plain.mean_error([own[number].log_probs for own in traces], exact))
+        figures.setdefault("tokens", tokens)
+    return figures | {
+        "baseline": baseline,
+        "operations": operations / 1e9,
+        "weights": weights,
+        "error": error,
+    }
+
+
+def _tokens(rows: Sequence[list[int]]) -> int:
+    return sum(len(row) - 1 for row in rows)
+
+
+@torch.inference_mode()
+def _matrix_rate(device: str, dtype: torch.dtype) -> float:
+    """Billions of operations a second in the best of 40 large products."""
+    linear, rows = MixedLinear(nn.Linear(2_048, 4_096), "", device), torch.randn(1_536, 2_048)
+    linear.prepare(dtype)
+    rows = rows.to(device)
+    best = min(_seconds(lambda: float(linear(rows)[0, 0])) for _ in range(40))
+    return 2 * rows.numel() * linear.out_features / best / 1e9
+
+
+def _seconds(work: Callable[[], object]) -> float:
+    started = time.perf_counter()
+    work()
+    return time.perf_counter() - started
+
+
+def warm() -> Figures:
+    with rig.scratch(rig.first_files(1_000)) as place:
+        first = place.audit(*SMALL_PAIR)
+        place.wait_for_exit()
+        return place.audit(*SMALL_PAIR) | {"first": first["seconds"]}
+
+
+def sized(functions: int) -> Figures:
+    target, reference = tiny.pair()
+    with rig.scratch(rig.first_files(functions)) as place:
+        return place.audit("--model", str(target), "--reference", str(reference))

@@ -1,0 +1,120 @@
+"""Other ways to run pythia-410m on a CPU, each with its error beside its speed, and drafts.
+
+PREFIX is a conda environment that holds llama.cpp.
+"""
+
+import tempfile
+import time
+from collections.abc import Callable
+from concurrent.futures import ProcessPoolExecutor
+from dataclasses import asdict, replace
+from functools import partial
+from multiprocessing import get_context
+from pathlib import Path
+
+import click
+import torch
+
+from benchmarks.rates import table
+from benchmarks.speed import llama_cpp, plain, rig
+from benchmarks.speed.rig import Figures, kept
+from memlens.functional.prompts import Subject, subject_of
+from memlens.model.engine.loading import inspect_weights
+from memlens.model.engine.precision import fast_modes
+from memlens.model.engine.scorer import Scorer
+
+_FUNCTIONS = 8
+Run = tuple[plain.LogProbs, float]
+
+
+def _texts() -> list[str]:
+    texts = rig.scorable_texts(rig.first_files(200))
+    return [text for text in texts if len(text) < 2_000][::4][:_FUNCTIONS]
+
+
+def _scorer(folder: Path) -> Scorer:
+    stored = inspect_weights(str(folder))[1]
+    return Scorer(str(folder), None, str(folder), "cpu", stored, fast_modes("cpu"))
+
+
+def _memlens(folder: Path) -> Run:
+    scorer, texts = _scorer(folder), _texts()
+    started = time.perf_counter()
+    return [trace.log_probs for trace in scorer.trace(texts)], time.perf_counter() - started
+
+
+def _torch(form: str, folder: Path) -> Run:
+    network, rows = plain.load(folder), plain.encode(folder, _texts())
+    if form == "int8":
+        scaled_by_row = {torch.nn.Linear: torch.ao.quantization.per_channel_dynamic_qconfig}
+        network = torch.ao.quantization.quantize_dynamic(network, scaled_by_row)  # type: ignore[no-untyped-call]
+    elif form == "compiled":
+        network = torch.compile(network, dynamic=True)
+    plain.score(plain.logits_of(network), rows[:1])
+    return plain.score(plain.logits_of(network), rows)
+
+
+def _llama_cpp(prefix: Path, kind: str, blas: bool, folder: Path) -> Run:
+    network, rows = plain.load(folder), plain.encode(folder, _texts())
+    with tempfile.TemporaryDirectory() as scratch:
+        llama_cpp.convert(network, kind, path := Path(scratch, "model.gguf"))
+        library, size = prefix / "lib" / "libllama.so", network.config.vocab_size
+        logits = llama_cpp.load(library, path, size, blas=blas, exact_attention=kind == "F32")
+        plain.score(logits, rows[:1])
+        return plain.score(logits, rows)
+
+
+def _apart(engine: Callable[[Path], Run], folder: Path) -> Run:
+    """In a process of its own, so that no library's threads get in another's way."""
+    with ProcessPoolExecutor(1, get_context("spawn")) as process:
+        return process.submit(engine, folder).result()
+
+
+def _drafts(folder: Path) -> Figures:
+    """Seconds to write four functions, one at a time, as `explain` and the editor do."""
+    scorer, figures = _scorer(folder), dict.fromkeys(("none", "the function", "a right one"), 0.0)
+    subjects = (subject_of(f, "") for f in rig.functions_in(rig.first_files(200)) if f.is_scorable)
+    for subject in [s for s in subjects if isinstance(s, Subject)][:4]:
+        prompt, answer = replace(subject.prompt(with_context=False), limit=64), ""
+        for name in figures:
+            draft = {"none": "", "the function": prompt.draft, "a right one": answer}[name]
+            started = time.perf_counter()
+            ((_, answer, *_),) = scorer.write([asdict(replace(prompt, draft=draft))])
+            figures[name] += time.perf_counter() - started
+    return figures
+
+
+@click.command(help=__doc__)
+@click.argument("prefix", type=click.Path(exists=True, file_okay=False, path_type=Path))
+def main(prefix: Path) -> None:
+    if not any(prefix.glob(f"conda-meta/llama.cpp-{llama_cpp.BUILD}-*")):
+        raise click.UsageError(f"{prefix} does not hold llama.cpp {llama_cpp.BUILD}.")
+    folder = rig.default_pair().target.folder
+    exact, seconds = _apart(partial(_torch, "plain"), folder)
+    tokens = sum(map(len, exact))
+    engines: dict[str, Callable[[Path], Run]] = {
+        "memlens": _memlens,
+        **{
+            f"llama.cpp, {kind}{', MKL' * blas}": partial(_llama_cpp, prefix, kind, blas)
+            for kind in ("F32", "F16", "Q8_0")
+            for blas in (True, False)
+        },
+        "transformers, int8": partial(_torch, "int8"),
+        "transformers, torch.compile": partial(_torch, "compiled"),
+    }
+
+    def measure(engine: Callable[[Path], Run]) -> Figures:
+        log_probs, seconds = _apart(engine, folder)
+        return {"speed": tokens / seconds, "error": plain.mean_error(log_probs, exact)}
+
+    rows = [["transformers, fp32", f"{tokens / seconds:.0f}", "0"]]
+    for name, engine in engines.items():
+        figures = kept(name, partial(measure, engine))
+        rows.append([name, f"{figures['speed']:.0f}", f"{figures['error']:.2g}"])
+    print(table([f"{tokens:,} tokens", "tokens a second", "mean error, nats"], rows))
+    drafts = kept("drafts", partial(_drafts, folder))
+    print(table(["draft", "seconds"], [[name, f"{took:.1f}"] for name, took in drafts.items()]))
+
+
+if __name__ == "__main__":
+    main()
