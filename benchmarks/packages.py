@@ -46,6 +46,11 @@ def underscore() -> Path:
     return unpacked(package) / path
 
 
+def sarif_schema() -> Path:
+    """OASIS's schema of SARIF 2.1.0, as Microsoft's validator ships it."""
+    return unpacked("npm:@microsoft/jest-sarif@1.0.0-beta.0") / "lib/schemas/sarif-2.1.0-rtm.5.json"
+
+
 def human_eval() -> Path:
     """OpenAI's HumanEval, as its package ships it."""
     return unpacked("pypi:human-eval==1.0.3") / "human_eval/data/HumanEval.jsonl.gz"

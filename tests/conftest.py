@@ -1,12 +1,15 @@
 import os
 import shutil
 import tempfile
+from contextlib import closing
 from pathlib import Path
 
 import pytest
 
 from benchmarks import packages
+from memlens.model.client import Host
 from memlens.model.resolve import resolve_pair
+from memlens.model.tracer import Tracer
 from memlens.progress import silent
 from memlens.syntax.outline import read_outlines
 from tests.samples import TINY
@@ -45,14 +48,22 @@ def own_host(monkeypatch):
         yield Path(short)
 
 
+def kept_loaded(target, *references):
+    """Our connection spares each test's command the loading of these models."""
+    pair = resolve_pair(target, references, lambda rows: None, silent)
+    with closing(Host()) as host:
+        Tracer(pair, host, "auto", "auto", cache=False).load()
+        yield pair
+
+
 @pytest.fixture(scope="session")
 def default_pair(shared_cache):
-    return resolve_pair("pythia-410m", (), lambda rows: None, silent)
+    yield from kept_loaded("pythia-410m")
 
 
 @pytest.fixture(scope="session")
 def tiny_pair(shared_cache):
-    return resolve_pair(TINY[1], (TINY[3],), lambda rows: None, silent)
+    yield from kept_loaded(TINY[1], TINY[3])
 
 
 @pytest.fixture(scope="session")

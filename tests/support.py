@@ -37,7 +37,9 @@ def git(folder, *arguments, date="2025-06-01"):
     identity = ("-c", "user.name=test", "-c", "user.email=test@example.invalid")
     dates = {f"GIT_{role}_DATE": f"{date}T12:00:00Z" for role in ("AUTHOR", "COMMITTER")}
     command = ["git", *identity, "-C", folder, *arguments]
-    return subprocess.check_output(command, env=os.environ | dates, text=True).strip()
+    return subprocess.run(
+        command, env=os.environ | dates, capture_output=True, text=True, check=True
+    ).stdout.strip()
 
 
 def write(folder, files):

@@ -17,9 +17,9 @@ def _pair(title: str, one: float, other: float, unit: str) -> list[str]:
 
 @click.command(help=__doc__)
 def main() -> None:
-    cold, file = kept("cold", audits.cold), kept("long file", editing.long_file)
+    cold, file = kept("project", audits.project), kept("long file", editing.long_file)
     tree, busy = kept("tree", editing.tree_and_masks), kept("busy", editing.during_an_audit)
-    warm, edits = kept("warm", audits.warm), kept("edits", editing.many_edits)
+    edits = kept("edits", editing.many_edits)
     small, large = (kept(f"size {n}", partial(audits.sized, n)) for n in (300, 3_000))
 
     operations, seconds, best = cold["operations"], cold["seconds"], cold["own rate"]
@@ -28,7 +28,6 @@ def main() -> None:
     rows = [
         _pair("Baseline / cold audit", cold["baseline"], seconds, "s"),
         _pair("Cold audit's rate / matrix rate", operations / seconds, best, "G/s"),
-        _pair("The same, after start-up", operations / (seconds - cold["start"]), best, "G/s"),
         _pair("Baseline / first edit of a function", file["baseline"], file["first"], "s"),
         _pair("Baseline / later edits", file["baseline"], file["later"], "s"),
         _pair("Baseline / slowest edit", file["baseline"], file["slowest first"], "s"),
@@ -36,7 +35,7 @@ def main() -> None:
         _pair("The same, by `sersem`", tree["sersem redo"], tree["sersem update"], "ms"),
         _pair("Hover during an audit / idle", busy["audit hover"], busy["idle hover"], "ms"),
         _pair("Edit during an audit / idle", busy["audit edit"], busy["idle edit"], "ms"),
-        _pair("First / second audit", warm["first"], warm["seconds"], "s"),
+        _pair("First / second audit", seconds, cold["again"], "s"),
         _pair(
             "Audit's peak memory / weights", cold["command"] + cold["host"], cold["weights"], "GB"
         ),
@@ -48,7 +47,9 @@ def main() -> None:
     ]
     print(table(["A / B", "A", "B", "ratio"], rows))
     print(f"The worst model's mean error is {cold['error']:.4f} nats.")
-    print(f"The second audit started {warm['hosts']} hosts, and two windows {edits['hosts']}.")
+    print(
+        f"The second audit started {cold['hosts again']} hosts, and two windows {edits['hosts']}."
+    )
 
 
 if __name__ == "__main__":

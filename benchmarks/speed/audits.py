@@ -1,6 +1,7 @@
 """Audits from the command line: cold against the baseline and the hardware, warm, and larger."""
 
 import os
+import random
 import time
 from collections.abc import Callable, Sequence
 from functools import partial
@@ -9,6 +10,7 @@ from unittest.mock import patch
 import torch
 from torch import nn
 
+from benchmarks.packages import unpacked
 from benchmarks.scoring import PROFILE
 from benchmarks.speed import plain, rig, tiny
 from benchmarks.speed.rig import Figures
@@ -16,24 +18,24 @@ from memlens.model.client import Host
 from memlens.model.engine.precision import DTYPES, MixedLinear
 from memlens.model.tracer import Tracer
 
-_COLD_FUNCTIONS = 200
-_BASELINE_STEP = 4
+_PROJECT = "pypi:docutils==0.16"
+_BASELINE_FUNCTIONS = 30
 _LONGEST = 4_000  # characters that any context holds, since the baseline has no windows
-SMALL_PAIR = ("--model", "pythia-70m", "--reference", "pythia-160m")
 
 
-def cold() -> Figures:
-    files, pair = rig.first_files(_COLD_FUNCTIONS), rig.default_pair()
+def project() -> Figures:
+    """A whole project with an empty cache, and then again."""
+    files, pair = sorted(unpacked(_PROJECT).rglob("*.py")), rig.default_pair()
     texts = rig.scorable_texts(files)
-    sample = [text for text in texts if len(text) <= _LONGEST][::_BASELINE_STEP]
+    sample = random.Random(0).sample([t for t in texts if len(t) <= _LONGEST], _BASELINE_FUNCTIONS)
     with rig.scratch(files) as place:
         figures = place.audit("--model", PROFILE)
+        place.wait_for_exit()
+        again = place.audit("--model", PROFILE)
+        figures |= {"again": again["seconds"], "hosts again": again["hosts"]}
         with patch.dict(os.environ, place.environment):
             tracer = Tracer(pair, Host(), "auto", "auto", cache=True)
             traces = tracer.trace(sample)  # the audit's own, from its cache
-    with rig.scratch() as place:
-        (place.workspace / "one.py").write_text(min(texts, key=len))
-        figures["start"] = place.audit("--model", PROFILE)["seconds"]
     device, mode = (tracer.mode or "").split()
     rate = partial(_matrix_rate, device)
     figures |= {"fp32 rate": rate(torch.float32), "own rate": rate(DTYPES[mode.split("+")[0]])}
@@ -74,13 +76,6 @@ def _seconds(work: Callable[[], object]) -> float:
     started = time.perf_counter()
     work()
     return time.perf_counter() - started
-
-
-def warm() -> Figures:
-    with rig.scratch(rig.first_files(1_000)) as place:
-        first = place.audit(*SMALL_PAIR)
-        place.wait_for_exit()
-        return place.audit(*SMALL_PAIR) | {"first": first["seconds"]}
 
 
 def sized(functions: int) -> Figures:

@@ -13,7 +13,6 @@ from tokenizers import Tokenizer
 
 from benchmarks.scoring import PROFILE
 from benchmarks.speed import plain, rig, tiny
-from benchmarks.speed.audits import SMALL_PAIR
 from benchmarks.speed.rig import Figures
 from benchmarks.speed.window import Window
 from memlens.syntax.functions import Function
@@ -21,6 +20,7 @@ from memlens.syntax.masks import sersem
 from memlens.syntax.masks.novelty import novelty_mask
 from memlens.syntax.outline import Outliner
 
+_SMALL_PAIR = ("--model", "pythia-70m", "--reference", "pythia-160m")
 _URI = "untitled:edited"
 _FUNCTIONS, _EDITS_EACH = 10, 4
 
@@ -101,7 +101,7 @@ def during_an_audit() -> Figures:
     (function,) = _short_functions(1)
     figures: Figures = {}
     versions = _typing(function.text, function, 0)
-    with rig.scratch(rig.source_files()) as place, closing(Window(place, *SMALL_PAIR)) as window:
+    with rig.scratch(rig.source_files()) as place, closing(Window(place, *_SMALL_PAIR)) as window:
         window.open(_URI, function.text)
         window.edit({_URI: next(versions)})
         for phase in ("idle", "audit"):

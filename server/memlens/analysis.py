@@ -2,15 +2,11 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
-from functools import partial
-from pathlib import Path
 from statistics import fmean
 from typing import TYPE_CHECKING
 
-from memlens.baseline import Baselines
 from memlens.corpus.sampling import Specimen
 from memlens.errors import MemlensError
-from memlens.functional.records import Regeneration
 from memlens.membership.calibration import MIN_FUNCTIONS, Calibration, Observation
 from memlens.membership.methods import (
     DEFAULT,
@@ -23,7 +19,6 @@ from memlens.membership.methods import (
     altered_copies,
     measure,
 )
-from memlens.membership.projects import ProjectVerdict
 from memlens.membership.store import find_calibration
 from memlens.membership.tokens import Token, align, joined_log_probs
 from memlens.model.choice import choose_model
@@ -33,15 +28,13 @@ from memlens.model.tracer import Tracer, groups
 from memlens.model.writing import Writer
 from memlens.profiles import calibrated_references
 from memlens.progress import Progress, part_of, silent
-from memlens.regeneration import Regenerator
 from memlens.settings import Settings
-from memlens.source.discovery import Skipped
 from memlens.syntax.masks.sersem import character_mask
 from memlens.syntax.renaming import LEVELS, at_level, new_names, renamed
 from memlens.syntax.scopes import local_variables
 from memlens.syntax.snippets import Snippet
-from memlens.verdicts import Judge, Verdict
-from memlens.workspace import SLICE_BYTES, read_slices
+from memlens.verdicts import Judge
+from memlens.workspace import SLICE_BYTES
 
 if TYPE_CHECKING:
     from memlens.membership.probes import Floats
@@ -62,35 +55,6 @@ class Renamed:
     names: tuple[str, ...]
     score: float | None
     log_prob: float  # the target's mean
-
-
-@dataclass(frozen=True)
-class Entry:
-    path: Path
-    cell: int | None
-    verdict: Verdict
-
-
-@dataclass(frozen=True)
-class Audit:
-    judge: Judge
-    entries: Sequence[Entry]
-    skipped: Sequence[Skipped]
-
-    @property
-    def scored(self) -> int:
-        return sum(entry.verdict.score is not None for entry in self.entries)
-
-    @property
-    def regenerations(self) -> list[Regeneration]:
-        return [entry.verdict.regeneration for entry in self.entries if entry.verdict.regeneration]
-
-    @property
-    def project(self) -> ProjectVerdict:
-        return self.judge.project(entry.verdict for entry in self.entries)
-
-    def count(self, status: str) -> int:
-        return sum(entry.verdict.status == status for entry in self.entries)
 
 
 class Analyzer:
@@ -179,33 +143,6 @@ class Analyzer:
             )
             for changed, evidence in zip(texts, examined, strict=True)
         ]
-
-    def audit(
-        self,
-        paths: Iterable[Path],
-        judge: Judge,
-        progress: Progress = silent,
-        regenerator: Regenerator | None = None,
-    ) -> Audit:
-        baselines = Baselines()
-        progress("Reading files", None)
-        entries: list[Entry] = []
-        skipped: list[Skipped] = []
-        scores: dict[str, float | None] = {}
-        for part in read_slices(paths):
-            skipped += part.skipped
-            report = part_of(progress, part.before, part.share)
-            found = [(p, o, f) for p, o in part.outlines for f in o.functions if not f.skip_reason]
-            new = {f.key: f.snippet for *_, f in found if f.is_scorable and f.key not in scores}
-            examined = self.examine(list(new.values()), judge.method, report)
-            scores.update(zip(new, (evidence.score for evidence in examined), strict=True))
-            jobs = [(function, outline.text) for _, outline, function in found]
-            checks = regenerator.check(jobs, report) if regenerator else [None] * len(jobs)
-            for (path, outline, function), check in zip(found, checks, strict=True):
-                accepted = partial(baselines.reasons, path)
-                verdict = judge.verdict(function, scores.get(function.key), accepted, check)
-                entries.append(Entry(path, outline.cell, verdict))
-        return Audit(judge, entries, skipped)
 
     def observe(
         self, specimens: Sequence[Specimen], method: Method = DEFAULT, progress: Progress = silent

@@ -12,6 +12,7 @@ from memlens.errors import MemlensError
 from memlens.membership.methods import METHODS
 from memlens.model.cache import DEFAULT_GB
 from memlens.model.catalog import anchored
+from memlens.source.discovery import is_pattern
 from memlens.storage import config_dir, read_toml, require_format
 
 FILENAME = "memlens.toml"
@@ -50,6 +51,9 @@ class Settings:
     threads: int = 0
     unload_after: float = 0
     cache_gb: float = DEFAULT_GB
+    include: tuple[str, ...] = ()
+    exclude: tuple[str, ...] = ()
+    vendored: bool = False
 
     @property
     def model_choice(self) -> tuple[object, ...]:
@@ -103,15 +107,23 @@ def _mentions_memlens(pyproject: Path) -> bool:
         return os.access(pyproject, os.R_OK) and b"tool.memlens" in pyproject.read_bytes()
 
 
-def _read(path: Path | None) -> dict[str, Any]:
-    if path is None or not path.exists():
-        return {}
+def table_in(path: Path) -> dict[str, Any]:
+    """The settings as they are written."""
     table = read_toml(path)
     # A table that was copied from pyproject.toml with its heading still works.
     if isinstance(tool := table.get("tool"), dict) and "memlens" in tool:
         table = tool["memlens"]
+    elif path.name == "pyproject.toml":
+        return {}
     if not isinstance(table, dict):
         raise MemlensError(f"{path}: tool.memlens must be a table.")
+    return table
+
+
+def _read(path: Path | None) -> dict[str, Any]:
+    if path is None or not path.exists():
+        return {}
+    table = table_in(path)
     require_format({"format": table.pop("format", _FORMAT)}, _FORMAT, path)
     return _checked(table, str(path), path.parent)
 
@@ -139,7 +151,12 @@ def _value(name: str, value: Any, folder: Path | None) -> Any:
     if name == "reference":
         listed = value if isinstance(value, list | tuple) else [value]
         return tuple(_value("model", item, folder) for item in listed)
-    if name == "execute":
+    if name in ("include", "exclude"):
+        patterns = tuple(value) if isinstance(value, list | tuple) else (value,)
+        if not all(isinstance(pattern, str) and is_pattern(pattern) for pattern in patterns):
+            raise ValueError('a list of patterns as in .gitignore, such as ["tests/"]')
+        return patterns
+    if name in ("execute", "vendored"):
         if not isinstance(value, bool):
             raise ValueError("true or false")
         return value

@@ -19,6 +19,7 @@ Severity = Literal["note", "warning"]
 Acceptances = Callable[[Function], Mapping[str, str]]
 
 MEMBERSHIP, VERBATIM, FUNCTIONAL = "membership", "verbatim", "functional"
+WARNING_SHARE = 0.1  # of fpr
 CAVEAT = (
     "A flag is a lead, not proof of training. It names no source or licence, and its error rate "
     "does not hold for code that this same model wrote."
@@ -57,6 +58,27 @@ class Verdict:
             any(f.severity == "warning" for f in written_back),
             bool(written_back),
             self.score or 0,
+        )
+
+    def accepting(self, reasons: Mapping[str, str]) -> "Verdict":
+        """`reasons` are by finding code."""
+        if not self.findings:
+            return self
+        findings = [
+            replace(f, reason=reasons.get(f.code, reasons.get(ANY_CODE))) for f in self.findings
+        ]
+        findings += self.accepted
+        still_open = tuple(finding for finding in findings if finding.reason is None)
+        sentences = [
+            f.message if f in still_open else f"Accepted ({f.reason}). {f.message}"
+            for f in findings
+        ]
+        return replace(
+            self,
+            status="flagged" if still_open else "accepted",
+            summary=" ".join(sentences),
+            findings=still_open,
+            accepted=tuple(finding for finding in findings if finding.reason is not None),
         )
 
     def brief(self, finding: Finding) -> str:
@@ -118,22 +140,11 @@ class Judge:
         """`score` is the method's own. The verdict has it as users see it."""
         shown = self.standardize(score, function.language.name)
         verdict = replace(self._membership(function, shown), regeneration=regeneration)
-        findings = [*self._written_back(regeneration), *verdict.findings]
+        findings = (*self._written_back(regeneration), *verdict.findings)
         if not findings:
             return verdict
-        reasons = {**accepted(function), **function.ignores}
-        findings = [replace(f, reason=reasons.get(f.code, reasons.get(ANY_CODE))) for f in findings]
-        still_open = tuple(finding for finding in findings if finding.reason is None)
-        sentences = [
-            f.message if f in still_open else f"Accepted ({f.reason}). {f.message}"
-            for f in findings
-        ]
-        return replace(
-            verdict,
-            status="flagged" if still_open else "accepted",
-            summary=" ".join(sentences),
-            findings=still_open,
-            accepted=tuple(finding for finding in findings if finding.reason is not None),
+        return replace(verdict, findings=findings).accepting(
+            {**accepted(function), **function.ignores}
         )
 
     def standardize(self, score: float | None, language: str) -> float | None:
@@ -166,7 +177,7 @@ class Judge:
         if p_value > self.fpr:
             summary = f"Not flagged: {how_rare}."
             return Verdict(function, "not_flagged", summary, score, p_value)
-        severity: Severity = "warning" if p_value <= self.fpr / 10 else "note"
+        severity: Severity = "warning" if p_value <= self.fpr * WARNING_SHARE else "note"
         message = f"{self.pair.target.title} may have memorized this function: {how_rare}."
         finding = Finding(MEMBERSHIP, severity, message)
         return Verdict(function, "flagged", message, score, p_value, findings=(finding,))

@@ -5,6 +5,7 @@ import time
 import pytest
 
 from memlens import baseline, workspace
+from memlens.settings import Settings
 from memlens.syntax.outline import read_outlines
 from tests.samples import FRESH_JAVASCRIPT, FRESH_PYTHON, TINY, numbered
 from tests.source.test_notebooks import notebook
@@ -135,7 +136,7 @@ def test_an_unchanged_workspace_is_audited_again_without_a_model(project, reques
 def test_a_workspace_of_several_slices_is_read_whole_and_in_order(tmp_path, monkeypatch):
     monkeypatch.setattr(workspace, "SLICE_BYTES", 60_000)
     write(tmp_path, {f"{n:02}.py": numbered(n) + "# filler\n" * 3_000 for n in range(12)})
-    slices = list(workspace.read_slices([tmp_path]))
+    slices = list(workspace.Workspace([tmp_path], Settings()).slices())
     assert [path.stem for s in slices for path, _ in s.outlines] == [f"{n:02}" for n in range(12)]
     assert len(slices) == 4 and slices[-1].before + slices[-1].share == pytest.approx(1)
 

@@ -74,6 +74,7 @@ def test_a_sound_probe_raises_findings_once_it_is_calibrated(tiny_pair, tmp_path
 
     path = probe_path(tiny_pair.target.identity)
     probe = read_probe(path)
+    assert rb'"score_version\": 1,' in path.read_bytes()  # or stored probes would be refused
     assert probe.identity == tiny_pair.target.identity and len(probe.classifiers) == 5
     assert probe.was_fitted_on(ordered(1, True))
     assert "previous probe is kept" in memlens("probe", "data.gz", "--sample=30", *TINY).stdout

@@ -76,7 +76,7 @@ async def test_a_branch_switch_rescores_only_open_files(editor, tmp_path, known)
     await editor.until(lambda: len(editor.findings.findings) == 499)
     assert all(finding.outOfDate for finding in editor.findings.findings)
     assert not any(editor.diagnostics(path.as_uri()) for path in paths)
-    assert len(traced() - before) == 2
+    assert len(traced() - before) == 3  # one function, by each model
 
     write(tmp_path, dict.fromkeys(names, known))
     report_changes(editor, paths)

@@ -103,7 +103,7 @@ def test_a_folder_that_others_can_enter_is_refused(own_host):
 def test_another_version_has_another_host(monkeypatch):
     ours = Address.find()
     monkeypatch.setattr(address, "__version__", "99")
-    monkeypatch.setattr(address, "_build", address._build.__wrapped__)
+    monkeypatch.setattr(address, "build", address.build.__wrapped__)
     assert Address.find().endpoint != ours.endpoint
 
 

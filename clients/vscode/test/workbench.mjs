@@ -31,6 +31,11 @@ export const missing =
   (!existsSync(CODE_SERVER) && "code-server is not installed") ||
   (!BROWSER && "Chromium is not on PATH");
 
+export function launchBrowser() {
+  const args = ["--no-first-run", ...QUIET_BROWSER.map((feature) => `--disable-${feature}`)];
+  return chromium.launch({ executablePath: BROWSER, args });
+}
+
 export function python(code) {
   return execFileSync(PYTHON, ["-c", code], { cwd: ROOT, encoding: "utf8" }).trim();
 }
@@ -80,8 +85,7 @@ export class Workbench {
         if (match) found(match[0]);
       });
     });
-    const args = ["--no-first-run", ...QUIET_BROWSER.map((feature) => `--disable-${feature}`)];
-    this.browser = await chromium.launch({ executablePath: BROWSER, args });
+    this.browser = await launchBrowser();
     this.page = await this.browser.newPage({ viewport });
     this.page.setDefaultTimeout(Number(process.env.MEMLENS_TEST_PATIENCE ?? 180) * 1000);
     await this.page.route(

@@ -1,32 +1,50 @@
 """`memlens audit`"""
 
 import sys
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 import click
 from rich.text import Text
 
+from memlens import baseline
+from memlens.analysis import Analyzer
+from memlens.auditing import Audit, models_versions, run_audit
 from memlens.cli import options
-from memlens.cli.terminal import console, tell
+from memlens.cli.terminal import console, deliver, tell
 from memlens.errors import MemlensError
+from memlens.exemptions import added_by
+from memlens.gate import FAILING
+from memlens.progress import Progress
 from memlens.report.as_json import render_json
-from memlens.report.as_text import finding_lines, summary_lines
-from memlens.storage import write_atomically
-
-_FAILING = {"never": (), "warning": ("warning",), "note": ("warning", "note")}
+from memlens.report.as_sarif import render_sarif
+from memlens.report.as_text import exemption_lines, finding_lines, headlines, summary_lines
+from memlens.source.changes import find_change
+from memlens.workspace import Workspace, home_of
 
 
 @click.command()
 @click.argument("paths", metavar="[PATH]...", nargs=-1, type=options.EXISTING)
-@options.report_options
+@options.report_options("text", "json", "sarif", "html")
 @click.option(
     "--fail-on",
-    type=click.Choice(["note", "warning", "never"]),
+    type=click.Choice(list(FAILING)),
     default="never",
     show_default=True,
     help="Exit with 1 on a finding of this severity or above.",
 )
+@click.option("--diff", metavar="REV", help="Score only functions changed since this revision.")
+@click.option(
+    "--baseline",
+    type=options.OUTPUT,
+    help=f"Take accepted findings from here.  [default: each {baseline.FILENAME} above a file]",
+)
+@click.option("--update-baseline", is_flag=True, help="Accept every finding of this run.")
+@click.option("--reason", metavar="TEXT", help="Why --update-baseline accepts them.")
+@click.option("--include", multiple=True, metavar="PATTERN", help="Audit only files that match.")
+@click.option("--exclude", multiple=True, metavar="PATTERN", help="Skip what matches.")
+@click.option("--vendored", is_flag=True, default=None, help="Also audit installed packages.")
 @click.option(
     "--regenerate", is_flag=True, help="Also have the model write each function back. Slow."
 )
@@ -34,6 +52,7 @@ _FAILING = {"never": (), "warning": ("warning",), "note": ("warning", "note")}
 @options.method_option
 @options.fpr_option
 @options.model_options
+@click.option("--ray", metavar="ADDRESS", help="Run the models on this running Ray cluster.")
 @options.cache_option
 def audit(
     paths: tuple[Path, ...], form: str, output: Path | None, fail_on: str, **flags: Any
@@ -41,31 +60,73 @@ def audit(
     """Flag the functions that a model may have memorized.
 
     PATH is a file or a folder, and defaults to the current folder. What git ignores is left out.
+    An interrupted audit resumes from the cache.
     """
-    paths = paths or (Path(),)
-    settings = options.settings_for(paths[0], flags)
+    if flags["reason"] and not flags["update_baseline"]:
+        raise click.UsageError("--reason goes with --update-baseline.")
+    paths, named = paths or (Path(),), flags["baseline"]
+    change = None if flags["diff"] is None else find_change(paths[0], flags["diff"])
+    settings = options.settings_for(home_of(paths, change), flags)
     regenerates = flags["regenerate"] or flags["execute"] or flags["judge"]
-    options.require_writable(output)
+    options.require_outputs([*paths, *([named] if named else [])], output)
+    options.require_writable(named if flags["update_baseline"] else None)
+    baselines = baseline.Baselines(named, may_be_new=flags["update_baseline"])
     with options.analyzing(settings, flags) as (analyzer, progress):
         judge = analyzer.judge(settings.fpr, settings.method)
         if fail_on != "never" and judge.stored is None and not regenerates:
             raise MemlensError(f"--fail-on would pass any code. {judge.uncalibrated_notice}")
         regenerator = options.regenerator(analyzer, settings, progress) if regenerates else None
-        result = analyzer.audit(paths, judge, progress, regenerator)
+        workspace = Workspace(paths, settings, change)
+        result = run_audit(analyzer, judge, workspace, baselines, regenerator, progress)
+        if flags["update_baseline"]:
+            result = _accept(result, paths, named, flags["reason"] or "Accepted in bulk")
+        exemptions = added_by(find_change(paths[0], flags["diff"]), named) if change else ()
+        result = replace(result, fail_on=fail_on, exemptions=exemptions)
+        report = _render(result, form, analyzer, progress)
+    _show(result, report, output)
+    if result.gate and result.gate.failed:
+        sys.exit(1)
 
-    findings, summary = list(finding_lines(result)), list(summary_lines(result))
-    findings += [Text()] if findings else []
-    if output:
-        text = "".join(f"{line.plain}\n" for line in findings + summary)
-        write_atomically(output, (render_json(result) if form == "json" else text).encode())
-        tell(f"{summary[0].plain} The report is in {output}.")
-    elif form == "json":
-        click.echo(render_json(result), nl=False)
+
+def _accept(result: Audit, paths: tuple[Path, ...], named: Path | None, reason: str) -> Audit:
+    folders = [path for path in (Path(), *paths) if path.is_dir()]
+    acceptances = [
+        baseline.Acceptance(entry.path, entry.verdict.function, finding.code, reason)
+        for entry in result.flagged
+        for finding in entry.verdict.findings
+    ]
+    written = baseline.accept_all(acceptances, folders, named)
+    places = " and ".join(map(str, written))
+    tell(f"Findings accepted: {len(acceptances):,}{f', in {places}' if places else ''}.")
+    return result.accepting_all(reason)
+
+
+def _render(result: Audit, form: str, analyzer: Analyzer, progress: Progress) -> str | list[Text]:
+    if form == "html":
+        from memlens.report.as_html import MAX_VERSIONS, render_html  # matplotlib is slow to import
+
+        verdicts = (entry.verdict for entry in result.flagged[:MAX_VERSIONS])
+        unwritten = [verdict.function for verdict in verdicts if not verdict.regeneration]
+        return render_html(result, models_versions(analyzer, unwritten, progress))
+    if form != "text":
+        return (render_json if form == "json" else render_sarif)(result)
+    findings = [*finding_lines(result), *exemption_lines(result)]
+    return [*findings, *([Text()] if findings else [])]
+
+
+def _show(result: Audit, report: str | list[Text], output: Path | None) -> None:
+    if isinstance(report, str):
+        deliver(report, output)
+    elif output:
+        deliver("".join(f"{line.plain}\n" for line in (*report, *summary_lines(result))), output)
     else:
         terminal = console()
-        for line in findings:
+        for line in report:
             terminal.print(line, soft_wrap=True)  # a wrapped path is no longer a link
-        terminal.print(Text("\n").join(summary))
-    severities = {f.severity for entry in result.entries for f in entry.verdict.findings}
-    if severities.intersection(_FAILING[fail_on]):
-        sys.exit(1)
+        terminal.print(Text("\n").join(summary_lines(result)))
+        return
+    # A pipeline's log should say what happened, wherever the report went.
+    if output or result.gate:
+        for line in exemption_lines(result):
+            tell(line.plain)
+        tell(" ".join([*headlines(result), *([f"The report is in {output}."] if output else [])]))

@@ -7,11 +7,12 @@ import click
 
 from memlens.cli.terminal import console
 from memlens.model import quota
+from memlens.model.worker import RECEIVED
 from memlens.report.wording import visible
 from memlens.storage import cache_dir
 
 # Only these are ours to delete: MEMLENS_CACHE_DIR may name a folder that holds other things.
-_FOLDERS = (*quota.CAPPED, "sources", "fingerprints", "modes")
+_FOLDERS = (*quota.CAPPED, RECEIVED, "sources", "fingerprints", "modes")
 
 
 def _size(file: Path) -> int:

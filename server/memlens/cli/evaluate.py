@@ -14,7 +14,7 @@ _MODEL_FREE = ("length", "bag-of-words")
 
 @click.command()
 @options.data_argument
-@options.report_options
+@options.report_options("text", "json")
 @click.option("--plot", type=options.FIGURE, help="Draw the ROC curves in a .png, .svg or .pdf.")
 @click.option(
     "--method",

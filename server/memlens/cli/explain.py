@@ -13,7 +13,9 @@ from memlens.cli.terminal import console
 from memlens.errors import MemlensError
 from memlens.functional.prompts import subject_of
 from memlens.model.frames import Urgency
+from memlens.next_steps import DECISION, Ages, distinctive_lines
 from memlens.report.explanation import explanation
+from memlens.report.steps import leads
 from memlens.report.wording import place, visible
 from memlens.syntax.functions import Function
 from memlens.syntax.outline import read_outlines
@@ -62,6 +64,10 @@ def explain(location: str, every_token: bool, **flags: Any) -> None:
     verdict = judge.verdict(function, score, accepted, regeneration)
     for part in explanation(judge, verdict, evidence, levels, every_token=every_token):
         terminal.print(part)
+    if verdict.findings:
+        age = Ages(judge.pair.target.cutoff).of(path, cell, function)
+        for step in (*leads(age, distinctive_lines(function, evidence.tokens)), DECISION):
+            terminal.print(visible(step), soft_wrap=True)
 
 
 def _function_at(path: Path, cell: int | None, line: int) -> tuple[Function, str]:

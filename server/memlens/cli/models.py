@@ -3,8 +3,9 @@
 import click
 from rich.table import Table
 
+from memlens.cli.options import announce_download
 from memlens.cli.terminal import console, showing_progress
-from memlens.model.resolve import update
+from memlens.model.resolve import resolve_pair, update
 from memlens.profiles import list_profiles
 from memlens.report.wording import visible
 from memlens.syntax.languages import TITLES
@@ -14,9 +15,16 @@ _WEAK = 0.1
 
 @click.command()
 @click.option("--update", "name", metavar="NAME", help="Move a Hub model to its newest commit.")
-def models(name: str | None) -> None:
+@click.option("--download", metavar="NAME", help="Fetch a model and its references now.")
+def models(name: str | None, download: str | None) -> None:
     """List the known models, and what each has been measured to find."""
     terminal = console()
+    if download:
+        with showing_progress() as progress:
+            pair = resolve_pair(download, (), announce_download, progress)
+        for model in pair.models:
+            terminal.print(visible(f"{model.identity} is in {model.folder}"), soft_wrap=True)
+        return
     if name:
         with showing_progress() as progress:
             identity = update(name, progress)

@@ -15,6 +15,7 @@ from memlens.errors import MemlensError
 from memlens.membership.methods import METHODS
 from memlens.model.catalog import Row, anchored
 from memlens.model.client import Host
+from memlens.model.cluster import Cluster
 from memlens.model.frames import Urgency
 from memlens.model.resolve import describe_download
 from memlens.progress import Progress
@@ -46,10 +47,6 @@ method_option = click.option(
     "--method", type=click.Choice(list(METHODS)), help="The score behind membership findings."
 )
 cache_option = click.option("--no-cache", is_flag=True, help="Neither read nor write traces.")
-_REPORT_OPTIONS = (
-    click.option("--format", "form", type=click.Choice(["text", "json"]), default="text"),
-    click.option("--output", type=OUTPUT, help="Write the report here, and not to stdout."),
-)
 _MODEL_OPTIONS = (
     click.option("--model", metavar="NAME", help="Profile, Hub id or folder.  [default: auto]"),
     click.option("--reference", multiple=True, metavar="NAME", help="Model to compare it with."),
@@ -80,10 +77,22 @@ def _together(options: Sequence[Decorator]) -> Decorator:
     return lambda command: reduce(lambda inner, option: option(inner), reversed(options), command)
 
 
-report_options = _together(_REPORT_OPTIONS)
 hardware_options = _together(_HARDWARE_OPTIONS)
 model_options = _together(_MODEL_OPTIONS + _HARDWARE_OPTIONS)
 regeneration_options = _together(_REGENERATION_OPTIONS)
+
+
+def report_options(*forms: str) -> Decorator:
+    form = click.option(
+        "--format",
+        "form",
+        type=click.Choice(forms),
+        default=forms[0],
+        show_default=True,
+        help="The report's form.",
+    )
+    output = click.option("--output", type=OUTPUT, help="Write the report here, and not to stdout.")
+    return _together([form, output])
 
 
 def sample_option(default: int, meaning: str) -> Decorator:
@@ -137,6 +146,11 @@ def require_outputs(data: Sequence[Path], *outputs: Path | None) -> None:
 def analyzing(
     settings: Settings, flags: Mapping[str, Any], urgency: Urgency = Urgency.BACKGROUND
 ) -> Iterator[tuple[Analyzer, Progress]]:
-    with closing(Host(settings.threads, urgency)) as host, showing_progress() as progress:
+    address = flags.get("ray")
+    if address is None:
+        host = Host(settings.threads, urgency)
+    else:
+        host = Cluster(address, settings.device, settings.threads)
+    with closing(host), showing_progress() as progress:
         cache = not flags.get("no_cache")
         yield Analyzer(settings, host, announce_download, progress, cache=cache), progress

@@ -14,7 +14,7 @@ from memlens.model.client import Host
 
 @click.command()
 @click.argument("paths", metavar="DATA...", nargs=-1, required=True, type=options.DATA)
-@options.report_options
+@options.report_options("text", "json")
 @click.option("--plot", type=options.FIGURE, help="Draw the levels in a .png, .svg or .pdf.")
 @click.option(
     "--model", "names", multiple=True, metavar="NAME", help="Repeat it to compare models."

@@ -40,13 +40,13 @@ def tell(message: str) -> None:
 def deliver(report: str | Iterable[RenderableType], output: Path | None) -> None:
     """Print a report, or write it to a file in one step."""
     if output and isinstance(report, str):
-        write_atomically(output, report.encode())
+        write_atomically(output, report.encode(errors="backslashreplace"))
     elif output:
         text = io.StringIO()
         _Console(file=text, width=_WHOLE_LINES, **_LITERAL).print(*report, sep="\n")
         write_atomically(output, re.sub(r" +\n", "\n", text.getvalue()).encode())
     elif isinstance(report, str):
-        click.echo(report, nl=False)
+        click.echo(report.encode(errors="backslashreplace"), nl=False)
     else:
         console().print(*report, sep="\n")
 

@@ -12,6 +12,7 @@ from memlens.errors import MemlensError, Unscorable
 from memlens.source.decoding import decode, normalize
 from memlens.source.discovery import repository_root
 from memlens.source.git import git
+from memlens.syntax.functions import Function
 from memlens.syntax.languages import is_source
 
 _BLAMED_LINE = re.compile(rb"^author-time (\d+)\n(?:[^\t][^\n]*\n)*\t([^\n]*\n?)", re.MULTILINE)
@@ -25,7 +26,7 @@ def newer_functions(
     root = repository_root(path.resolve())
     if root is None:
         raise MemlensError(f"--since reads git history, and {path} is not in a git repository.")
-    if git(root, "rev-parse", "--is-shallow-repository").strip() == b"true":
+    if is_shallow(root):
         raise MemlensError(
             f"{root} is a shallow clone, in which old code looks new. "
             "Run `git fetch --unshallow` there first."
@@ -42,23 +43,30 @@ def newer_functions(
             or bytes(file.relative_to(root)).replace(b"\\", b"/") not in tracked
         ):
             continue
-        times = _line_times(root, file)
+        times = line_times(root, file)
         for specimen in group:
             function = specimen.function
-            own_times = times[function.start_line - 1 : function.end_line]
-            lines = zip(function.text.split("\n"), own_times, strict=False)
-            # Git often matches a blank line or a lone bracket to an older one.
-            written = [when for line, when in lines if any(map(str.isalnum, line))]
-            if min(written, default=0) >= moment.timestamp():
+            if min(times_written(function, times), default=0) >= moment.timestamp():
                 newer.append(specimen)
             else:
                 older.add(function.text)
     return newer
 
 
-def _line_times(root: Path, file: Path) -> list[int]:
+def is_shallow(root: Path) -> bool:
+    return git(root, "rev-parse", "--is-shallow-repository").strip() == b"true"
+
+
+def times_written(function: Function, times: Sequence[int]) -> list[int]:
+    """Git often matches a blank line or a lone bracket to an older one, so those are left out."""
+    own = times[function.start_line - 1 : function.end_line]
+    lines = zip(function.text.split("\n"), own, strict=False)
+    return [when for line, when in lines if any(map(str.isalnum, line))]
+
+
+def line_times(root: Path, file: Path, *options: str) -> list[int]:
     """When each line was written. Re-indenting a line does not make it new."""
-    blame = git(root, "blame", "--line-porcelain", "--no-textconv", "-w", "--", str(file))
+    blame = git(root, "blame", "--line-porcelain", "--no-textconv", "-w", *options, "--", str(file))
     times = []
     for when, line in _BLAMED_LINE.findall(blame):
         # To git, lines that end in a lone CR are all one line.

@@ -84,7 +84,7 @@ class Checker:
 
     def _draft(self, subject: Subject, prompt: Prompt, written: Written) -> _Draft:
         code = subject.version(written.text, written.is_cut)
-        text = _shown(subject, written, code)
+        text = subject.shown(written.text, code)
         attempt = Attempt("context" if prompt.context else "signature", text, "none", "")
         if code is None:
             attempt = replace(attempt, reason="it did not finish a function that parses")
@@ -149,7 +149,7 @@ class Checker:
         for draft, written in zip(drafts, zip(*answers, strict=True), strict=True):
             subject = draft.subject
             codes = [subject.version(answer.text, answer.is_cut) for answer in written]
-            texts = tuple(_shown(subject, *both) for both in zip(written, codes, strict=True))
+            texts = tuple(subject.shown(w.text, c) for w, c in zip(written, codes, strict=True))
             attempt = replace(draft.attempt, reference_texts=texts)
             if any(self._reference_succeeds(subject, code) for code in codes if code):
                 attempt = replace(attempt, outcome="none", reason="a reference writes it too")
@@ -178,12 +178,6 @@ def _same_logic(
     if max(alike.tree_edit or 0, alike.syntax, alike.data_flow) < MIN_STRUCTURE:
         return None, "it has the same constants, in too different a structure"
     return "likely", "it has the same constants, used in the same ways"
-
-
-def _shown(subject: Subject, written: Written, code: Code | None) -> str:
-    if code is None:
-        return subject.signature + written.text
-    return subject.signature[: subject.function.signature_span[0]] + code.text
 
 
 def _nats(details: Sequence[Detail]) -> float:

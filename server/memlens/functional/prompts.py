@@ -52,6 +52,12 @@ class Subject:
                 return code
         return None
 
+    def shown(self, continuation: str, code: Code | None) -> str:
+        """The model's version from the start of its line, whether or not it is finished."""
+        if code is None:
+            return self.signature + continuation
+        return self.signature[: self.function.signature_span[0]] + code.text
+
     @property
     def _has_closer(self) -> bool:
         return self.signature.endswith("{") or self.function.language.name == "ruby"

@@ -13,11 +13,14 @@ from memlens.lsp.documents import Document
 from memlens.lsp.reads import evidence
 from memlens.lsp.scheduler import Priority
 from memlens.lsp.session import Session
+from memlens.lsp.tasks import in_thread
 from memlens.lsp.workspace_audit import audit_workspace
+from memlens.next_steps import Ages
 from memlens.report import renaming
 from memlens.report.markdown import explanation, under_other_names
 from memlens.report.regeneration import conclusion, evidence_lines
 from memlens.syntax.functions import Function
+from memlens.syntax.outline import still_holds
 from memlens.verdicts import CAVEAT, MEMBERSHIP, too_short
 
 NAMES = [
@@ -109,7 +112,11 @@ class Commands:
         judge, verdict, tokens = found
         if not self._session.editor.is_ours:
             self._session.editor.tell(f"{verdict.summary} {CAVEAT}")
-        return {"name": function.name, "markdown": explanation(judge, verdict, tokens)}
+        age, path = None, document.path
+        # Git knows the lines of the saved file.
+        if path and not document.notebook and still_holds(path, [document.outline]):
+            age = await in_thread(lambda: Ages(judge.pair.target.cutoff).of(path, None, function))
+        return {"name": function.name, "markdown": explanation(judge, verdict, tokens, age)}
 
     async def _sensitivity(self, argument: dict[str, Any]) -> dict[str, Any]:
         (_, function), session = self._function(argument), self._session

@@ -150,7 +150,6 @@ class Scheduler:
         elif errands:
             await self._run(min(errands, key=lambda errand: errand.priority))
         elif not (tracer.is_loaded or self.has_unloaded or self.is_paused):
-            self._changed()
             await self._work(tracer.load, Urgency.WAITING)  # so that the first edit need not wait
         else:
             self._changed()
@@ -158,6 +157,7 @@ class Scheduler:
 
     async def _work(self, work: Callable[[], T], urgency: Urgency) -> T:
         self._host.urgency, self.has_unloaded = urgency, False
+        self._changed()
         try:
             return await in_thread(work)
         finally:
@@ -189,7 +189,6 @@ class Scheduler:
 
     async def _score(self, functions: Sequence[Function]) -> None:
         self._scoring = {function.key for function in functions}
-        self._changed()
         # Of one function, the host keeps what it takes to follow the next edit.
         urgency = Urgency.EDIT if len(functions) == 1 else Urgency.WAITING
         try:
@@ -201,7 +200,6 @@ class Scheduler:
 
     async def _run(self, errand: _Errand) -> None:
         self._errand = errand
-        self._changed()
         try:
             was_asked_for = errand.priority == Priority.REQUEST
             urgency = Urgency.WAITING if was_asked_for else Urgency.BACKGROUND

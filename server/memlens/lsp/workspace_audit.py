@@ -6,7 +6,6 @@ import threading
 import time
 from collections import deque
 from collections.abc import Iterator, Sequence
-from pathlib import Path
 
 from memlens.errors import MemlensError
 from memlens.lsp.scheduler import Scheduler, batches
@@ -14,9 +13,11 @@ from memlens.lsp.session import Session
 from memlens.lsp.tasks import in_thread
 from memlens.lsp.uris import file_key, uri_of
 from memlens.progress import Progress
-from memlens.source.discovery import Skipped, discover
+from memlens.settings import Settings
+from memlens.source.discovery import Skipped
 from memlens.syntax.functions import Function
-from memlens.syntax.outline import Outline, is_auditable, read_outlines
+from memlens.syntax.outline import Outline
+from memlens.workspace import Workspace
 
 _File = tuple[str, Sequence[Outline]]
 
@@ -53,9 +54,10 @@ async def audit_workspace(session: Session, progress: Progress) -> None:
 
 async def _audit(session: Session, scheduler: Scheduler, progress: Progress) -> None:
     progress("Reading files", None)
-    folders, stop = session.editor.folders, threading.Event()
+    workspace = Workspace(session.editor.folders, session.runtime.settings or Settings())
+    stop = threading.Event()
     try:
-        on_disk, session.audited.skipped_folders = await in_thread(lambda: _read(folders, stop))
+        on_disk, session.audited.skipped_folders = await in_thread(lambda: _read(workspace, stop))
     finally:
         stop.set()
     files = list((on_disk | _unsaved(session, on_disk)).values())
@@ -76,16 +78,16 @@ async def _audit(session: Session, scheduler: Scheduler, progress: Progress) -> 
         clock.done = goal  # a function that appears twice was scored once
 
 
-def _read(folders: list[Path], stop: threading.Event) -> tuple[dict[str, _File], list[Skipped]]:
+def _read(workspace: Workspace, stop: threading.Event) -> tuple[dict[str, _File], list[Skipped]]:
     files: dict[str, _File] = {}
     skipped = []
-    for item in discover(folders, is_auditable):
+    for item in workspace.files():
         if stop.is_set():
             break
         if isinstance(item, Skipped):
             skipped.append(item)
         else:
-            files[file_key(uri_of(item))] = uri_of(item), read_outlines(item)
+            files[file_key(uri_of(item))] = uri_of(item), workspace.read(item)
     return files, skipped
 
 

@@ -56,7 +56,7 @@ class Calibration:
         return dict(scores)
 
     @cached_property
-    def _scores(self) -> list[float]:
+    def scores(self) -> list[float]:
         return sorted(score for scores in self.scores_by_project.values() for score in scores)
 
     @property
@@ -68,8 +68,12 @@ class Calibration:
         return 1 / (self.size + 1)
 
     def p_value(self, value: float) -> float:
-        at_least_as_high = self.size - bisect_left(self._scores, value)
+        at_least_as_high = self.size - bisect_left(self.scores, value)
         return (1 + at_least_as_high) / (self.size + 1)
+
+    def threshold(self, fpr: float) -> float:
+        """A score has p <= fpr exactly when it is above this."""
+        return self.scores[-int(fpr * (self.size + 1) + 1e-9)]
 
     def require_resolution(self, fpr: float) -> None:
         if fpr < self.smallest_fpr:

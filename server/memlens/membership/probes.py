@@ -13,7 +13,6 @@ from safetensors import SafetensorError, safe_open
 from safetensors.numpy import save
 
 from memlens.errors import MemlensError
-from memlens.membership.scores import SCORE_VERSION
 from memlens.membership.store import probe_path
 from memlens.model.resolve import Model
 from memlens.storage import replace_keeping_backup, require_format
@@ -21,6 +20,7 @@ from memlens.storage import replace_keeping_backup, require_format
 Floats = NDArray[np.float32]
 
 _FORMAT = 1
+_SCORE_VERSION = 1  # the last in which the activations, or their weights, changed
 _PARTS = ("hidden_weights", "hidden_bias", "output_weights", "output_bias")
 
 
@@ -87,7 +87,7 @@ def save_probe(probe: Probe) -> tuple[Path, Path | None]:
     """Where it went, and where the probe that it replaces is kept."""
     head = {
         "format": _FORMAT,
-        "score_version": SCORE_VERSION,
+        "score_version": _SCORE_VERSION,
         "model": probe.identity,
         "layers": list(probe.classifiers),
         "fitted_on": sorted(probe.fitted_on),
@@ -121,7 +121,7 @@ def read_probe(path: Path) -> Probe:
         with safe_open(path, "numpy") as file:
             head = json.loads(file.metadata()["memlens"])
             require_format(head, _FORMAT, path)
-            if head["score_version"] != SCORE_VERSION:
+            if head["score_version"] != _SCORE_VERSION:
                 raise MemlensError(f"{path} is for another score version. Upgrade memlens.")
             layers: Sequence[int] = head["layers"]
             classifiers = {

@@ -28,7 +28,7 @@ class Address:
         variables = [os.environ.get(name) for name in _VARIABLES]
         cores = sorted(os.sched_getaffinity(0)) if sys.platform == "linux" else None
         folder = _private_folder()
-        traits = _build(), variables, import_path(), cores, folder
+        traits = build(), variables, import_path(), cores, folder
         name = hashlib.sha256(repr(traits).encode()).hexdigest()[:16]
         return cls(folder / name)
 
@@ -58,7 +58,7 @@ def import_path() -> str:
 
 
 @cache
-def _build() -> tuple[object, ...]:
+def build() -> tuple[object, ...]:
     """The code itself, since two commits can bear one version number."""
     digest = hashlib.sha256()
     for file in sorted(Path(__file__).parent.rglob("*.py")):

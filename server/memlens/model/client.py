@@ -3,10 +3,12 @@
 import contextlib
 import logging
 import os
+import platform
 import subprocess
 import sys
 import threading
 import time
+from collections.abc import Iterable, Iterator
 from multiprocessing import AuthenticationError
 from multiprocessing.connection import Client, Connection, answer_challenge, deliver_challenge
 from typing import Any
@@ -27,6 +29,7 @@ class Host:
 
     def __init__(self, threads: int = 0, urgency: Urgency = Urgency.BACKGROUND) -> None:
         self.threads, self.urgency = threads, urgency  # of the next request
+        self.place = f"{platform.node()} {platform.machine()}"  # numeric modes differ by place
         self._address: Address | None = None
         self._connection: Connection | None = None
         self._child: subprocess.Popen[bytes] | None = None
@@ -55,6 +58,9 @@ class Host:
             f"The model process stopped {_MAX_DEATHS} times in a row ({self._cause(address)}). Too "
             "little memory is the usual cause: choose a smaller model, or run `memlens doctor`."
         )
+
+    def ask_each(self, requests: Iterable[Frame]) -> Iterator[Any]:
+        return map(self.ask, requests)
 
     def interrupt(self) -> None:
         """Stop the running request at the model's next product, and refuse more until `resume`."""
@@ -146,7 +152,7 @@ class Host:
 
 
 def _start(address: Address) -> "subprocess.Popen[bytes]":
-    """Apart from our terminal, session and working folder, since it may outlive us."""
+    """Apart from our streams, signals and working folder, since it may outlive us."""
     windows = ("CREATE_NO_WINDOW", "CREATE_NEW_PROCESS_GROUP")
     with open(address.log, "ab", opener=lambda name, flags: os.open(name, flags, 0o600)) as log:
         child = subprocess.Popen(
@@ -157,7 +163,8 @@ def _start(address: Address) -> "subprocess.Popen[bytes]":
             stderr=log,
             cwd=address.stem.parent,
             env=os.environ | _ENVIRONMENT | {"PYTHONPATH": import_path()},
-            start_new_session=True,
+            # Not a session of its own, in which Linux would disregard its low priority.
+            process_group=None if sys.platform == "win32" else 0,
             creationflags=sum(getattr(subprocess, flag, 0) for flag in windows),
         )
     threading.Thread(target=child.wait, daemon=True).start()  # so that it leaves no zombie

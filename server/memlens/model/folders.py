@@ -47,13 +47,13 @@ def what_is_missing(folder: Path) -> str | None:
 
 
 def weight_bytes(folder: Path) -> int:
-    return sum(file.stat().st_size for file in _files(folder))
+    return sum(file.stat().st_size for file in model_files(folder))
 
 
 def stamp(folder: Path) -> str:
     """Changes whenever a file does, even by a copy that keeps its size and modification time."""
     try:
-        statuses = [(file.name, file.stat()) for file in _files(folder)]
+        statuses = [(file.name, file.stat()) for file in model_files(folder)]
     except OSError:
         return "unreadable"
     return repr([(n, s.st_size, s.st_mtime_ns, s.st_ctime_ns, s.st_ino) for n, s in statuses])
@@ -65,7 +65,7 @@ def fingerprint(folder: Path) -> str:
     if known := recall("fingerprints", key):
         return known
     digest = hashlib.sha256()
-    for file in _files(folder):
+    for file in model_files(folder):
         try:
             with file.open("rb") as content:
                 digest.update(file.name.encode() + hashlib.file_digest(content, "sha256").digest())
@@ -75,5 +75,5 @@ def fingerprint(folder: Path) -> str:
     return digest.hexdigest()
 
 
-def _files(folder: Path) -> list[Path]:
+def model_files(folder: Path) -> list[Path]:
     return sorted({file for pattern in MODEL_FILES for file in folder.glob(pattern)})

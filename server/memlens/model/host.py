@@ -3,6 +3,7 @@
 import contextlib
 import os
 import secrets
+import signal
 import sys
 import threading
 import time
@@ -116,6 +117,8 @@ def _in_thread(work: Callable[..., object], *arguments: object) -> None:
 def main() -> None:
     address = Address(Path(sys.argv[1]))
     os.umask(0o077)
+    if sys.platform != "win32":
+        signal.signal(signal.SIGHUP, signal.SIG_IGN)  # its first client's terminal may close
     lock = FileLock(address.lock)
     try:
         lock.acquire(blocking=False)

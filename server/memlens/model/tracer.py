@@ -1,6 +1,5 @@
 """Traces for texts: from the cache where it has them, else from the host."""
 
-import platform
 from collections.abc import Callable, Iterator, Sequence
 from importlib.metadata import version
 from typing import Any
@@ -9,6 +8,7 @@ from memlens.errors import MemlensError
 from memlens.model.cache import DEFAULT_GB, TRACES, Store, recall, remember, trace_key
 from memlens.model.client import Host
 from memlens.model.folders import weight_bytes
+from memlens.model.frames import Frame
 from memlens.model.resolve import Model, Pair
 from memlens.model.trace import Trace
 from memlens.progress import Progress, silent
@@ -38,7 +38,7 @@ class Tracer:
         self._options = {"device": device, "precision": precision}
         self._use_cache = cache
         self._loaded: set[Model] = set()
-        self._machine = f"{platform.node()} {platform.machine()} {version('torch')} {self._options}"
+        self._machine = f"{host.place} {version('torch')} {self._options}"
         # What the host chose last time on this machine, so that a warm run loads no model.
         self._modes = {m: recall("modes", self._machine + m.identity) for m in pair.models}
         self._costs = {model: weight_bytes(model.folder) for model in pair.models}
@@ -86,16 +86,19 @@ class Tracer:
                 # A cache from another machine, or another torch, is found once the mode is known.
                 found[model] |= self._cached(model, todo)
                 todo = [text for text in todo if text not in found[model]]
-            for group in groups(todo, self.request_characters):
+            batches = list(groups(todo, self.request_characters))
+            requests = (self._request(model, "trace", texts=group) for group in batches)
+            replies = self._host.ask_each(requests)
+            for group in batches:
                 progress("Scoring", done / total)
-                found[model].update(zip(group, self._run(model, group), strict=True))
+                found[model] |= self._keep(model, group, self._noted(model, next(replies)))
                 done += self._costs[model] * sum(map(len, group))
         return (tuple(Trace.unpack(found[model][text]) for model in found) for text in texts)
 
     def _load(self, model: Model, progress: Progress) -> None:
         if model not in self._loaded:
             progress(f"Loading {model.title}", None)
-            self._run(model, [])
+            self.ask(model, "trace", texts=[])
             self._loaded.add(model)
 
     def cache_mode(self, model: Model) -> str | None:
@@ -113,13 +116,18 @@ class Tracer:
         }
 
     def ask(self, model: Model, op: str, **payload: Any) -> Any:
+        return self._noted(model, self._host.ask(self._request(model, op, **payload)))
+
+    def _request(self, model: Model, op: str, **payload: Any) -> Frame:
         spec = {
             **self._options,
             "stamps": [stamp for _, stamp in model.stamps],  # so that new weights are loaded anew
             "folder": str(model.folder.absolute()),
             "adapter": str(model.adapter.absolute()) if model.adapter else None,
         }
-        reply = self._host.ask({"op": op, "model": spec, "adapter_on": model.adapter_on, **payload})
+        return {"op": op, "model": spec, "adapter_on": model.adapter_on, **payload}
+
+    def _noted(self, model: Model, reply: Frame) -> Frame:
         self._require_current()
         if (mode := f"{reply['device']} {reply['mode']}") != self._modes.get(model):
             self._modes[model] = mode
@@ -141,10 +149,10 @@ class Tracer:
                 self.store.put(topic, known, content)
         return content
 
-    def _run(self, model: Model, texts: list[str]) -> list[bytes]:
-        traces: list[bytes] = self.ask(model, "trace", texts=texts)["traces"]
+    def _keep(self, model: Model, texts: list[str], reply: Frame) -> dict[str, bytes]:
+        traces = dict(zip(texts, reply["traces"], strict=True))
         if mode := self.cache_mode(model):
-            for text, packed in zip(texts, traces, strict=True):
+            for text, packed in traces.items():
                 self.store.put(TRACES, trace_key(model.identity, mode, text), packed)
         return traces
 

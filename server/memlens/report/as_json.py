@@ -5,18 +5,29 @@ from dataclasses import asdict
 from typing import Any
 
 from memlens import __version__
-from memlens.analysis import Audit, Entry
+from memlens.auditing import Audit, Entry
+from memlens.next_steps import DECISION
 from memlens.report.regeneration import extraction_rates
+from memlens.report.steps import explain_command
 
 SCHEMA = 1
 
 
 def render_json(audit: Audit) -> str:
-    judge = audit.judge
-    stored, pair = judge.stored, judge.pair
     report = {
         "schema": SCHEMA,
         "memlens": __version__,
+        **overview(audit),
+        "functions": [_function(entry) for entry in audit.entries],
+        "skipped": [_present(asdict(skipped)) for skipped in audit.skipped],
+    }
+    return json.dumps(report, indent=2, allow_nan=False) + "\n"
+
+
+def overview(audit: Audit) -> dict[str, Any]:
+    judge = audit.judge
+    stored, pair = judge.stored, judge.pair
+    return {
         "model": {
             "target": pair.target.name,
             "references": [reference.name for reference in pair.references],
@@ -39,10 +50,15 @@ def render_json(audit: Audit) -> str:
             **_present({"extraction": _extraction(audit)}),
         },
         "workspace": asdict(audit.project),
-        "functions": [_function(entry) for entry in audit.entries],
-        "skipped": [_present(asdict(skipped)) for skipped in audit.skipped],
+        **_present({"gate": audit.gate and asdict(audit.gate), "diff": _diff(audit)}),
     }
-    return json.dumps(report, indent=2, allow_nan=False) + "\n"
+
+
+def _diff(audit: Audit) -> dict[str, Any] | None:
+    if audit.change is None:
+        return None
+    exemptions = [_present(asdict(exemption)) for exemption in audit.exemptions]
+    return {"revision": audit.change.revision, "base": audit.change.base, "exemptions": exemptions}
 
 
 def _extraction(audit: Audit) -> dict[str, Any] | None:
@@ -66,6 +82,16 @@ def _function(entry: Entry) -> dict[str, Any]:
         "findings": [_present(asdict(finding)) for finding in verdict.findings],
         "accepted": [_present(asdict(finding)) for finding in verdict.accepted],
         **({"regeneration": asdict(verdict.regeneration)} if verdict.regeneration else {}),
+        **({"next_steps": _next_steps(entry)} if verdict.findings else {}),
+    }
+
+
+def _next_steps(entry: Entry) -> dict[str, Any]:
+    return {
+        "age": entry.age and asdict(entry.age),
+        "regenerate": explain_command(entry),
+        "search": [asdict(line) for line in entry.lines_to_search],
+        "decide": DECISION,
     }
 
 

@@ -5,6 +5,7 @@ from collections.abc import Callable, Sequence
 
 from memlens.analysis import Renamed
 from memlens.membership.tokens import Token, strongest
+from memlens.next_steps import DECISION, Age, distinctive_lines
 from memlens.report import renaming
 from memlens.report.as_text import describe_models
 from memlens.report.regeneration import conclusion, evidence_lines
@@ -51,7 +52,7 @@ def hover(judge: Judge, verdict: Verdict, token: Token, *, markdown: bool) -> st
     )
 
 
-def explanation(judge: Judge, verdict: Verdict, tokens: Sequence[Token]) -> str:
+def explanation(judge: Judge, verdict: Verdict, tokens: Sequence[Token], age: Age | None) -> str:
     function = verdict.function
     titles = [escape(model.title) for model in judge.pair.models]
     rows = [
@@ -78,8 +79,10 @@ def explanation(judge: Judge, verdict: Verdict, tokens: Sequence[Token]) -> str:
         CAVEAT,
         escape(judge.blind_spots({function.language.name})),
         "## What to do",
-        "Search public code for the lines above. If the function is someone else's, attribute or "
-        "rewrite it. If it is yours, or already attributed, accept the finding with the quick fix.",
+        *([escape(age.message)] if age else []),
+        "Have the model write it back, with the code action. Search public code for these lines:",
+        "\n".join(f"- {code(line.text)}" for line in distinctive_lines(function, tokens)),
+        f"{DECISION} The quick fix accepts it.",
     ]
     return "\n\n".join(sections) + "\n"
 

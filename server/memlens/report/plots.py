@@ -5,6 +5,7 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 import numpy as np
+from matplotlib import rc_context
 from matplotlib.figure import Figure
 from sklearn.metrics import roc_curve
 
@@ -62,6 +63,27 @@ def levels_figure(series: Sequence[Series]) -> Figure:
         if axes.lines:
             axes.legend(handles=list(axes.lines), frameon=False, fontsize="small")
     return figure
+
+
+def score_histogram(
+    scores: Sequence[float], unseen: Sequence[float], threshold: float | None
+) -> bytes:
+    """As SVG. Each group's bars add up to 1, so that their sizes need not match."""
+    figure = Figure(figsize=(6.4, 3), layout="constrained")
+    axes, edges = figure.subplots(), np.histogram_bin_edges([*scores, *unseen], bins=40).tolist()
+    for name, own, colour in (("unseen code", unseen, "grey"), ("this workspace", scores, "C1")):
+        if own:
+            shares, label = np.full(len(own), 1 / len(own)), f"{name} ({len(own):,})"
+            axes.hist(own, edges, weights=shares, color=colour, alpha=0.6, label=label)
+    if threshold is not None:
+        axes.axvline(threshold, color="black", linestyle="--", linewidth=1, label="flagged above")
+    axes.set(xlabel="score", ylabel="share of functions")
+    axes.spines[["top", "right"]].set_visible(False)
+    axes.legend(frameon=False)
+    content = io.BytesIO()
+    with rc_context({"svg.hashsalt": "memlens"}):  # so that one audit always gives one page
+        figure.savefig(content, format="svg", metadata={"Date": None})
+    return content.getvalue()
 
 
 def save_figure(figure: Figure, path: Path) -> None:

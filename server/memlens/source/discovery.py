@@ -7,9 +7,10 @@ from pathlib import Path
 
 from pathspec import GitIgnoreSpec
 
-# Tool state and installed packages, which are not the project's code even without a .gitignore.
+from memlens.source.scope import Scope, holds_packages
+
+# Tool state, which is not the project's code even without a .gitignore.
 _TOOL_FOLDERS = {".git", ".hg", ".svn", "__pycache__", ".ipynb_checkpoints"}
-_PACKAGE_FOLDERS = {"node_modules", "site-packages"}
 
 _Rules = tuple[tuple[Path, GitIgnoreSpec], ...]
 
@@ -24,11 +25,17 @@ class Skipped:
     cell: int | None = None
 
 
-def discover(roots: Iterable[Path], wanted: Callable[[str], bool]) -> Iterator[Path | Skipped]:
+def discover(
+    roots: Iterable[Path], wanted: Callable[[str], bool], scope: Scope | None = None
+) -> Iterator[Path | Skipped]:
     """Each wanted file once, in a stable order. A path that the user names is never ignored."""
     seen: set[str] = set()
     for root in roots:
-        found = _walk(root, _inherited_rules(root), wanted) if root.is_dir() else [root]
+        found = (
+            _walk(root, _inherited_rules(root), wanted, (scope or Scope()).within(root))
+            if root.is_dir()
+            else [root]
+        )
         for item in found:
             identity = os.path.realpath(item) if isinstance(item, Path) else item.path
             if identity not in seen:
@@ -41,7 +48,9 @@ def repository_root(path: Path) -> Path | None:
     return next((f for f in (path, *path.parents) if os.path.exists(f / ".git")), None)
 
 
-def _walk(folder: Path, rules: _Rules, wanted: Callable[[str], bool]) -> Iterator[Path | Skipped]:
+def _walk(
+    folder: Path, rules: _Rules, wanted: Callable[[str], bool], scope: Scope
+) -> Iterator[Path | Skipped]:
     pending = [(folder, rules)]
     while pending:
         folder, rules = pending.pop()
@@ -57,17 +66,20 @@ def _walk(folder: Path, rules: _Rules, wanted: Callable[[str], bool]) -> Iterato
         for entry in entries:
             path = folder / entry.name
             is_folder = os.path.isdir(path)
-            if entry.name in _TOOL_FOLDERS or _ignored(absolute / entry.name, is_folder, rules):
+            # Packages are nearly always ignored, so asking for them overrides that.
+            is_asked_for = is_folder and scope.vendored and holds_packages(path)
+            is_ignored = not is_asked_for and _ignored(absolute / entry.name, is_folder, rules)
+            is_wanted = is_folder or (wanted(entry.name) and scope.includes(path))
+            if entry.name in _TOOL_FOLDERS or is_ignored or not is_wanted:
                 continue
-            if not is_folder:
-                if wanted(entry.name):
-                    yield path
+            if reason := scope.reason_to_skip(path, is_folder=is_folder):
+                yield Skipped(str(path), reason)
+            elif not is_folder:
+                yield path
             elif entry.is_symlink():
                 yield Skipped(str(path), "a link to a folder; name it to audit it")
-            elif entry.name in _PACKAGE_FOLDERS or os.path.exists(path / "pyvenv.cfg"):
-                yield Skipped(str(path), "installed packages; name the folder to audit it")
             else:
-                subfolders.append((path, rules))
+                subfolders.append((path, () if is_asked_for else rules))
         pending += reversed(subfolders)
 
 
@@ -89,10 +101,10 @@ def _read_rules(base: Path, file: Path) -> _Rules:
         lines = file.read_text(encoding="utf-8-sig", errors="replace").splitlines()
     except OSError:
         return ()
-    return ((base, GitIgnoreSpec.from_lines(filter(_is_pattern, lines))),)
+    return ((base, GitIgnoreSpec.from_lines(filter(is_pattern, lines))),)
 
 
-def _is_pattern(line: str) -> bool:
+def is_pattern(line: str) -> bool:
     """Git passes over a malformed line, where pathspec would reject the whole file."""
     try:
         GitIgnoreSpec.from_lines([line])
