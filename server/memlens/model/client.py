@@ -21,6 +21,9 @@ from memlens.model.frames import Frame, Urgency
 _MAX_DEATHS = 3
 _STARTING_SECONDS = 60
 _ENVIRONMENT = {"HF_HUB_OFFLINE": "1", "TOKENIZERS_PARALLELISM": "false"}
+# OpenMP's threads wait for each other by spinning for milliseconds. Beside one busy program, that
+# makes the models several times slower.
+_SHORT_WAITS = {"GOMP_SPINCOUNT": "5000", "KMP_BLOCKTIME": "0"}
 _log = logging.getLogger(__name__)
 
 
@@ -162,7 +165,7 @@ def _start(address: Address) -> "subprocess.Popen[bytes]":
             stdout=log,
             stderr=log,
             cwd=address.stem.parent,
-            env=os.environ | _ENVIRONMENT | {"PYTHONPATH": import_path()},
+            env=_SHORT_WAITS | os.environ | _ENVIRONMENT | {"PYTHONPATH": import_path()},
             # Not a session of its own, in which Linux would disregard its low priority.
             process_group=None if sys.platform == "win32" else 0,
             creationflags=sum(getattr(subprocess, flag, 0) for flag in windows),
