@@ -16,7 +16,6 @@ from memlens.corpus.duplicates import DuplicateIndex
 from memlens.corpus.sampling import PER_PROJECT, Specimen, sample, scorable_functions
 from memlens.source.decoding import read_source
 
-_KNOWN_BY_HEART = 0.8
 # Tools write these into a repository by themselves, so a crawl of GitHub cannot have missed them.
 _STAMPED = {
     "pkg_resources": ("pypi:setuptools==28.8.0", "pkg_resources/__init__.py"),
@@ -60,19 +59,9 @@ def main() -> None:
                 )
                 if flag is not None
             ]
-            by_heart = [flag for recall, flag in both if recall >= _KNOWN_BY_HEART]
             recall, flagged = median(r for r, _ in both), fmean(flag for _, flag in both)
-            rows.append(
-                [name, len(both), f"{recall:.0%}", f"{flagged:.0%}", len(by_heart), sum(by_heart)]
-            )
-    columns = [
-        "functions",
-        "median recall",
-        "flagged",
-        f"with recall of {_KNOWN_BY_HEART:.0%}",
-        "of them flagged",
-    ]
-    print(table(["code", *columns], rows))
+            rows.append([name, len(both), f"{recall:.0%}", f"{flagged:.0%}"])
+    print(table(["code", "functions", "median recall", "flagged"], rows))
 
 
 if __name__ == "__main__":

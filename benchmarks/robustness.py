@@ -17,7 +17,9 @@ from memlens.syntax.snippets import Snippet
 
 _LONGEST = 500  # characters, which bounds the time
 _TEMPERATURES, _EACH = (0.2, 0.8), 100
-_PROMPTS_AT_ONCE, _MOST_TOKENS = 32, 160
+# From a short signature, the target seldom finishes a function that is long enough to score.
+_SIGNATURES = range(80, 201)
+_PROMPTS_AT_ONCE, _MOST_TOKENS = 32, 96
 
 
 def _disguised(analyzer: Analyzer, progress: Progress) -> Iterator[list[object]]:
@@ -43,7 +45,7 @@ def _written(
 ) -> Iterator[Snippet]:
     """From unseen signatures: each function that the target finishes, if it is long enough."""
     found = (subject_of(specimen.function, "") for specimen in specimens)
-    subjects = (s for s in found if isinstance(s, Subject))
+    subjects = (s for s in found if isinstance(s, Subject) and len(s.signature) in _SIGNATURES)
     while batch := list(islice(subjects, _PROMPTS_AT_ONCE)):
         prompts = [
             replace(

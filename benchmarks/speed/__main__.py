@@ -17,10 +17,11 @@ def _pair(title: str, one: float, other: float, unit: str) -> list[str]:
 
 @click.command(help=__doc__)
 def main() -> None:
-    cold, file = kept("project", audits.project), kept("long file", editing.long_file)
     tree, busy = kept("tree", editing.tree_and_masks), kept("busy", editing.during_an_audit)
     edits = kept("edits", editing.many_edits)
     small, large = (kept(f"size {n}", partial(audits.sized, n)) for n in (300, 3_000))
+
+    file, cold = kept("long file", editing.long_file), kept("project", audits.project)
 
     operations, seconds, best = cold["operations"], cold["seconds"], cold["own rate"]
     memory = [size["command"] + size["host"] for size in (large, small)]

@@ -79,7 +79,7 @@ def score_histogram(
         axes.axvline(threshold, color="black", linestyle="--", linewidth=1, label="flagged above")
     axes.set(xlabel="score", ylabel="share of functions")
     axes.spines[["top", "right"]].set_visible(False)
-    axes.legend(frameon=False)
+    figure.legend(loc="outside upper center", ncols=3, frameon=False, fontsize="small")
     content = io.BytesIO()
     with rc_context({"svg.hashsalt": "memlens"}):  # so that one audit always gives one page
         figure.savefig(content, format="svg", metadata={"Date": None})
