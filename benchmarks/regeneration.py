@@ -26,7 +26,7 @@ from memlens.source.decoding import read_source
     "--longest", default=600, show_default=True, help="In characters; it bounds the time."
 )
 def main(count: int, longest: int) -> None:
-    settings, rows = Settings(PROFILE, execute=True), []
+    settings, rows = Settings(PROFILE, ("pythia-160m",), execute=True), []
     with closing(Host()) as host, showing_progress() as progress:
         analyzer = Analyzer(settings, host, announce_download, progress)
         analyzer.tracer.load(progress)

@@ -187,7 +187,8 @@ class Judge:
         if best is None or best.outcome == "none":
             return []
         references = " or ".join(reference.title for reference in self.pair.references)
-        target, how = self.pair.target.title, f"from its signature, and {references} does not"
+        others = f"{references} does not" if len(self.pair.references) == 1 else "no reference does"
+        target, how = self.pair.target.title, f"from its signature, and {others}"
         doubt = ""
         if not self.pair.is_fine_tune:
             doubt = f" {references} may have seen this code too, and be too small to recall it."

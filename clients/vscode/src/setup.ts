@@ -28,7 +28,7 @@ export async function obtainServer(
   const answer = await vscode.window.showInformationMessage(
     `Install the memlens server into a private environment with ${"uv" in installer ? "uv" : "pip"}? ` +
       `It downloads PyTorch (BSD licence), Transformers (Apache-2.0) and what they need: ${SIZE}. ` +
-      "Running the default model takes about 3 GB of memory.",
+      "Running the default model takes about 4 GB of memory.",
     "Install",
     "Not now",
   );

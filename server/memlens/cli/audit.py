@@ -42,11 +42,20 @@ from memlens.workspace import Workspace, home_of
 )
 @click.option("--update-baseline", is_flag=True, help="Accept every finding of this run.")
 @click.option("--reason", metavar="TEXT", help="Why --update-baseline accepts them.")
-@click.option("--include", multiple=True, metavar="PATTERN", help="Audit only files that match.")
-@click.option("--exclude", multiple=True, metavar="PATTERN", help="Skip what matches.")
+@click.option(
+    "--include",
+    multiple=True,
+    metavar="PATTERN",
+    help="Audit only files that match. May be repeated.",
+)
+@click.option(
+    "--exclude", multiple=True, metavar="PATTERN", help="Skip what matches. May be repeated."
+)
 @click.option("--vendored", is_flag=True, default=None, help="Also audit installed packages.")
 @click.option(
-    "--regenerate", is_flag=True, help="Also have the model write each function back. Slow."
+    "--regenerate",
+    is_flag=True,
+    help="Also have the model write each function back. Slow. --execute and --judge imply it.",
 )
 @options.regeneration_options
 @options.method_option

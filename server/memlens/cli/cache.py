@@ -23,7 +23,9 @@ def _size(file: Path) -> int:
 
 
 @click.command()
-@click.option("--clear", is_flag=True, help="Delete it. Models and calibrations stay.")
+@click.option(
+    "--clear", is_flag=True, help="Delete it. Downloaded models, calibrations and probes stay."
+)
 def cache(clear: bool) -> None:
     """Show where the cache is and how large."""
     folders = [cache_dir() / name for name in _FOLDERS if (cache_dir() / name).is_dir()]

@@ -46,10 +46,17 @@ fpr_option = click.option(
 method_option = click.option(
     "--method", type=click.Choice(list(METHODS)), help="The score behind membership findings."
 )
-cache_option = click.option("--no-cache", is_flag=True, help="Neither read nor write traces.")
+cache_option = click.option(
+    "--no-cache", is_flag=True, help="Neither read nor write the models' results."
+)
 _MODEL_OPTIONS = (
     click.option("--model", metavar="NAME", help="Profile, Hub id or folder.  [default: auto]"),
-    click.option("--reference", multiple=True, metavar="NAME", help="Model to compare it with."),
+    click.option(
+        "--reference",
+        multiple=True,
+        metavar="NAME",
+        help="Model to compare it with. May be repeated.",
+    ),
 )
 _HARDWARE_OPTIONS = (
     click.option("--device", type=click.Choice(DEVICES), help="Where models run."),
