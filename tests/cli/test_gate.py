@@ -6,6 +6,7 @@ import signal
 import subprocess
 import sys
 import time
+from functools import partial
 from pathlib import Path
 
 import pytest
@@ -177,7 +178,10 @@ def test_an_interrupted_audit_leaves_its_files_alone_and_resumes(tmp_path, tiny_
     def cached():
         return {path: path.stat().st_ino for path in empty_cache.glob("traces/*/[!.]*")}
 
-    with subprocess.Popen([sys.executable, "-m", "memlens", "audit", *options]) as process:
+    # A job that a shell starts in the background inherits a deaf ear for Ctrl-C.
+    listen = partial(signal.signal, signal.SIGINT, signal.SIG_DFL)
+    command = [sys.executable, "-m", "memlens", "audit", *options]
+    with subprocess.Popen(command, preexec_fn=listen) as process:
         while len(cached()) < 2 and process.poll() is None:
             time.sleep(0.02)
         process.send_signal(signal.SIGINT)
