@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
-from itertools import islice
+from itertools import chain, count, islice
 
 from benchmarks.disguises import DISGUISES
 from benchmarks.frozen import draw_copied, draw_unseen, verified
@@ -41,7 +41,11 @@ def _disguised(analyzer: Analyzer, progress: Progress) -> Iterator[list[object]]
 
 
 def _written(
-    analyzer: Analyzer, specimens: Sequence[Specimen], temperature: float, progress: Progress
+    analyzer: Analyzer,
+    specimens: Sequence[Specimen],
+    temperature: float,
+    seed: int,
+    progress: Progress,
 ) -> Iterator[Snippet]:
     """From unseen signatures: each function that the target finishes, if it is long enough."""
     found = (subject_of(specimen.function, "") for specimen in specimens)
@@ -51,7 +55,7 @@ def _written(
             replace(
                 s.prompt(with_context=False), limit=_MOST_TOKENS, temperature=temperature, seed=n
             )
-            for n, s in enumerate(batch)
+            for n, s in enumerate(batch, start=seed * _PROMPTS_AT_ONCE)
         ]
         answers = analyzer.writer.write(analyzer.pair.target, prompts, progress)
         for subject, answer in zip(batch, answers, strict=True):
@@ -67,7 +71,8 @@ def _own(analyzer: Analyzer, progress: Progress) -> Iterator[list[object]]:
     unseen.sort(key=lambda specimen: seeded_rank(f"signature {specimen.function.text}"))
     total = 0
     for temperature in _TEMPERATURES:
-        written = _written(analyzer, unseen, temperature, progress)
+        rounds = (_written(analyzer, unseen, temperature, seed, progress) for seed in count())
+        written = chain.from_iterable(rounds)  # the signatures may run out
         judged = (flags(analyzer, [snippet], progress)[0] for snippet in written)
         scored = list(islice((flag for flag in judged if flag is not None), _EACH))
         total += sum(scored)
