@@ -7,6 +7,7 @@ import tempfile
 import time
 from collections.abc import Callable
 from concurrent.futures import ProcessPoolExecutor
+from contextlib import closing
 from dataclasses import asdict, replace
 from functools import partial
 from multiprocessing import get_context
@@ -19,9 +20,11 @@ from benchmarks.rates import table
 from benchmarks.speed import llama_cpp, plain, rig
 from benchmarks.speed.rig import Figures, kept
 from memlens.functional.prompts import Subject, subject_of
+from memlens.model.client import Host
 from memlens.model.engine.loading import inspect_weights
 from memlens.model.engine.precision import fast_modes
 from memlens.model.engine.scorer import Scorer
+from memlens.model.tracer import Tracer
 
 _FUNCTIONS = 8
 Run = tuple[plain.LogProbs, float]
@@ -37,10 +40,15 @@ def _scorer(folder: Path) -> Scorer:
     return Scorer(str(folder), None, str(folder), "cpu", stored, fast_modes("cpu"))
 
 
-def _memlens(folder: Path) -> Run:
-    scorer, texts = _scorer(folder), _texts()
-    started = time.perf_counter()
-    return [trace.log_probs for trace in scorer.trace(texts)], time.perf_counter() - started
+def _memlens(_folder: Path) -> Run:
+    """Through the host, as in an audit."""
+    pair, texts = rig.default_pair(), _texts()
+    with closing(Host()) as host:
+        tracer = Tracer(pair, host, "cpu", "auto", cache=False)
+        tracer.trace(["x"], models=[pair.target])
+        started = time.perf_counter()
+        traces = tracer.trace(texts, models=[pair.target])
+        return [own.log_probs for (own,) in traces], time.perf_counter() - started
 
 
 def _torch(form: str, folder: Path) -> Run:

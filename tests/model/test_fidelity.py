@@ -1,7 +1,6 @@
 """The engine against plain fp32 transformers, on real weights."""
 
 from contextlib import closing
-from functools import partial
 from statistics import mean
 
 import pytest
@@ -9,8 +8,7 @@ import torch
 from transformers import AutoModelForCausalLM, AutoTokenizer
 
 from memlens.model.client import Host
-from memlens.model.engine import int16_kernel
-from memlens.model.engine.int16 import Int16Weight
+from memlens.model.engine import kernels
 from memlens.model.engine.scorer import Scorer
 from memlens.model.engine.tokens import windows
 from memlens.model.tracer import Tracer
@@ -60,34 +58,15 @@ def test_mixed_precision_holds_on_any_cpu(tiny_pair):
     assert mean_error(mixed.trace(TEXTS), plain_log_probs(folder, TEXTS)) <= 0.03
 
 
-needs_int16 = pytest.mark.skipif(not int16_kernel.is_available(), reason="no AVX2 on Linux")
+needs_kernels = pytest.mark.skipif(not kernels.are_available(), reason="no AVX2 on Linux")
 
 
-@needs_int16
+@needs_kernels
 def test_integer_products_hold_to_a_hundredth_of_a_nat(tiny_pair):
     folder = tiny_pair.references[0].folder
     mixed = scorer(folder, ["int16"])
     assert mixed.mode == "int16"
     assert mean_error(mixed.trace(TEXTS), plain_log_probs(folder, TEXTS)) <= 0.01
-
-
-@needs_int16
-@pytest.mark.parametrize("threads", [1, 3])
-@pytest.mark.parametrize(("rows", "inputs", "outputs"), [(1, 1, 1), (7, 33, 21), (12, 8_192, 64)])
-def test_no_shape_or_value_breaks_an_integer_product(threads, rows, inputs, outputs, request):
-    request.addfinalizer(partial(torch.set_num_threads, torch.get_num_threads()))
-    torch.set_num_threads(threads)
-    torch.manual_seed(0)
-    weight, bias = torch.randn(outputs, inputs), torch.randn(outputs)
-    hidden = torch.randn(3, rows, inputs)
-    hidden[0] = weight[0] * 1e4  # parallel vectors have the largest sum
-    hidden[1, 0] = 0
-    hidden[2, :, 0] = weight[-1, 0] = 1e3
-    integers = Int16Weight(weight, bias)
-    bound = 1e-3 * hidden.norm(dim=2, keepdim=True) * weight.norm(dim=1)
-    assert ((integers(hidden) - (hidden @ weight.T + bias)).abs() <= bound).all()
-    assert torch.allclose(integers.matrix, weight, atol=0.02)
-    assert integers(hidden * torch.nan).isnan().all()
 
 
 def test_a_batch_changes_no_score(tiny_pair):

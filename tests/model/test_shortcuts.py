@@ -8,9 +8,10 @@ import torch
 import transformers
 from torch.nn.attention import SDPBackend, sdpa_kernel
 
-from memlens.model.engine import memory
+from memlens.model.engine import memory, prefixes
 from memlens.model.engine.precision import fast_modes
-from memlens.model.engine.prefixes import Prefixes
+from memlens.model.engine.prefixes import Prefixes, share_budget
+from memlens.model.engine.roomy_cache import roomy_cache
 from memlens.model.engine.scorer import Scorer
 from memlens.model.writing import Prompt
 from tests.model.test_fidelity import TEXTS, mean_error, needs_cuda, on_each_device, plain_log_probs
@@ -22,6 +23,7 @@ GROUPED = {"intermediate_size": 64, "num_key_value_heads": 2}
 KINDS = {
     "starcoder2": (GROUPED | {"sliding_window": 16}, True, True),
     "qwen2": (GROUPED | {"max_position_embeddings": 256}, True, True),
+    "llama": (GROUPED | {"head_dim": 16}, True, True),  # a size that our attention kernel takes
     "gemma2": (GROUPED | {"head_dim": 8, "final_logit_softcapping": 1.0}, False, True),
     "gpt2": ({}, True, True),
     "gpt_neo": ({"attention_types": [[["global", "local"], 1]], "window_size": 24}, False, True),
@@ -84,10 +86,31 @@ def test_an_edit_beyond_the_context_reuses_the_windows_before_it(build):
 
 def test_keys_and_values_stay_within_their_budget(build):
     scorer, plain = build("gpt2")
-    scorer.prefixes = Prefixes(scorer.network, pads=True, budget=40_000)  # 78 tokens
+    scorer.prefixes = Prefixes(scorer.network, budget=40_000)  # 78 tokens
     for text in [*TEXTS, TEXTS[-1] + "pass"]:
         assert mean_error(scorer.trace([text], is_edit=True), plain([text])) < 1e-3
         assert 0 < scorer.prefixes.size <= 40_000
+
+
+def test_models_share_one_budget_and_keep_as_many_tokens_each(build, monkeypatch):
+    monkeypatch.setattr(prefixes, "_BUDGET_BYTES", 30_720)
+    scorers = [build(kind)[0] for kind in ("gpt2", "qwen2")]  # 512 and 256 bytes a token
+    share_budget([scorer.prefixes for scorer in scorers])
+    for scorer in scorers:
+        scorer.trace([FRESH_PYTHON], is_edit=True)
+    assert [scorer.prefixes.size for scorer in scorers] == [40 * 512, 40 * 256]
+
+
+def test_a_roomy_cache_holds_what_a_plain_one_does():
+    ours, plain = caches = roomy_cache(), transformers.DynamicCache()
+    rows = 3
+    for step, tokens in enumerate([5, 1, 40, 1, 1, 30, 2]):
+        keys, values = torch.randn(rows, 2, tokens, 4), torch.randn(rows, 2, tokens, 6)
+        assert all(map(torch.equal, ours.update(keys, values, 0), plain.update(keys, values, 0)))
+        rows = 2 + step % 2
+        for cache in caches:
+            cache.crop(-1)
+            cache.reorder_cache(torch.tensor([1, 0, 1][:rows]))
 
 
 @on_each_device

@@ -24,6 +24,10 @@ _ENVIRONMENT = {"HF_HUB_OFFLINE": "1", "TOKENIZERS_PARALLELISM": "false"}
 # OpenMP's threads wait for each other by spinning for milliseconds. Beside one busy program, that
 # makes the models several times slower.
 _SHORT_WAITS = {"GOMP_SPINCOUNT": "5000", "KMP_BLOCKTIME": "0"}
+# glibc would hand each layer's memory back and fault it in again, page by page, and would keep a
+# heap for each thread. One heap on large pages is a tenth faster, and smaller.
+_HEAP = {"arena_max": 1, "hugetlb": 1, "mmap_threshold": 2**26, "trim_threshold": 2**28}
+_ONE_HEAP = {"GLIBC_TUNABLES": ":".join(f"glibc.malloc.{k}={v}" for k, v in _HEAP.items())}
 _log = logging.getLogger(__name__)
 
 
@@ -165,7 +169,11 @@ def _start(address: Address) -> "subprocess.Popen[bytes]":
             stdout=log,
             stderr=log,
             cwd=address.stem.parent,
-            env=_SHORT_WAITS | os.environ | _ENVIRONMENT | {"PYTHONPATH": import_path()},
+            env=_SHORT_WAITS
+            | _ONE_HEAP
+            | os.environ
+            | _ENVIRONMENT
+            | {"PYTHONPATH": import_path()},
             # Not a session of its own, in which Linux would disregard its low priority.
             process_group=None if sys.platform == "win32" else 0,
             creationflags=sum(getattr(subprocess, flag, 0) for flag in windows),

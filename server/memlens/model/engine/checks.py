@@ -44,7 +44,7 @@ def choose_mode(
     for mode, spare in (*ladder, ("fp32", False)):
         for linear in body:
             linear.prepare(DTYPES["fp32" if spare and linear.is_sensitive else mode])
-        network.head = exact_head
+        network.head, network.pads = exact_head, mode in ("fp16", "bf16")
         if mode == "fp32":
             break
         if isinstance(exact_head, MixedLinear):
@@ -72,7 +72,7 @@ def shortcuts(network: Network, ids: list[int]) -> tuple[bool, bool]:
         return reduce_states(network, packed_states(network, [ids[::-1], ids[:-1]])[1], ids[1:])
 
     def resumed() -> Tensor:
-        prefixes = Prefixes(network, pads=True)
+        prefixes = Prefixes(network)
         prefixes.score(ids[: len(ids) // 2] + ids[:4], 1, adapter=True)
         return prefixes.score(ids, 1, adapter=True)
 

@@ -12,9 +12,9 @@ from typing import Any
 
 import torch
 from torch import Tensor
-from transformers import DynamicCache
 
 from memlens.model.engine.network import Network
+from memlens.model.engine.roomy_cache import roomy_cache
 from memlens.model.engine.tokens import Vocabulary
 
 _CHECKED_TOKENS = 128  # in one pass, over all rows
@@ -140,8 +140,7 @@ class Decoder:
         ids = self._tensor([[0] * (width - len(one)) + list(one) for one in distinct])
         mask = self._tensor([[0] * (width - len(one)) + [1] * len(one) for one in distinct])
         positions = (mask.cumsum(dim=1) - 1).clamp(min=0)
-        # Built without a config, a cache can be cropped beyond a sliding window.
-        cache = DynamicCache() if self._can_undo else None
+        cache = roomy_cache() if self._can_undo else None
         logits, cache = self._step(ids, mask, positions, cache, 1)
         places = self._tensor([distinct.index(one) for one in prompts])
         if len(distinct) < len(prompts):

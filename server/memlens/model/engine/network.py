@@ -7,7 +7,7 @@ import torch
 from torch import Tensor, nn
 
 from memlens.model.engine.loading import load_network
-from memlens.model.engine.precision import MixedLinear, convert_linears
+from memlens.model.engine.precision import MixedLinear, StoredEmbedding, convert_linears
 
 _MAX_CONTEXT = 4_096
 _LOCAL_ATTENTION = ("sliding_window", "attention_chunk_size", "window_size")
@@ -32,8 +32,16 @@ class Network:
         self.context: int = min(longest, _MAX_CONTEXT)
         # Within this many tokens, every layer sees all that came before.
         self.reach: int = min(getattr(self.config, n, None) or longest for n in _LOCAL_ATTENTION)
+        self.width: int = getattr(self.config, "hidden_size", 4_096)
+        heads = getattr(self.config, "num_attention_heads", None) or 1
+        keys = self.width * (getattr(self.config, "num_key_value_heads", None) or heads) // heads
+        # About what one token's keys and values take, in fp32.
+        self.token_bytes: int = 2 * 4 * keys * getattr(self.config, "num_hidden_layers", 32)
         self.linears = convert_linears(self.module, device) if mixed else []
+        if mixed and type(embedding := self.module.get_input_embeddings()) is nn.Embedding:
+            self.module.set_input_embeddings(StoredEmbedding(embedding, device))
         self.module.to(device, torch.float32)
+        self.pads = False
         # None where the model does more to its logits than apply its output layer.
         self.head: Callable[[Tensor], Tensor] | None = self.module.get_output_embeddings()
         self.on_checkpoint: Callable[[], None] = lambda: None
@@ -51,6 +59,10 @@ class Network:
             tuner = self._adapter.base_model
             (tuner.enable_adapter_layers if on else tuner.disable_adapter_layers)()
         self._adapter_is_on = on
+
+    def spare_rows(self, rows: int, multiple: int = 16) -> int:
+        """The library behind fp16 and bf16 keeps a kernel for every shape, so it is given few."""
+        return -rows % multiple if self.pads else 0
 
     def tensor(self, values: list[Any]) -> Tensor:
         return torch.tensor(values, device=self.device)

@@ -8,16 +8,14 @@ from torch import Tensor, nn
 from transformers import AttentionInterface
 from transformers.integrations.sdpa_attention import repeat_kv, sdpa_attention_forward
 
+from memlens.model.engine import kernels
 from memlens.model.engine.network import Network
-
-# Few distinct tensor shapes keep the CPU allocator and its kernel caches from growing.
-PAD_MULTIPLE = 16
 
 
 def packed_states(network: Network, inputs: Sequence[list[int]]) -> list[Tensor]:
     """No input may be longer than the network's reach."""
     AttentionInterface.register("sdpa", _attention)
-    spare = [0] * (-sum(map(len, inputs)) % PAD_MULTIPLE)
+    spare = [0] * network.spare_rows(sum(map(len, inputs)))
     parts = [*inputs, spare] if spare else inputs
     lengths = [len(part) for part in parts]
     states = network.states(
@@ -32,7 +30,8 @@ def packed_states(network: Network, inputs: Sequence[list[int]]) -> list[Tensor]
 
 def padded_states(network: Network, inputs: Sequence[list[int]]) -> list[Tensor]:
     """For models that cannot be packed. Padding follows the text, so no mask is needed."""
-    width = min(-(-max(map(len, inputs)) // PAD_MULTIPLE) * PAD_MULTIPLE, network.context)
+    longest = max(map(len, inputs))
+    width = min(longest + network.spare_rows(longest), network.context)
     states = network.states(network.tensor([row + [0] * (width - len(row)) for row in inputs]))
     return [own[: len(row)] for own, row in zip(states, inputs, strict=True)]
 
@@ -49,12 +48,15 @@ def _attention(
     """Tensors are (batch, heads, tokens, head size). Each text attends to itself alone."""
     if segment_lengths is None:
         return sdpa_attention_forward(module, query, key, value, attention_mask, **options)
+    scale = options.get("scaling") or query.shape[3] ** -0.5
+    if query.is_cpu and kernels.are_available():
+        from memlens.model.engine.kernels import attention
+
+        if attention.can_attend(query, key, value, segment_lengths):
+            return attention.attend(query, key, value, segment_lengths, scale), None
     # CUDA's fused kernel for fp32 needs a key for every head, and no mask but the causal one.
     key, value = (repeat_kv(part, query.shape[1] // part.shape[1]) for part in (key, value))
     parts = (torch.split(part, segment_lengths, dim=2) for part in (query, key, value))
     attend = nn.functional.scaled_dot_product_attention
-    outputs = [
-        attend(q, k, v, is_causal=True, scale=options.get("scaling"))
-        for q, k, v in zip(*parts, strict=True)
-    ]
+    outputs = [attend(q, k, v, is_causal=True, scale=scale) for q, k, v in zip(*parts, strict=True)]
     return torch.cat([output.transpose(1, 2) for output in outputs], dim=1), None

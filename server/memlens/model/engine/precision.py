@@ -6,14 +6,14 @@ verdict. Casting only the products moves them by hundredths.
 
 import re
 from collections.abc import Callable
+from typing import Protocol
 
 import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
 from memlens.errors import MemlensError
-from memlens.model.engine import int16_kernel
-from memlens.model.engine.int16 import Int16Weight
+from memlens.model.engine import kernels
 
 DTYPES = {
     "fp32": torch.float32,
@@ -46,7 +46,14 @@ def fast_modes(device: str) -> list[str]:
     capabilities = torch.cpu.get_capabilities() if hasattr(torch.cpu, "get_capabilities") else {}
     if capabilities.get("avx512_bf16") or capabilities.get("amx_bf16"):
         return ["bf16"]
-    return ["int16"] if int16_kernel.is_available() else []
+    return ["int16"] if kernels.are_available() else []
+
+
+class _Weight(Protocol):
+    @property
+    def matrix(self) -> Tensor: ...
+
+    def __call__(self, hidden: Tensor) -> Tensor: ...
 
 
 class _FloatWeight:
@@ -62,8 +69,10 @@ class _FloatWeight:
 
 def _prepared(
     weight: Tensor, bias: Tensor | None, device: torch.device | str, dtype: torch.dtype
-) -> _FloatWeight | Int16Weight:
+) -> _Weight:
     if dtype == torch.int16:
+        from memlens.model.engine.kernels.int16 import Int16Weight
+
         return Int16Weight(weight, bias)
     return _FloatWeight(weight.to(device, dtype, copy=True), bias)
 
@@ -81,7 +90,7 @@ class MixedLinear(nn.Module):
         self.in_features, self.out_features = linear.in_features, linear.out_features
         # Plain attributes, which Module.to leaves alone.
         self._stored: Tensor | None = linear.weight.data
-        self._ready: _FloatWeight | Int16Weight | None = None
+        self._ready: _Weight | None = None
         self.bias = None if linear.bias is None else linear.bias.data.to(device, torch.float32)
         self._device, self._dtype = device, torch.float32
 
@@ -98,7 +107,7 @@ class MixedLinear(nn.Module):
     def settle(self) -> None:
         self._ready, self._stored = self._product(), None
 
-    def _product(self) -> _FloatWeight | Int16Weight:
+    def _product(self) -> _Weight:
         return self._ready or _prepared(self.weight, self.bias, self._device, self._dtype)
 
     def forward(self, hidden: Tensor) -> Tensor:
@@ -123,6 +132,25 @@ class CentredHead(nn.Module):
 
     def forward(self, hidden: Tensor) -> Tensor:
         return self._weight(hidden - self._typical_hidden)
+
+
+class StoredEmbedding(nn.Module):
+    """An embedding that stays in the type that it was saved in. Only the rows in use are cast."""
+
+    def __init__(self, embedding: nn.Embedding, device: str) -> None:
+        super().__init__()
+        self.num_embeddings, self.embedding_dim = embedding.weight.shape
+        self.padding_idx = embedding.padding_idx
+        # A copy, so that the model's file does not stay mapped. Module.to leaves it alone.
+        self._stored = embedding.weight.data.to(device, copy=True)
+
+    @property
+    def weight(self) -> Tensor:
+        """Some architectures read this."""
+        return self._stored.float()
+
+    def forward(self, ids: Tensor) -> Tensor:
+        return functional.embedding(ids, self._stored).float()
 
 
 def convert_linears(network: nn.Module, device: str) -> list[MixedLinear]:

@@ -1,5 +1,6 @@
 """Keys and values of recently edited texts, so that an edit is read from its first new token."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 import torch
@@ -7,10 +8,9 @@ from torch import Tensor
 from transformers import DynamicCache
 
 from memlens.model.engine.network import Network
-from memlens.model.engine.packing import PAD_MULTIPLE
 from memlens.model.engine.statistics import COLUMNS, HEAD_ROWS, reduce_states
 
-BUDGET_BYTES = 200_000_000  # for each model
+_BUDGET_BYTES = 300_000_000  # for all loaded models together
 _MAX_ENTRIES = 32
 
 
@@ -39,9 +39,10 @@ def _shared(one: list[int], other: list[int]) -> int:
 
 
 class Prefixes:
-    def __init__(self, network: Network, *, pads: bool, budget: int = BUDGET_BYTES) -> None:
-        self._network, self._pads, self._budget = network, pads, budget
+    def __init__(self, network: Network, budget: int = _BUDGET_BYTES) -> None:
+        self._network, self._budget = network, budget
         self._entries: list[_Entry] = []  # the most recent last
+        self.token_bytes = network.token_bytes
 
     @property
     def size(self) -> int:
@@ -49,6 +50,10 @@ class Prefixes:
 
     def clear(self) -> None:
         self._entries = []
+
+    def limit(self, budget: int) -> None:
+        self._budget = budget
+        self._evict()
 
     def score(self, ids: list[int], lead_in: int, *, adapter: bool) -> Tensor:
         """Statistics for ids[lead_in:]."""
@@ -80,7 +85,7 @@ class Prefixes:
         for low in range(first, stop, step):
             inputs = ids[low : min(low + step, stop)]
             room = network.context - low - len(inputs)
-            spare = min(-len(inputs) % PAD_MULTIPLE, room) if self._pads else 0
+            spare = min(network.spare_rows(len(inputs)), room)
             states = network.states(network.tensor([inputs + [0] * spare]), cache=cache)[0]
             if spare:
                 cache.crop(-spare)
@@ -94,8 +99,18 @@ class Prefixes:
             fitting = entry.prefix(entry.cached_tokens * self._budget // entry.size)
             entry.layers = [(keys.clone(), values.clone()) for keys, values in fitting]
         self._entries = [*self._entries[1 - _MAX_ENTRIES :], entry]
+        self._evict()
+
+    def _evict(self) -> None:
         excess = self.size - self._budget
         for old in self._entries:
             if excess > 0:
                 excess -= old.size
                 old.layers = []
+
+
+def share_budget(models: Sequence[Prefixes]) -> None:
+    """An edit is read by each model, so each gets room for as many tokens."""
+    total = sum(own.token_bytes for own in models)
+    for own in models:
+        own.limit(_BUDGET_BYTES * own.token_bytes // total)

@@ -47,14 +47,10 @@ class Scorer:
         with torch.inference_mode():
             self.mode = checks.choose_mode(network, modes, checking, centring)
             self.packs, self.resumes = checks.shortcuts(network, checking)
-        # The library behind half-width products keeps a kernel for every shape that it meets.
-        self.prefixes = Prefixes(network, pads=not self.mode.startswith(("fp32", "int16")))
-        vector = 4 * getattr(network.config, "hidden_size", 4_096)
-        cached = 2 * getattr(network.config, "num_hidden_layers", 32)
-        self._reading = BatchLimit(device, _READING_TOKENS[device], vector * _WORKING_VECTORS)
-        self._writing = BatchLimit(
-            device, _WRITING_TOKENS[device], vector * (_WORKING_VECTORS + cached)
-        )
+        self.prefixes = Prefixes(network)
+        working = 4 * network.width * _WORKING_VECTORS
+        self._reading = BatchLimit(device, _READING_TOKENS[device], working)
+        self._writing = BatchLimit(device, _WRITING_TOKENS[device], working + network.token_bytes)
 
     @torch.inference_mode()
     def trace(
@@ -107,7 +103,7 @@ class Scorer:
         """For each window, statistics of shape (scored tokens, COLUMNS)."""
         network = self.network
         if self.resumes and (is_edit or network.head is None):
-            prefixes = self.prefixes if is_edit else Prefixes(network, pads=True, budget=0)
+            prefixes = self.prefixes if is_edit else Prefixes(network, budget=0)
             return [prefixes.score(ids, window.lead_in, adapter=adapter) for ids, window in jobs]
         found: dict[int, Tensor] = {}
         for batch in self._batches([len(ids) - 1 for ids, _ in jobs], tokens):

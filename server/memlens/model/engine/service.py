@@ -13,6 +13,7 @@ from memlens.errors import MemlensError, NoRoom
 from memlens.model.engine.loading import inspect_weights
 from memlens.model.engine.memory import free_bytes, give_back, is_out_of_memory
 from memlens.model.engine.precision import choose_device, fast_modes
+from memlens.model.engine.prefixes import share_budget
 from memlens.model.engine.prose import ProseModel
 from memlens.model.engine.scorer import Scorer
 from memlens.model.folders import has_tokenizer
@@ -23,7 +24,7 @@ T = TypeVar("T")
 _PROSE_OPS = {"reword": "encoder-decoder model", "distances": "embedding model"}
 _ENVELOPE = ("op", "model", "adapter_on", "threads", "urgency")
 _WORKING_BYTES = 500_000_000
-_MIXED_BYTES = 2.6  # for each parameter: embeddings and norms stay in fp32
+_MIXED_BYTES = 2.6  # for each parameter: some layers may stay in fp32
 
 
 class Engine:
@@ -61,7 +62,7 @@ class Engine:
         """Unload the models that nobody else uses."""
         self._users = {key: users - {user} for key, users in self._users.items() if users - {user}}
         self._loaded = {key: model for key, model in self._loaded.items() if key in self._users}
-        give_back()
+        self._redivide()
 
     def _causal(self, request: Frame, user: Hashable) -> Frame:
         spec, adapter_on = request["model"], request["adapter_on"]
@@ -110,9 +111,14 @@ class Engine:
         if key not in self._loaded:
             with _loading(spec, kind):
                 self._loaded[key] = load()
-            give_back()
+            self._redivide()
         model: T = self._loaded[key]
         return model
+
+    def _redivide(self) -> None:
+        """After a model has come or gone."""
+        share_budget([m.prefixes for m in self._loaded.values() if isinstance(m, Scorer)])
+        give_back()
 
     def _make_room(self, folder: str, device: str, weight_bytes: float) -> None:
         """Models that do not fit together take turns."""
