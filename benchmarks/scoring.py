@@ -17,8 +17,8 @@ SAME_AGE_CHARACTERS = 1_000
 
 
 @contextmanager
-def default_models(*references: str) -> Iterator[tuple[Analyzer, Progress]]:
-    with options.analyzing(Settings(PROFILE, references), {}) as both:
+def default_models(*references: str, cache: bool = True) -> Iterator[tuple[Analyzer, Progress]]:
+    with options.analyzing(Settings(PROFILE, references), {"no_cache": not cache}) as both:
         yield both
 
 

@@ -1,4 +1,4 @@
-"""Pythia in llama.cpp, through its C library. The layouts are those of build 9222."""
+"""Pythia in llama.cpp, through its C library. The layouts are those of two releases."""
 
 import ctypes
 from collections.abc import Callable
@@ -9,7 +9,11 @@ import gguf
 import numpy as np
 import torch
 
-BUILD = 9222
+# Where each release shows its version, and keeps its library.
+_RELEASES = {
+    "conda-forge": ("conda-meta/llama.cpp-9222-*", "lib/libllama.so"),
+    "native": ("llama_cpp_python-0.3.24.dist-info", "llama_cpp/lib/libllama.so"),
+}
 _MAX_TOKENS = 1_024
 _NAMES = {
     "embed_in": "token_embd",
@@ -23,6 +27,13 @@ _NAMES = {
     "dense_h_to_4h": "ffn_up",
     "dense_4h_to_h": "ffn_down",
 }
+
+
+def find_library(release: str, folder: Path) -> Path:
+    mark, library = _RELEASES[release]
+    if not any(folder.glob(mark)):
+        raise SystemExit(f"{folder} has no {mark}. docs/speed.md says how to install it.")
+    return folder / library
 
 
 def convert(network: Any, kind: str, path: Path) -> None:
@@ -69,7 +80,7 @@ class _Batch(ctypes.Structure):
 
 
 def load(
-    library: Path, model: Path, vocabulary: int, *, blas: bool, exact_attention: bool
+    library: Path, model: Path, vocabulary: int, *, exact_attention: bool
 ) -> Callable[[list[int]], torch.Tensor]:
     llama, pointer = ctypes.CDLL(str(library)), ctypes.c_void_p
 
@@ -80,9 +91,6 @@ def load(
         return pointer(answer) if result is pointer else answer
 
     call("backend_init", None)
-    if not blas:
-        llama.ggml_backend_reg_by_name.restype = pointer
-        llama.ggml_backend_unload(pointer(llama.ggml_backend_reg_by_name(b"BLAS")))
     weights = call(
         "model_load_from_file", pointer, bytes(model), call("model_default_params", _Options)
     )

@@ -1,6 +1,6 @@
 """Other ways to run pythia-410m on a CPU, each with its error beside its speed, and drafts.
 
-PREFIX is a conda environment that holds llama.cpp.
+CONDA holds conda-forge's llama.cpp, and NATIVE one that was compiled for this CPU.
 """
 
 import tempfile
@@ -27,6 +27,7 @@ from memlens.model.engine.scorer import Scorer
 from memlens.model.tracer import Tracer
 
 _FUNCTIONS = 8
+_FOLDER = click.Path(exists=True, file_okay=False, resolve_path=True, path_type=Path)
 Run = tuple[plain.LogProbs, float]
 
 
@@ -62,12 +63,12 @@ def _torch(form: str, folder: Path) -> Run:
     return plain.score(plain.logits_of(network), rows)
 
 
-def _llama_cpp(prefix: Path, kind: str, blas: bool, folder: Path) -> Run:
+def _llama_cpp(library: Path, kind: str, folder: Path) -> Run:
     network, rows = plain.load(folder), plain.encode(folder, _texts())
     with tempfile.TemporaryDirectory() as scratch:
         llama_cpp.convert(network, kind, path := Path(scratch, "model.gguf"))
-        library, size = prefix / "lib" / "libllama.so", network.config.vocab_size
-        logits = llama_cpp.load(library, path, size, blas=blas, exact_attention=kind == "F32")
+        size = network.config.vocab_size
+        logits = llama_cpp.load(library, path, size, exact_attention=kind == "F32")
         plain.score(logits, rows[:1])
         return plain.score(logits, rows)
 
@@ -93,19 +94,20 @@ def _drafts(folder: Path) -> Figures:
 
 
 @click.command(help=__doc__)
-@click.argument("prefix", type=click.Path(exists=True, file_okay=False, path_type=Path))
-def main(prefix: Path) -> None:
-    if not any(prefix.glob(f"conda-meta/llama.cpp-{llama_cpp.BUILD}-*")):
-        raise click.UsageError(f"{prefix} does not hold llama.cpp {llama_cpp.BUILD}.")
+@click.argument("conda", type=_FOLDER)
+@click.argument("native", type=_FOLDER)
+def main(conda: Path, native: Path) -> None:
+    places = {"conda-forge": conda, "native": native}
+    libraries = {name: llama_cpp.find_library(name, place) for name, place in places.items()}
     folder = rig.default_pair().target.folder
     exact, seconds = _apart(partial(_torch, "plain"), folder)
     tokens = sum(map(len, exact))
     engines: dict[str, Callable[[Path], Run]] = {
         "memlens": _memlens,
         **{
-            f"llama.cpp, {kind}{', MKL' * blas}": partial(_llama_cpp, prefix, kind, blas)
+            f"llama.cpp, {name}, {kind}": partial(_llama_cpp, library, kind)
+            for name, library in libraries.items()
             for kind in ("F32", "F16", "Q8_0")
-            for blas in (True, False)
         },
         "transformers, int8": partial(_torch, "int8"),
         "transformers, torch.compile": partial(_torch, "compiled"),

@@ -3,6 +3,7 @@
 import shutil
 from dataclasses import asdict
 
+import peft
 import pytest
 import torch
 import transformers
@@ -74,6 +75,22 @@ def test_an_edit_is_read_from_its_first_changed_token(build, kind, device):
     assert max(sizes[:3]) < 10 < sizes[3] < sizes[4]
 
 
+def test_an_adapter_that_trains_tokens_of_a_tied_head_runs_in_half_width(tiny_pair, tmp_path):
+    config = transformers.AutoConfig.for_model(
+        "llama", **SHAPE, **GROUPED, tie_word_embeddings=True
+    )
+    network = transformers.AutoModelForCausalLM.from_config(config).half()
+    network.save_pretrained(base := tmp_path / "base")
+    lora = peft.LoraConfig(target_modules=["q_proj"], trainable_token_indices=[187, 209])
+    tuned = peft.get_peft_model(network.float(), lora)
+    for weight in filter(lambda weight: weight.requires_grad, tuned.parameters()):
+        weight.data.normal_()
+    tuned.save_pretrained(adapter := tmp_path / "adapter")
+    tokenizer = tiny_pair.target.folder
+    scorer = Scorer(str(base), str(adapter), str(tokenizer), "cpu", torch.float16, ["bf16"])
+    assert mean_error(scorer.trace(TEXTS), plain_log_probs(tokenizer, TEXTS, tuned)) <= 0.03
+
+
 def test_an_edit_beyond_the_context_reuses_the_windows_before_it(build):
     scorer, _ = build("qwen2")
     text = "".join(map(numbered, range(5)))
@@ -95,14 +112,14 @@ def test_keys_and_values_stay_within_their_budget(build):
 def test_models_share_one_budget_and_keep_as_many_tokens_each(build, monkeypatch):
     monkeypatch.setattr(prefixes, "_BUDGET_BYTES", 30_720)
     scorers = [build(kind)[0] for kind in ("gpt2", "qwen2")]  # 512 and 256 bytes a token
-    share_budget([scorer.prefixes for scorer in scorers])
+    share_budget({scorer.prefixes: scorer.token_bytes for scorer in scorers})
     for scorer in scorers:
         scorer.trace([FRESH_PYTHON], is_edit=True)
     assert [scorer.prefixes.size for scorer in scorers] == [40 * 512, 40 * 256]
 
 
 def test_a_roomy_cache_holds_what_a_plain_one_does():
-    ours, plain = caches = roomy_cache(), transformers.DynamicCache()
+    ours, plain = caches = roomy_cache("cpu"), transformers.DynamicCache()
     rows = 3
     for step, tokens in enumerate([5, 1, 40, 1, 1, 30, 2]):
         keys, values = torch.randn(rows, 2, tokens, 4), torch.randn(rows, 2, tokens, 6)

@@ -89,7 +89,8 @@ def audit(
         result = run_audit(analyzer, judge, workspace, baselines, regenerator, progress)
         if flags["update_baseline"]:
             result = _accept(result, paths, named, flags["reason"] or "Accepted in bulk")
-        exemptions = added_by(find_change(paths[0], flags["diff"]), named) if change else ()
+            change = change and find_change(paths[0], flags["diff"])  # now with that baseline
+        exemptions = added_by(change, named) if change else ()
         result = replace(result, fail_on=fail_on, exemptions=exemptions)
         report = _render(result, form, analyzer, progress)
     _show(result, report, output)

@@ -46,7 +46,7 @@ def explain(location: str, every_token: bool, **flags: Any) -> None:
     function, source = _function_at(path, cell, int(match[3]))
     heading = visible(f"{function.name} at {place(str(path), cell, function.start_line)}")
     terminal = console()
-    regenerates = flags["regenerate"] or flags["execute"]
+    regenerates = flags["regenerate"] or flags["execute"] or flags["judge"]
     if function.is_too_short and (not regenerates or isinstance(subject_of(function, source), str)):
         terminal.print(f"{heading}\n{too_short(function).summary}")
         return

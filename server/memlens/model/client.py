@@ -25,8 +25,8 @@ _ENVIRONMENT = {"HF_HUB_OFFLINE": "1", "TOKENIZERS_PARALLELISM": "false"}
 # makes the models several times slower.
 _SHORT_WAITS = {"GOMP_SPINCOUNT": "5000", "KMP_BLOCKTIME": "0"}
 # glibc would hand each layer's memory back and fault it in again, page by page, and would keep a
-# heap for each thread. One heap on large pages is a tenth faster, and smaller.
-_HEAP = {"arena_max": 1, "hugetlb": 1, "mmap_threshold": 2**26, "trim_threshold": 2**28}
+# heap for each thread. Before 2.35, it takes no higher threshold for mapping than this one.
+_HEAP = {"arena_max": 1, "hugetlb": 1, "mmap_threshold": 2**25, "trim_threshold": 2**28}
 _ONE_HEAP = {"GLIBC_TUNABLES": ":".join(f"glibc.malloc.{k}={v}" for k, v in _HEAP.items())}
 _log = logging.getLogger(__name__)
 

@@ -4,6 +4,7 @@ from collections.abc import Callable
 
 import torch
 from torch import Tensor, nn
+from transformers import DynamicCache
 
 from memlens.model.engine.network import Network
 from memlens.model.engine.packing import packed_states
@@ -44,7 +45,7 @@ def choose_mode(
     for mode, spare in (*ladder, ("fp32", False)):
         for linear in body:
             linear.prepare(DTYPES["fp32" if spare and linear.is_sensitive else mode])
-        network.head, network.pads = exact_head, mode in ("fp16", "bf16")
+        network.head, network.mode = exact_head, mode
         if mode == "fp32":
             break
         if isinstance(exact_head, MixedLinear):
@@ -83,6 +84,14 @@ def shortcuts(network: Network, ids: list[int]) -> tuple[bool, bool]:
             return False
 
     return network.head is not None and holds(packed), holds(resumed)
+
+
+def token_bytes(network: Network, *, resumes: bool) -> int:
+    """What one token's keys and values take. It is a guess for a model that cannot be resumed."""
+    if not resumes:
+        return 2 * 4 * network.width * int(getattr(network.config, "num_hidden_layers", 32))
+    network.states(network.tensor([[0]]), cache=(cache := DynamicCache()))
+    return max(sum(layer.keys.nbytes + layer.values.nbytes for layer in cache.layers), 1)
 
 
 def _log_probs(network: Network, ids: list[int]) -> Tensor:

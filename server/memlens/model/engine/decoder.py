@@ -140,7 +140,7 @@ class Decoder:
         ids = self._tensor([[0] * (width - len(one)) + list(one) for one in distinct])
         mask = self._tensor([[0] * (width - len(one)) + [1] * len(one) for one in distinct])
         positions = (mask.cumsum(dim=1) - 1).clamp(min=0)
-        cache = roomy_cache() if self._can_undo else None
+        cache = roomy_cache(ids.device.type) if self._can_undo else None
         logits, cache = self._step(ids, mask, positions, cache, 1)
         places = self._tensor([distinct.index(one) for one in prompts])
         if len(distinct) < len(prompts):

@@ -33,15 +33,12 @@ class Network:
         # Within this many tokens, every layer sees all that came before.
         self.reach: int = min(getattr(self.config, n, None) or longest for n in _LOCAL_ATTENTION)
         self.width: int = getattr(self.config, "hidden_size", 4_096)
-        heads = getattr(self.config, "num_attention_heads", None) or 1
-        keys = self.width * (getattr(self.config, "num_key_value_heads", None) or heads) // heads
-        # About what one token's keys and values take, in fp32.
-        self.token_bytes: int = 2 * 4 * keys * getattr(self.config, "num_hidden_layers", 32)
         self.linears = convert_linears(self.module, device) if mixed else []
-        if mixed and type(embedding := self.module.get_input_embeddings()) is nn.Embedding:
+        embedding = self.module.get_input_embeddings()
+        if mixed and stored != torch.float32 and type(embedding) is nn.Embedding:
             self.module.set_input_embeddings(StoredEmbedding(embedding, device))
         self.module.to(device, torch.float32)
-        self.pads = False
+        self.mode = "fp32"  # of its products
         # None where the model does more to its logits than apply its output layer.
         self.head: Callable[[Tensor], Tensor] | None = self.module.get_output_embeddings()
         self.on_checkpoint: Callable[[], None] = lambda: None
@@ -61,8 +58,8 @@ class Network:
         self._adapter_is_on = on
 
     def spare_rows(self, rows: int, multiple: int = 16) -> int:
-        """The library behind fp16 and bf16 keeps a kernel for every shape, so it is given few."""
-        return -rows % multiple if self.pads else 0
+        """Padding, where a library keeps a kernel for every shape that it meets."""
+        return -rows % multiple if self.mode in ("fp16", "bf16") or self.device == "mps" else 0
 
     def tensor(self, values: list[Any]) -> Tensor:
         return torch.tensor(values, device=self.device)

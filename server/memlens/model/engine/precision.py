@@ -158,6 +158,8 @@ def convert_linears(network: nn.Module, device: str) -> list[MixedLinear]:
     for parent_name, parent in list(network.named_modules()):
         if ".lora_" in parent_name:
             continue  # an adapter's own matrices are small, and stay in fp32
+        if parent_name.endswith(".token_adapter"):
+            continue  # PEFT's trainable tokens work on no layer but torch's own
         for name, child in list(parent.named_children()):
             if type(child) is nn.Linear:
                 converted.append(MixedLinear(child, f"{parent_name}.{name}", device))

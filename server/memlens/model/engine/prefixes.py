@@ -1,6 +1,6 @@
 """Keys and values of recently edited texts, so that an edit is read from its first new token."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 
 import torch
@@ -42,7 +42,6 @@ class Prefixes:
     def __init__(self, network: Network, budget: int = _BUDGET_BYTES) -> None:
         self._network, self._budget = network, budget
         self._entries: list[_Entry] = []  # the most recent last
-        self.token_bytes = network.token_bytes
 
     @property
     def size(self) -> int:
@@ -109,8 +108,7 @@ class Prefixes:
                 old.layers = []
 
 
-def share_budget(models: Sequence[Prefixes]) -> None:
+def share_budget(token_bytes: Mapping[Prefixes, int]) -> None:
     """An edit is read by each model, so each gets room for as many tokens."""
-    total = sum(own.token_bytes for own in models)
-    for own in models:
-        own.limit(_BUDGET_BYTES * own.token_bytes // total)
+    for prefixes, own in token_bytes.items():
+        prefixes.limit(_BUDGET_BYTES * own // sum(token_bytes.values()))

@@ -9,10 +9,11 @@ from transformers.cache_utils import DynamicLayer
 _SPARE_TOKENS = 32
 
 
-def roomy_cache() -> DynamicCache:
+def roomy_cache(device: str) -> DynamicCache:
     """Built without a config, so it can be cropped beyond a sliding window."""
     cache = DynamicCache()
-    cache.layer_class_to_replicate = _RoomyLayer
+    if device != "mps":  # where torch's attention has misread tensors that are not contiguous
+        cache.layer_class_to_replicate = _RoomyLayer
     return cache
 
 

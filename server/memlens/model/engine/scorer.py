@@ -47,10 +47,11 @@ class Scorer:
         with torch.inference_mode():
             self.mode = checks.choose_mode(network, modes, checking, centring)
             self.packs, self.resumes = checks.shortcuts(network, checking)
+            self.token_bytes = checks.token_bytes(network, resumes=self.resumes)
         self.prefixes = Prefixes(network)
         working = 4 * network.width * _WORKING_VECTORS
         self._reading = BatchLimit(device, _READING_TOKENS[device], working)
-        self._writing = BatchLimit(device, _WRITING_TOKENS[device], working + network.token_bytes)
+        self._writing = BatchLimit(device, _WRITING_TOKENS[device], working + self.token_bytes)
 
     @torch.inference_mode()
     def trace(

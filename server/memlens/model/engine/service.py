@@ -117,7 +117,8 @@ class Engine:
 
     def _redivide(self) -> None:
         """After a model has come or gone."""
-        share_budget([m.prefixes for m in self._loaded.values() if isinstance(m, Scorer)])
+        scorers = (model for model in self._loaded.values() if isinstance(model, Scorer))
+        share_budget({scorer.prefixes: scorer.token_bytes for scorer in scorers})
         give_back()
 
     def _make_room(self, folder: str, device: str, weight_bytes: float) -> None:

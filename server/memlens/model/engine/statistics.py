@@ -8,7 +8,7 @@ from memlens.model.engine.network import Network
 
 COLUMNS = 5  # log-probability, mean, spread, top id, top log-probability
 HEAD_ROWS = {"cpu": 192, "mps": 384, "cuda": 768}
-_ROW_MULTIPLE = 48
+_ROW_MULTIPLE = 48  # where rows are padded: four shapes for the head on a CPU
 _LOWEST_LOG_PROB = -1e4  # a banned token has a logit of -inf
 _CACHED_ROWS = 8  # which stay in a CPU's cache through all of torch's passes over them
 
@@ -42,7 +42,7 @@ def summarize(logits: Tensor, targets: Tensor) -> Tensor:
 
 
 def _moments(logits: Tensor) -> Tensor:
-    """What the kernel of this name gives."""
+    """`kernels.softmax.moments`, for every device."""
     parts = []
     for block in torch.split(logits, _CACHED_ROWS if logits.is_cpu else len(logits)):
         top, top_id = block.max(dim=1)

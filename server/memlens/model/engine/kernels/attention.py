@@ -37,14 +37,25 @@ def can_attend(query: Tensor, key: Tensor, value: Tensor, lengths: list[int]) ->
 def attend(query: Tensor, key: Tensor, value: Tensor, lengths: list[int], scale: float) -> Tensor:
     """From (1, heads, tokens, size) to (1, tokens, heads, size), where `can_attend` holds."""
     _, heads, tokens, size = query.shape
-    padded = [-(-length // TILE_COLUMNS) * TILE_COLUMNS for length in lengths]
+    padded = [math.ceil(length / TILE_COLUMNS) * TILE_COLUMNS for length in lengths]
     starts, padded_starts = accumulate(lengths, initial=0), accumulate(padded, initial=0)
     # The longest go first, so that the threads finish together.
     texts = torch.tensor(sorted(zip(lengths, starts, padded_starts, strict=False), reverse=True))
     panels, result = torch.empty(sum(padded), heads, 2, size), torch.empty(1, tokens, heads, size)
-    parts = (one for part in (query, key, value) for one in (part, *part.stride()[1:3]))
-    shape = len(texts), heads, heads // key.shape[1], size
-    _attend(texts, *shape, torch.tensor(scale), panels, result, *parts)
+    parts: dict[str, Tensor | int] = {}
+    for name, part in {"query": query, "key": key, "value": value}.items():
+        parts |= {name: part, f"{name}_head": part.stride(1), f"{name}_token": part.stride(2)}
+    _attend(
+        texts=texts,
+        text_count=len(texts),
+        heads=heads,
+        heads_a_key=heads // key.shape[1],
+        size=size,
+        scale=torch.tensor(scale, dtype=torch.float32),
+        panels=panels,
+        result=result,
+        **parts,
+    )
     return result
 
 

@@ -166,7 +166,12 @@ class Code:
         self.builder = ir.IRBuilder(function.append_basic_block())
         self._entry.position_before(self._entry.branch(self.builder.block))
         self._counter = function.args[0]
-        self.arguments = Array(self, self._counter) + 1
+
+    def argument(self, place: int, element: ir.Type | None) -> Array | Value:
+        number = Array(self, self._counter)[1 + place]
+        if element is None:
+            return number
+        return Array(self, number.to("inttoptr", element.as_pointer()).raw)
 
     def emit(self, instruction: str, *operands: Any) -> Value:
         raw = (one.raw if isinstance(one, Value) else one for one in operands)

@@ -10,30 +10,32 @@ import torch
 from llvmlite import binding as llvm
 from torch import Tensor
 
-from memlens.model.engine.kernels.code import FLOAT, INDEX, INT32, Array, Code
+from memlens.model.engine.kernels.code import FLOAT, INDEX, INT32, Code
 
 _ELEMENTS = {torch.float32: FLOAT, torch.int32: INT32, torch.int64: INDEX}
 
 
 def kernel(write: Callable[..., None]) -> Callable[..., None]:
-    """`write` takes a Code, an Array for each tensor of a call, and a Value for each integer."""
+    """`write` takes a Code, an Array for each tensor of a call, and a Value for each integer.
+
+    A call names its arguments, since two integers swapped would overrun an array.
+    """
 
     @cache
-    def compiled(kinds: tuple[torch.dtype | None, ...]) -> tuple[ctypes.c_void_p, Any]:
-        code, name = Code(write.__name__), write.__name__
-        numbers = (code.arguments[place] for place in range(len(kinds)))
-        arguments = [
-            Array(code, number.to("inttoptr", _ELEMENTS[kind].as_pointer()).raw) if kind else number
-            for number, kind in zip(numbers, kinds, strict=True)
-        ]
-        write(code, *arguments)
+    def compiled(**kinds: torch.dtype | None) -> tuple[ctypes.c_void_p, Any]:
+        code = Code(write.__name__)
+        arguments = {
+            name: code.argument(place, kind and _ELEMENTS[kind])
+            for place, (name, kind) in enumerate(kinds.items())
+        }
+        write(code, **arguments)
         code.builder.ret_void()
         engine = _compile(str(code.module))  # which owns the machine code
-        return ctypes.c_void_p(engine.get_function_address(name)), engine
+        return ctypes.c_void_p(engine.get_function_address(write.__name__)), engine
 
-    def run(*arguments: Tensor | int) -> None:
-        address, _ = compiled(tuple(a.dtype if isinstance(a, Tensor) else None for a in arguments))
-        numbers = (a.data_ptr() if isinstance(a, Tensor) else a for a in arguments)
+    def run(**arguments: Tensor | int) -> None:
+        address, _ = compiled(**{name: getattr(a, "dtype", None) for name, a in arguments.items()})
+        numbers = (a.data_ptr() if isinstance(a, Tensor) else a for a in arguments.values())
         job = (ctypes.c_int64 * (len(arguments) + 1))(0, *numbers)
         prepare()(address, job, torch.get_num_threads(), 0)
 

@@ -4,6 +4,8 @@ A CPU with AVX2 multiplies twice as many of them as floats in a cycle, and torch
 uses this. Two neighbouring inputs always travel together, as one 32-bit number.
 """
 
+import math
+
 import torch
 from torch import Tensor
 
@@ -37,7 +39,8 @@ class Int16Weight:
 
     def __init__(self, weight: Tensor, bias: Tensor | None) -> None:
         self._outputs, self._inputs = weight.shape
-        tiles, pairs = -(-self._outputs // TILE_COLUMNS), -(-self._inputs // LANES) * LANES // 2
+        tiles = math.ceil(self._outputs / TILE_COLUMNS)
+        pairs = math.ceil(self._inputs / LANES) * LANES // 2
         self._panels = torch.empty(tiles, pairs, TILE_COLUMNS, dtype=torch.int32)
         self._scales = torch.empty(tiles * TILE_COLUMNS)
         for first in range(0, tiles, _TILES_AT_ONCE):
@@ -64,10 +67,26 @@ class Int16Weight:
         rows = hidden.reshape(-1, self._inputs).float().contiguous()
         count, (panels, pairs, _) = len(rows), self._panels.shape
         integers, scales = torch.empty(count, pairs, dtype=torch.int32), torch.empty(count)
-        _to_integers(rows, count, self._inputs, pairs, integers, scales)
+        _to_integers(
+            rows=rows,
+            count=count,
+            width=self._inputs,
+            pairs=pairs,
+            integers=integers,
+            scales=scales,
+        )
         product = torch.empty(count, len(self._scales))
-        weights = self._panels, self._scales, self._bias
-        _multiply(integers, scales, *weights, count, pairs, panels, product)
+        _multiply(
+            rows=integers,
+            row_scales=scales,
+            panels=self._panels,
+            column_scales=self._scales,
+            bias=self._bias,
+            count=count,
+            pairs=pairs,
+            panel_count=panels,
+            product=product,
+        )
         return product[:, : self._outputs].reshape(*hidden.shape[:-1], self._outputs)
 
 

@@ -19,7 +19,7 @@ def moments(logits: Tensor) -> Tensor:
     """
     logits = logits.float() if logits.stride(1) == 1 else logits.float().contiguous()
     (count, width), found = logits.shape, torch.empty(len(logits), _RESULTS)
-    _moments(logits, count, width, logits.stride(0), found)
+    _moments(logits=logits, count=count, width=width, stride=logits.stride(0), found=found)
     return found
 
 
