@@ -117,8 +117,7 @@ class Scratch:
                     hosts, looked = self.hosts(), time.perf_counter()
                 for name, process in zip(peaks, [command, *hosts], strict=False):
                     peaks[name] = max(peaks[name], peak_gb(process))
-                with suppress(psutil.TimeoutExpired):
-                    command.wait(0.05)
+                time.sleep(0.05)
         seconds, content = time.perf_counter() - started, json.loads(report.read_text())
         counts = {"functions": len(content["functions"]), "scored": content["summary"]["scored"]}
         return {"seconds": seconds, "hosts": len(self.hosts()), **counts, **peaks}

@@ -7,8 +7,9 @@ from memlens.model.engine import kernels
 from memlens.model.engine.network import Network
 
 COLUMNS = 5  # log-probability, mean, spread, top id, top log-probability
-HEAD_ROWS = {"cpu": 192, "mps": 384, "cuda": 768}
-_ROW_MULTIPLE = 48  # where rows are padded: four shapes for the head on a CPU
+# On a CPU, these rows of a vocabulary of 50,000 stay under the 32 MB that the heap will reuse.
+HEAD_ROWS = {"cpu": 144, "mps": 384, "cuda": 768}
+_ROW_MULTIPLE = 48  # where rows are padded: three shapes for the head on a CPU
 _LOWEST_LOG_PROB = -1e4  # a banned token has a logit of -inf
 _CACHED_ROWS = 8  # which stay in a CPU's cache through all of torch's passes over them
 
