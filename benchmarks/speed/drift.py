@@ -15,7 +15,7 @@ from memlens.analysis import Analyzer
 from memlens.corpus.sampling import Specimen, seeded_rank
 from memlens.membership.calibration import Calibration, Observation
 
-_FUNCTIONS, _AT_ONCE = 500, 50
+_FUNCTIONS, _AT_ONCE = 300, 50
 
 
 def _identity(observation: Observation) -> str:

@@ -24,9 +24,16 @@ _ENVIRONMENT = {"HF_HUB_OFFLINE": "1", "TOKENIZERS_PARALLELISM": "false"}
 # OpenMP's threads wait for each other by spinning for milliseconds. Beside one busy program, that
 # makes the models several times slower.
 _SHORT_WAITS = {"GOMP_SPINCOUNT": "5000", "KMP_BLOCKTIME": "0"}
-# glibc would hand each layer's memory back and fault it in again, page by page, and would keep a
-# heap for each thread. Before 2.35, it takes no higher threshold for mapping than this one.
-_HEAP = {"arena_max": 1, "hugetlb": 1, "mmap_threshold": 2**25, "trim_threshold": 2**28}
+# Left alone, glibc hands each layer's memory back and faults it in again, page by page.
+_HEAP = {
+    "arena_max": 1,  # not a heap for each request's thread
+    "hugetlb": 1,
+    "mmap_threshold": 2**25,  # the most that glibc took before 2.35
+    "trim_threshold": 2**28,
+    # Scraps cached beside a freed tensor keep it from being reused, so the heap would only grow.
+    "tcache_count": 0,
+    "mxfast": 0,
+}
 _ONE_HEAP = {"GLIBC_TUNABLES": ":".join(f"glibc.malloc.{k}={v}" for k, v in _HEAP.items())}
 _log = logging.getLogger(__name__)
 

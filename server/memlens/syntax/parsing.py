@@ -74,9 +74,12 @@ def _edited(previous: Parsed, new: bytes) -> tuple[Tree, Change]:
     suffix = common_prefix(old[start:][::-1], new[start:][::-1])
     old_end, new_end = len(old) - suffix, len(new) - suffix
     tree = previous.tree.copy()
-    tree.edit(
-        start, old_end, new_end, _point(old, start), _point(old, old_end), _point(new, new_end)
-    )
+    row = old.count(b"\n", 0, start)
+
+    def point(data: bytes, offset: int) -> tuple[int, int]:
+        return row + data.count(b"\n", start, offset), offset - data.rfind(b"\n", 0, offset) - 1
+
+    tree.edit(start, old_end, new_end, point(old, start), point(old, old_end), point(new, new_end))
     edited = Parser(grammar(previous.language)).parse(new, tree)
     # These leave out a changed name or literal, which the edited span covers.
     ranges = tree.changed_ranges(edited)
@@ -95,7 +98,3 @@ def common_prefix(left: AnyStr, right: AnyStr) -> int:
         else:
             high = middle - 1
     return low
-
-
-def _point(data: bytes, offset: int) -> tuple[int, int]:
-    return data.count(b"\n", 0, offset), offset - data.rfind(b"\n", 0, offset) - 1
