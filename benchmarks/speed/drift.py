@@ -8,7 +8,7 @@ from statistics import fmean
 import click
 
 from benchmarks.frozen import draw_unseen, verified
-from benchmarks.rates import table
+from benchmarks.rates import shown, table
 from benchmarks.scoring import FPR, default_models, shipped
 from benchmarks.speed.rig import Figures, kept
 from memlens.analysis import Analyzer
@@ -25,11 +25,8 @@ def _identity(observation: Observation) -> str:
 
 def _scores(calibration: Calibration, observations: Sequence[Observation]) -> Figures:
     counts = Counter(map(_identity, observations))
-    return {
-        _identity(o): calibration.standardize(o.components[calibration.component], o.language)
-        for o in observations
-        if counts[_identity(o)] == 1
-    }
+    unique = [o for o in observations if counts[_identity(o)] == 1]
+    return dict(zip(map(_identity, unique), shown(unique, calibration), strict=True))
 
 
 def _afresh(analyzer: Analyzer, specimens: Sequence[Specimen]) -> Figures:

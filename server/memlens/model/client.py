@@ -34,7 +34,8 @@ _HEAP = {
     "tcache_count": 0,
     "mxfast": 0,
 }
-_ONE_HEAP = {"GLIBC_TUNABLES": ":".join(f"glibc.malloc.{k}={v}" for k, v in _HEAP.items())}
+_TUNABLES = ":".join(f"glibc.malloc.{name}={value}" for name, value in _HEAP.items())
+_DEFAULTS = _SHORT_WAITS | {"GLIBC_TUNABLES": _TUNABLES}  # which the user's environment overrides
 _log = logging.getLogger(__name__)
 
 
@@ -176,11 +177,7 @@ def _start(address: Address) -> "subprocess.Popen[bytes]":
             stdout=log,
             stderr=log,
             cwd=address.stem.parent,
-            env=_SHORT_WAITS
-            | _ONE_HEAP
-            | os.environ
-            | _ENVIRONMENT
-            | {"PYTHONPATH": import_path()},
+            env=_DEFAULTS | os.environ | _ENVIRONMENT | {"PYTHONPATH": import_path()},
             # Not a session of its own, in which Linux would disregard its low priority.
             process_group=None if sys.platform == "win32" else 0,
             creationflags=sum(getattr(subprocess, flag, 0) for flag in windows),

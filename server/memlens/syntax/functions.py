@@ -44,7 +44,7 @@ class Function:
         """The file's line for an offset in the function's own text."""
         return self.start_line + self.text.count("\n", 0, offset)
 
-    @property
+    @cached_property
     def digest(self) -> str:
         return hashlib.sha256(self.text.encode()).hexdigest()
 
@@ -70,7 +70,7 @@ class Function:
     def is_too_short(self) -> bool:
         return len(self.text) < MIN_CHARACTERS
 
-    @property
+    @cached_property
     def skip_reason(self) -> str | None:
         if len(self.text) <= MAX_LINE_LENGTH:
             return None
