@@ -65,6 +65,7 @@ def test_a_bad_row_is_reported_with_its_line_number(row, cause):
 @pytest.mark.parametrize(
     ("content", "cause"),
     [("\n", "no rows"), (ROWS[:3], "1 non-members"), (gzip.compress(b"{}")[:-3], "cut-off gzip")],
+    ids=["empty", "one label", "cut off"],  # gzip's bytes hold the time, so they cannot name a test
 )
 def test_a_file_that_cannot_be_used(content, cause):
     with pytest.raises(MemlensError, match=cause):
