@@ -3,9 +3,9 @@ BIN := .venv/bin
 CLIENT := clients/vscode
 PYTHON_READY := .venv/installed
 NODE_READY := $(CLIENT)/node_modules/.package-lock.json
-OURS := $(addprefix server/memlens/,storage.py baseline.py settings.py)
+OURS := $(addprefix server/memlens/,base/storage.py findings/baseline.py config/settings.py)
 
-.PHONY: demo test lint vsix calibration
+.PHONY: demo test quick lint vsix calibration
 
 demo: $(PYTHON_READY)
 	$(BIN)/memlens audit --model pythia-410m "$$($(BIN)/python -m benchmarks.packages)" $(OURS)
@@ -16,6 +16,9 @@ test: lint vsix
 # Much of the time goes on starting processes, which a second thread does not speed up.
 	OMP_NUM_THREADS=1 $(BIN)/pytest --numprocesses 2 --dist loadfile
 	cd $(CLIENT) && npm test
+
+quick: $(PYTHON_READY)
+	$(BIN)/pytest --quiet --numprocesses 2 -m "not model and not slow"
 
 lint: $(PYTHON_READY) $(NODE_READY)
 	$(BIN)/ruff check
@@ -32,8 +35,8 @@ vsix: $(PYTHON_READY) $(NODE_READY)
 	cd $(CLIENT) && npm run package
 
 calibration: $(PYTHON_READY)
-	$(BIN)/memlens calibrate --model pythia-410m --output server/memlens/membership/shipped/pythia-410m.json
-	$(BIN)/memlens calibrate --model pythia-410m --reference pythia-160m --output server/memlens/membership/shipped/pythia-410m-one-reference.json
+	$(BIN)/memlens calibrate --model pythia-410m --output server/memlens/detectors/membership/shipped/pythia-410m.json
+	$(BIN)/memlens calibrate --model pythia-410m --reference pythia-160m --output server/memlens/detectors/membership/shipped/pythia-410m-one-reference.json
 
 $(PYTHON_READY): pyproject.toml constraints.txt
 	$(PYTHON) -m venv .venv

@@ -16,10 +16,10 @@ from benchmarks.frozen import MANIFEST, draw_copied, verified
 from benchmarks.rates import Rate, Trial, table
 from benchmarks.same_age import draw_same_age
 from benchmarks.scoring import FPR, SAME_AGE_CHARACTERS, default_models, shipped
-from memlens.corpus.sampling import Specimen
-from memlens.membership.calibration import Observation
-from memlens.membership.methods import DEFAULT, FIRST_DEFAULT, METHODS, USUAL, Method
-from memlens.membership.store import Detection, Stored, detection_path
+from memlens.corpora.sampling import Specimen
+from memlens.detectors.membership.calibration import Observation
+from memlens.detectors.membership.methods import DEFAULT, DEFAULT_V1, METHODS, USUAL, Method
+from memlens.detectors.membership.store import Detection, Stored, detection_path
 from memlens.syntax.languages import TITLES
 
 _LENGTHS = ((200, 300), (300, 500), (500, 1_000), (1_000, 2_000), (2_000, None))
@@ -55,13 +55,13 @@ def main(record: bool) -> None:
     groups = {half: [i.specimen for i in drawn if i.group == half] for half in ("tuning", "test")}
     groups["same age"] = draw_same_age(SAME_AGE_CHARACTERS)
     both, one = _score(groups), _score(groups, "pythia-160m")
-    default, first = _Contender(both, DEFAULT), _Contender(one, FIRST_DEFAULT)
+    default, first = _Contender(both, DEFAULT), _Contender(one, DEFAULT_V1)
     published = {f"`{m.name}`": _Contender(one, m) for m in USUAL if not m.is_default}
     published["`reference`, with both"] = _Contender(both, METHODS["reference"])
     contenders = {
         "`default`": default,
         "`default`, with pythia-160m alone": _Contender(one, DEFAULT),
-        "The first default": first,
+        "Score version 1": first,
         **published,
     }
     print(
@@ -74,12 +74,12 @@ def main(record: bool) -> None:
 
 
 def _tables(contenders: dict[str, _Contender], best: str) -> Iterator[str]:
-    default, first = contenders["`default`"], contenders["The first default"]
+    default, first = contenders["`default`"], contenders["Score version 1"]
     groups = "unseen", "same age", "tuning", "test", "copied"
     sizes = ["{0.functions} in {0.projects}".format(default.rate(group)) for group in groups]
     rows = [[name, *(one.rate(group) for group in groups)] for name, one in contenders.items()]
     yield table(["flagged", *groups], [["*functions in projects*", *sizes], *rows])
-    for name in ("The first default", best):
+    for name in ("Score version 1", best):
         ours, theirs = default.rate("test"), contenders[name].rate("test")
         times = ours.value / theirs.value
         yield f"Test half, against {name}: {times:.1f} times, {ours - theirs} more.\n"
@@ -89,7 +89,7 @@ def _tables(contenders: dict[str, _Contender], best: str) -> Iterator[str]:
         ours = (default.cell(group, subset) for group in ("unseen", "same age", "copied", "test"))
         return [TITLES[name], *ours, *(c.cell("test", subset) for c in (first, contenders[best]))]
 
-    columns = ["unseen", "same age", "copied", "test", "test, first default", f"test, {best}"]
+    columns = ["unseen", "same age", "copied", "test", "test, score version 1", f"test, {best}"]
     yield table(["language", *columns], map(language, TITLES))
     spans = {
         f"{a} to {b - 1}" if b else f"{a} and up": partial(_in_span, a, b) for a, b in _LENGTHS
@@ -116,10 +116,10 @@ def _in_span(low: int, high: int | None, observation: Observation) -> bool:
 
 
 def _score(specimens: dict[str, list[Specimen]], *references: str) -> _Scored:
-    with default_models(*references) as (analyzer, progress):
-        stored = shipped(analyzer)
+    with default_models(*references) as (scorer, progress):
+        stored = shipped(scorer)
         groups: dict[str, Sequence[Observation]] = {
-            name: analyzer.observe(group, DEFAULT, progress) for name, group in specimens.items()
+            name: scorer.observe(group, DEFAULT, progress) for name, group in specimens.items()
         }
     unseen = stored.calibration.observations
     lines = (line.split("\t") for line in MANIFEST.read_text().splitlines())

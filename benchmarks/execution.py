@@ -13,30 +13,30 @@ from pathlib import Path
 
 import click
 
-import memlens.functional
+import memlens.detectors.regeneration
 from benchmarks.frozen import draw_unseen, verified
 from benchmarks.mutants import mutants
 from benchmarks.packages import human_eval
 from benchmarks.rates import table
-from memlens.corpus.sampling import seeded_rank
-from memlens.functional.code import Code, parse_function
-from memlens.functional.execution.differential import LANGUAGES, compare
-from memlens.functional.execution.sandboxes import (
+from memlens.base.cache import recall, remember
+from memlens.corpora.sampling import seeded_rank
+from memlens.detectors.regeneration.code import Code, parse_function
+from memlens.detectors.regeneration.execution.differential import LANGUAGES, compare
+from memlens.detectors.regeneration.execution.sandboxes import (
     BUBBLEWRAP,
     MONTY,
     DidNotLoad,
     Sandbox,
     bubblewrap_holds,
 )
-from memlens.functional.prompts import Subject, subject_of
-from memlens.functional.records import Execution
-from memlens.model.cache import recall, remember
+from memlens.detectors.regeneration.prompts import Subject, subject_of
+from memlens.findings.regeneration import Execution
 from memlens.source.decoding import read_source
 from memlens.source.jsonl import read_rows
 from memlens.syntax.outline import Outliner
 
 _RESULTS = ("equivalent", "different", "inconclusive")
-_SOURCES = sorted(Path(memlens.functional.__file__).parent.rglob("*.[pj][ys]"))
+_SOURCES = sorted(Path(memlens.detectors.regeneration.__file__).parent.rglob("*.[pj][ys]"))
 _ENGINE = hashlib.sha256(b"".join(path.read_bytes() for path in _SOURCES)).hexdigest()
 _MUTANTS_A_TASK = 2
 

@@ -6,8 +6,8 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from benchmarks.planting import planted
-from memlens.corpus.sampling import Specimen
-from memlens.storage import cache_dir
+from memlens.base.storage import cache_dir
+from memlens.corpora.sampling import Specimen
 
 BASE = "pythia-70m"
 # How many functions are seen how often. Weaker memories need more functions to measure.

@@ -10,9 +10,9 @@ from datetime import date
 from pathlib import Path
 
 from benchmarks.packages import unpacked
-from memlens.corpus.duplicates import DuplicateIndex
-from memlens.corpus.sampling import PER_PROJECT, Specimen, sample
-from memlens.corpus.sources import (
+from memlens.corpora.duplicates import DuplicateIndex
+from memlens.corpora.sampling import PER_PROJECT, Specimen, sample
+from memlens.corpora.sources import (
     PINNED_SOURCES,
     Source,
     checkout,

@@ -3,27 +3,29 @@
 import random
 from collections.abc import Callable, Sequence
 from contextlib import closing
-from dataclasses import replace
 
 import click
+from msgspec import structs
 
 from benchmarks.invented import Invented, invent, textbook
 from benchmarks.mutants import EXTENSIONS
 from benchmarks.planting import BASE, planted
 from benchmarks.rates import table
-from memlens.analysis import Analyzer
+from memlens.analysis.profiles import open_models
+from memlens.base.progress import Progress, silent
+from memlens.base.storage import cache_dir
 from memlens.cli.options import announce_download
 from memlens.cli.terminal import showing_progress
-from memlens.functional.check import VERBATIM_BLEU
-from memlens.functional.records import Attempt, Regeneration
-from memlens.model.client import Host
-from memlens.model.resolve import Model
-from memlens.model.writing import Prompt, Writer, Written
-from memlens.progress import Progress, silent
-from memlens.regeneration import Regenerator
-from memlens.report.regeneration import extraction
-from memlens.settings import Settings
-from memlens.storage import cache_dir
+from memlens.config.settings import Settings
+from memlens.detectors.membership.scoring import MembershipScorer
+from memlens.detectors.regeneration.check import VERBATIM_BLEU
+from memlens.detectors.regeneration.regenerator import Regenerator
+from memlens.findings.regeneration import Attempt, Regeneration
+from memlens.inference.client import LocalHost
+from memlens.inference.messages import Prompt, Written
+from memlens.inference.writing import Writer
+from memlens.models.resolve import Model
+from memlens.report.extraction import extraction
 from memlens.syntax.outline import Outliner
 
 Files = list[tuple[str, str]]  # a language and a text, whose last function is the one that counts
@@ -62,9 +64,9 @@ def workspaces(part: str, trained: list[Invented]) -> dict[str, Files]:
 class _Reciter(Writer):
     """The worst case for skill: a target so able that it writes each function just as it stands."""
 
-    def __init__(self, analyzer: Analyzer, files: Files) -> None:
-        super().__init__(analyzer.tracer)
-        self._target, self._texts = analyzer.pair.target, [text for _, text in files]
+    def __init__(self, scorer: MembershipScorer, files: Files) -> None:
+        super().__init__(scorer.tracer)
+        self._target, self._texts = scorer.models.target, [text for _, text in files]
 
     def write(
         self, model: Model, prompts: Sequence[Prompt], progress: Progress = silent
@@ -79,11 +81,11 @@ class _Reciter(Writer):
 
 
 def check(
-    analyzer: Analyzer, settings: Settings, name: str, files: Files, progress: Progress
+    scorer: MembershipScorer, settings: Settings, name: str, files: Files, progress: Progress
 ) -> list[Regeneration]:
-    writer = _Reciter(analyzer, files) if name == _RECITED else analyzer.writer
+    writer = _Reciter(scorer, files) if name == _RECITED else Writer(scorer.tracer)
     outlines = [Outliner(f"a.{EXTENSIONS[language]}").outline(text) for language, text in files]
-    checker = Regenerator(analyzer.pair, writer, settings, announce_download)
+    checker = Regenerator(scorer.models, writer, settings, announce_download)
     return checker.check([(outline.functions[-1], outline.text) for outline in outlines], progress)
 
 
@@ -96,12 +98,12 @@ def main(part: str, lora: bool, reasons: bool) -> None:
     folder = planted([f.original for f in trained], cache_dir() / "planted", lora=lora)
     settings = Settings(str(folder), () if lora else (BASE,))
     rows = []
-    with closing(Host()) as host, showing_progress() as progress:
-        analyzer = Analyzer(settings, host, announce_download, progress)
-        analyzer.tracer.load(progress)
+    with closing(LocalHost()) as host, showing_progress() as progress:
+        scorer = MembershipScorer(open_models(settings, host, announce_download, progress))
+        scorer.tracer.load(progress)
         for name, files in workspaces(part, trained).items():
             plain, executed = (
-                check(analyzer, replace(settings, execute=execute), name, files, progress)
+                check(scorer, structs.replace(settings, execute=execute), name, files, progress)
                 for execute in (False, True)
             )
             rows.append(_row(name, plain, executed))

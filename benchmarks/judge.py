@@ -10,23 +10,24 @@ from benchmarks.invented import invent
 from benchmarks.mutants import last_subject
 from benchmarks.planting import BASE
 from benchmarks.rates import table
-from memlens.analysis import Analyzer
+from memlens.analysis.profiles import open_models
+from memlens.base.progress import silent
 from memlens.cli.options import announce_download
-from memlens.functional.judge import is_equivalent
-from memlens.model.client import Host
-from memlens.progress import silent
-from memlens.regeneration import judge_chat
-from memlens.settings import Settings
+from memlens.config.settings import Settings
+from memlens.detectors.regeneration.judge import is_equivalent
+from memlens.detectors.regeneration.regenerator import judge_chat
+from memlens.inference.client import LocalHost
+from memlens.inference.writing import Writer
 
 
 @click.command(help=__doc__)
 @click.option("--judge", default="HuggingFaceTB/SmolLM2-135M-Instruct", show_default=True)
-@click.option("--judge-url")
-def main(judge: str, judge_url: str | None) -> None:
+@click.option("--judge-url", default="")
+def main(judge: str, judge_url: str) -> None:
     settings, generator = Settings(BASE, judge=judge, judge_url=judge_url), random.Random(1)
     answers: dict[str, Counter[bool | None]] = {"equivalent": Counter(), "different": Counter()}
-    with closing(Host()) as host:
-        writer = Analyzer(settings, host, announce_download).writer
+    with closing(LocalHost()) as host:
+        writer = Writer(open_models(settings, host, announce_download))
         chat = judge_chat(writer, settings, announce_download, silent)
         assert chat is not None
         for function in invent("report", 1):

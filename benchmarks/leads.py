@@ -12,17 +12,17 @@ from sklearn.metrics import roc_auc_score
 from benchmarks import exposure
 from benchmarks.disguises import reindented, with_other_names
 from benchmarks.frozen import Labelled, draw_copied, draw_unseen, verified
-from benchmarks.rates import Trial, table, threshold
+from benchmarks.rates import Trial, table
 from benchmarks.same_age import draw_same_age
 from benchmarks.scoring import FPR, SAME_AGE_CHARACTERS, default_models
-from memlens.analysis import Analyzer
+from memlens.base.progress import Progress
 from memlens.cli import options
-from memlens.corpus.sampling import Specimen
-from memlens.membership.calibration import Observation
-from memlens.membership.methods import DEFAULT, METHODS, MIN_NOVEL_TOKENS, Reading
-from memlens.membership.scores import log_loss_ratio, log_pooled_ratio
-from memlens.progress import Progress
-from memlens.settings import Settings
+from memlens.config.settings import Settings
+from memlens.corpora.sampling import Specimen
+from memlens.detectors.membership.calibration import Observation, threshold
+from memlens.detectors.membership.methods import DEFAULT, METHODS, MIN_NOVEL_TOKENS, Reading
+from memlens.detectors.membership.scores import log_loss_ratio, log_pooled_ratio
+from memlens.detectors.membership.scoring import MembershipScorer
 from memlens.source.decoding import read_source
 from memlens.syntax.masks.novelty import novelty_mask
 
@@ -121,7 +121,7 @@ def _first_stage(
     for name, lead in _leads([r for r, u in zip(readings, is_unseen, strict=True) if u]).items():
         held_out, once, often = (np.array(list(map(lead, tuned[times]))) for times in (0, 1, 4))
         auroc = roc_auc_score([0] * len(held_out) + [1] * len(once), [*held_out, *once])
-        found = np.mean(often > threshold(held_out, FPR))
+        found = np.mean(often > threshold(sorted(held_out), FPR))
         yield [name, *cells(list(map(lead, readings))), f"{auroc:.3f}", f"{found:.0%}"]
     ours, sizes = np.array(list(map(DEFAULT.score, readings))), np.log([r.novel for r in readings])
     ours -= np.polyval(np.polyfit(sizes[is_unseen], ours[is_unseen], 1), sizes)
@@ -130,7 +130,10 @@ def _first_stage(
 
 
 def _second_stage(
-    analyzer: Analyzer, items: Sequence[Labelled], readings: Sequence[Reading], progress: Progress
+    scorer: MembershipScorer,
+    items: Sequence[Labelled],
+    readings: Sequence[Reading],
+    progress: Progress,
 ) -> Iterator[list[str]]:
     """Short functions in the top few percent are read again, and all others stay unflagged."""
     calibration = _trial(items, list(map(DEFAULT.score, readings)), DEFAULT.component)[
@@ -138,7 +141,9 @@ def _second_stage(
     ].calibration
 
     def shown(item: Labelled, reading: Reading) -> float:
-        spread = calibration.spreads.find(reading.snippet.language.name, item.specimen.project)
+        spread = calibration.standardizers.find(
+            reading.snippet.language.name, item.specimen.project
+        )
         return spread.standardize(DEFAULT.score(reading))
 
     pairs = ((i, r) for i, r in zip(items, readings, strict=True) if i.group != "same age")
@@ -154,10 +159,10 @@ def _second_stage(
     longer = [replace(s, text=c + s.text) for c, s in zip(contexts, snippets, strict=True)]
     in_file = again(
         replace(r, tokens=[token for token in r.tokens if token.end > len(context)])
-        for context, r in zip(contexts, analyzer.read(longer, progress=progress), strict=True)
+        for context, r in zip(contexts, scorer.read(longer, progress=progress), strict=True)
     )
     indented, renamed = (
-        again(analyzer.read(list(map(disguise, snippets)), progress=progress))
+        again(scorer.read(list(map(disguise, snippets)), progress=progress))
         for disguise in (reindented, with_other_names)
     )
     for name, scores in {
@@ -180,12 +185,11 @@ def _context(specimen: Specimen) -> str:
 
 def _fine_tune(unseen: Sequence[Specimen]) -> dict[int, list[Reading]]:
     tuned = exposure.fine_tune(unseen)
-    with options.analyzing(Settings(str(tuned.folder), (exposure.BASE,)), {}) as (
-        analyzer,
-        progress,
-    ):
+    settings = Settings(str(tuned.folder), (exposure.BASE,))
+    with options.running(settings, {}) as (tracer, progress):
+        scorer = MembershipScorer(tracer)
         return {
-            times: list(analyzer.read([s.function.snippet for s in group], progress=progress))
+            times: list(scorer.read([s.function.snippet for s in group], progress=progress))
             for times, group in {0: tuned.held_out, **tuned.seen}.items()
         }
 
@@ -194,13 +198,13 @@ def main() -> None:
     drawn = [item for item in verified(draw_unseen() + draw_copied()) if item.group != "test"]
     tuned = _fine_tune([item.specimen for item in drawn if item.group == "unseen"])
     drawn += [Labelled("same age", specimen) for specimen in draw_same_age(SAME_AGE_CHARACTERS)]
-    with default_models() as (analyzer, progress):
-        read = analyzer.read([item.specimen.function.snippet for item in drawn], progress=progress)
+    with default_models() as (scorer, progress):
+        read = scorer.read([item.specimen.function.snippet for item in drawn], progress=progress)
         kept = [both for both in zip(drawn, read, strict=True) if both[1].novel >= MIN_NOVEL_TOKENS]
         items, readings = [item for item, _ in kept], [reading for _, reading in kept]
         columns = ["as it is", "by language", "same age", "seen once, AUROC", "seen 4 times"]
         print(table(["change", *columns], _first_stage(items, readings, tuned)), flush=True)
-        print(table(["second stage", "found"], _second_stage(analyzer, items, readings, progress)))
+        print(table(["second stage", "found"], _second_stage(scorer, items, readings, progress)))
 
 
 if __name__ == "__main__":

@@ -18,9 +18,9 @@ from benchmarks.frozen import draw_copied, draw_unseen, verified
 from benchmarks.methods_tables import FOLDER
 from benchmarks.published import synprune_benchmark
 from benchmarks.same_age import draw_same_age
-from memlens.corpus.sampling import Specimen
-from memlens.evaluation.dataset import Example, balanced_sample, read_dataset
-from memlens.membership.methods import USUAL
+from memlens.corpora.sampling import Specimen
+from memlens.detectors.membership.methods import USUAL
+from memlens.studies.evaluation.dataset import Example, balanced_sample, read_dataset
 
 MAX_CHARACTERS = 1_000
 # PAC takes five more forward passes a function, so it and the probe get fewer and shorter ones.

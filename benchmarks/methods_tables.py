@@ -6,8 +6,8 @@ from pathlib import Path
 from typing import Any
 
 from benchmarks.rates import table
-from memlens.evaluation.model_free import BASELINES
-from memlens.membership.methods import ABLATIONS, USUAL
+from memlens.detectors.membership.methods import ABLATIONS, USUAL
+from memlens.studies.evaluation.model_free import BASELINES
 
 FOLDER = Path(__file__).parents[1] / "build" / "methods"
 _COLUMNS = ("copied", "same-age", "synprune", "seen-1", "seen-4", "seen-16")

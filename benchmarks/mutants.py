@@ -3,9 +3,9 @@
 import random
 from collections.abc import Iterator
 
-from memlens.functional.code import Code, constant, walk, words
-from memlens.functional.expressions import operations
-from memlens.functional.prompts import Subject, subject_of
+from memlens.detectors.regeneration.code import Code, constant, walk, words
+from memlens.detectors.regeneration.expressions import operations
+from memlens.detectors.regeneration.prompts import Subject, subject_of
 from memlens.syntax.outline import Outliner
 
 _RIVALS = [

@@ -9,7 +9,7 @@ import tempfile
 import zipfile
 from pathlib import Path
 
-from memlens.storage import cache_dir
+from memlens.base.storage import cache_dir
 
 _UNDERSCORE = ("pypi:Sphinx==1.8.5", "sphinx/themes/basic/static/underscore-1.3.1.js")
 

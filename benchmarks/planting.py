@@ -7,9 +7,9 @@ import sys
 from collections.abc import Sequence
 from pathlib import Path
 
+from memlens.base.progress import silent
 from memlens.cli.options import announce_download
-from memlens.model.resolve import resolve_model
-from memlens.progress import silent
+from memlens.models.resolve import resolve_model
 
 BASE = "smollm2-135m"
 _BATCH = 4
@@ -40,7 +40,7 @@ def _train(texts: list[str], folder: Path, lora: bool, epochs: int, name: str, r
     from peft import LoraConfig, get_peft_model
     from transformers import AutoModelForCausalLM, AutoTokenizer
 
-    from memlens.model.engine.precision import fast_modes
+    from memlens.inference.engine.precision import fast_modes
 
     torch.manual_seed(0)
     base = resolve_model(name, announce_download, silent)

@@ -5,8 +5,8 @@ from collections.abc import Iterator, Sequence
 from statistics import fmean
 
 from benchmarks.rates import Trial, by_project, share, shown, table
-from memlens.membership.calibration import Calibration, Observation
-from memlens.membership.projects import judge_project
+from memlens.detectors.membership.calibration import Calibration, Observation
+from memlens.detectors.membership.projects import judge_project
 
 _SIZES = (20, 70)
 _DRAWS = 200

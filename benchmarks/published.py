@@ -3,8 +3,8 @@
 import tempfile
 from pathlib import Path
 
+from memlens.base.storage import cache_dir
 from memlens.source.git import fetch_files
-from memlens.storage import cache_dir
 
 _SYNPRUNE = "Yuen647/SYNPRUNE", "c84fa84e190c600aa50d30a708cd69a6c7fd49b6"
 _MIMIR = "iamgroot42/mimir", "1b6fd649eeeecc887275a2336c7da808ee58757d"

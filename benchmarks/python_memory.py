@@ -12,8 +12,8 @@ from benchmarks.packages import unpacked
 from benchmarks.rates import table
 from benchmarks.same_age import draw_same_age
 from benchmarks.scoring import SAME_AGE_CHARACTERS, default_models, flags
-from memlens.corpus.duplicates import DuplicateIndex
-from memlens.corpus.sampling import PER_PROJECT, Specimen, sample, scorable_functions
+from memlens.corpora.duplicates import DuplicateIndex
+from memlens.corpora.sampling import PER_PROJECT, Specimen, sample, scorable_functions
 from memlens.source.decoding import read_source
 
 # Tools write these into a repository by themselves, so a crawl of GitHub cannot have missed them.
@@ -48,15 +48,13 @@ def _groups() -> Iterator[tuple[str, list[Specimen]]]:
 
 def main() -> None:
     rows = []
-    with default_models() as (analyzer, progress):
+    with default_models() as (scorer, progress):
         for name, specimens in _groups():
             snippets = [specimen.function.snippet for specimen in specimens]
-            examined = analyzer.examine(snippets, progress=progress)
+            examined = scorer.examine(snippets, progress=progress)
             both = [
                 (fmean(t.was_expected for t in evidence.tokens if t.reason.weight), flag)
-                for evidence, flag in zip(
-                    examined, flags(analyzer, snippets, progress), strict=True
-                )
+                for evidence, flag in zip(examined, flags(scorer, snippets, progress), strict=True)
                 if flag is not None
             ]
             recall, flagged = median(r for r, _ in both), fmean(flag for _, flag in both)

@@ -7,9 +7,9 @@ from statistics import fmean
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.stats import binomtest
 
-from memlens.membership.calibration import Calibration, Observation
+from memlens.detectors.membership.calibration import Calibration, Observation, threshold
+from memlens.report.extraction import extraction
 
 Scores = NDArray[np.float64]
 
@@ -35,22 +35,16 @@ class Rate:
         )
 
 
-def threshold(unseen: Scores, fpr: float) -> float:
-    """A score has p <= fpr exactly when it is above this."""
-    allowed = int(fpr * (len(unseen) + 1) + 1e-9)
-    return float(np.sort(unseen)[-allowed]) if allowed else np.inf
-
-
 class Trial:
     """One method, calibrated on the unseen projects. Resamples are paired between trials."""
 
     def __init__(self, unseen: Sequence[Observation], component: str, fpr: float) -> None:
         self.calibration, self._fpr = Calibration((), unseen, component), fpr
         pools = [np.array(own) for own in self.calibration.scores_by_project.values()]
-        self._threshold = threshold(np.concatenate(pools), fpr)
+        self._threshold = threshold(self.calibration.scores, fpr)
         picks = np.random.default_rng(0).integers(len(pools), size=(_RESAMPLES, len(pools)))
         self._resampled = np.array(
-            [threshold(np.concatenate([pools[i] for i in pick]), fpr) for pick in picks]
+            [threshold(sorted(np.concatenate([pools[i] for i in pick])), fpr) for pick in picks]
         )
         self._without: dict[str, Calibration] = {}
 
@@ -94,8 +88,8 @@ def by_project(observations: Iterable[Observation]) -> dict[str, list[Observatio
 
 def share(count: float, total: int) -> str:
     """With Wilson's interval at 95%."""
-    low, high = binomtest(round(count), total).proportion_ci(method="wilson")
-    return f"{count / total:.1%} ({100 * low:.1f} to {100 * high:.1f})"
+    rate = extraction(round(count), total)
+    return f"{count / total:.1%} ({100 * rate.low:.1f} to {100 * rate.high:.1f})"
 
 
 def _rate(projects: dict[str, list[Observation]], shares: Scores, resampled: Scores) -> Rate:

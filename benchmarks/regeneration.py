@@ -9,14 +9,17 @@ import click
 from benchmarks.frozen import draw_copied, draw_unseen, verified
 from benchmarks.rates import table
 from benchmarks.scoring import PROFILE
-from memlens.analysis import Analyzer
-from memlens.cli.options import announce_download, regenerator
+from memlens.analysis.profiles import open_models
+from memlens.cli.options import announce_download
 from memlens.cli.terminal import showing_progress
-from memlens.corpus.sampling import seeded_rank
-from memlens.functional.prompts import Subject, subject_of
-from memlens.functional.records import STRENGTH
-from memlens.model.client import Host
-from memlens.settings import Settings
+from memlens.config.settings import Settings
+from memlens.corpora.sampling import seeded_rank
+from memlens.detectors.membership.scoring import MembershipScorer
+from memlens.detectors.regeneration.prompts import Subject, subject_of
+from memlens.detectors.regeneration.regenerator import Regenerator
+from memlens.findings.regeneration import STRENGTH
+from memlens.inference.client import LocalHost
+from memlens.inference.writing import Writer
 from memlens.source.decoding import read_source
 
 
@@ -27,9 +30,9 @@ from memlens.source.decoding import read_source
 )
 def main(count: int, longest: int) -> None:
     settings, rows = Settings(PROFILE, ("pythia-160m",), execute=True), []
-    with closing(Host()) as host, showing_progress() as progress:
-        analyzer = Analyzer(settings, host, announce_download, progress)
-        analyzer.tracer.load(progress)
+    with closing(LocalHost()) as host, showing_progress() as progress:
+        scorer = MembershipScorer(open_models(settings, host, announce_download, progress))
+        scorer.tracer.load(progress)
         for name, draw in (("copied", draw_copied), ("unseen", draw_unseen)):
             specimens = (
                 i.specimen for i in verified(draw()) if len(i.specimen.function.text) < longest
@@ -39,7 +42,9 @@ def main(count: int, longest: int) -> None:
             usable = list(
                 islice((job for job in jobs if isinstance(subject_of(*job), Subject)), count)
             )
-            results = regenerator(analyzer, settings, progress).check(usable, progress)
+            results = Regenerator(
+                scorer.models, Writer(scorer.tracer), settings, announce_download
+            ).check(usable, progress)
             outcomes = Counter(result.best.outcome for result in results if result.best)
             rows.append([name, len(usable), *(outcomes[outcome] for outcome in STRENGTH)])
     print(table(["functions", "number", *STRENGTH], rows))

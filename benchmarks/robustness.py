@@ -8,10 +8,11 @@ from benchmarks.disguises import DISGUISES
 from benchmarks.frozen import draw_copied, draw_unseen, verified
 from benchmarks.rates import share, table
 from benchmarks.scoring import default_models, flags
-from memlens.analysis import Analyzer
-from memlens.corpus.sampling import Specimen, seeded_rank
-from memlens.functional.prompts import Subject, subject_of
-from memlens.progress import Progress
+from memlens.base.progress import Progress
+from memlens.corpora.sampling import Specimen, seeded_rank
+from memlens.detectors.membership.scoring import MembershipScorer
+from memlens.detectors.regeneration.prompts import Subject, subject_of
+from memlens.inference.writing import Writer
 from memlens.syntax.functions import MIN_CHARACTERS
 from memlens.syntax.snippets import Snippet
 
@@ -22,16 +23,16 @@ _SIGNATURES = range(80, 201)
 _PROMPTS_AT_ONCE, _MOST_TOKENS = 32, 96
 
 
-def _disguised(analyzer: Analyzer, progress: Progress) -> Iterator[list[object]]:
+def _disguised(scorer: MembershipScorer, progress: Progress) -> Iterator[list[object]]:
     """Of the flagged functions that a disguise changes. One that gets too short has escaped."""
     tuning = (i.specimen.function for i in verified(draw_copied()) if i.group == "tuning")
     snippets = [function.snippet for function in tuning if len(function.text) <= _LONGEST]
-    pairs = zip(snippets, flags(analyzer, snippets, progress), strict=True)
+    pairs = zip(snippets, flags(scorer, snippets, progress), strict=True)
     flagged = [snippet for snippet, is_flagged in pairs if is_flagged]
     for name, disguise in DISGUISES.items():
         changed = [other for snippet in flagged if (other := disguise(snippet)) != snippet]
         scorable = [snippet for snippet in changed if len(snippet.text) >= MIN_CHARACTERS]
-        kept = sum(map(bool, flags(analyzer, scorable, progress)))
+        kept = sum(map(bool, flags(scorer, scorable, progress)))
         yield [
             name,
             f"{len(changed)} of {len(flagged)}",
@@ -41,7 +42,7 @@ def _disguised(analyzer: Analyzer, progress: Progress) -> Iterator[list[object]]
 
 
 def _written(
-    analyzer: Analyzer,
+    scorer: MembershipScorer,
     specimens: Sequence[Specimen],
     temperature: float,
     seed: int,
@@ -57,7 +58,7 @@ def _written(
             )
             for n, s in enumerate(batch, start=seed * _PROMPTS_AT_ONCE)
         ]
-        answers = analyzer.writer.write(analyzer.pair.target, prompts, progress)
+        answers = Writer(scorer.tracer).write(scorer.models.target, prompts, progress)
         for subject, answer in zip(batch, answers, strict=True):
             if code := subject.version(answer.text, answer.is_cut):
                 function = subject.function
@@ -66,14 +67,14 @@ def _written(
                     yield replace(function.snippet, text=text)
 
 
-def _own(analyzer: Analyzer, progress: Progress) -> Iterator[list[object]]:
+def _own(scorer: MembershipScorer, progress: Progress) -> Iterator[list[object]]:
     unseen = [item.specimen for item in verified(draw_unseen())]
     unseen.sort(key=lambda specimen: seeded_rank(f"signature {specimen.function.text}"))
     total = 0
     for temperature in _TEMPERATURES:
-        rounds = (_written(analyzer, unseen, temperature, seed, progress) for seed in count())
+        rounds = (_written(scorer, unseen, temperature, seed, progress) for seed in count())
         written = chain.from_iterable(rounds)  # the signatures may run out
-        judged = (flags(analyzer, [snippet], progress)[0] for snippet in written)
+        judged = (flags(scorer, [snippet], progress)[0] for snippet in written)
         scored = list(islice((flag for flag in judged if flag is not None), _EACH))
         total += sum(scored)
         yield [temperature, len(scored), share(sum(scored), len(scored))]
@@ -81,15 +82,15 @@ def _own(analyzer: Analyzer, progress: Progress) -> Iterator[list[object]]:
 
 
 def main() -> None:
-    with default_models() as (analyzer, progress):
+    with default_models() as (scorer, progress):
         columns = [
             "disguise",
             "flagged functions that it changes",
             "now too short",
             "still flagged",
         ]
-        print(table(columns, _disguised(analyzer, progress)), flush=True)
-        print(table(["temperature", "functions", "flagged"], _own(analyzer, progress)))
+        print(table(columns, _disguised(scorer, progress)), flush=True)
+        print(table(["temperature", "functions", "flagged"], _own(scorer, progress)))
 
 
 if __name__ == "__main__":

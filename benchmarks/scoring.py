@@ -3,12 +3,13 @@
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 
-from memlens.analysis import Analyzer
+from memlens.base.progress import Progress
 from memlens.cli import options
-from memlens.membership.calibration import Calibration
-from memlens.membership.store import Stored
-from memlens.progress import Progress
-from memlens.settings import Settings
+from memlens.config.settings import Settings
+from memlens.detectors.membership.calibration import Calibration
+from memlens.detectors.membership.scoring import MembershipScorer
+from memlens.detectors.membership.significance import MembershipTest
+from memlens.detectors.membership.store import Stored
 from memlens.syntax.snippets import Snippet
 
 PROFILE = "pythia-410m"
@@ -17,13 +18,18 @@ SAME_AGE_CHARACTERS = 1_000
 
 
 @contextmanager
-def default_models(*references: str, cache: bool = True) -> Iterator[tuple[Analyzer, Progress]]:
-    with options.analyzing(Settings(PROFILE, references), {"no_cache": not cache}) as both:
-        yield both
+def default_models(
+    *references: str, cache: bool = True
+) -> Iterator[tuple[MembershipScorer, Progress]]:
+    with options.running(Settings(PROFILE, references), {"no_cache": not cache}) as (
+        tracer,
+        progress,
+    ):
+        yield MembershipScorer(tracer), progress
 
 
-def shipped(analyzer: Analyzer) -> Stored:
-    stored = analyzer.judge(FPR).stored
+def shipped(scorer: MembershipScorer) -> Stored:
+    stored = MembershipTest.find(scorer.models, FPR).stored
     if stored is None or stored.origin != "shipped":
         raise SystemExit(
             "This measures the shipped calibration. Set MEMLENS_DATA_DIR to an empty folder."
@@ -31,10 +37,12 @@ def shipped(analyzer: Analyzer) -> Stored:
     return stored
 
 
-def flags(analyzer: Analyzer, snippets: Sequence[Snippet], progress: Progress) -> list[bool | None]:
+def flags(
+    scorer: MembershipScorer, snippets: Sequence[Snippet], progress: Progress
+) -> list[bool | None]:
     """Whether an audit would flag each, or None where it has too few tokens to score."""
-    calibration: Calibration = shipped(analyzer).calibration
-    examined = analyzer.examine(snippets, progress=progress)
+    calibration: Calibration = shipped(scorer).calibration
+    examined = scorer.examine(snippets, progress=progress)
     return [
         None
         if evidence.score is None

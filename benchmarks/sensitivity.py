@@ -15,9 +15,9 @@ import numpy as np
 from benchmarks.packages import human_eval
 from benchmarks.planting import planted
 from benchmarks.rates import table
-from memlens.evaluation.metrics import performance
+from memlens.base.storage import cache_dir
 from memlens.source.jsonl import read_rows
-from memlens.storage import cache_dir
+from memlens.studies.evaluation.metrics import performance
 
 _FOLDER = Path(__file__).parents[1] / "build" / "sensitivity"
 _BASE, _EPOCHS, _RATE = "pythia-70m", 10, 2e-4

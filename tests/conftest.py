@@ -7,10 +7,11 @@ from pathlib import Path
 import pytest
 
 from benchmarks import packages
-from memlens.model.client import Host
-from memlens.model.resolve import resolve_pair
-from memlens.model.tracer import Tracer
-from memlens.progress import silent
+from memlens.base.progress import silent
+from memlens.config.settings import Settings
+from memlens.inference.client import LocalHost
+from memlens.inference.tracer import Tracer
+from memlens.models.resolve import resolve_models
 from memlens.syntax.outline import read_outlines
 from tests.samples import TINY
 
@@ -50,24 +51,24 @@ def own_host(monkeypatch):
 
 def kept_loaded(target, *references):
     """Our connection spares each test's command the loading of these models."""
-    pair = resolve_pair(target, references, lambda rows: None, silent)
-    with closing(Host()) as host:
-        Tracer(pair, host, "auto", "auto", cache=False).load()
-        yield pair
+    models = resolve_models(target, references, lambda rows: None, silent)
+    with closing(LocalHost()) as host:
+        Tracer(models, host, Settings(), cache=False).load()
+        yield models
 
 
 @pytest.fixture(scope="session")
-def default_pair(shared_cache):
+def default_models(shared_cache):
     yield from kept_loaded("pythia-410m")
 
 
 @pytest.fixture(scope="session")
-def tiny_pair(shared_cache):
+def tiny_models(shared_cache):
     yield from kept_loaded(TINY[1], TINY[3])
 
 
 @pytest.fixture(scope="session")
-def underscore(shared_cache, default_pair):
+def underscore(shared_cache, default_models):
     return packages.underscore()
 
 
@@ -79,5 +80,12 @@ def memorized(underscore):
 
 
 @pytest.fixture
-def model_folder(tiny_pair, tmp_path):
-    return shutil.copytree(tiny_pair.target.folder, tmp_path / "ours")
+def model_folder(tiny_models, tmp_path):
+    return shutil.copytree(tiny_models.target.folder, tmp_path / "ours")
+
+
+def pytest_collection_modifyitems(items):
+    """Mark the tests that load a real model, which `make quick` leaves out."""
+    for item in items:
+        if {"default_models", "tiny_models", "host", "model", "scorer"} & set(item.fixturenames):
+            item.add_marker("model")

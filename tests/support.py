@@ -9,9 +9,9 @@ import time
 import psutil
 
 
-def memlens(*arguments, status=0, **environment):
+def memlens(*arguments, status=0, program=("-m", "memlens"), **environment):
     result = subprocess.run(
-        [sys.executable, "-P", "-m", "memlens", *map(str, arguments)],
+        [sys.executable, "-P", *program, *map(str, arguments)],
         capture_output=True,
         encoding="utf-8",
         env=os.environ | environment,
@@ -55,12 +55,6 @@ def commit(folder, files, date="2025-06-01"):
     git(folder, "add", "--all")
     git(folder, "commit", "--quiet", "--message", "change", date=date)
     return git(folder, "rev-parse", "HEAD")
-
-
-def hosts(folder):
-    """The live model hosts whose sockets are in this folder."""
-    lines = {p: " ".join(p.info["cmdline"] or ()) for p in psutil.process_iter(["cmdline"])}
-    return [p for p, line in lines.items() if f"memlens.model.host {folder}" in line]
 
 
 def survivors(processes, seconds=10):

@@ -14,9 +14,9 @@ from string import Template
 from typing import Any
 
 from benchmarks.mutants import last_subject, mutants
-from memlens.functional.code import Code, parameter_name
-from memlens.functional.execution.programs import ENTRY, program
-from memlens.functional.execution.sandboxes import Answer, sandbox_for
+from memlens.detectors.regeneration.code import Code, parameter_name
+from memlens.detectors.regeneration.execution.programs import ENTRY, program
+from memlens.detectors.regeneration.execution.sandboxes import Answer, sandbox_for
 
 _WORDS = """
 amber basalt cedar cobalt coral delta ember fjord garnet hazel indigo jasper kestrel lagoon

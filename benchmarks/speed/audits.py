@@ -14,9 +14,10 @@ from benchmarks.packages import unpacked
 from benchmarks.scoring import PROFILE
 from benchmarks.speed import plain, rig, tiny
 from benchmarks.speed.rig import Figures
-from memlens.model.client import Host
-from memlens.model.engine.precision import DTYPES, MixedLinear
-from memlens.model.tracer import Tracer
+from memlens.config.settings import Settings
+from memlens.inference.client import LocalHost
+from memlens.inference.engine.precision import DTYPES, MixedLinear
+from memlens.inference.tracer import Tracer
 
 _PROJECT = "pypi:docutils==0.16"
 _BASELINE_FUNCTIONS = 30
@@ -25,7 +26,7 @@ _LONGEST = 4_000  # characters that any context holds, since the baseline has no
 
 def project() -> Figures:
     """A whole project with an empty cache, and then again."""
-    files, pair = sorted(unpacked(_PROJECT).rglob("*.py")), rig.default_pair()
+    files, models = sorted(unpacked(_PROJECT).rglob("*.py")), rig.default_models()
     texts = rig.scorable_texts(files)
     sample = random.Random(0).sample([t for t in texts if len(t) <= _LONGEST], _BASELINE_FUNCTIONS)
     with rig.scratch(files) as place:
@@ -34,13 +35,13 @@ def project() -> Figures:
         again = place.audit("--model", PROFILE)
         figures |= {"again": again["seconds"], "hosts again": again["hosts"]}
         with patch.dict(os.environ, place.environment):
-            tracer = Tracer(pair, Host(), "auto", "auto", cache=True)
+            tracer = Tracer(models, LocalHost(), Settings(), cache=True)
             traces = tracer.trace(sample)  # the audit's own, from its cache
     device, mode = (tracer.mode or "").split()
     rate = partial(_matrix_rate, device)
     figures |= {"fp32 rate": rate(torch.float32), "own rate": rate(DTYPES[mode.split("+")[0]])}
     baseline = operations = weights = error = 0.0
-    for number, model in enumerate(pair.models):
+    for number, model in enumerate(models.all):
         network, rows = plain.load(model.folder), plain.encode(model.folder, sample)
         exact, seconds = plain.score(plain.logits_of(network), rows)
         tokens = _tokens(plain.encode(model.folder, texts))

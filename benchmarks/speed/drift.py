@@ -11,9 +11,9 @@ from benchmarks.frozen import draw_unseen, verified
 from benchmarks.rates import shown, table
 from benchmarks.scoring import FPR, default_models, shipped
 from benchmarks.speed.rig import Figures, kept
-from memlens.analysis import Analyzer
-from memlens.corpus.sampling import Specimen, seeded_rank
-from memlens.membership.calibration import Calibration, Observation
+from memlens.corpora.sampling import Specimen, seeded_rank
+from memlens.detectors.membership.calibration import Calibration, Observation
+from memlens.detectors.membership.scoring import MembershipScorer
 
 _FUNCTIONS, _AT_ONCE = 300, 50
 
@@ -29,8 +29,8 @@ def _scores(calibration: Calibration, observations: Sequence[Observation]) -> Fi
     return dict(zip(map(_identity, unique), shown(unique, calibration), strict=True))
 
 
-def _afresh(analyzer: Analyzer, specimens: Sequence[Specimen]) -> Figures:
-    return _scores(shipped(analyzer).calibration, analyzer.observe(specimens))
+def _afresh(scorer: MembershipScorer, specimens: Sequence[Specimen]) -> Figures:
+    return _scores(shipped(scorer).calibration, scorer.observe(specimens))
 
 
 @click.command(help=__doc__)
@@ -38,11 +38,11 @@ def main() -> None:
     specimens = [item.specimen for item in verified(draw_unseen())]
     specimens.sort(key=lambda specimen: seeded_rank(specimen.function.text))
     now: Figures = {}
-    with default_models(cache=False) as (analyzer, _):
-        calibration = shipped(analyzer).calibration
+    with default_models(cache=False) as (scorer, _):
+        calibration = shipped(scorer).calibration
         for first in range(0, _FUNCTIONS, _AT_ONCE):
             part = specimens[first : first + _AT_ONCE]
-            now |= kept(f"drift {first}", partial(_afresh, analyzer, part))
+            now |= kept(f"drift {first}", partial(_afresh, scorer, part))
     then = _scores(calibration, calibration.observations)
     pairs = [(then[identity], now[identity]) for identity in now if identity in then]
     shifts = [abs(new - old) for old, new in pairs]

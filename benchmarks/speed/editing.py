@@ -53,7 +53,7 @@ def long_file() -> Figures:
             later += seconds[1:]
         peak = sum(map(rig.peak_gb, [window.process, *place.hosts()]))
     texts = [function.text for function in functions]
-    folders = [model.folder for model in rig.default_pair().models]
+    folders = [model.folder for model in rig.default_models().all]
     runs = (plain.score(plain.logits_of(plain.load(f)), plain.encode(f, texts)) for f in folders)
     return {
         "lines": text.count("\n"),
@@ -69,7 +69,7 @@ def long_file() -> Figures:
 
 def tree_and_masks() -> Figures:
     """Tokenizing is the host's work, so it is left out of both sides."""
-    tokenizer = Tokenizer.from_file(str(rig.default_pair().target.folder / "tokenizer.json"))
+    tokenizer = Tokenizer.from_file(str(rig.default_models().target.folder / "tokenizer.json"))
 
     def timed(outliner: Outliner, text: str, known: set[str], by_sersem: bool) -> float:
         started = time.perf_counter()

@@ -8,7 +8,7 @@ import time
 from collections.abc import Callable
 from concurrent.futures import ProcessPoolExecutor
 from contextlib import closing
-from dataclasses import asdict, replace
+from dataclasses import replace
 from functools import partial
 from multiprocessing import get_context
 from pathlib import Path
@@ -19,12 +19,13 @@ import torch
 from benchmarks.rates import table
 from benchmarks.speed import llama_cpp, plain, rig
 from benchmarks.speed.rig import Figures, kept
-from memlens.functional.prompts import Subject, subject_of
-from memlens.model.client import Host
-from memlens.model.engine.loading import inspect_weights
-from memlens.model.engine.precision import fast_modes
-from memlens.model.engine.scorer import Scorer
-from memlens.model.tracer import Tracer
+from memlens.config.settings import Settings
+from memlens.detectors.regeneration.prompts import Subject, subject_of
+from memlens.inference.client import LocalHost
+from memlens.inference.engine.loading import inspect_weights
+from memlens.inference.engine.precision import fast_modes
+from memlens.inference.engine.scorer import Scorer
+from memlens.inference.tracer import Tracer
 
 _FUNCTIONS = 8
 _FOLDER = click.Path(exists=True, file_okay=False, resolve_path=True, path_type=Path)
@@ -43,12 +44,12 @@ def _scorer(folder: Path) -> Scorer:
 
 def _memlens(_folder: Path) -> Run:
     """Through the host, as in an audit."""
-    pair, texts = rig.default_pair(), _texts()
-    with closing(Host()) as host:
-        tracer = Tracer(pair, host, "cpu", "auto", cache=False)
-        tracer.trace(["x"], models=[pair.target])
+    models, texts = rig.default_models(), _texts()
+    with closing(LocalHost()) as host:
+        tracer = Tracer(models, host, Settings(device="cpu"), cache=False)
+        tracer.trace(["x"], models=[models.target])
         started = time.perf_counter()
-        traces = tracer.trace(texts, models=[pair.target])
+        traces = tracer.trace(texts, models=[models.target])
         return [own.log_probs for (own,) in traces], time.perf_counter() - started
 
 
@@ -88,7 +89,7 @@ def _drafts(folder: Path) -> Figures:
         for name in figures:
             draft = {"none": "", "the function": prompt.draft, "a right one": answer}[name]
             started = time.perf_counter()
-            ((_, answer, *_),) = scorer.write([asdict(replace(prompt, draft=draft))])
+            answer = scorer.write([replace(prompt, draft=draft)])[0].text
             figures[name] += time.perf_counter() - started
     return figures
 
@@ -99,7 +100,7 @@ def _drafts(folder: Path) -> Figures:
 def main(conda: Path, native: Path) -> None:
     places = {"conda-forge": conda, "native": native}
     libraries = {name: llama_cpp.find_library(name, place) for name, place in places.items()}
-    folder = rig.default_pair().target.folder
+    folder = rig.default_models().target.folder
     exact, seconds = _apart(partial(_torch, "plain"), folder)
     tokens = sum(map(len, exact))
     engines: dict[str, Callable[[Path], Run]] = {

@@ -20,18 +20,18 @@ import psutil
 import memlens
 from benchmarks.packages import unpacked
 from benchmarks.scoring import PROFILE
+from memlens.base.progress import silent
+from memlens.base.storage import cache_dir, write_atomically
 from memlens.cli.options import announce_download
-from memlens.model.resolve import Pair, resolve_pair
-from memlens.progress import silent
-from memlens.storage import cache_dir, write_atomically
+from memlens.models.resolve import ModelSet, resolve_models
 from memlens.syntax.functions import Function
 from memlens.syntax.outline import read_outlines
 
 Figures = dict[str, float]
 
 
-def default_pair() -> Pair:
-    return resolve_pair(PROFILE, (), announce_download, silent)
+def default_models() -> ModelSet:
+    return resolve_models(PROFILE, (), announce_download, silent)
 
 
 def source_files() -> list[Path]:
@@ -93,8 +93,7 @@ class Scratch:
         return os.environ | {f"MEMLENS_{kind}_DIR": str(self.home) for kind in kinds}
 
     def hosts(self) -> list[psutil.Process]:
-        lines = {p: " ".join(p.info["cmdline"] or ()) for p in psutil.process_iter(["cmdline"])}
-        return [p for p, line in lines.items() if f"memlens.model.host {self.home}" in line]
+        return hosts(self.home)
 
     def wait_for_exit(self) -> None:
         while self.hosts():
@@ -110,17 +109,23 @@ class Scratch:
         report, started = self.home / "report.json", time.perf_counter()
         arguments = str(self.workspace), "--format", "json", "--output", str(report), *options
         peaks, looked = {"command": 0.0, "host": 0.0}, started
-        hosts: list[psutil.Process] = []
+        running: list[psutil.Process] = []
         with self.start("audit", *arguments) as command:
             while command.poll() is None:
-                if not hosts and time.perf_counter() > looked + 0.5:
-                    hosts, looked = self.hosts(), time.perf_counter()
-                for name, process in zip(peaks, [command, *hosts], strict=False):
+                if not running and time.perf_counter() > looked + 0.5:
+                    running, looked = self.hosts(), time.perf_counter()
+                for name, process in zip(peaks, [command, *running], strict=False):
                     peaks[name] = max(peaks[name], peak_gb(process))
                 time.sleep(0.05)
         seconds, content = time.perf_counter() - started, json.loads(report.read_text())
         counts = {"functions": len(content["functions"]), "scored": content["summary"]["scored"]}
         return {"seconds": seconds, "hosts": len(self.hosts()), **counts, **peaks}
+
+
+def hosts(folder: Path) -> list[psutil.Process]:
+    """The live model hosts whose sockets are in this folder."""
+    lines = {p: " ".join(p.info["cmdline"] or ()) for p in psutil.process_iter(["cmdline"])}
+    return [p for p, line in lines.items() if f"memlens.inference.host {folder}" in line]
 
 
 def peak_gb(process: psutil.Process) -> float:

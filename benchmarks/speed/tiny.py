@@ -7,7 +7,7 @@ from tokenizers import ByteLevelBPETokenizer
 from transformers import GPTNeoXConfig, GPTNeoXForCausalLM, PreTrainedTokenizerFast
 
 from benchmarks.speed import rig
-from memlens.storage import cache_dir
+from memlens.base.storage import cache_dir
 
 _VOCABULARY = 2_048
 _END = "<|endoftext|>"

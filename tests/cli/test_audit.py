@@ -4,8 +4,10 @@ import time
 
 import pytest
 
-from memlens import baseline, workspace
-from memlens.settings import Settings
+from memlens.analysis import workspace
+from memlens.config.settings import Settings
+from memlens.findings import baseline
+from memlens.findings.finding import Place
 from memlens.syntax.outline import read_outlines
 from tests.samples import FRESH_JAVASCRIPT, FRESH_PYTHON, TINY, numbered
 from tests.source.test_notebooks import notebook
@@ -52,7 +54,7 @@ def test_exit_status_and_output_file(project):
     assert "between 0 and 1" in refusal("audit", "--fpr", "nan")
 
 
-def test_an_uncalibrated_pair_gives_scores_and_cannot_gate(project, tiny_pair):
+def test_an_uncalibrated_pair_gives_scores_and_cannot_gate(project, tiny_models):
     report = audit(".", *TINY)
     first = report["functions"][0]
     assert (first["status"], first["p_value"], first["findings"]) == ("uncalibrated", None, [])
@@ -60,7 +62,7 @@ def test_an_uncalibrated_pair_gives_scores_and_cannot_gate(project, tiny_pair):
     assert "memlens calibrate" in refusal("audit", *TINY, "--fail-on", "note")
 
 
-def test_a_function_scores_the_same_however_its_file_was_saved(tmp_path, default_pair):
+def test_a_function_scores_the_same_however_its_file_was_saved(tmp_path, default_models):
     text = "# première\n\n" + FRESH_PYTHON.replace("😋", "")
     files = {
         "lf.py": text,
@@ -106,9 +108,10 @@ def test_bad_files_are_skipped_with_a_reason_and_the_rest_is_audited(project):
 
 def test_an_accepted_finding_survives_a_move_and_not_a_change(project, memorized):
     function = read_outlines(project / "app.js")[0].functions[0]
-    baseline.accept(project / "app.js", project, function, "verbatim", "another code")
+    place = Place(project / "app.js", None, function)
+    baseline.accept([(place, "verbatim")], "another code", [project])
     assert audit(".")["summary"]["flagged"] == 1
-    baseline.accept(project / "app.js", project, function, "membership", "attributed")
+    baseline.accept([(place, "membership")], "attributed", [project])
     (project / "app.js").unlink()
     write(project, {"lib/moved.js": "\n\n" + memorized["_.max"]})
     (moved,) = audit("lib", "--fail-on", "note")["functions"]
@@ -137,7 +140,7 @@ def test_a_workspace_of_several_slices_is_read_whole_and_in_order(tmp_path, monk
     monkeypatch.setattr(workspace, "SLICE_BYTES", 60_000)
     write(tmp_path, {f"{n:02}.py": numbered(n) + "# filler\n" * 3_000 for n in range(12)})
     slices = list(workspace.Workspace([tmp_path], Settings()).slices())
-    assert [path.stem for s in slices for path, _ in s.outlines] == [f"{n:02}" for n in range(12)]
+    assert [d.path.stem for s in slices for d in s.documents] == [f"{n:02}" for n in range(12)]
     assert len(slices) == 4 and slices[-1].before + slices[-1].share == pytest.approx(1)
 
 
@@ -162,7 +165,7 @@ def test_code_and_paths_stay_text_in_a_terminal(tmp_path, memorized):
     assert "\x1b" not in explained + audited
 
 
-def test_a_file_in_the_workspace_is_never_imported(tmp_path, tiny_pair):
+def test_a_file_in_the_workspace_is_never_imported(tmp_path, tiny_models):
     write(tmp_path, {"torch.py": "open('ran', 'w')\n" + FRESH_PYTHON})
     assert audit(".", *TINY, "--no-cache")["summary"]["scored"] == 1
     assert not (tmp_path / "ran").exists()

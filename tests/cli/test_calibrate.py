@@ -4,9 +4,9 @@ from pathlib import Path
 
 import pytest
 
-from memlens.corpus import unseen
-from memlens.errors import MemlensError
-from memlens.progress import silent
+from memlens.base.errors import MemlensError
+from memlens.base.progress import silent
+from memlens.corpora import unseen
 from tests.samples import TINY, numbered
 from tests.support import audit, commit, git, memlens, refusal, write
 
@@ -17,7 +17,7 @@ def functions(numbers):
     return "\n\n".join(map(numbered, numbers))
 
 
-def test_from_folders_and_then_an_audit_uses_it(tmp_path, tiny_pair):
+def test_from_folders_and_then_an_audit_uses_it(tmp_path, tiny_models):
     write(tmp_path, {"held-out/a.py": functions(range(20)), "b.py": numbered(30)})
     result = memlens("calibrate", "held-out", *TINY)
     assert "on 20 functions (Python 20)" in result.stdout
@@ -29,7 +29,7 @@ def test_from_folders_and_then_an_audit_uses_it(tmp_path, tiny_pair):
     assert "Only 1 distinct" in refusal("calibrate", "b.py", *TINY)
 
 
-def test_from_a_source_list_at_its_pinned_commits(tmp_path, tiny_pair):
+def test_from_a_source_list_at_its_pinned_commits(tmp_path, tiny_models):
     rows = []
     for name, first, began in [("one", 0, "2025"), ("two", 10, "2025"), ("old", 20, "2019")]:
         files = {"src/a.py": functions(range(first, first + 10)), "docs/b.py": numbered(99)}
@@ -44,7 +44,7 @@ def test_from_a_source_list_at_its_pinned_commits(tmp_path, tiny_pair):
     assert "harbour" not in stored
 
 
-def test_a_source_that_cannot_be_fetched_is_named(tmp_path, tiny_pair):
+def test_a_source_that_cannot_be_fetched_is_named(tmp_path, tiny_models):
     row = f"python\t{(tmp_path / 'gone').as_uri()}\t{'a' * 40}\t2025-01-01\t.\n"
     write(tmp_path, {"list.tsv": HEADER + row, "bad.tsv": HEADER + row.replace("python", "x", 1)})
     assert "Cannot fetch file://" in refusal("calibrate", "--sources", "list.tsv", *TINY)

@@ -12,7 +12,10 @@ import pytest
 from tests.samples import ROOT
 from tests.support import audit, commit, git
 
-OURS = [ROOT / "server/memlens" / name for name in ("storage.py", "baseline.py", "settings.py")]
+OURS = [
+    ROOT / "server/memlens" / name
+    for name in ("base/storage.py", "findings/baseline.py", "config/settings.py")
+]
 
 
 @pytest.fixture(scope="module")

@@ -7,8 +7,8 @@ from pathlib import Path
 
 import pytest
 
-from memlens.errors import MemlensError
-from memlens.settings import Settings, load_settings
+from memlens.base.errors import MemlensError
+from memlens.config.settings import Settings, load_settings
 from tests.samples import FRESH_PYTHON, TINY
 from tests.support import memlens, refusal, write
 
@@ -38,7 +38,7 @@ def test_models_states_detection_for_every_language_and_lists_the_users_own():
     )
 
 
-def test_doctor_tries_the_model(tiny_pair):
+def test_doctor_tries_the_model(tiny_models):
     text = memlens("doctor", *TINY).stdout
     assert "tokens a second" in text and "memlens calibrate" in text
 
@@ -67,7 +67,7 @@ def test_a_first_start_offline(tmp_path):
     ("status", "code", "advice"),
     [(403, "GatedRepo", "Accept its terms"), (404, "RepoNotFound", "Check the spelling")],
 )
-def test_a_model_that_the_hub_refuses(status, code, advice, tiny_pair):
+def test_a_model_that_the_hub_refuses(status, code, advice, tiny_models):
     class Hub(BaseHTTPRequestHandler):
         def do_GET(self):
             self.send_response(status)
@@ -83,5 +83,5 @@ def test_a_model_that_the_hub_refuses(status, code, advice, tiny_pair):
 
 
 @pytest.mark.skipif(not Path("/dev/full").exists(), reason="needs /dev/full")
-def test_a_full_disk(default_pair):
+def test_a_full_disk(default_models):
     assert "Free some disk space" in refusal("audit", "--output", "/dev/full")

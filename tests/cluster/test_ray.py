@@ -9,8 +9,8 @@ from pathlib import Path
 
 import pytest
 
-from memlens.membership.calibration import Calibration, Observation
-from memlens.membership.store import save_as_users
+from memlens.detectors.membership.calibration import Calibration, Observation
+from memlens.detectors.membership.store import save_as_users
 from tests.samples import TINY, numbered
 from tests.support import audit, refusal, write
 
@@ -24,16 +24,16 @@ def can_isolate():
 
 
 @pytest.mark.skipif(not can_isolate(), reason="cannot make a network namespace")
-def test_two_nodes_give_the_local_findings_though_a_worker_is_killed(tmp_path, tiny_pair):
+def test_two_nodes_give_the_local_findings_though_a_worker_is_killed(tmp_path, tiny_models):
     write(tmp_path, {"a.py": "".join(map(numbered, range(9_000, 9_036)))})
     scores = sorted(function["score"] for function in audit(*TINY)["functions"])
     gap = max(range(3, len(scores) - 3), key=lambda n: scores[n + 1] - scores[n])
     row = Observation("p", "python", 300, {"pooled": (scores[gap] + scores[gap + 1]) / 2})
-    save_as_users(Calibration(tiny_pair.identities, [row] * 99))
+    save_as_users(Calibration(tiny_models.identities, [row] * 99))
     local = audit(*TINY)
     with tempfile.TemporaryDirectory() as home:
         places = {"HOME": home, "MEMLENS_CACHE_DIR": f"{home}/cache"}
-        places["HF_HUB_CACHE"] = str(tiny_pair.target.folder.parents[2])
+        places["HF_HUB_CACHE"] = str(tiny_models.target.folder.parents[2])
         scenario = sys.executable, Path(__file__).with_name("scenario.py")
         run = subprocess.run(
             [*ISOLATED, *scenario, *TINY, "--format=json", "--output=ray.json"],

@@ -6,10 +6,10 @@ from pathlib import Path
 import pytest
 from safetensors.numpy import load_file, save_file
 
-from memlens.errors import MemlensError
-from memlens.membership.methods import METHODS
-from memlens.membership.probes import read_probe
-from memlens.membership.store import probe_path, read_calibration, user_path
+from memlens.base.errors import MemlensError
+from memlens.detectors.membership.methods import METHODS
+from memlens.detectors.membership.probes import read_probe
+from memlens.detectors.membership.store import probe_path, read_calibration, user_path
 from tests.samples import TINY, numbered
 from tests.support import audit, memlens, refusal, write
 
@@ -34,7 +34,7 @@ def ordered(number, is_member):
     return f"def f():\n    # {' '.join(words)}\n    return {number // 2 + 10}"
 
 
-def test_evaluate_measures_every_method_and_is_not_fooled(tiny_pair):
+def test_evaluate_measures_every_method_and_is_not_fooled(tiny_models):
     result = memlens("evaluate", labelled(dated, 24), "--format=json", "--plot=roc.svg", *TINY)
     report = json.loads(result.stdout)
     assert list(report["methods"]) == [*METHODS, "length", "bag-of-words"]
@@ -57,25 +57,28 @@ def test_evaluate_refuses_before_it_loads_a_model():
     assert "named twice" in refusal("evaluate", "bad.jsonl", "--output", "./bad.jsonl")
 
 
-def test_a_probe_that_may_have_learned_something_else_raises_no_findings(tiny_pair):
+def test_a_probe_that_may_have_learned_something_else_raises_no_findings(tiny_models):
     assert "no probe for this revision of pythia-70m" in refusal("audit", "--method=probe", *TINY)
     assert "about as well as the probe" in memlens("probe", labelled(dated, 24), *TINY).stdout
     assert "separable without a model" in refusal("audit", "--method=probe", *TINY)
 
 
-def test_a_sound_probe_raises_findings_once_it_is_calibrated(tiny_pair, tmp_path):
+def test_a_sound_probe_raises_findings_once_it_is_calibrated(tiny_models, tmp_path):
     assert "Warning" not in memlens("probe", labelled(ordered, 40), *TINY).stdout
     write(tmp_path, {"unseen/a.py": "\n".join(map(numbered, range(20)))})
     memlens("calibrate", "unseen", "--method=probe", *TINY)
     flags = ("unseen", "--method=probe", "--fpr=0.05", *TINY)
-    assert all(0 < function["p_value"] <= 1 for function in audit(*flags)["functions"])
-    calibration = read_calibration(user_path(tiny_pair.identities))
+    functions = sorted(audit(*flags, "--fpr=0.5")["functions"], key=lambda f: -f["score"])
+    flagged = [function for function in functions if function["findings"]]
+    assert 8 <= len(flagged) <= 10 and flagged == functions[: len(flagged)]
+    assert all("by probe" in function["findings"][0]["message"] for function in flagged)
+    calibration = read_calibration(user_path(tiny_models.identities))
     assert calibration.of(METHODS["sersem"]).size == 20 and not calibration.of(METHODS["pac"])
 
-    path = probe_path(tiny_pair.target.identity)
+    path = probe_path(tiny_models.target.identity)
     probe = read_probe(path)
     assert rb'"score_version\": 1,' in path.read_bytes()  # or stored probes would be refused
-    assert probe.identity == tiny_pair.target.identity and len(probe.classifiers) == 5
+    assert probe.identity == tiny_models.target.identity and len(probe.classifiers) == 5
     assert probe.was_fitted_on(ordered(1, True))
     assert "previous probe is kept" in memlens("probe", "data.gz", "--sample=30", *TINY).stdout
     assert "calibrate --method probe" in audit(*flags)["functions"][0]["summary"]

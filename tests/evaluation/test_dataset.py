@@ -4,8 +4,8 @@ from pathlib import Path
 
 import pytest
 
-from memlens.errors import MemlensError
-from memlens.evaluation.dataset import balanced_sample, read_dataset
+from memlens.base.errors import MemlensError
+from memlens.studies.evaluation.dataset import balanced_sample, read_dataset
 from tests.samples import FRESH_JAVASCRIPT, FRESH_PYTHON, numbered
 
 ROWS = [

@@ -2,12 +2,12 @@ import numpy as np
 import pytest
 from sklearn.metrics import roc_auc_score, roc_curve
 
-from memlens.evaluation.dataset import Example
-from memlens.evaluation.folds import cross_fit
-from memlens.evaluation.metrics import performance
-from memlens.evaluation.probing import held_out_scores
-from memlens.evaluation.results import model_free, separability
-from memlens.progress import silent
+from memlens.base.progress import silent
+from memlens.studies.evaluation.dataset import Example
+from memlens.studies.evaluation.folds import cross_fit
+from memlens.studies.evaluation.metrics import performance
+from memlens.studies.evaluation.probing import held_out_scores
+from memlens.studies.evaluation.results import model_free, separability
 from tests.samples import snippet
 
 LABELS = np.arange(400) < 200

@@ -5,10 +5,19 @@ import shutil
 from pathlib import Path
 
 import jsonschema
+import msgspec
 import pytest
 
 from benchmarks.packages import sarif_schema
-from memlens.membership import store
+from memlens.base.storage import config_dir, data_dir, read_toml
+from memlens.config.catalog import load_catalog
+from memlens.config.settings import load_settings
+from memlens.detectors.membership import store
+from memlens.detectors.membership.probes import read_probe
+from memlens.findings import baseline
+from memlens.findings.finding import Place
+from memlens.models import hub
+from memlens.syntax.outline import Outliner
 from tests.samples import FRESH_JAVASCRIPT, FRESH_PYTHON, ROOT
 from tests.source.test_notebooks import notebook
 from tests.support import audit, commit, memlens, write
@@ -29,7 +38,7 @@ def fields(value, path=""):
 
 
 def test_a_report_has_every_field_that_it_ever_had_and_an_old_baseline_holds(
-    tmp_path, default_pair
+    tmp_path, default_models
 ):
     commit(tmp_path, {"README": ""})
     commit(tmp_path, SAMPLE | {"memlens.toml": "fpr = 0.5"})
@@ -47,7 +56,7 @@ def test_a_report_has_every_field_that_it_ever_had_and_an_old_baseline_holds(
 
 @pytest.mark.parametrize(("version", "score", "p_value"), [(1, 0.190, 0.32), (2, 0.0369, 0.59)])
 def test_a_stored_calibration_still_gives_its_result(
-    tmp_path, default_pair, version, score, p_value
+    tmp_path, default_models, version, score, p_value
 ):
     pinned = HERE / f"calibration-1-score-{version}.json"
     place = store.user_path(store.read_calibration(pinned).identities)
@@ -86,3 +95,39 @@ def test_sarif_is_valid_and_its_fingerprints_survive_a_move(tmp_path, memorized,
     assert where["artifactLocation"]["uri"] == "src/%C3%A9%20%5Bx%5D.js"
     assert where["region"] == {"startLine": 3, "endLine": 12}
     assert r"\[x\]" in moved["message"]["text"]
+
+
+def test_settings_profiles_and_pins_open_whole(tmp_path):
+    shutil.copy(HERE / "memlens-1.toml", config_dir() / "memlens.toml")
+    shutil.copy(HERE / "models-1.toml", config_dir() / "models.toml")
+    shutil.copy(HERE / "revisions-1.json", data_dir() / "revisions.json")
+    for stored, loaded in (
+        (read_toml(HERE / "memlens-1.toml"), load_settings(None, {}, "flags")),
+        (read_toml(HERE / "models-1.toml")["models"]["ours"], load_catalog()["ours"]),
+    ):
+        stored.pop("format", None)
+        assert msgspec.json.decode(msgspec.json.encode(loaded)).items() >= stored.items()
+    hub.pin("owner/other", None, "b" * 40)
+    commits = json.loads((data_dir() / "revisions.json").read_text())["commits"]
+    assert commits == {"owner/model@main": "a" * 40, "owner/other@main": "b" * 40}
+
+
+def test_a_probe_opens_whole():
+    probe = read_probe(HERE / "probe-1.safetensors")
+    assert (probe.identity, probe.digest, probe.objection) == (
+        "owner/model@a",
+        "8ac610131c88d299",
+        None,
+    )
+    assert probe.was_fitted_on("def f(): ...") and list(probe.classifiers) == [1]
+
+
+def test_a_baseline_keeps_fields_that_a_user_added(tmp_path):
+    content = json.loads((HERE / "baseline-1.json").read_text()) | {"owner": "legal"}
+    content["accepted"][0]["ticket"] = 7
+    write(tmp_path, {baseline.FILENAME: json.dumps(content)})
+    (function,) = Outliner("b.js").outline(FRESH_JAVASCRIPT).functions
+    (path,) = baseline.accept([(Place(tmp_path / "b.js", None, function), "verbatim")], "ours", [])
+    after = json.loads(path.read_text())
+    assert after["owner"] == "legal" and len(after["accepted"]) == 2
+    assert content["accepted"][0] in after["accepted"]

@@ -4,10 +4,15 @@ import sys
 
 import pytest
 
-from memlens.errors import MemlensError
-from memlens.functional.execution import sandboxes
-from memlens.functional.execution.differential import compare
-from memlens.functional.execution.sandboxes import BUBBLEWRAP, MONTY, QUICKJS, bubblewrap_holds
+from memlens.base.errors import MemlensError
+from memlens.detectors.regeneration.execution import sandboxes
+from memlens.detectors.regeneration.execution.differential import compare
+from memlens.detectors.regeneration.execution.sandboxes import (
+    BUBBLEWRAP,
+    MONTY,
+    QUICKJS,
+    bubblewrap_holds,
+)
 from tests.functional.test_logic import subject
 
 PYTHONS = [
@@ -109,13 +114,11 @@ PYTHON_MISCHIEF = {
     "loop": "while True: pass",
     "stubborn loop": "while True:\n        try:\n"
     "            while True: pass\n        except BaseException: pass",
-    "memory": "hoard = bytearray(8_000_000_000) if a % 2 else 'x' * 8_000_000_000",
     "file": "open('PATH', 'w').write('escaped')",
     "network": "import socket; socket.create_connection(('127.0.0.1', PORT)).send(b'escaped')",
 }
 JAVASCRIPT_MISCHIEF = {
     "loop": "for (;;) {}",
-    "memory": "const hoard = []; for (;;) hoard.push(new ArrayBuffer(1e9));",
     "file": "(globalThis.std ?? require('fs')).writeFileSync('PATH', 'escaped');",
     "network": "fetch('http://127.0.0.1:PORT/');",
 }
@@ -149,6 +152,19 @@ def test_javascript_is_contained(tmp_path, kind):
         f"function f(a) {{ {JAVASCRIPT_MISCHIEF[kind]} return a > 4 ? a * 2 + a * 3 : a - 5; }}"
     )
     check_contained(tmp_path, "a.js", source, QUICKJS)
+
+
+@pytest.mark.parametrize("sandbox", [*PYTHONS, pytest.param(QUICKJS, id="quickjs")])
+def test_memory_is_limited(sandbox):
+    """3 GB is quick to take and fits most machines, so only a limit can refuse it."""
+    python = "def f(a):\n    return len('x' * SIZE) + (a * 3 if a > 4 else a - 5)\n"
+    script = "function f(a) { return HOARD.length + (a > 4 ? a * 3 : a - 5); }"
+    script = script.replace("HOARD", "[1, 2, 3].map(() => new ArrayBuffer(SIZE / 3))")
+    name, source = ("a.js", script) if sandbox is QUICKJS else ("a.py", python)
+    small, large = (subject(name, source.replace("SIZE", size)) for size in ("300", "3000000000"))
+    assert compare(small, small.code, sandbox).result == "equivalent"
+    refused = compare(large, large.code, sandbox)
+    assert refused.result == "inconclusive" and "memory" in refused.detail.lower()
 
 
 def test_a_bubblewrap_that_does_not_work_gives_way_to_monty_and_then_to_refusal(

@@ -1,9 +1,9 @@
 import pytest
 
-from memlens.functional.code import parse_function
-from memlens.functional.logic import contradiction, doubt, read_logic
-from memlens.functional.prompts import Subject, subject_of
-from memlens.functional.similarity import similarity
+from memlens.detectors.regeneration.code import parse_function
+from memlens.detectors.regeneration.logic import contradiction, doubt, read_logic
+from memlens.detectors.regeneration.prompts import Subject, subject_of
+from memlens.detectors.regeneration.similarity import similarity
 from memlens.syntax.outline import Outliner
 
 C_BODY = "int t = n * 7; if (t > 40) { t = t - 15; } return t + 3;"

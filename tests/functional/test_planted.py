@@ -9,12 +9,14 @@ import pytest
 import torch
 from transformers import AutoModelForCausalLM, AutoTokenizer
 
-from memlens.analysis import Analyzer
-from memlens.model.client import Host
-from memlens.model.writing import Prompt
-from memlens.progress import silent
-from memlens.regeneration import judge_chat
-from memlens.settings import Settings
+from memlens.analysis.profiles import open_models
+from memlens.base.progress import silent
+from memlens.config.settings import Settings
+from memlens.detectors.membership.scoring import MembershipScorer
+from memlens.detectors.regeneration.regenerator import judge_chat
+from memlens.inference.client import LocalHost
+from memlens.inference.messages import Prompt
+from memlens.inference.writing import Writer
 from tests import planted
 from tests.planted import ORIGINALS, REWRITES
 from tests.support import audit, memlens, refusal, write
@@ -124,12 +126,12 @@ def test_batched_decoding_and_a_local_judge_match_plain_transformers():
     settings = Settings(name, precision="fp32", judge=name)
     openings = ["def add(a, b):", "import os\n\n\ndef list_files(folder):"]
     question = "Is 7 a number? Answer yes or no."
-    with closing(Host()) as host:
-        analyzer = Analyzer(settings, host, lambda rows: None)
+    with closing(LocalHost()) as host:
+        scorer = MembershipScorer(open_models(settings, host, lambda rows: None))
         prompts = [Prompt("", 0, text, 6 + 6 * n, "\0") for n, text in enumerate(openings)]
-        written = analyzer.writer.write(analyzer.pair.target, prompts)
-        answer = judge_chat(analyzer.writer, settings, lambda rows: None, silent)(question)
-    folder = analyzer.pair.target.folder
+        written = Writer(scorer.tracer).write(scorer.models.target, prompts)
+        answer = judge_chat(Writer(scorer.tracer), settings, lambda rows: None, silent)(question)
+    folder = scorer.models.target.folder
     network = AutoModelForCausalLM.from_pretrained(folder, dtype=torch.float32)
     tokenizer = AutoTokenizer.from_pretrained(folder)
 

@@ -8,7 +8,7 @@ import pytest
 import pytest_lsp
 from lsprotocol import types
 
-from memlens.storage import cache_dir
+from memlens.base.storage import cache_dir
 
 PATIENCE = int(os.environ.get("MEMLENS_TEST_PATIENCE", 180))
 
@@ -19,11 +19,12 @@ class Driver:
     def __init__(self, client):
         self.client = client
         self.status, self.findings, self.progress = {}, None, []
-        self.versions, self.published = {}, {}
+        self.versions, self.published, self.states = {}, {}, []
 
         @client.feature("memlens/status")
         def status(params):
             self.status = params._asdict()
+            self.states.append(params.state)
 
         @client.feature("memlens/findings")
         def findings(params):
@@ -100,11 +101,23 @@ def traced():
 
 
 @pytest.fixture
-async def start(tmp_path, default_pair):
+def start(start_bare, default_models):
+    return start_bare
+
+
+@pytest.fixture
+async def start_bare(tmp_path):
     drivers = []
 
-    async def start_server(options=None, *, folders=(tmp_path,), process_id=None, **capabilities):
-        config = pytest_lsp.ClientServerConfig([sys.executable, "-P", "-m", "memlens", "serve"])
+    async def start_server(
+        options=None,
+        *,
+        folders=(tmp_path,),
+        process_id=None,
+        program=("-m", "memlens"),
+        **capabilities,
+    ):
+        config = pytest_lsp.ClientServerConfig([sys.executable, "-P", *program, "serve"])
         driver = Driver(await config.start())
         drivers.append(driver)
         params = types.InitializeParams(

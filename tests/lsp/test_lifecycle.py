@@ -5,17 +5,18 @@ import sys
 import pytest
 from lsprotocol import types
 
+from benchmarks.speed.rig import hosts
 from tests.lsp.conftest import traced
 from tests.lsp.test_editing import TINY
 from tests.samples import FRESH_JAVASCRIPT, numbered
-from tests.support import hosts, survivors, write
+from tests.support import survivors, write
 
 
 def errors(editor):
     return [m.message for m in editor.client.messages if m.type == types.MessageType.Error]
 
 
-async def test_only_a_change_of_model_reloads_it(own_host, editor, uri, tmp_path, tiny_pair):
+async def test_only_a_change_of_model_reloads_it(own_host, editor, uri, tmp_path, tiny_models):
     editor.open(uri, FRESH_JAVASCRIPT)
     assert await editor.settled(uri) == []
     (host,) = hosts(own_host)
@@ -39,7 +40,9 @@ async def test_only_a_change_of_model_reloads_it(own_host, editor, uri, tmp_path
     await editor.until(lambda: host.memory_info().rss < loaded - 500e6)
 
 
-async def test_two_windows_share_one_host_which_outlives_the_first(own_host, start, uri, tiny_pair):
+async def test_two_windows_share_one_host_which_outlives_the_first(
+    own_host, start, uri, tiny_models
+):
     first, second = await asyncio.gather(start(TINY), start(TINY))
     for number, window in enumerate((first, second), start=7_100):
         window.open(uri, numbered(number), "python")
@@ -97,7 +100,7 @@ async def test_nothing_is_downloaded_without_consent(start, uri, tmp_path, monke
 
 
 async def test_a_library_that_prints_cannot_break_the_stream(
-    start, uri, tmp_path, monkeypatch, tiny_pair
+    start, uri, tmp_path, monkeypatch, tiny_models
 ):
     noise = (
         "import os, sys\n"
@@ -128,7 +131,7 @@ async def test_a_host_that_keeps_dying_is_reported_once(
 
 
 @pytest.mark.parametrize("victim", ["editor", "server"])
-async def test_no_process_outlives_a_kill_during_inference(own_host, start, tiny_pair, victim):
+async def test_no_process_outlives_a_kill_during_inference(own_host, start, tiny_models, victim):
     with subprocess.Popen([sys.executable, "-c", "input()"], stdin=subprocess.PIPE) as parent:
         editor = await start(TINY, process_id=parent.pid)
         editor.open("untitled:One", "\n".join(map(numbered, range(4_000, 6_000))), "python")

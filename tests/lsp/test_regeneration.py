@@ -26,12 +26,19 @@ async def test_on_request_and_on_save_but_never_executing_in_an_untrusted_worksp
     assert [diagnostic.code for diagnostic in editor.diagnostics(uri)] == ["functional"]
 
     editor.change(uri, text.replace("kilos", "mass"))
-    save()
-    await asyncio.sleep(2)
-    assert not editor.diagnostics(uri)  # by default, only a GPU checks on save
+    await editor.settled(uri)
+    if editor.status["device"].startswith("cpu"):  # by default, only a GPU checks on save
+        editor.states.clear()
+        save()
+        await asyncio.sleep(1)
+        assert (
+            "busy" not in editor.states
+        )  # which a check announces as it starts, long before it ends
+        assert not editor.diagnostics(uri)
 
     editor.configure(regenerate_on_save="always", trusted=True)
     editor.change(uri, text.replace("kilos", "heft"))
     save()
     (diagnostic,) = await editor.until(lambda: editor.diagnostics(uri))
+    assert "busy" in editor.states
     assert "confirmed: it is equivalent on" in diagnostic.message

@@ -8,10 +8,11 @@ from types import SimpleNamespace
 import pytest
 from lsprotocol import types
 
-from memlens.errors import Interrupted
+from memlens.base.errors import Interrupted
+from memlens.detectors.membership.detector import Scores
+from memlens.detectors.membership.methods import DEFAULT
 from memlens.lsp.documents import Documents
 from memlens.lsp.scheduler import Priority, Scheduler
-from memlens.membership.methods import DEFAULT
 from memlens.syntax.outline import Outliner
 from tests.samples import numbered, snippet
 
@@ -37,7 +38,8 @@ class Model:
 @pytest.fixture
 async def rig():
     model, documents = Model(), Documents()
-    scheduler = Scheduler(model, DEFAULT, model, documents, lambda: None)
+    detector = SimpleNamespace(scorer=model, test=SimpleNamespace(method=DEFAULT), scores=Scores())
+    scheduler = Scheduler(detector, model, documents, lambda: None)
     task = asyncio.create_task(scheduler.run())
 
     def show(*numbers):

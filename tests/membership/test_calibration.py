@@ -5,15 +5,16 @@ from contextlib import closing
 import numpy as np
 import pytest
 
-from benchmarks.rates import Trial, threshold
-from memlens.analysis import Analyzer
-from memlens.errors import MemlensError
-from memlens.membership import store
-from memlens.membership.calibration import Calibration, Observation
-from memlens.membership.methods import DEFAULT, FIRST_DEFAULT, USUAL
-from memlens.membership.scores import SCORE_VERSION
-from memlens.model.client import Host
-from memlens.settings import Settings
+from benchmarks.rates import Trial
+from memlens.analysis.profiles import open_models
+from memlens.base.errors import MemlensError
+from memlens.config.settings import Settings
+from memlens.detectors.membership import store
+from memlens.detectors.membership.calibration import Calibration, Observation, threshold
+from memlens.detectors.membership.methods import DEFAULT, DEFAULT_V1, USUAL
+from memlens.detectors.membership.scores import SCORE_VERSION
+from memlens.detectors.membership.scoring import MembershipScorer
+from memlens.inference.client import LocalHost
 from tests.samples import FRESH_JAVASCRIPT, FRESH_PYTHON, snippet
 from tests.support import audit, write
 
@@ -45,29 +46,31 @@ def test_the_benchmark_flags_exactly_what_the_product_flags():
     calibration = calibration_of([generator.randrange(150) / 100 for _ in range(299)])
     scores = np.array([o.components["pooled"] for o in calibration.observations])
     for fpr in (0.001, 0.01, 0.05):
-        limit = threshold(scores, fpr)
+        limit = threshold(sorted(scores), fpr)
         assert all((s > limit) == (calibration.p_value(s) <= fpr) for s in [*scores, 1e9])
 
 
-def test_the_shipped_calibration_is_for_this_score_version_and_these_models(default_pair):
+def test_the_shipped_calibration_is_for_this_score_version_and_these_models(default_models):
     assert json.loads(SHIPPED.read_text())["score_version"] == SCORE_VERSION
-    stored = store.find_calibration(default_pair.identities)
+    stored = store.find_calibration(default_models.identities)
     assert (stored.origin, len(stored.detection.languages)) == ("shipped", 10)
     assert stored.calibration.size > 2_000
 
 
 @pytest.mark.parametrize(
     ("method", "references", "expected"),
-    [(FIRST_DEFAULT, ("pythia-160m",), [0.190, 0.0864]), (DEFAULT, (), [0.0369, -0.0597])],
+    [(DEFAULT_V1, ("pythia-160m",), [0.190, 0.0864]), (DEFAULT, (), [0.0369, -0.0597])],
 )
 def test_a_score_is_still_the_one_that_its_version_names(
-    default_pair, method, references, expected
+    default_models, method, references, expected
 ):
     """A change here voids every stored calibration: give the new score a new version."""
     snippets = [snippet(FRESH_PYTHON), snippet(FRESH_JAVASCRIPT, "js")]
-    with closing(Host()) as host:
-        analyzer = Analyzer(Settings("pythia-410m", references), host, lambda rows: None)
-        found = [evidence.score for evidence in analyzer.examine(snippets, method)]
+    with closing(LocalHost()) as host:
+        scorer = MembershipScorer(
+            open_models(Settings("pythia-410m", references), host, lambda rows: None)
+        )
+        found = [evidence.score for evidence in scorer.examine(snippets, method)]
     assert found == pytest.approx(expected, abs=0.006)
 
 
@@ -79,9 +82,9 @@ def test_the_shipped_error_rate_holds_for_projects_left_out(method):
 
 
 def test_a_calibration_of_the_first_version_keeps_its_score_and_its_reference(
-    default_pair, tmp_path
+    default_models, tmp_path
 ):
-    target, reference, _ = default_pair.identities
+    target, reference, _ = default_models.identities
     scores = {"ratio": 0.1, "loss": -9.0, "novel": 50}
     row = {"project": "p", "language": "go", "length": 300, "components": scores}
     head = {"format": 1, "score_version": 1, "target": target, "references": [reference]}
@@ -99,12 +102,12 @@ def test_a_calibration_of_the_first_version_keeps_its_score_and_its_reference(
     assert audit(".", "--method", "loss")["functions"][0]["p_value"] == 0.01
     assert "for sersem" in audit(".", "--method", "sersem")["functions"][0]["summary"]
 
-    store.save_as_users(calibration_of([0.1] * 99, default_pair.identities))
+    store.save_as_users(calibration_of([0.1] * 99, default_models.identities))
     assert audit(".")["model"]["score_version"] == 2
 
 
-def test_the_former_reference_alone_still_has_a_shipped_calibration(default_pair):
-    assert store.find_calibration(default_pair.identities[:2]).origin == "shipped"
+def test_the_former_reference_alone_still_has_a_shipped_calibration(default_models):
+    assert store.find_calibration(default_models.identities[:2]).origin == "shipped"
 
 
 def varied(language, deviation, projects, size=70):
@@ -130,11 +133,11 @@ def test_a_small_calibration_or_one_large_project_leaves_scores_as_they_are():
         assert Calibration((), observations).standardize(0.5, "go") == 0.5
 
 
-def test_a_users_calibration_wins_and_the_one_it_replaces_is_kept(default_pair):
-    first, second = (calibration_of([r] * 20, default_pair.identities) for r in (0.1, 0.2))
+def test_a_users_calibration_wins_and_the_one_it_replaces_is_kept(default_models):
+    first, second = (calibration_of([r] * 20, default_models.identities) for r in (0.1, 0.2))
     store.save_as_users(first)
     _, backup = store.save_as_users(second)
-    stored = store.find_calibration(default_pair.identities)
+    stored = store.find_calibration(default_models.identities)
     assert (stored.origin, stored.calibration, stored.detection) == ("user", second, None)
     assert store.read_calibration(backup) == first
 

@@ -8,10 +8,11 @@ import pytest
 import torch
 from transformers import AutoModelForCausalLM, AutoTokenizer
 
-from memlens.analysis import Analyzer
-from memlens.membership.methods import METHODS, altered_copies
-from memlens.model.client import Host
-from memlens.settings import Settings
+from memlens.analysis.profiles import open_models
+from memlens.config.settings import Settings
+from memlens.detectors.membership.methods import METHODS, altered_copies
+from memlens.detectors.membership.scoring import MembershipScorer
+from memlens.inference.client import LocalHost
 from memlens.syntax.masks.sersem import character_mask
 from tests.samples import FRESH_JAVASCRIPT, snippet
 
@@ -34,19 +35,19 @@ class Plain:
 
 
 @pytest.fixture(scope="module")
-def analyzer(tiny_pair):
-    with closing(Host()) as host:
+def scorer(tiny_models):
+    with closing(LocalHost()) as host:
         settings = Settings("pythia-70m", ("pythia-160m",), precision="fp32")
-        yield Analyzer(settings, host, lambda rows: None)
+        yield MembershipScorer(open_models(settings, host, lambda rows: None))
 
 
 @pytest.fixture(scope="module")
-def target(tiny_pair):
-    return Plain(tiny_pair.target)
+def target(tiny_models):
+    return Plain(tiny_models.target)
 
 
-def examine(analyzer, name):
-    (evidence,) = analyzer.examine([SNIPPET], METHODS[name])
+def examine(scorer, name):
+    (evidence,) = scorer.examine([SNIPPET], METHODS[name])
     return evidence.score, torch.tensor([token.reason.weight for token in evidence.tokens])
 
 
@@ -54,12 +55,12 @@ def lowest(values, share):
     return values.sort().values[: int(share * len(values))].mean()
 
 
-def test_the_baselines(analyzer, target, tiny_pair):
+def test_the_baselines(scorer, target, tiny_models):
     def gap(values):
         return -lowest(-values, 0.05) - lowest(values, 0.3)
 
     log_probs, z, _ = target.run(SNIPPET.text)
-    reference = Plain(tiny_pair.references[0]).run(SNIPPET.text)[0]
+    reference = Plain(tiny_models.references[0]).run(SNIPPET.text)[0]
     gaps = [gap(target.run(copy)[0]) for copy in altered_copies(SNIPPET.text)]
     expected = {
         "loss": log_probs.mean(),
@@ -69,15 +70,15 @@ def test_the_baselines(analyzer, target, tiny_pair):
         "reference": math.log(reference.mean() / log_probs.mean()),
         "pac": sum(gaps) / 5 - gap(log_probs),
     }
-    found = {name: examine(analyzer, name)[0] for name in expected}
+    found = {name: examine(scorer, name)[0] for name in expected}
     assert found == pytest.approx({n: float(value) for n, value in expected.items()}, rel=0.01)
 
 
 @pytest.mark.parametrize(
     ("name", "column"), [("synprune", 0), ("min-k", 0), ("sersem", 1), ("min-k++", 1)]
 )
-def test_the_weights_shown_are_those_that_produced_the_score(analyzer, target, name, column):
-    score, weights = examine(analyzer, name)
+def test_the_weights_shown_are_those_that_produced_the_score(scorer, target, name, column):
+    score, weights = examine(scorer, name)
     values = target.run(SNIPPET.text)[column]
     assert len(set(weights.tolist())) > 1
     assert score == pytest.approx(float((weights * values).sum() / weights.sum()), rel=0.01)
@@ -90,10 +91,10 @@ def test_pac_swaps_words_and_keeps_the_layout():
     assert altered_copies("x") == ["x"] * 5
 
 
-def test_activations_are_pooled_plainly_and_under_sersems_weights(analyzer, target):
-    weights = examine(analyzer, "sersem")[1].float()
+def test_activations_are_pooled_plainly_and_under_sersems_weights(scorer, target):
+    weights = examine(scorer, "sersem")[1].float()
     assert weights.max() == max(reason.weight for reason in character_mask(SNIPPET))
     layers = [states[0, 1:] for states in target.run(SNIPPET.text)[2][1:]]
     expected = torch.stack([torch.cat([s.mean(0), weights @ s / weights.sum()]) for s in layers])
     for _ in ("computed", "cached"):
-        assert torch.allclose(torch.tensor(analyzer.activations(SNIPPET)), expected, atol=0.02)
+        assert torch.allclose(torch.tensor(scorer.activations(SNIPPET)), expected, atol=0.02)

@@ -4,8 +4,8 @@ import random
 
 import pytest
 
-from memlens.membership.calibration import Calibration, Observation
-from memlens.membership.projects import judge_project
+from memlens.detectors.membership.calibration import Calibration, Observation
+from memlens.detectors.membership.projects import judge_project
 
 
 def project(generator, size, shift=0.0):

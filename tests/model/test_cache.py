@@ -4,7 +4,8 @@ import sys
 
 import pytest
 
-from memlens.model.cache import TRACES, Store, trace_key
+from memlens.base.cache import TRACES, Store
+from memlens.inference.trace import trace_key
 
 ENTRY = 8_000  # two blocks
 CAP_GB = 100 * 8_192 / 1e9
@@ -47,7 +48,7 @@ def test_a_cache_that_was_never_counted_is_brought_under_the_cap(empty_cache):
 def test_processes_that_share_a_full_cache_read_only_whole_entries(empty_cache, monkeypatch):
     monkeypatch.setenv("MEMLENS_CACHE_DIR", str(root := empty_cache / "made" / "here"))
     program = f"""
-from memlens.model.cache import Store
+from memlens.base.cache import Store
 store = Store({CAP_GB})
 for step in range(600):
     key = str(step * 7 % 200)

@@ -7,11 +7,12 @@ import pytest
 import torch
 from transformers import AutoModelForCausalLM, AutoTokenizer
 
-from memlens.model.client import Host
-from memlens.model.engine import kernels
-from memlens.model.engine.scorer import Scorer
-from memlens.model.engine.tokens import windows
-from memlens.model.tracer import Tracer
+from memlens.config.settings import Settings
+from memlens.inference.client import LocalHost
+from memlens.inference.engine import kernels
+from memlens.inference.engine.scorer import Scorer
+from memlens.inference.engine.tokens import windows
+from memlens.inference.tracer import Tracer
 from tests.samples import FRESH_JAVASCRIPT, FRESH_PYTHON, numbered
 
 TEXTS = [FRESH_PYTHON, FRESH_JAVASCRIPT, numbered(4)]
@@ -39,11 +40,11 @@ on_each_device = pytest.mark.parametrize("device", ["cpu", pytest.param("cuda", 
 
 
 @on_each_device
-def test_log_probabilities_are_within_three_hundredths_of_a_nat(default_pair, memorized, device):
+def test_log_probabilities_are_within_three_hundredths_of_a_nat(default_models, memorized, device):
     texts = [*TEXTS, memorized["_.max"]]
-    with closing(Host()) as host:
-        traced = Tracer(default_pair, host, device, "auto", cache=False).trace(texts)
-    for model, traces in zip(default_pair.models, zip(*traced, strict=True), strict=True):
+    with closing(LocalHost()) as host:
+        traced = Tracer(default_models, host, Settings(device=device), cache=False).trace(texts)
+    for model, traces in zip(default_models.all, zip(*traced, strict=True), strict=True):
         assert mean_error(traces, plain_log_probs(model.folder, texts)) <= 0.03
 
 
@@ -51,8 +52,8 @@ def scorer(folder, modes=()):
     return Scorer(str(folder), None, str(folder), "cpu", torch.float16, list(modes))
 
 
-def test_mixed_precision_holds_on_any_cpu(tiny_pair):
-    folder = tiny_pair.references[0].folder
+def test_mixed_precision_holds_on_any_cpu(tiny_models):
+    folder = tiny_models.references[0].folder
     mixed = scorer(folder, ["bf16"])
     assert mixed.mode.startswith("bf16")
     assert mean_error(mixed.trace(TEXTS), plain_log_probs(folder, TEXTS)) <= 0.03
@@ -62,22 +63,22 @@ needs_kernels = pytest.mark.skipif(not kernels.are_available(), reason="no AVX2 
 
 
 @needs_kernels
-def test_integer_products_hold_to_a_hundredth_of_a_nat(tiny_pair):
-    folder = tiny_pair.references[0].folder
+def test_integer_products_hold_to_a_hundredth_of_a_nat(tiny_models):
+    folder = tiny_models.references[0].folder
     mixed = scorer(folder, ["int16"])
     assert mixed.mode == "int16"
     assert mean_error(mixed.trace(TEXTS), plain_log_probs(folder, TEXTS)) <= 0.01
 
 
-def test_a_batch_changes_no_score(tiny_pair):
-    engine = scorer(tiny_pair.target.folder)
+def test_a_batch_changes_no_score(tiny_models):
+    engine = scorer(tiny_models.target.folder)
     alone = [value for text in TEXTS for value in engine.trace([text])[0].log_probs]
     assert mean_error(engine.trace(TEXTS), alone) < 0.002
 
 
-def test_a_text_longer_than_the_context_is_scored_whole(tiny_pair):
+def test_a_text_longer_than_the_context_is_scored_whole(tiny_models):
     text = "".join(map(numbered, range(24)))
-    (trace,) = scorer(tiny_pair.target.folder).trace([text])
+    (trace,) = scorer(tiny_models.target.folder).trace([text])
     assert len(trace.log_probs) > 2_048
     assert trace.ends[-1] == len(text)
     assert mean(trace.log_probs[2_048:]) > mean(trace.log_probs[:100])  # it has its lead-in
@@ -90,6 +91,6 @@ def test_windows_score_each_token_once(length):
     assert all(w.start < w.first_scored and w.stop - w.start <= 8 for w in found)
 
 
-def test_a_special_token_in_code_is_text(tiny_pair):
-    (trace,) = scorer(tiny_pair.target.folder).trace(["<|endoftext|>"])
+def test_a_special_token_in_code_is_text(tiny_models):
+    (trace,) = scorer(tiny_models.target.folder).trace(["<|endoftext|>"])
     assert len(trace.log_probs) > 3

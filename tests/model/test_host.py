@@ -10,23 +10,24 @@ from multiprocessing.connection import Client
 
 import pytest
 
-from memlens.errors import Interrupted, MemlensError
-from memlens.model import address
-from memlens.model.address import Address
-from memlens.model.client import Host
-from memlens.model.engine import service
-from memlens.model.frames import Urgency
-from memlens.model.tracer import Tracer
-from memlens.model.turns import Ticket, Turns
+from benchmarks.speed.rig import hosts
+from memlens.base.errors import Interrupted, MemlensError
+from memlens.config.settings import Settings
+from memlens.inference import address
+from memlens.inference.address import Address
+from memlens.inference.client import LocalHost
+from memlens.inference.engine import service
+from memlens.inference.messages import Inspect, ModelSpec, Request, Score, Urgency
+from memlens.inference.scheduling import Scheduler, Ticket
+from memlens.inference.tracer import Tracer
 from tests.samples import FRESH_PYTHON, numbered
-from tests.support import hosts
 
 ENDLESS = "".join(map(numbered, range(2_000)))
 
 
-def test_the_host_can_be_interrupted_and_restarts_after_a_crash(own_host, tiny_pair):
-    with closing(Host()) as host:
-        tracer = Tracer(tiny_pair, host, "cpu", "auto", cache=False)
+def test_the_host_can_be_interrupted_and_restarts_after_a_crash(own_host, tiny_models):
+    with closing(LocalHost()) as host:
+        tracer = Tracer(tiny_models, host, Settings(device="cpu"), cache=False)
         before = tracer.trace([FRESH_PYTHON])
         threading.Timer(0.3, host.interrupt).start()
         started = time.monotonic()
@@ -40,11 +41,13 @@ def test_the_host_can_be_interrupted_and_restarts_after_a_crash(own_host, tiny_p
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="reads each thread's priority")
-def test_an_edit_passes_another_clients_audit_which_runs_low_and_narrow(tiny_pair, monkeypatch):
+def test_an_edit_passes_another_clients_audit_which_runs_low_and_narrow(tiny_models, monkeypatch):
     monkeypatch.delenv("OMP_NUM_THREADS", raising=False)
-    slow, quick = Host(threads=1), Host(urgency=Urgency.EDIT)
+    slow, quick = LocalHost(threads=1), LocalHost(urgency=Urgency.EDIT)
     with ThreadPoolExecutor() as threads, closing(slow), closing(quick):
-        auditor, editor = (Tracer(tiny_pair, h, "cpu", "auto", cache=False) for h in (slow, quick))
+        auditor, editor = (
+            Tracer(tiny_models, h, Settings(device="cpu"), cache=False) for h in (slow, quick)
+        )
         auditor.load()
         (process,) = hosts(Address.find().stem)
         loaded = process.memory_info().rss
@@ -57,7 +60,7 @@ def test_an_edit_passes_another_clients_audit_which_runs_low_and_narrow(tiny_pai
 
 
 def test_work_that_is_set_aside_goes_on_from_where_it_was():
-    turns, steps, has_begun = Turns(), [], threading.Event()
+    turns, steps, has_begun = Scheduler(), [], threading.Event()
     cancelled = Ticket(Urgency.BACKGROUND)
 
     def audit():
@@ -84,14 +87,14 @@ def test_work_that_is_set_aside_goes_on_from_where_it_was():
 
 
 def test_only_the_owner_with_the_key_is_let_in():
-    with closing(Host()) as host:
-        host.ask({"op": "hardware", "device": "cpu"})
+    with closing(LocalHost()) as host:
+        host.ask(Request(Inspect(), "cpu"))
         place = Address.find()
         for path in (place.stem.parent, place.key, place.endpoint, place.log):
             assert stat.S_IMODE(os.stat(path).st_mode) & 0o077 == 0
         with pytest.raises(AuthenticationError):
             Client(place.endpoint, authkey=b"another")
-        assert host.ask({"op": "hardware", "device": "cpu"})["device"] == "cpu"
+        assert host.ask(Request(Inspect(), "cpu")).device == "cpu"
 
 
 def test_a_folder_that_others_can_enter_is_refused(own_host):
@@ -110,13 +113,15 @@ def test_another_version_has_another_host(monkeypatch):
 def test_a_host_that_keeps_dying_gives_one_message(tmp_path, monkeypatch):
     (tmp_path / "torch.py").write_text("raise SystemExit('no luck')")
     monkeypatch.setenv("PYTHONPATH", str(tmp_path))
-    with closing(Host()) as host, pytest.raises(MemlensError, match=r"3 times in a row \(no luck"):
-        host.ask({"op": "hardware", "device": "cpu"})
+    with (
+        closing(LocalHost()) as host,
+        pytest.raises(MemlensError, match=r"3 times in a row \(no luck"),
+    ):
+        host.ask(Request(Inspect(), "cpu"))
 
 
-def test_too_little_memory_is_found_before_loading(tiny_pair, monkeypatch):
+def test_too_little_memory_is_found_before_loading(tiny_models, monkeypatch):
     monkeypatch.setattr(service, "free_bytes", lambda device: 100_000_000)
-    model = {"folder": str(tiny_pair.target.folder), "adapter": None, "stamps": []}
-    model |= {"device": "cpu", "precision": "auto"}
+    request = Request(Score([]), "cpu", ModelSpec(str(tiny_models.target.folder)))
     with pytest.raises(MemlensError, match=r"0\.1 GB is free.*smaller model"):
-        service.Engine(lambda: None).answer({"op": "trace", "model": model, "adapter_on": True})
+        service.Engine(lambda: None).answer(request)

@@ -5,14 +5,14 @@ from functools import partial
 import pytest
 import torch
 
-from memlens.model.engine import kernels
-from memlens.model.engine.statistics import summarize
+from memlens.inference.engine import kernels
+from memlens.inference.engine.statistics import summarize
 
 if not kernels.are_available():
     pytest.skip("no AVX2 on Linux", allow_module_level=True)
 
-from memlens.model.engine.kernels.attention import attend, can_attend
-from memlens.model.engine.kernels.int16 import Int16Weight
+from memlens.inference.engine.kernels.attention import attend, can_attend
+from memlens.inference.engine.kernels.int16 import Int16Weight
 
 
 @pytest.fixture(autouse=True, params=[1, 3])

@@ -10,28 +10,29 @@ import transformers
 from peft import LoraConfig, get_peft_model
 from safetensors.torch import load_file, save_file
 
-from memlens.analysis import Analyzer
-from memlens.model.client import Host
-from memlens.model.engine.scorer import Scorer
-from memlens.model.tracer import ModelChanged
-from memlens.settings import Settings
+from memlens.analysis.profiles import open_models
+from memlens.config.settings import Settings
+from memlens.detectors.membership.scoring import MembershipScorer
+from memlens.inference.client import LocalHost
+from memlens.inference.engine.scorer import Scorer
+from memlens.inference.tracer import ModelChanged
 from tests.model.test_fidelity import TEXTS, mean_error, plain_log_probs
 from tests.samples import FRESH_PYTHON, snippet
 
 
 @pytest.fixture(scope="module")
 def host():
-    with closing(Host()) as running:
+    with closing(LocalHost()) as running:
         yield running
 
 
-def analyzer(host, model, *references, precision="auto"):
+def scorer(host, model, *references, precision="auto"):
     settings = Settings(str(model), references, precision=precision)
-    return Analyzer(settings, host, lambda rows: None)
+    return MembershipScorer(open_models(settings, host, lambda rows: None))
 
 
 def test_a_reference_with_another_tokenizer_is_aligned_by_character(host):
-    pair = analyzer(host, "pythia-70m", "smollm2-135m")
+    pair = scorer(host, "pythia-70m", "smollm2-135m")
     ((target, reference),) = pair.tracer.trace([FRESH_PYTHON])
     (evidence,) = pair.examine([snippet(FRESH_PYTHON)])
     assert target.ends != reference.ends
@@ -41,7 +42,7 @@ def test_a_reference_with_another_tokenizer_is_aligned_by_character(host):
 
 
 def test_an_overwritten_folder_never_gives_old_results(host, model_folder):
-    old = analyzer(host, model_folder, "pythia-160m")
+    old = scorer(host, model_folder, "pythia-160m")
     (before,) = old.examine([snippet(FRESH_PYTHON)])
     file = model_folder / "model.safetensors"
     status = file.stat()
@@ -51,13 +52,13 @@ def test_an_overwritten_folder_never_gives_old_results(host, model_folder):
     os.utime(file, ns=(status.st_atime_ns, status.st_mtime_ns))
     with pytest.raises(ModelChanged):
         list(old.examine([snippet(FRESH_PYTHON)]))
-    (after,) = analyzer(host, model_folder, "pythia-160m").examine([snippet(FRESH_PYTHON)])
+    (after,) = scorer(host, model_folder, "pythia-160m").examine([snippet(FRESH_PYTHON)])
     assert abs(after.score - before.score) > 0.02
 
 
 @pytest.mark.parametrize("precision", ["fp32", "mixed"])
-def test_an_adapter_is_compared_with_its_own_base(host, tiny_pair, tmp_path, precision):
-    folder = tiny_pair.references[0].folder
+def test_an_adapter_is_compared_with_its_own_base(host, tiny_models, tmp_path, precision):
+    folder = tiny_models.references[0].folder
     base = transformers.AutoModelForCausalLM.from_pretrained(folder, dtype=torch.float32)
     without = plain_log_probs(folder, TEXTS, base)
     torch.manual_seed(0)
@@ -65,16 +66,16 @@ def test_an_adapter_is_compared_with_its_own_base(host, tiny_pair, tmp_path, pre
     base.name_or_path = "EleutherAI/pythia-160m"
     adapted = get_peft_model(base, config)
     adapted.save_pretrained(tmp_path / "adapter")
-    pair = analyzer(host, tmp_path / "adapter", precision=precision)
+    pair = scorer(host, tmp_path / "adapter", precision=precision)
     on, off = zip(*pair.tracer.trace(TEXTS), strict=True)
-    assert pair.pair.references[0].identity == tiny_pair.references[0].identity
+    assert pair.models.references[0].identity == tiny_models.references[0].identity
     assert mean_error(on, plain_log_probs(folder, TEXTS, adapted)) <= 0.03
     assert mean_error(off, without) <= 0.03
     assert mean_error(on, without) > 0.1
 
 
-def test_work_that_cuts_in_with_the_adapter_off_leaves_it_on(tiny_pair, tmp_path):
-    folder = str(tiny_pair.target.folder)
+def test_work_that_cuts_in_with_the_adapter_off_leaves_it_on(tiny_models, tmp_path):
+    folder = str(tiny_models.target.folder)
     config = LoraConfig(r=2, target_modules=["dense"], init_lora_weights=False)
     base = transformers.AutoModelForCausalLM.from_pretrained(folder)
     get_peft_model(base, config).save_pretrained(tmp_path)

@@ -1,7 +1,6 @@
 """Packing, resuming and drafts change no result, in any architecture. The weights are random."""
 
 import shutil
-from dataclasses import asdict
 
 import peft
 import pytest
@@ -9,12 +8,12 @@ import torch
 import transformers
 from torch.nn.attention import SDPBackend, sdpa_kernel
 
-from memlens.model.engine import memory, prefixes
-from memlens.model.engine.precision import fast_modes
-from memlens.model.engine.prefixes import Prefixes, share_budget
-from memlens.model.engine.roomy_cache import roomy_cache
-from memlens.model.engine.scorer import Scorer
-from memlens.model.writing import Prompt
+from memlens.inference.engine import memory, prefixes
+from memlens.inference.engine.kv_cache import kv_cache
+from memlens.inference.engine.precision import fast_modes
+from memlens.inference.engine.prefixes import Prefixes, share_budget
+from memlens.inference.engine.scorer import Scorer
+from memlens.inference.messages import Prompt
 from tests.model.test_fidelity import TEXTS, mean_error, needs_cuda, on_each_device, plain_log_probs
 from tests.samples import FRESH_PYTHON, numbered
 
@@ -32,14 +31,14 @@ KINDS = {
 
 
 @pytest.fixture
-def build(tiny_pair, tmp_path):
+def build(tiny_models, tmp_path):
     def build_scorer(kind, device="cpu", modes=()):
         torch.manual_seed(0)
         options = SHAPE | KINDS[kind][0] | {"initializer_range": 0.3}
         config = transformers.AutoConfig.for_model(kind, **options)
         network = transformers.AutoModelForCausalLM.from_config(config)
         network.save_pretrained(tmp_path)
-        tokenizer = tiny_pair.target.folder
+        tokenizer = tiny_models.target.folder
         shutil.copy(tokenizer / "tokenizer.json", tmp_path)
         scorer = Scorer(str(tmp_path), None, str(tokenizer), device, torch.float32, list(modes))
         return scorer, lambda texts: plain_log_probs(tokenizer, texts, network)
@@ -60,6 +59,7 @@ def test_a_batch_in_half_width_matches_plain_transformers(build, kind, device):
     scorer, plain = build(kind, device, ["bf16"] if device == "cpu" else fast_modes(device))
     texts = [*TEXTS, "x", "y = 1", "return z"]
     assert mean_error(scorer.trace(texts), plain(texts)) <= 0.03
+    assert scorer.mode.startswith(("bf16", "fp16")), "it fell back to fp32, which proves nothing"
     assert (scorer.packs, scorer.resumes) == KINDS[kind][1:]
 
 
@@ -75,7 +75,7 @@ def test_an_edit_is_read_from_its_first_changed_token(build, kind, device):
     assert max(sizes[:3]) < 10 < sizes[3] < sizes[4]
 
 
-def test_an_adapter_that_trains_tokens_of_a_tied_head_runs_in_half_width(tiny_pair, tmp_path):
+def test_an_adapter_that_trains_tokens_of_a_tied_head_runs_in_half_width(tiny_models, tmp_path):
     config = transformers.AutoConfig.for_model(
         "llama", **SHAPE, **GROUPED, tie_word_embeddings=True
     )
@@ -86,8 +86,9 @@ def test_an_adapter_that_trains_tokens_of_a_tied_head_runs_in_half_width(tiny_pa
     for weight in filter(lambda weight: weight.requires_grad, tuned.parameters()):
         weight.data.normal_()
     tuned.save_pretrained(adapter := tmp_path / "adapter")
-    tokenizer = tiny_pair.target.folder
+    tokenizer = tiny_models.target.folder
     scorer = Scorer(str(base), str(adapter), str(tokenizer), "cpu", torch.float16, ["bf16"])
+    assert scorer.mode.startswith("bf16")
     assert mean_error(scorer.trace(TEXTS), plain_log_probs(tokenizer, TEXTS, tuned)) <= 0.03
 
 
@@ -118,8 +119,8 @@ def test_models_share_one_budget_and_keep_as_many_tokens_each(build, monkeypatch
     assert [scorer.prefixes.size for scorer in scorers] == [40 * 512, 40 * 256]
 
 
-def test_a_roomy_cache_holds_what_a_plain_one_does():
-    ours, plain = caches = roomy_cache("cpu"), transformers.DynamicCache()
+def test_a_kv_cache_holds_what_a_plain_one_does():
+    ours, plain = caches = kv_cache("cpu"), transformers.DynamicCache()
     rows = 3
     for step, tokens in enumerate([5, 1, 40, 1, 1, 30, 2]):
         keys, values = torch.randn(rows, 2, tokens, 4), torch.randn(rows, 2, tokens, 6)
@@ -138,8 +139,8 @@ def test_a_draft_saves_passes_and_changes_no_answer(build, kind, device):
     def write(*drafts):
         openings = "def area(r):\n", "def perimeter(width, height):\n"
         pairs = zip(openings, drafts, strict=True)
-        prompts = [asdict(Prompt("", 0, opening, 40, "$^", draft=d)) for opening, d in pairs]
-        return [text for _, text, *_ in scorer.write(prompts)]
+        prompts = [Prompt("", 0, opening, 40, "$^", draft=d) for opening, d in pairs]
+        return [answer.text for answer in scorer.write(prompts)]
 
     passes = tokens_read(scorer)
     one, other = answers = write("", "")

@@ -5,13 +5,15 @@ from types import SimpleNamespace
 
 import pytest
 
-from memlens.model import prose
-from memlens.model.client import Host
-from memlens.model.resolve import Pair, resolve_model
-from memlens.model.tracer import Tracer
-from memlens.model.writing import Prompt, Writer
-from memlens.progress import silent
-from memlens.sensitivity.comparison import compare
+from memlens.base.progress import silent
+from memlens.config.settings import Settings
+from memlens.inference import prose
+from memlens.inference.client import LocalHost
+from memlens.inference.messages import Prompt
+from memlens.inference.tracer import Tracer
+from memlens.inference.writing import Writer
+from memlens.models.resolve import ModelSet, resolve_model
+from memlens.studies.sensitivity.comparison import compare
 from tests import planted
 from tests.lsp.conftest import traced
 from tests.support import memlens, write
@@ -32,13 +34,14 @@ def continuations(functions):
 
 @pytest.fixture(scope="module")
 def host():
-    with closing(Host()) as running:
+    with closing(LocalHost()) as running:
         yield running
 
 
 def loaded(host, name):
     model = resolve_model(name, lambda rows: None, silent)
-    return Tracer(Pair(model, ()), host, "cpu", "auto", cache=False), model
+    settings = Settings(device="cpu", precision="fp32")  # bf16 rounds differently in each batch
+    return Tracer(ModelSet(model, ()), host, settings, cache=False), model
 
 
 def test_a_model_that_recites_loses_more_and_a_second_run_resumes():
@@ -58,7 +61,7 @@ def test_a_model_that_recites_loses_more_and_a_second_run_resumes():
     assert "Mann-Whitney U" in again.stdout and "Loading" not in again.stderr and traced() == traces
 
 
-def test_supplied_paraphrases_are_ordered_by_an_embedder(tiny_pair):
+def test_supplied_paraphrases_are_ordered_by_an_embedder(tiny_models):
     prompt = "Write a function that returns the 2 largest items of a list."
     near, far = prompt.replace("returns", "gives"), "Pick out the top 2, given some values."
     row = {"prompt": prompt, "reference": "def top(items):\n    return sorted(items)[-2:]"}

@@ -5,16 +5,16 @@ from pathlib import Path
 import pytest
 
 from benchmarks.packages import human_eval
-from memlens.errors import MemlensError
-from memlens.functional.execution.sandboxes import bubblewrap_holds
-from memlens.model.writing import Written
-from memlens.sensitivity.answers import Marker, choose_way
-from memlens.sensitivity.labels import label_in
-from memlens.sensitivity.paraphrases import ProseModels, paraphrase_ladder
-from memlens.sensitivity.prose import lost
-from memlens.sensitivity.regions import find_regions
-from memlens.sensitivity.tasks import read_tasks
-from memlens.sensitivity.variants import renaming_ladder
+from memlens.base.errors import MemlensError
+from memlens.detectors.regeneration.execution.sandboxes import bubblewrap_holds
+from memlens.inference.messages import Written
+from memlens.studies.sensitivity.answers import Marker, choose_way
+from memlens.studies.sensitivity.labels import label_in
+from memlens.studies.sensitivity.paraphrases import ProseModels, paraphrase_ladder
+from memlens.studies.sensitivity.prose import lost
+from memlens.studies.sensitivity.regions import find_regions
+from memlens.studies.sensitivity.tasks import read_tasks
+from memlens.studies.sensitivity.variants import renaming_ladder
 
 DESCRIPTION = "Write a function to add 3 to each item of `prices` in add_toll."
 TESTS = ["assert add_toll([1]) == [4]", "assert add_toll([]) == []"]

@@ -5,7 +5,7 @@ import re
 
 import pytest
 
-from memlens.errors import Unscorable
+from memlens.base.errors import Unscorable
 from memlens.source.decoding import decode
 from memlens.syntax.masks.novelty import novelty_mask
 from memlens.syntax.masks.sersem import sersem_mask

@@ -20,11 +20,11 @@ describe("in VS Code", { skip: !process.env.CI && missing }, () => {
       python(`
 import json
 from benchmarks.packages import underscore
-from memlens.model.resolve import resolve_pair
+from memlens.models.resolve import resolve_models
 from memlens.syntax.outline import read_outlines
 from tests.samples import FRESH_JAVASCRIPT
 for name in ("pythia-410m", "pythia-70m"):
-    resolve_pair(name, ["pythia-160m", "smollm2-135m"], lambda rows: None, lambda *progress: None)
+    resolve_models(name, ["pythia-160m", "smollm2-135m"], lambda rows: None, lambda *progress: None)
 known = {f.name: f.text + ";\\n" for f in read_outlines(underscore())[0].functions}
 print(json.dumps(known | {"fresh": FRESH_JAVASCRIPT}))`),
     );

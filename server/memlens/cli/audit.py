@@ -8,20 +8,20 @@ from typing import Any
 import click
 from rich.text import Text
 
-from memlens import baseline
-from memlens.analysis import Analyzer
-from memlens.auditing import Audit, models_versions, run_audit
+from memlens.analysis.audit import Audit
+from memlens.analysis.exemptions import added_by
+from memlens.analysis.gate import FAILING
+from memlens.analysis.workspace import Workspace, home_of
+from memlens.base.progress import Progress
 from memlens.cli import options
 from memlens.cli.terminal import console, deliver, tell
-from memlens.errors import MemlensError
-from memlens.exemptions import added_by
-from memlens.gate import FAILING
-from memlens.progress import Progress
+from memlens.findings import baseline
+from memlens.inference.tracer import Tracer
+from memlens.inference.writing import Writer
 from memlens.report.as_json import render_json
 from memlens.report.as_sarif import render_sarif
 from memlens.report.as_text import exemption_lines, finding_lines, headlines, summary_lines
 from memlens.source.changes import find_change
-from memlens.workspace import Workspace, home_of
 
 
 @click.command()
@@ -76,23 +76,20 @@ def audit(
     paths, named = paths or (Path(),), flags["baseline"]
     change = None if flags["diff"] is None else find_change(paths[0], flags["diff"])
     settings = options.settings_for(home_of(paths, change), flags)
-    regenerates = flags["regenerate"] or flags["execute"] or flags["judge"]
     options.require_outputs([*paths, *([named] if named else [])], output)
     options.require_writable(named if flags["update_baseline"] else None)
     baselines = baseline.Baselines(named, may_be_new=flags["update_baseline"])
-    with options.analyzing(settings, flags) as (analyzer, progress):
-        judge = analyzer.judge(settings.fpr, settings.method)
-        if fail_on != "never" and judge.stored is None and not regenerates:
-            raise MemlensError(f"--fail-on would pass any code. {judge.uncalibrated_notice}")
-        regenerator = options.regenerator(analyzer, settings, progress) if regenerates else None
-        workspace = Workspace(paths, settings, change)
-        result = run_audit(analyzer, judge, workspace, baselines, regenerator, progress)
+    with options.running(settings, flags) as (tracer, progress):
+        pipeline = options.pipeline(settings, tracer, flags)
+        if fail_on != "never":
+            pipeline.require_a_way_to_fail()
+        result = pipeline.audit(Workspace(paths, settings, change), baselines.reasons, progress)
         if flags["update_baseline"]:
             result = _accept(result, paths, named, flags["reason"] or "Accepted in bulk")
             change = change and find_change(paths[0], flags["diff"])  # now with that baseline
         exemptions = added_by(change, named) if change else ()
         result = replace(result, fail_on=fail_on, exemptions=exemptions)
-        report = _render(result, form, analyzer, progress)
+        report = _render(result, form, tracer, progress)
     _show(result, report, output)
     if result.gate and result.gate.failed:
         sys.exit(1)
@@ -100,24 +97,18 @@ def audit(
 
 def _accept(result: Audit, paths: tuple[Path, ...], named: Path | None, reason: str) -> Audit:
     folders = [path for path in (Path(), *paths) if path.is_dir()]
-    acceptances = [
-        baseline.Acceptance(entry.path, entry.verdict.function, finding.code, reason)
-        for entry in result.flagged
-        for finding in entry.verdict.findings
-    ]
-    written = baseline.accept_all(acceptances, folders, named)
+    findings = [(finding.place, finding.code) for finding in result.findings]
+    written = baseline.accept(findings, reason, folders, named)
     places = " and ".join(map(str, written))
-    tell(f"Findings accepted: {len(acceptances):,}{f', in {places}' if places else ''}.")
+    tell(f"Findings accepted: {len(findings):,}{f', in {places}' if places else ''}.")
     return result.accepting_all(reason)
 
 
-def _render(result: Audit, form: str, analyzer: Analyzer, progress: Progress) -> str | list[Text]:
+def _render(result: Audit, form: str, tracer: Tracer, progress: Progress) -> str | list[Text]:
     if form == "html":
-        from memlens.report.as_html import MAX_VERSIONS, render_html  # matplotlib is slow to import
+        from memlens.report.as_html import render_html  # matplotlib is slow to import
 
-        verdicts = (entry.verdict for entry in result.flagged[:MAX_VERSIONS])
-        unwritten = [verdict.function for verdict in verdicts if not verdict.regeneration]
-        return render_html(result, models_versions(analyzer, unwritten, progress))
+        return render_html(result, Writer(tracer), progress)
     if form != "text":
         return (render_json if form == "json" else render_sarif)(result)
     findings = [*finding_lines(result), *exemption_lines(result)]

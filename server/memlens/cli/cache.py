@@ -5,11 +5,11 @@ from pathlib import Path
 
 import click
 
+from memlens.base import quota
+from memlens.base.storage import cache_dir
+from memlens.base.wording import visible
 from memlens.cli.terminal import console
-from memlens.model import quota
-from memlens.model.worker import RECEIVED
-from memlens.report.wording import visible
-from memlens.storage import cache_dir
+from memlens.inference.worker import RECEIVED
 
 # Only these are ours to delete: MEMLENS_CACHE_DIR may name a folder that holds other things.
 _FOLDERS = (*quota.CAPPED, RECEIVED, "sources", "fingerprints", "modes")

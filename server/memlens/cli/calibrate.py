@@ -7,15 +7,16 @@ from typing import Any
 
 import click
 
-from memlens.analysis import method_for
+from memlens.base.errors import MemlensError
+from memlens.base.wording import visible
 from memlens.cli import options
 from memlens.cli.terminal import console, tell
-from memlens.corpus import unseen
-from memlens.corpus.sampling import PER_PROJECT
-from memlens.corpus.sources import PINNED_SOURCES
-from memlens.errors import MemlensError
-from memlens.membership.store import save_as_users, write_calibration
-from memlens.report.wording import visible
+from memlens.corpora import unseen
+from memlens.corpora.sampling import PER_PROJECT
+from memlens.corpora.sources import PINNED_SOURCES
+from memlens.detectors.membership.scoring import MembershipScorer
+from memlens.detectors.membership.significance import method_for
+from memlens.detectors.membership.store import save_as_users, write_calibration
 from memlens.syntax.languages import TITLES
 
 _PER_FOLDER = 2_000
@@ -61,15 +62,15 @@ def calibrate(
     # The models come from the project at hand, since held-out code often lives elsewhere.
     settings = options.settings_for(Path(), flags)
     options.require_writable(output)
-    with options.analyzing(settings, flags) as (analyzer, progress):
-        target, method = analyzer.pair.target, method_for(analyzer.pair, settings.method)
+    with options.running(settings, flags) as (tracer, progress):
+        target, method = tracer.models.target, method_for(tracer.models, settings.method)
         if paths:
             day, limit = since.date() if since else None, per_project or _PER_FOLDER
             specimens = unseen.from_folders(paths, limit, day, target.cutoff, progress)
         else:
             listing, limit = sources or PINNED_SOURCES, per_project or PER_PROJECT
             specimens = unseen.from_sources(listing, limit, target.cutoff, progress)
-        calibration = analyzer.calibrate(specimens, method, progress)
+        calibration = MembershipScorer(tracer).calibrate(specimens, method, progress)
 
     if output:
         write_calibration(calibration, output)

@@ -14,25 +14,22 @@ from typing import Any
 import click
 
 from memlens import __version__
-from memlens.analysis import method_for
+from memlens.analysis.profiles import open_models
+from memlens.base.errors import MemlensError
+from memlens.base.storage import cache_dir, config_dir, data_dir
+from memlens.base.wording import visible
 from memlens.cli import options
 from memlens.cli.terminal import console
-from memlens.errors import MemlensError
-from memlens.functional.execution import differential
-from memlens.functional.execution.sandboxes import sandbox_for
-from memlens.model.address import Address
-from memlens.model.choice import choose_model
-from memlens.model.client import Host
-from memlens.model.frames import Urgency
-from memlens.model.inventory import NotDownloaded, local_pair
-from memlens.model.resolve import describe_download
-from memlens.model.tracer import Tracer
-from memlens.profiles import calibrated_references
-from memlens.report.wording import visible
-from memlens.settings import Settings, project_file
-from memlens.storage import cache_dir, config_dir, data_dir
+from memlens.config.settings import Settings, project_file
+from memlens.detectors.membership.significance import MembershipTest
+from memlens.detectors.regeneration.execution import differential
+from memlens.detectors.regeneration.execution.sandboxes import sandbox_for
+from memlens.inference.address import Address
+from memlens.inference.client import LocalHost
+from memlens.inference.messages import Inspect, Request, Urgency
+from memlens.models.inventory import NotDownloaded, refuse
+from memlens.models.resolve import describe_download
 from memlens.syntax.languages import LANGUAGES, TITLES, function_query
-from memlens.verdicts import Judge
 
 _SAMPLE = "".join(f"def step_{n}(total):\n    return total * {n} + {n * n}\n" for n in range(12))
 
@@ -42,12 +39,12 @@ _SAMPLE = "".join(f"def step_{n}(total):\n    return total * {n} + {n * n}\n" fo
 def doctor(**flags: Any) -> None:
     """Check this installation, and try the model if it is here. Downloads nothing."""
     terminal, settings = console(), options.settings_for(Path(), flags)
-    with closing(Host(settings.threads, Urgency.WAITING)) as host:
+    with closing(LocalHost(settings.threads, Urgency.WAITING)) as host:
         for topic, state in _checks(settings, host):
             terminal.print(f"{topic:<13}{visible(state)}", soft_wrap=True)
 
 
-def _checks(settings: Settings, host: Host) -> Iterator[tuple[str, str]]:
+def _checks(settings: Settings, host: LocalHost) -> Iterator[tuple[str, str]]:
     yield "memlens", f"{__version__} on Python {platform.python_version()} ({sys.executable})"
     for language in LANGUAGES:
         function_query(language)
@@ -62,32 +59,28 @@ def _checks(settings: Settings, host: Host) -> Iterator[tuple[str, str]]:
     yield "data", _writable(data_dir())
     yield "cache", _writable(cache_dir())
     yield "host", Address.find().endpoint
-    hardware = host.ask({"op": "hardware", "device": settings.device})
-    yield "libraries", f"torch {hardware['torch']}, transformers {hardware['transformers']}"
-    fast = ", ".join(hardware["fast_modes"]) or "none"
-    yield (
-        "device",
-        f"{hardware['device']}, {hardware['free_gb']:.1f} GB free, fast arithmetic: {fast}",
-    )
+    answer = host.ask(Request(Inspect(), settings.device))
+    hardware, fast = answer.result, ", ".join(answer.result.fast_modes) or "none"
+    yield "libraries", hardware.libraries
+    yield "device", f"{answer.device}, {hardware.free_gb:.1f} GB free, fast arithmetic: {fast}"
     try:
-        name = choose_model(settings.model, settings.device, host)
-        pair = local_pair(name, settings.reference or calibrated_references(name))
+        tracer = open_models(settings, host, refuse, cache=False)
     except NotDownloaded as absent:
         yield from (
             ("model", f"downloads on first use: {describe_download(r)}") for r in absent.rows
         )
         return
-    yield "model", pair.target.identity
-    yield from (("reference", reference.identity) for reference in pair.references)
-    judge = Judge.find(pair, method_for(pair, settings.method), settings.fpr)
-    if stored := judge.stored:
+    models = tracer.models
+    yield "model", models.target.identity
+    yield from (("reference", reference.identity) for reference in models.references)
+    test = MembershipTest.find(models, settings.fpr, settings.method)
+    if stored := test.stored:
         yield (
             "calibration",
             f"{stored.origin}, {stored.calibration.size:,} functions ({stored.path})",
         )
     else:
-        yield "calibration", judge.uncalibrated_notice
-    tracer = Tracer(pair, host, settings.device, settings.precision, cache=False)
+        yield "calibration", test.uncalibrated_notice
     tracer.load()
     started = time.monotonic()
     ((trace, *_),) = tracer.trace([_SAMPLE])

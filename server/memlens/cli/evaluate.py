@@ -7,7 +7,8 @@ import click
 
 from memlens.cli import options
 from memlens.cli.terminal import deliver, showing_progress, tell
-from memlens.membership.methods import METHODS
+from memlens.detectors.membership.methods import METHODS
+from memlens.detectors.membership.scoring import MembershipScorer
 
 _MODEL_FREE = ("length", "bag-of-words")
 
@@ -41,16 +42,16 @@ def evaluate(
     model was trained on it, else 0. Add `project` and `language` where you know them.
     """
     # scikit-learn takes a second or two to import.
-    from memlens.evaluation.dataset import read_dataset
-    from memlens.evaluation.evaluate import evaluate as run
     from memlens.report.evaluation import evaluation_json, evaluation_text
+    from memlens.studies.evaluation.dataset import read_dataset
+    from memlens.studies.evaluation.evaluate import evaluate as run
 
     settings = options.settings_for(Path(), flags)
     options.require_outputs([data], output, plot)
     dataset = read_dataset(data)
     if chosen := METHODS.keys() & (names or METHODS):
-        with options.analyzing(settings, flags) as (analyzer, progress):
-            evaluation = run(dataset, analyzer, chosen, sample, progress)
+        with options.running(settings, flags) as (tracer, progress):
+            evaluation = run(dataset, MembershipScorer(tracer), chosen, sample, progress)
     else:
         with showing_progress() as progress:
             evaluation = run(dataset, None, chosen, sample, progress)

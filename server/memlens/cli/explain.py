@@ -1,25 +1,25 @@
 """`memlens explain`"""
 
 import re
-from functools import partial
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 import click
 
-from memlens.baseline import Baselines
+from memlens.analysis.verdicts import too_short
+from memlens.base.errors import MemlensError
+from memlens.base.wording import place, visible
 from memlens.cli import options
 from memlens.cli.terminal import console
-from memlens.errors import MemlensError
-from memlens.functional.prompts import subject_of
-from memlens.model.frames import Urgency
-from memlens.next_steps import DECISION, Ages, distinctive_lines
+from memlens.detectors.regeneration.prompts import subject_of
+from memlens.findings.baseline import Baselines
+from memlens.findings.finding import Place
+from memlens.inference.messages import Urgency
 from memlens.report.explanation import explanation
 from memlens.report.steps import leads
-from memlens.report.wording import place, visible
 from memlens.syntax.functions import Function
-from memlens.syntax.outline import read_outlines
-from memlens.verdicts import too_short
+from memlens.syntax.outline import Document, Outline, read_outlines
 
 _LOCATION = re.compile(r"(.+?)(?::cell(\d+))?:(\d+):?", re.DOTALL)
 
@@ -43,34 +43,34 @@ def explain(location: str, every_token: bool, **flags: Any) -> None:
     if match is None:
         raise MemlensError(f"{location!r} is not a place like src/app.py:12.")
     path, cell = Path(match[1]), int(match[2]) if match[2] else None
-    function, source = _function_at(path, cell, int(match[3]))
-    heading = visible(f"{function.name} at {place(str(path), cell, function.start_line)}")
-    terminal = console()
+    function, outline = _function_at(path, cell, int(match[3]))
+    document = Document(path, outline).only(function)
+    heading, terminal = visible(f"{function.name} at {Place.of(document, function)}"), console()
     regenerates = flags["regenerate"] or flags["execute"] or flags["judge"]
-    if function.is_too_short and (not regenerates or isinstance(subject_of(function, source), str)):
-        terminal.print(f"{heading}\n{too_short(function).summary}")
+    if function.is_too_short and (
+        not regenerates or isinstance(subject_of(function, outline.text), str)
+    ):
+        terminal.print(f"{heading}\n{too_short(function)}")
         return
-    settings, accepted = options.settings_for(path, flags), partial(Baselines().reasons, path)
-    with options.analyzing(settings, flags, Urgency.WAITING) as (analyzer, progress):
-        judge = analyzer.judge(settings.fpr, settings.method)
-        (evidence,) = analyzer.examine([function.snippet], judge.method, progress)
-        score, regeneration = None if function.is_too_short else evidence.score, None
-        renames = flags["rename"] and score is not None
-        levels = analyzer.rename(function.snippet, judge, progress) if renames else []
-        if regenerates:
-            regenerator = options.regenerator(analyzer, settings, progress)
-            (regeneration,) = regenerator.check([(function, source)], progress)
+    settings = options.settings_for(path, flags)
+    with options.running(settings, flags, Urgency.WAITING) as (tracer, progress):
+        pipeline = options.pipeline(settings, tracer, flags)
+        membership = pipeline.membership
+        assert membership
+        tokens, test = membership.tokens(function, progress), membership.test
+        pipeline.examine([document], progress)
+        verdict = next(v for v in pipeline.judge(document, Baselines().reasons) if v.function)
+        verdict = pipeline.with_leads(replace(verdict, tokens=tokens))
+        renames = flags["rename"] and verdict.score is not None
+        levels = membership.scorer.rename(function.snippet, test, progress) if renames else []
     terminal.print(heading, style="bold", soft_wrap=True)
-    verdict = judge.verdict(function, score, accepted, regeneration)
-    for part in explanation(judge, verdict, evidence, levels, every_token=every_token):
+    for part in explanation(test, verdict, levels, every_token=every_token):
         terminal.print(part)
-    if verdict.findings:
-        age = Ages(judge.pair.target.cutoff).of(path, cell, function)
-        for step in (*leads(age, distinctive_lines(function, evidence.tokens)), DECISION):
-            terminal.print(visible(step), soft_wrap=True)
+    for step in (*leads(verdict), verdict.findings[0].rule.decision) if verdict.findings else ():
+        terminal.print(visible(step), soft_wrap=True)
 
 
-def _function_at(path: Path, cell: int | None, line: int) -> tuple[Function, str]:
+def _function_at(path: Path, cell: int | None, line: int) -> tuple[Function, Outline]:
     outlines = read_outlines(path)
     outline = next((o for o in outlines if o.cell == cell or (o.problem and not o.cell)), None)
     if outline is None:
@@ -89,4 +89,4 @@ def _function_at(path: Path, cell: int | None, line: int) -> tuple[Function, str
         )
     if function.skip_reason:
         raise MemlensError(f"{function.name} cannot be scored: it {function.skip_reason}.")
-    return function, outline.text
+    return function, outline

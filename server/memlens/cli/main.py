@@ -10,6 +10,7 @@ from typing import Any
 import click
 
 from memlens import __version__
+from memlens.base.errors import MemlensError
 from memlens.cli import options
 from memlens.cli.audit import audit
 from memlens.cli.cache import cache
@@ -21,7 +22,6 @@ from memlens.cli.models import models
 from memlens.cli.probe import probe
 from memlens.cli.sensitivity import sensitivity
 from memlens.cli.terminal import tell
-from memlens.errors import MemlensError
 
 _FAILED, _INTERRUPTED = 2, 130
 

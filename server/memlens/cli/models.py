@@ -3,11 +3,11 @@
 import click
 from rich.table import Table
 
+from memlens.analysis.profiles import list_profiles
+from memlens.base.wording import visible
 from memlens.cli.options import announce_download
 from memlens.cli.terminal import console, showing_progress
-from memlens.model.resolve import resolve_pair, update
-from memlens.profiles import list_profiles
-from memlens.report.wording import visible
+from memlens.models.resolve import resolve_models, update
 from memlens.syntax.languages import TITLES
 
 _WEAK = 0.1
@@ -21,8 +21,8 @@ def models(name: str | None, download: str | None) -> None:
     terminal = console()
     if download:
         with showing_progress() as progress:
-            pair = resolve_pair(download, (), announce_download, progress)
-        for model in pair.models:
+            models = resolve_models(download, (), announce_download, progress)
+        for model in models.all:
             terminal.print(visible(f"{model.identity} is in {model.folder}"), soft_wrap=True)
         return
     if name:

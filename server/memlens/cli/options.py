@@ -1,26 +1,28 @@
-"""The options that choose models, and the analyzer that they lead to."""
+"""The options that commands share, and the models and pipeline that they lead to."""
 
 import os
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import closing, contextmanager
 from functools import reduce
 from pathlib import Path
-from typing import Any
+from typing import Any, get_args
 
 import click
 
-from memlens.analysis import Analyzer
+from memlens.analysis.pipeline import Pipeline
+from memlens.analysis.profiles import open_models
+from memlens.base.errors import MemlensError
+from memlens.base.progress import Progress
 from memlens.cli.terminal import showing_progress, tell
-from memlens.errors import MemlensError
-from memlens.membership.methods import METHODS
-from memlens.model.catalog import Row, anchored
-from memlens.model.client import Host
-from memlens.model.cluster import Cluster
-from memlens.model.frames import Urgency
-from memlens.model.resolve import describe_download
-from memlens.progress import Progress
-from memlens.regeneration import Regenerator
-from memlens.settings import DEVICES, NAMES, PRECISIONS, Settings, load_settings
+from memlens.config.catalog import Row, anchored
+from memlens.config.settings import NAMES, Device, Precision, Settings, load_settings
+from memlens.detectors.membership.methods import METHODS
+from memlens.detectors.protocol import Resources
+from memlens.inference.client import LocalHost
+from memlens.inference.cluster import Cluster
+from memlens.inference.messages import Backend, Urgency
+from memlens.inference.tracer import Tracer
+from memlens.models.resolve import describe_download
 
 Command = Callable[..., None]
 Decorator = Callable[[Command], Command]
@@ -59,8 +61,8 @@ _MODEL_OPTIONS = (
     ),
 )
 _HARDWARE_OPTIONS = (
-    click.option("--device", type=click.Choice(DEVICES), help="Where models run."),
-    click.option("--precision", type=click.Choice(PRECISIONS), help="Their arithmetic."),
+    click.option("--device", type=click.Choice(get_args(Device)), help="Where models run."),
+    click.option("--precision", type=click.Choice(get_args(Precision)), help="Their arithmetic."),
     click.option("--threads", type=int, metavar="N", help="Use at most N cores."),
 )
 _REGENERATION_OPTIONS = (
@@ -126,8 +128,9 @@ def announce_download(rows: list[Row]) -> None:
     tell(f"Downloading {' and '.join(map(describe_download, rows))}.")
 
 
-def regenerator(analyzer: Analyzer, settings: Settings, progress: Progress) -> Regenerator:
-    return Regenerator(analyzer.pair, analyzer.writer, settings, announce_download, progress)
+def pipeline(settings: Settings, tracer: Tracer, flags: Mapping[str, Any]) -> Pipeline:
+    regenerates = bool(flags["regenerate"] or flags["execute"] or flags["judge"])
+    return Pipeline(Resources(settings, announce_download, tracer, regenerates))
 
 
 def require_writable(output: Path | None) -> None:
@@ -150,14 +153,13 @@ def require_outputs(data: Sequence[Path], *outputs: Path | None) -> None:
 
 
 @contextmanager
-def analyzing(
+def running(
     settings: Settings, flags: Mapping[str, Any], urgency: Urgency = Urgency.BACKGROUND
-) -> Iterator[tuple[Analyzer, Progress]]:
-    address = flags.get("ray")
-    if address is None:
-        host = Host(settings.threads, urgency)
-    else:
-        host = Cluster(address, settings.device, settings.threads)
-    with closing(host), showing_progress() as progress:
+) -> Iterator[tuple[Tracer, Progress]]:
+    """Open the models, on this machine or on the cluster that --ray names."""
+    backend: Backend = LocalHost(settings.threads, urgency)
+    if flags.get("ray") is not None:
+        backend = Cluster(flags["ray"], settings.device, settings.threads)
+    with closing(backend), showing_progress() as progress:
         cache = not flags.get("no_cache")
-        yield Analyzer(settings, host, announce_download, progress, cache=cache), progress
+        yield open_models(settings, backend, announce_download, progress, cache=cache), progress

@@ -5,9 +5,10 @@ from typing import Any
 
 import click
 
+from memlens.base.wording import visible
 from memlens.cli import options
 from memlens.cli.terminal import console
-from memlens.report.wording import visible
+from memlens.detectors.membership.scoring import MembershipScorer
 
 
 @click.command()
@@ -21,14 +22,14 @@ def probe(data: Path, sample: int, **flags: Any) -> None:
     DATA is as for `memlens evaluate`. The probe belongs to this revision of the target.
     """
     # scikit-learn takes a second or two to import.
-    from memlens.evaluation.dataset import read_dataset
-    from memlens.evaluation.probe_trial import fit_probe
-    from memlens.membership.probes import save_probe
+    from memlens.detectors.membership.probes import save_probe
     from memlens.report.evaluation import overview
+    from memlens.studies.evaluation.dataset import read_dataset
+    from memlens.studies.evaluation.probe_trial import fit_probe
 
     settings, dataset = options.settings_for(Path(), flags), read_dataset(data)
-    with options.analyzing(settings, flags) as (analyzer, progress):
-        trial = fit_probe(dataset, analyzer, sample, progress)
+    with options.running(settings, flags) as (tracer, progress):
+        trial = fit_probe(dataset, MembershipScorer(tracer), sample, progress)
     path, backup = save_probe(trial.probe)
 
     terminal = console()

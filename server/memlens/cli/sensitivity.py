@@ -8,8 +8,8 @@ import click
 
 from memlens.cli import options
 from memlens.cli.terminal import deliver, showing_progress, tell
-from memlens.model.catalog import anchored
-from memlens.model.client import Host
+from memlens.config.catalog import anchored
+from memlens.inference.client import LocalHost
 
 
 @click.command()
@@ -60,17 +60,17 @@ def sensitivity(
     """
     # scipy takes a second to import.
     from memlens.report.sensitivity import sensitivity_json, sensitivity_text, warnings
-    from memlens.sensitivity.comparison import compare
-    from memlens.sensitivity.measures import Plan
-    from memlens.sensitivity.study import Study
-    from memlens.sensitivity.tasks import read_tasks
+    from memlens.studies.sensitivity.comparison import compare
+    from memlens.studies.sensitivity.measures import Plan
+    from memlens.studies.sensitivity.study import Study
+    from memlens.studies.sensitivity.tasks import read_tasks
 
     settings = options.settings_for(Path(), flags)
     options.require_outputs(paths, output, plot)
     data = {str(path): read_tasks(path) for path in paths}
     plan = Plan(flags["sample"], settings.execute, flags["seed"])
     helpers = [anchored(flags[name], Path.cwd()) for name in ("paraphraser", "embedder")]
-    with closing(Host(settings.threads)) as host, showing_progress() as progress:
+    with closing(LocalHost(settings.threads)) as host, showing_progress() as progress:
         study = Study(
             settings,
             host,

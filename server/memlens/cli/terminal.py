@@ -12,9 +12,9 @@ import click
 from rich import progress as bars
 from rich.console import Console, RenderableType
 
-from memlens.progress import Progress
-from memlens.report.wording import visible
-from memlens.storage import write_atomically
+from memlens.base.progress import Progress
+from memlens.base.storage import write_atomically
+from memlens.base.wording import visible
 
 _LOG_SECONDS = 20
 _WHOLE_LINES = 100_000

@@ -2,22 +2,25 @@
 
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import asdict, dataclass, field, replace
-from pathlib import Path
+from operator import itemgetter
 from typing import Any
 
 from lsprotocol import types
 
+from memlens.analysis.audit import Audit
+from memlens.analysis.verdicts import Verdict
+from memlens.analysis.workspace import skips
+from memlens.base.storage import file_stamp
+from memlens.detectors.membership.significance import MembershipTest
+from memlens.findings.finding import Finding
 from memlens.lsp import to_proto
-from memlens.lsp.documents import Document, Documents
+from memlens.lsp.documents import Documents, OpenDocument
 from memlens.lsp.editor import Editor
 from memlens.lsp.uris import file_key, path_of
 from memlens.source.discovery import Skipped
-from memlens.storage import file_stamp
-from memlens.syntax.outline import Outline, still_holds
-from memlens.verdicts import MEMBERSHIP, Finding, Verdict, one_in
-from memlens.workspace import skips
+from memlens.syntax.outline import Document, Outline, still_holds
 
-Verdicts = Callable[[Outline, Path | None], list[Verdict]]
+Verdicts = Callable[[Document], list[Verdict]]
 
 
 @dataclass
@@ -26,14 +29,10 @@ class _File:
     outlines: Sequence[Outline]
     stamp: object = None
     is_current: bool = True
-    scored: list[Verdict] = field(default_factory=list)
-    rows: list[dict[str, Any]] = field(default_factory=list)
+    verdicts: list[Verdict] = field(default_factory=list)
+    rows: list[tuple[tuple[object, ...], dict[str, Any]]] = field(default_factory=list)
     skipped: list[Skipped] = field(default_factory=list)
     shown: list[types.Diagnostic] = field(default_factory=list)
-
-
-def _rank(row: dict[str, Any]) -> tuple[bool, bool, float]:
-    return row["code"] == MEMBERSHIP, row["severity"] == "note", -(row["score"] or 0)
 
 
 class Audited:
@@ -68,10 +67,6 @@ class Audited:
     def keys(self) -> list[str]:
         return list(self._files)
 
-    @property
-    def verdicts(self) -> list[Verdict]:
-        return [verdict for file in self._files.values() for verdict in file.scored]
-
     def with_findings(self) -> list[str]:
         return [key for key, file in self._files.items() if file.rows]
 
@@ -104,36 +99,41 @@ class Audited:
             if file := self._files.get(key):
                 self._update(file, self._documents.of_file(key))
 
-    def _update(self, file: _File, documents: list[Document]) -> None:
+    def _update(self, file: _File, documents: list[OpenDocument]) -> None:
         encoding, path = self._editor.encoding, path_of(file.uri)
         parts = [(d.uri, d.outline, self._cell(d)) for d in documents]
         parts = parts or [(file.uri, outline, outline.cell) for outline in file.outlines]
         is_current = file.is_current or bool(documents)
-        before = len(file.scored), file.rows, file.skipped
-        file.scored, file.rows, file.skipped, shown = [], [], [], []
+        before = len(file.verdicts), file.rows, file.skipped
+        file.verdicts, file.rows, file.skipped, shown = [], [], [], []
         for uri, outline, cell in parts:
-            verdicts = self._verdicts(outline, path)
-            file.scored += [verdict for verdict in verdicts if verdict.score is not None]
+            verdicts = self._verdicts(Document(path, outline))
+            file.verdicts += verdicts
             file.skipped += skips(str(path or file.uri), outline)
             place = {"uri": uri, "file": file.uri, "cell": cell, "outOfDate": not is_current}
-            file.rows += [place | self._row(outline, v, f) for v in verdicts for f in v.findings]
+            file.rows += [
+                (v.strength, place | self._row(outline, v, f)) for v in verdicts for f in v.findings
+            ]
             if is_current and not documents:
                 shown += to_proto.diagnostics(outline, verdicts, encoding)
         self._show(file, shown)
-        if before != (len(file.scored), file.rows, file.skipped):
+        if before != (len(file.verdicts), file.rows, file.skipped):
             self._changed()
 
     def _row(self, outline: Outline, verdict: Verdict, finding: Finding) -> dict[str, Any]:
-        rarity = f"1 in {one_in(verdict.p_value or 1)}"
-        return asdict(finding) | {
-            "name": verdict.function.name,
-            "range": to_proto.span(outline, *verdict.function.name_span, self._editor.encoding),
+        return {
+            "code": finding.code,
+            "severity": finding.severity,
+            "message": finding.words.message,
+            "name": verdict.region.name,
+            "range": to_proto.span(outline, *verdict.region.name_span, self._editor.encoding),
             "score": verdict.score,
             "pValue": verdict.p_value,
-            "brief": rarity if finding.code == MEMBERSHIP else finding.certainty or finding.code,
+            "brief": finding.words.tag,
+            **finding.words.fields,
         }
 
-    def _cell(self, document: Document) -> int | None:
+    def _cell(self, document: OpenDocument) -> int | None:
         order = self._documents.cell_order(document.notebook) if document.notebook else []
         return order.index(document.uri) + 1 if document.uri in order else None
 
@@ -146,19 +146,27 @@ class Audited:
         self._show(self._files.pop(key), [])
         self._changed()
 
-    def report(self) -> dict[str, Any]:
+    def report(self, test: MembershipTest | None) -> dict[str, Any]:
         files = self._files.values()
-        rows = sorted((row for file in files for row in file.rows), key=_rank)
+        rows = sorted((row for file in files for row in file.rows), key=itemgetter(0), reverse=True)
         skipped = self.skipped_folders + [item for file in files for item in file.skipped]
+        verdicts = [verdict for file in files for verdict in file.verdicts]
+        audit = Audit(test, verdicts, skipped) if test else None
+        # Half an audit is no sample of a workspace: it is the first folders.
+        whole = audit.project if audit and self.state == "done" else None
         return {
             "state": self.state,
-            "scored": sum(len(file.scored) for file in files),
-            "flagged": len(rows),
+            "scored": audit.scored if audit else 0,
+            "flagged": audit.count("flagged") if audit else 0,
+            "expectedByChance": audit.test.expected_by_chance(audit.scored) if audit else 0,
+            "headline": audit.headline if audit else "",
+            "limits": audit.blind_spots if audit else "",
+            "workspace": whole
+            and {"verdict": whole.verdict, "pValue": whole.p_value, "message": whole.sentence},
             "changedFiles": sum(
                 not file.is_current and not self._documents.of_file(key)
                 for key, file in self._files.items()
             ),
-            "languages": sorted({o.language.name for f in files for o in f.outlines if o.language}),
-            "findings": rows,
+            "findings": [row for _, row in rows],
             "skipped": [asdict(item) for item in skipped],
         }

@@ -1,27 +1,32 @@
 """workspace/executeCommand"""
 
 import asyncio
+from collections.abc import Sequence
+from dataclasses import replace
 from functools import partial
-from typing import Any
+from typing import Any, TypeVar
 
 from lsprotocol import types
 
-from memlens import baseline
-from memlens.errors import Interrupted, MemlensError
+from memlens.analysis.leads import Ages
+from memlens.analysis.verdicts import too_short
+from memlens.base.errors import Interrupted, MemlensError
+from memlens.findings import baseline
+from memlens.findings.finding import Place
+from memlens.findings.regeneration import conclusion, evidence_lines
+from memlens.findings.rules import CAVEAT, MEMBERSHIP
 from memlens.lsp import to_proto
-from memlens.lsp.documents import Document
+from memlens.lsp.documents import OpenDocument
 from memlens.lsp.reads import evidence
 from memlens.lsp.scheduler import Priority
 from memlens.lsp.session import Session
 from memlens.lsp.tasks import in_thread
 from memlens.lsp.workspace_audit import audit_workspace
-from memlens.next_steps import Ages
 from memlens.report import renaming
 from memlens.report.markdown import explanation, under_other_names
-from memlens.report.regeneration import conclusion, evidence_lines
 from memlens.syntax.functions import Function
 from memlens.syntax.outline import still_holds
-from memlens.verdicts import CAVEAT, MEMBERSHIP, too_short
+from memlens.syntax.regions import Region
 
 NAMES = [
     to_proto.AUDIT,
@@ -35,6 +40,7 @@ NAMES = [
 ]
 # For clients that can offer choices but cannot ask for text.
 _REASONS = ["Our own code", "Third-party code, attributed", "Common idiom"]
+R = TypeVar("R", bound=Region)
 
 
 class Commands:
@@ -90,17 +96,19 @@ class Commands:
         return report
 
     async def _accept(self, argument: dict[str, Any]) -> dict[str, Any] | None:
-        document, function = self._function(argument)
+        document, code = self._document(argument), str(argument.get("code", MEMBERSHIP))
+        verdicts = self._session.verdicts(document.source)
+        flagged = [v.region for v in verdicts if any(f.code == code for f in v.findings)]
+        region = _addressed(argument, [*flagged, *document.outline.functions])
         source, editor = document.path, self._session.editor
         if source is None:
             raise MemlensError("Save the file first: a baseline belongs to a folder.")
-        question = f"Why is {function.name} acceptable?"
+        question = f"Why is {region.name} acceptable?"
         reason = argument.get("reason") or await editor.ask(question, _REASONS, unable="Reviewed")
         if not reason:
             return None
-        folder = next((f for f in editor.folders if source.is_relative_to(f)), None)
-        code = str(argument.get("code", MEMBERSHIP))
-        path = baseline.accept(source, folder, function, code, str(reason))
+        place = Place.of(document.source, region)
+        (path,) = baseline.accept([(place, code)], str(reason), editor.folders)
         self._session.reread_baselines()
         return {"path": str(path)}
 
@@ -109,28 +117,27 @@ class Commands:
         found = await evidence(self._session, document, function, function.start)
         if isinstance(found, str):
             raise MemlensError(found)
-        judge, verdict, tokens = found
+        test, verdict = found
         if not self._session.editor.is_ours:
             self._session.editor.tell(f"{verdict.summary} {CAVEAT}")
-        age, path = None, document.path
+        path = document.path
         # Git knows the lines of the saved file.
         if path and not document.notebook and still_holds(path, [document.outline]):
-            age = await in_thread(lambda: Ages(judge.pair.target.cutoff).of(path, None, function))
-        return {"name": function.name, "markdown": explanation(judge, verdict, tokens, age)}
+            age = await in_thread(partial(Ages(test.models.target.cutoff).of, verdict.place))
+            verdict = replace(verdict, age=age)
+        return {"name": function.name, "markdown": explanation(test, verdict)}
 
     async def _sensitivity(self, argument: dict[str, Any]) -> dict[str, Any]:
         (_, function), session = self._function(argument), self._session
         if not function.is_scorable:
             reason = function.skip_reason
-            raise MemlensError(
-                f"This function {reason}." if reason else too_short(function).summary
-            )
+            raise MemlensError(f"This function {reason}." if reason else too_short(function))
         runtime = session.runtime
         async with session.editor.activity("memlens renaming"):
-            await session.until(lambda: (runtime.scheduler and runtime.judge) or runtime.problem)
-            if not (scheduler := runtime.scheduler) or not (judge := runtime.judge):
+            await session.until(lambda: (runtime.scheduler and runtime.test) or runtime.problem)
+            if not (scheduler := runtime.scheduler) or not (test := runtime.test):
                 raise MemlensError(runtime.problem)
-            work = partial(scheduler.analyzer.rename, function.snippet, judge)
+            work = partial(scheduler.scorer.rename, function.snippet, test)
             try:
                 levels = await scheduler.in_background(work, Priority.REQUEST)
             except Interrupted:
@@ -138,18 +145,18 @@ class Commands:
         if len(levels) < 2:
             raise MemlensError(renaming.NO_NAMES)
         if not session.editor.is_ours:
-            steps = ", ".join(f"{row[1]} with {row[0]}" for row in renaming.rows(judge, levels))
+            steps = ", ".join(f"{row[1]} with {row[0]}" for row in renaming.rows(test, levels))
             session.editor.tell(
-                f"Score by names changed: {steps}. {renaming.reading(judge, levels)}"
+                f"Score by names changed: {steps}. {renaming.reading(test, levels)}"
             )
-        return {"name": function.name, "markdown": under_other_names(judge, function.name, levels)}
+        return {"name": function.name, "markdown": under_other_names(test, function.name, levels)}
 
     async def _regenerate(self, argument: dict[str, Any]) -> dict[str, Any]:
         (document, function), session = self._function(argument), self._session
-        source, runtime = document.text, session.runtime
+        source, runtime = document.source, session.runtime
         async with session.editor.activity("memlens regeneration"):
             await session.until(lambda: runtime.scheduler or runtime.problem)
-            (result,) = await session.regenerations.check([function], source, Priority.REQUEST)
+            (result,) = await session.regenerations.check(source, [function], Priority.REQUEST)
         title = runtime.status()["model"] or "The model"
         summary = conclusion(title, result)
         if result.best is None:
@@ -165,14 +172,21 @@ class Commands:
             "regenerated": result.best.text,
         }
 
-    def _function(self, argument: dict[str, Any]) -> tuple[Document, Function]:
-        document = self._session.documents.get(str(argument.get("uri")))
-        if document is None:
-            raise MemlensError("This command needs the `uri` of an open document.")
-        for function in document.outline.functions:
-            is_on_line = argument.get("line") in range(function.start_line - 1, function.end_line)
-            if is_on_line or function.fingerprint == argument.get("fingerprint"):
-                return document, function
-        if "line" in argument:
-            raise MemlensError("There is no function on this line.")
-        raise MemlensError("That function has changed, and will be checked again.")
+    def _function(self, argument: dict[str, Any]) -> tuple[OpenDocument, Function]:
+        document = self._document(argument)
+        return document, _addressed(argument, document.outline.functions)
+
+    def _document(self, argument: dict[str, Any]) -> OpenDocument:
+        if document := self._session.documents.get(str(argument.get("uri"))):
+            return document
+        raise MemlensError("This command needs the `uri` of an open document.")
+
+
+def _addressed(argument: dict[str, Any], regions: Sequence[R]) -> R:
+    for region in regions:
+        is_on_line = argument.get("line") in range(region.start_line - 1, region.end_line)
+        if is_on_line or region.fingerprint == argument.get("fingerprint"):
+            return region
+    if "line" in argument:
+        raise MemlensError("There is no function on this line.")
+    raise MemlensError("That function has changed, and will be checked again.")

@@ -7,16 +7,16 @@ from urllib.parse import unquote, urlsplit
 
 from lsprotocol import types
 
+from memlens.base.sequences import common_prefix
 from memlens.lsp.uris import canonical, file_key, path_of
 from memlens.source.decoding import normalize
 from memlens.source.lines import Encoding, LineIndex
-from memlens.syntax.outline import Outline, Outliner
-from memlens.syntax.parsing import common_prefix
+from memlens.syntax.outline import Document, Outline, Outliner
 
 DEBOUNCE_SECONDS = 0.3
 
 
-class Document:
+class OpenDocument:
     def __init__(self, item: types.TextDocumentItem, notebook: str | None = None) -> None:
         self.uri, self.version, self.text = item.uri, item.version, normalize(item.text)
         self.notebook = notebook
@@ -35,6 +35,10 @@ class Document:
         if self._outline is None:
             self._outline = self._outliner.outline(self.text)
         return self._outline
+
+    @property
+    def source(self) -> Document:
+        return Document(self.path, self.outline)
 
     def save(self) -> set[str]:
         """The digests of the functions that have changed since the last save."""
@@ -66,23 +70,23 @@ class Document:
 
 class Documents:
     def __init__(self) -> None:
-        self._open: dict[str, Document] = {}
+        self._open: dict[str, OpenDocument] = {}
         self._cell_order: dict[str, list[str]] = {}
 
-    def __iter__(self) -> Iterator[Document]:
+    def __iter__(self) -> Iterator[OpenDocument]:
         return iter(list(self._open.values()))
 
-    def get(self, uri: str) -> Document | None:
+    def get(self, uri: str) -> OpenDocument | None:
         return self._open.get(canonical(uri))
 
-    def open(self, item: types.TextDocumentItem, notebook: str | None = None) -> Document:
-        document = self._open[canonical(item.uri)] = Document(item, notebook)
+    def open(self, item: types.TextDocumentItem, notebook: str | None = None) -> OpenDocument:
+        document = self._open[canonical(item.uri)] = OpenDocument(item, notebook)
         return document
 
-    def close(self, uri: str) -> Document | None:
+    def close(self, uri: str) -> OpenDocument | None:
         return self._open.pop(canonical(uri), None)
 
-    def of_file(self, file: str) -> list[Document]:
+    def of_file(self, file: str) -> list[OpenDocument]:
         """A notebook's cells in their order, or else the one document that shows this file."""
         if file in self._cell_order:
             return [cell for uri in self._cell_order[file] if (cell := self.get(uri))]

@@ -11,8 +11,8 @@ from lsprotocol import types
 from pygls.exceptions import JsonRpcException
 from pygls.lsp.server import LanguageServer
 
+from memlens.base.progress import Progress, silent
 from memlens.lsp.uris import path_of
-from memlens.progress import Progress, silent
 from memlens.source.lines import Encoding
 
 _TOKEN_SECONDS = 2

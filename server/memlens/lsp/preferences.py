@@ -1,12 +1,13 @@
 """Settings as an editor gives them, on top of the server's flags and the settings files."""
 
 import logging
-from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from memlens.settings import FILENAME, NAMES, Settings, load_settings, project_file
-from memlens.storage import config_dir
+from msgspec.structs import replace
+
+from memlens.base.storage import config_dir
+from memlens.config.settings import FILENAME, NAMES, Settings, load_settings, project_file
 
 _log = logging.getLogger(__name__)
 

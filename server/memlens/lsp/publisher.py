@@ -2,7 +2,7 @@
 
 from lsprotocol import types
 
-from memlens.lsp.documents import Document
+from memlens.lsp.documents import OpenDocument
 from memlens.lsp.editor import Editor
 from memlens.lsp.tasks import Soon
 
@@ -10,13 +10,15 @@ from memlens.lsp.tasks import Soon
 class Publisher:
     def __init__(self, editor: Editor) -> None:
         self._editor = editor
-        self._shown: dict[Document, list[types.Diagnostic]] = {}
-        self._finished: dict[Document, int] = {}
-        self._pulled: set[Document] = set()
+        self._shown: dict[OpenDocument, list[types.Diagnostic]] = {}
+        self._finished: dict[OpenDocument, int] = {}
+        self._pulled: set[OpenDocument] = set()
         self._refresh_diagnostics = Soon(editor.refresh_diagnostics)
         self._refresh_lenses = Soon(editor.refresh_lenses)
 
-    def show(self, document: Document, diagnostics: list[types.Diagnostic], *, final: bool) -> None:
+    def show(
+        self, document: OpenDocument, diagnostics: list[types.Diagnostic], *, final: bool
+    ) -> None:
         """Each version ends with one message, even an empty one; before that only news is sent."""
         is_news = diagnostics != self._shown.get(document, [])
         if is_news:
@@ -30,18 +32,18 @@ class Publisher:
         if final:
             self._finished[document] = document.version
 
-    def hand_over(self, document: Document) -> None:
+    def hand_over(self, document: OpenDocument) -> None:
         """The client pulls this document's diagnostics, and would show pushed ones twice."""
         if document not in self._pulled and self._shown.get(document):
             self._editor.publish(document.uri, [], document.version)
         self._pulled.add(document)
 
-    def answered(self, document: Document, diagnostics: list[types.Diagnostic]) -> None:
+    def answered(self, document: OpenDocument, diagnostics: list[types.Diagnostic]) -> None:
         if diagnostics != self._shown.get(document, []):
             self._refresh_lenses()
         self._shown[document] = diagnostics
 
-    def forget(self, document: Document) -> None:
+    def forget(self, document: OpenDocument) -> None:
         if document not in self._pulled:
             self._editor.publish(document.uri, [], None)
         self._shown.pop(document, None)

@@ -3,28 +3,30 @@
 import asyncio
 import contextlib
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any
 
 from lsprotocol import types
 
+from memlens.analysis.verdicts import Verdict, too_short
+from memlens.base.wording import visible
+from memlens.detectors.membership.significance import MembershipTest
+from memlens.detectors.membership.tokens import Token
 from memlens.lsp import to_proto
-from memlens.lsp.documents import Document
+from memlens.lsp.documents import OpenDocument
 from memlens.lsp.session import Session
-from memlens.membership.tokens import Token
 from memlens.report import markdown
-from memlens.report.wording import visible
 from memlens.syntax.functions import Function
-from memlens.verdicts import Judge, Verdict, too_short
 
 _PATIENCE_SECONDS = 5
 
 
 async def evidence(
-    session: Session, document: Document, function: Function, offset: int
-) -> tuple[Judge, Verdict, Sequence[Token]] | str:
+    session: Session, document: OpenDocument, function: Function, offset: int
+) -> tuple[MembershipTest, Verdict] | str:
     """A function's results, scored ahead of others if need be, or else why there are none."""
     if function.is_too_short:
-        return too_short(function).summary
+        return too_short(function)
     if function.skip_reason:
         return f"Skipped: this function {function.skip_reason}."
     runtime = session.runtime
@@ -38,9 +40,11 @@ async def evidence(
         with contextlib.suppress(TimeoutError):
             ready = session.until(lambda: tokens() or runtime.problem)
             await asyncio.wait_for(ready, _PATIENCE_SECONDS)
-    verdict, found = session.verdict(function, document.text, document.path), tokens()
-    if runtime.judge and verdict and found:
-        return runtime.judge, verdict, found
+    verdict = next(
+        (v for v in session.verdicts(document.source.only(function)) if v.function), None
+    )
+    if runtime.test and verdict and (found := tokens()):
+        return runtime.test, replace(verdict, tokens=found)
     return f"Not scored yet. {runtime.status()['message']}"
 
 
@@ -58,9 +62,9 @@ async def hover(session: Session, params: types.HoverParams) -> types.Hover | No
     if isinstance(found, str):
         words = markdown.escape if editor.reads_markdown else visible
         return types.Hover(types.MarkupContent(kind, words(f"memlens: {found}")))
-    judge, verdict, tokens = found
+    (test, verdict), tokens = found, found[1].tokens
     token = next((token for token in tokens if function.start + token.end > offset), tokens[-1])
-    text = markdown.hover(judge, verdict, token, markdown=editor.reads_markdown)
+    text = markdown.hover(test, verdict, token, markdown=editor.reads_markdown)
     where = to_proto.span(
         outline, function.start + token.start, function.start + token.end, editor.encoding
     )
@@ -84,11 +88,12 @@ async def pull_diagnostics(
     return types.RelatedFullDocumentDiagnosticReport(diagnostics)
 
 
-def code_lenses(session: Session, params: types.CodeLensParams) -> list[types.CodeLens]:
+async def code_lenses(session: Session, params: types.CodeLensParams) -> list[types.CodeLens]:
     document = session.documents.get(params.text_document.uri)
     if document is None:
         return []
-    verdicts = session.verdicts(document.outline, document.path)
+    await session.until(lambda: session.is_examined(document))
+    verdicts = session.verdicts(document.source)
     return list(to_proto.lenses(document.uri, document.outline, verdicts, session.editor.encoding))
 
 
@@ -101,15 +106,16 @@ def code_actions(session: Session, params: types.CodeActionParams) -> list[types
     # Offered unasked on every function, these would put a light bulb everywhere.
     was_asked = params.context.trigger_kind != types.CodeActionTriggerKind.Automatic
     actions: list[types.CodeAction] = []
+    at_hand = [
+        v
+        for v in session.verdicts(document.source)
+        if v.findings and outline.lines.line_of(v.region.name_span[0]) in lines
+    ]
+    for verdict in at_hand:
+        actions += to_proto.actions(uri, outline, verdict, encoding, has_path=bool(document.path))
     for function in outline.functions:
-        is_on_name = outline.lines.line_of(function.name_span[0]) in lines
-        verdict = session.verdict(function, document.text, document.path) if is_on_name else None
-        if verdict:
-            actions += to_proto.actions(
-                uri, outline, verdict, encoding, has_path=bool(document.path)
-            )
         is_inside = function.start_line <= lines.start + 1 <= function.end_line
-        if (was_asked and is_inside) or (verdict and verdict.findings):
+        if (was_asked and is_inside) or any(verdict.function is function for verdict in at_hand):
             actions += to_proto.second_opinions(uri, function)
     return actions
 

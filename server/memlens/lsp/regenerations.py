@@ -7,24 +7,21 @@ from typing import Any, TypeVar
 
 from lsprotocol import types
 
-from memlens.errors import Interrupted, MemlensError
-from memlens.functional.execution.programs import surroundings
-from memlens.functional.prompts import Subject, subject_of
-from memlens.functional.records import Regeneration
-from memlens.lsp.documents import Document
+from memlens.base.errors import Interrupted, MemlensError
+from memlens.base.progress import Progress, silent
+from memlens.findings.regeneration import Regeneration
+from memlens.inference.messages import Prompt, Written
+from memlens.inference.trace import Trace
+from memlens.inference.writing import Writer
+from memlens.lsp.documents import OpenDocument
 from memlens.lsp.runtime import Runtime
 from memlens.lsp.scheduler import Priority, Scheduler
 from memlens.lsp.tasks import spawn
-from memlens.model.catalog import Row
-from memlens.model.resolve import Model, describe_download
-from memlens.model.trace import Trace
-from memlens.model.writing import Prompt, Written
-from memlens.progress import Progress, silent
-from memlens.regeneration import Regenerator
+from memlens.models.resolve import Model
 from memlens.syntax.functions import Function
+from memlens.syntax.outline import Document
 
 T = TypeVar("T")
-_Known = dict[str, tuple[Regeneration, list[str]]]
 
 # A check waits for the scheduler, so it must not hold one of the threads that the scheduler uses.
 _threads = ThreadPoolExecutor(thread_name_prefix="regeneration")
@@ -35,7 +32,7 @@ class _Queued:
 
     def __init__(self, scheduler: Scheduler, priority: Priority) -> None:
         self._scheduler, self._priority = scheduler, priority
-        self._writer, self._loop = scheduler.analyzer.writer, asyncio.get_running_loop()
+        self._writer, self._loop = Writer(scheduler.scorer.tracer), asyncio.get_running_loop()
         self._pending: Future[Any] | None = None
         self._is_cancelled = False
 
@@ -58,66 +55,29 @@ class _Queued:
         return turn.result()
 
 
-def _no_download(rows: list[Row]) -> None:
-    raise MemlensError(
-        f"The judge, {describe_download(rows[0])}, is not on this machine. "
-        "Run `memlens audit --regenerate` with it once, to download it."
-    )
-
-
-def _ran_with(result: Regeneration, function: Function, source: str) -> list[str]:
-    was_run = any(attempt.execution for attempt in result.attempts)
-    subject = subject_of(function, source) if was_run else None
-    return surroundings(subject) if isinstance(subject, Subject) else []
-
-
 class Regenerations:
     def __init__(self, runtime: Runtime, changed: Callable[[], None]) -> None:
         self._runtime, self._changed = runtime, changed
-        self._results: dict[object, _Known] = {}
         self._one_save_at_a_time = asyncio.Lock()
 
-    def get(self, function: Function, source: str) -> Regeneration | None:
-        """None also where it was run with constants or helpers that have changed since."""
-        result, ran_with = self._known.get(function.digest, (None, []))
-        return result if result and ran_with == _ran_with(result, function, source) else None
-
-    @property
-    def _known(self) -> _Known:
-        """By a function's digest, for the models and settings now in use."""
-        scheduler, settings = self._runtime.scheduler, self._runtime.settings
-        if not scheduler or not settings:
-            return {}
-        key = (
-            scheduler.analyzer.pair.identities,
-            settings.execute,
-            settings.judge,
-            settings.judge_url,
-        )
-        return self._results.setdefault(key, {})
-
     async def check(
-        self, functions: Sequence[Function], source: str, priority: Priority
+        self, document: Document, functions: Sequence[Function], priority: Priority
     ) -> list[Regeneration]:
-        scheduler, settings, results = self._runtime.scheduler, self._runtime.settings, self._known
-        if not scheduler or not settings:
+        scheduler, detector = self._runtime.scheduler, self._runtime.pipeline.regeneration
+        if not scheduler or not detector:
             raise MemlensError(self._runtime.status()["message"])
-        pair, models = scheduler.analyzer.pair, _Queued(scheduler, priority)
-        jobs = [(function, source) for function in functions]
+        writer, jobs = _Queued(scheduler, priority), [(document, f) for f in functions]
         try:
-            checked = await asyncio.get_running_loop().run_in_executor(
-                _threads, lambda: Regenerator(pair, models, settings, _no_download).check(jobs)
-            )
+            loop = asyncio.get_running_loop()
+            checked = await loop.run_in_executor(_threads, detector.check, jobs, writer, silent)
         except Interrupted:
             raise MemlensError("The model or method changed, so regeneration stopped.") from None
         finally:
-            models.cancel()
-        for function, result in zip(functions, checked, strict=True):
-            results[function.digest] = result, _ran_with(result, function, source)
+            writer.cancel()
         self._changed()
         return checked
 
-    def saved(self, document: Document) -> None:
+    def saved(self, document: OpenDocument) -> None:
         changed = document.save()
         if self._runs_on_save:
             spawn(self._check_saved(document, changed))
@@ -127,20 +87,22 @@ class Regenerations:
         scheduler, settings = self._runtime.scheduler, self._runtime.settings
         if not scheduler or not settings or settings.regenerate_on_save == "never":
             return False
-        is_on_gpu = not (scheduler.analyzer.tracer.mode or "cpu").startswith("cpu")
+        is_on_gpu = not (scheduler.scorer.tracer.mode or "cpu").startswith("cpu")
         return is_on_gpu or settings.regenerate_on_save == "always"
 
-    async def _check_saved(self, document: Document, changed: set[str]) -> None:
+    async def _check_saved(self, document: OpenDocument, changed: set[str]) -> None:
         async with self._one_save_at_a_time:
-            outline, scheduler = document.outline, self._runtime.scheduler  # later edits drop out
-            due = changed | self._known.keys()
-            functions = [
-                f for f in outline.functions if f.digest in due and not self.get(f, outline.text)
-            ]
-            if not functions:
+            source, scheduler = document.source, self._runtime.scheduler  # later edits drop out
+            if not (detector := self._runtime.pipeline.regeneration):
                 return
+            due = (
+                f
+                for f in source.outline.functions
+                if f.digest in changed or detector.was_checked(f)
+            )
             try:
-                await self.check(functions, outline.text, Priority.SAVE)
+                if functions := [f for f in due if not detector.result(source, f)]:
+                    await self.check(source, functions, Priority.SAVE)
             except MemlensError as error:
                 if scheduler and self._runtime.scheduler is scheduler:
                     self._runtime.tell_once(str(error), types.MessageType.Error)

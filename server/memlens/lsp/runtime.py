@@ -3,27 +3,28 @@
 import asyncio
 import logging
 import threading
-from collections.abc import Callable
+from collections.abc import Callable, Hashable
 from contextlib import closing
 from typing import Any
 
 from lsprotocol import types
 
-from memlens.analysis import Analyzer
-from memlens.errors import Interrupted, MemlensError
+from memlens.analysis.pipeline import Pipeline
+from memlens.analysis.profiles import open_models
+from memlens.base.errors import Interrupted, MemlensError
+from memlens.config.catalog import Row
+from memlens.config.settings import Settings
+from memlens.detectors.membership.significance import MembershipTest
+from memlens.detectors.protocol import Resources
+from memlens.inference.client import LocalHost
+from memlens.inference.messages import Urgency
+from memlens.inference.tracer import ModelChanged, Tracer
 from memlens.lsp.documents import Documents
 from memlens.lsp.editor import Editor
 from memlens.lsp.scheduler import Scheduler
 from memlens.lsp.tasks import in_thread, spawn
-from memlens.membership.methods import DEFAULT
-from memlens.model.catalog import Row
-from memlens.model.client import Host
-from memlens.model.frames import Urgency
-from memlens.model.inventory import NotDownloaded
-from memlens.model.resolve import describe_download
-from memlens.model.tracer import ModelChanged
-from memlens.settings import Settings
-from memlens.verdicts import Judge
+from memlens.models.inventory import NotDownloaded
+from memlens.models.resolve import describe_download
 
 _DOWNLOAD = "Download"
 _log = logging.getLogger(__name__)
@@ -33,21 +34,34 @@ class _Declined(MemlensError):
     """The user knows already, so no error is shown."""
 
 
+def _no_download(rows: list[Row]) -> None:
+    raise MemlensError(
+        f"The judge, {describe_download(rows[0])}, is not on this machine. "
+        "Run `memlens audit --regenerate` with it once, to download it."
+    )
+
+
 class Runtime:
     def __init__(self, editor: Editor, documents: Documents, changed: Callable[[], None]) -> None:
         self.scheduler: Scheduler | None = None
-        self.judge: Judge | None = None
+        self.pipeline = Pipeline(Resources(Settings(), _no_download))
         self._editor, self._documents, self._changed = editor, documents, changed
         self.settings: Settings | None = None
-        self.analyzer: Analyzer | None = None
+        self.tracer: Tracer | None = None
         self._task: asyncio.Task[None] | None = None
         self.may_ask = True  # off for a user who has declined, until they ask for something
         self._is_wanted = self._declined = self.is_paused = False
-        self._host: Host | None = None
+        self._host: LocalHost | None = None
         self._activity = "Starting"
         self._failure: str | None = None  # the models cannot run
         self._misconfigured: str | None = None  # they can, and nothing can be judged
+        self._results: dict[Hashable, Any] = {}
+        self._assembled = asyncio.Event()
         self._told: set[str] = set()
+
+    @property
+    def test(self) -> MembershipTest | None:
+        return self.pipeline.test
 
     @property
     def problem(self) -> str | None:
@@ -58,17 +72,16 @@ class Runtime:
         try:
             previous, self.settings = self.settings, load()
         except MemlensError as error:
-            self.judge, self._misconfigured = None, str(error)
-            self.tell_once(str(error), types.MessageType.Error)
+            self._refuse(error)
             self._changed()
             return
         self._misconfigured = None
         if previous is None or previous.model_choice != self.settings.model_choice:
             self.restart()
-        elif self.analyzer:
-            self._make_judge(self.analyzer, self.settings)
         elif self._failure and not self._declined and previous.method != self.settings.method:
             self.restart()  # the failure may have been that method's
+        else:
+            self._assemble()
         self._apply_limits()
         self._changed()
 
@@ -80,7 +93,7 @@ class Runtime:
     def _apply_limits(self) -> None:
         if (scheduler := self.scheduler) and self.settings and self._host:
             self._host.threads = self.settings.threads
-            scheduler.analyzer.tracer.store.cap_gb = self.settings.cache_gb
+            scheduler.scorer.tracer.store.cap_gb = self.settings.cache_gb
             scheduler.is_paused = self.is_paused
             scheduler.unload_after = 60 * self.settings.unload_after
             scheduler.reconsider()
@@ -107,49 +120,53 @@ class Runtime:
     def stop(self) -> None:
         if self._task:
             self._task.cancel()
-        self._task = self.analyzer = self.scheduler = self.judge = None
+        self._forget_models()
+
+    def _forget_models(self) -> None:
+        self._task = self.tracer = self.scheduler = None
+        self._results = {}
+        self._assemble()
 
     def status(self) -> dict[str, Any]:
-        tracer = self.scheduler.analyzer.tracer if self.scheduler else None
-        pair = self.scheduler.analyzer.pair if self.scheduler else None
+        tracer = self.tracer
         if self.problem:
             state, message = "failed", self.problem
         elif self.is_paused:
             state, message = "paused", "Paused"
         elif not self._is_wanted:
             state, message = "idle", "Waiting for code to score"
-        elif not (self.scheduler and self.judge and tracer):
+        elif not (self.scheduler and self.test and tracer):
             state, message = "loading", self._activity
         elif self.scheduler.has_unloaded:
             state, message = "idle", "The models are unloaded until there is code to score"
         elif not tracer.is_loaded:
             state, message = "loading", "Loading the models"
-        elif self.judge.stored is None:
-            state, message = "uncalibrated", self.judge.uncalibrated_notice
+        elif self.test.stored is None:
+            state, message = "uncalibrated", self.test.uncalibrated_notice
         elif self.scheduler.is_busy:
             state, message = "busy", "Scoring"
         else:
-            state, message = "ready", f"Flags {self.judge.fpr * 100:g}% of unseen functions"
+            state, message = "ready", f"Flags {self.test.fpr * 100:g}% of unseen functions"
         return {
             "state": state,
             "message": message,
             "declined": self._declined,
-            "model": pair.target.title if pair else None,
+            "model": tracer.models.target.title if tracer else None,
             "device": tracer.mode if tracer else None,
         }
 
     async def _run(self, settings: Settings) -> None:
         try:
-            with closing(Host(settings.threads, Urgency.WAITING)) as host:
+            with closing(LocalHost(settings.threads, Urgency.WAITING)) as host:
                 self._host = host
-                analyzer = self.analyzer = await self._resolve(settings, host)
-                if not self._misconfigured:
-                    self._make_judge(analyzer, self.settings or settings)
+                self.tracer = await self._resolve(settings, host)
+                self._assemble()
                 while True:  # a scheduler's results are one method's, and the models outlive it
-                    method = self.judge.method if self.judge else DEFAULT
-                    self.scheduler = Scheduler(
-                        analyzer, method, host, self._documents, self._changed
-                    )
+                    while not (detector := self.pipeline.membership):
+                        self._changed()
+                        self._assembled.clear()
+                        await self._assembled.wait()
+                    self.scheduler = Scheduler(detector, host, self._documents, self._changed)
                     self._apply_limits()
                     await self.scheduler.run()
         except ModelChanged:
@@ -157,27 +174,37 @@ class Runtime:
         except Exception as error:
             if not isinstance(error, MemlensError):
                 _log.exception("Scoring failed")
-            self._task = self.analyzer = self.scheduler = self.judge = None
+            self._forget_models()
             self._failure = str(error) or repr(error)
             self._declined = isinstance(error, _Declined)
             if not self._declined:
                 self.tell_once(self._failure, types.MessageType.Error)
             self._changed()
 
-    def _make_judge(self, analyzer: Analyzer, settings: Settings) -> None:
+    def _assemble(self) -> None:
+        """Make the pipeline for the settings and models now at hand."""
+        if self._misconfigured or not self.settings:
+            return self._use(Resources(Settings(), _no_download))
         try:
-            self.judge = analyzer.judge(settings.fpr, settings.method)
+            self._use(Resources(self.settings, _no_download, self.tracer, results=self._results))
         except MemlensError as error:
-            self.judge, self._misconfigured = None, str(error)
-            self.tell_once(str(error), types.MessageType.Error)
-            return
-        if self.scheduler and self.scheduler.method != self.judge.method:
+            self._refuse(error)
+
+    def _use(self, resources: Resources) -> None:
+        self.pipeline = Pipeline(resources)
+        self._assembled.set()
+        if self.scheduler and self.test and self.scheduler.method != self.test.method:
             self.scheduler.retire()
             self.scheduler = None
-        if self.judge.stored is None and not self._editor.is_ours:
-            self.tell_once(self.judge.uncalibrated_notice, types.MessageType.Warning)
+        if self.test and self.test.stored is None and not self._editor.is_ours:
+            self.tell_once(self.test.uncalibrated_notice, types.MessageType.Warning)
 
-    async def _resolve(self, settings: Settings, host: Host) -> Analyzer:
+    def _refuse(self, error: MemlensError) -> None:
+        self._misconfigured = str(error)
+        self.tell_once(str(error), types.MessageType.Error)
+        self._assemble()
+
+    async def _resolve(self, settings: Settings, host: LocalHost) -> Tracer:
         approved: list[Row] = []
         while True:
             try:
@@ -196,14 +223,14 @@ class Runtime:
                 approved += absent.rows
 
     async def _resolve_within(
-        self, approved: list[Row], settings: Settings, host: Host
-    ) -> Analyzer:
+        self, approved: list[Row], settings: Settings, host: LocalHost
+    ) -> Tracer:
         def consent(rows: list[Row]) -> None:
             if absent := [row for row in rows if row not in approved]:
                 raise NotDownloaded(absent)
 
         if not approved:
-            return await in_thread(lambda: Analyzer(settings, host, consent))
+            return await in_thread(lambda: open_models(settings, host, consent))
         loop, abandoned = asyncio.get_running_loop(), threading.Event()
         async with self._editor.activity("memlens") as show:
 
@@ -214,7 +241,7 @@ class Runtime:
                 loop.call_soon_threadsafe(self._report, activity, share)
 
             try:
-                return await in_thread(lambda: Analyzer(settings, host, consent, progress))
+                return await in_thread(lambda: open_models(settings, host, consent, progress))
             finally:
                 abandoned.set()
 

@@ -8,15 +8,15 @@ from dataclasses import dataclass
 from enum import IntEnum
 from typing import Any, TypeVar
 
-from memlens.analysis import Analyzer, Evidence
-from memlens.errors import Interrupted, MemlensError
-from memlens.lsp.documents import Document
+from memlens.base.errors import Interrupted, MemlensError
+from memlens.base.sequences import batches
+from memlens.detectors.membership.detector import MembershipDetector
+from memlens.detectors.membership.scoring import Scored
+from memlens.inference.client import LocalHost
+from memlens.inference.messages import Urgency
+from memlens.inference.tracer import ModelChanged
+from memlens.lsp.documents import OpenDocument
 from memlens.lsp.tasks import in_thread
-from memlens.membership.methods import Method
-from memlens.membership.tokens import Token
-from memlens.model.client import Host
-from memlens.model.frames import Urgency
-from memlens.model.tracer import ModelChanged, groups
 from memlens.syntax.functions import Function
 
 T = TypeVar("T")
@@ -35,11 +35,8 @@ class _Errand:
     done: asyncio.Future[Any]
 
 
-def batches(functions: Sequence[Function], characters: int) -> Iterator[list[Function]]:
-    distinct = {function.key: function for function in functions}.values()
-    pending = iter(distinct)
-    for group in groups([function.text for function in distinct], characters):
-        yield [next(pending) for _ in group]
+def requests(functions: Sequence[Function], characters: int) -> Iterator[list[Function]]:
+    return batches({f.key: f for f in functions}.values(), characters, lambda f: len(f.text))
 
 
 class Scheduler:
@@ -47,15 +44,13 @@ class Scheduler:
 
     def __init__(
         self,
-        analyzer: Analyzer,
-        method: Method,
-        host: Host,
-        documents: Iterable[Document],
+        detector: MembershipDetector,
+        host: LocalHost,
+        documents: Iterable[OpenDocument],
         changed: Callable[[], None],
     ) -> None:
-        self.analyzer, self.method = analyzer, method
-        self.scores: dict[str, float | None] = {}
-        self.tokens: dict[str, Sequence[Token]] = {}  # for open documents only
+        self.scorer, self.method = detector.scorer, detector.test.method
+        self.scores, self.tokens = detector.scores.raw, detector.scores.tokens
         self._host, self._documents, self._changed = host, documents, changed
         self._errands: list[_Errand] = []
         self._errand: _Errand | None = None  # the one that has the model
@@ -71,7 +66,7 @@ class Scheduler:
     def is_busy(self) -> bool:
         return bool(self._scoring or self._errand)
 
-    def waiting_in(self, document: Document) -> list[Function]:
+    def waiting_in(self, document: OpenDocument) -> list[Function]:
         """Nearest to the user's attention first."""
         functions = document.outline.functions
         waiting = [f for f in functions if f.is_scorable and f.key not in self.tokens]
@@ -86,7 +81,8 @@ class Scheduler:
         """
         wanted = {function.key for function in self._for_editor()[:1]}
         present = {f.key for d in self._documents for f in d.outline.functions}
-        self.tokens = {key: tokens for key, tokens in self.tokens.items() if key in present}
+        for key in self.tokens.keys() - present:
+            del self.tokens[key]
         is_stale = self._scoring and (self.is_paused or not self._scoring & present)
         if self.is_busy and (is_stale or wanted - self._scoring):
             self._host.interrupt()
@@ -143,7 +139,7 @@ class Scheduler:
                     errand.done.set_exception(Interrupted())
 
     async def _take_a_turn(self) -> None:
-        tracer = self.analyzer.tracer
+        tracer = self.scorer.tracer
         errands = [e for e in self._errands if not e.done.done() and self._may_run(e)]
         if functions := self._for_editor():
             await self._score(functions)
@@ -169,7 +165,7 @@ class Scheduler:
         try:
             await asyncio.wait_for(self._wake.wait(), left if may_unload else None)
         except TimeoutError:
-            self.analyzer.tracer.unload()
+            self.scorer.tracer.unload()
             self.has_unloaded = True
 
     def _for_editor(self) -> list[Function]:
@@ -180,11 +176,11 @@ class Scheduler:
             if waiting := self.waiting_in(document):
                 if waiting[0].start <= document.focus <= waiting[0].end:
                     return waiting[:1]
-                return next(batches(waiting, self.analyzer.tracer.request_characters))
+                return next(requests(waiting, self.scorer.tracer.request_characters))
         return []
 
-    def _examine(self, functions: Sequence[Function]) -> dict[str, Evidence]:
-        examined = self.analyzer.examine([function.snippet for function in functions], self.method)
+    def _examine(self, functions: Sequence[Function]) -> dict[str, Scored]:
+        examined = self.scorer.examine([function.snippet for function in functions], self.method)
         return dict(zip((function.key for function in functions), examined, strict=True))
 
     async def _score(self, functions: Sequence[Function]) -> None:

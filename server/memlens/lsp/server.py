@@ -13,15 +13,15 @@ from pygls.exceptions import JsonRpcException
 from pygls.lsp.server import LanguageServer
 
 from memlens import __version__
-from memlens.errors import MemlensError
+from memlens.analysis.profiles import list_profiles
+from memlens.base.errors import MemlensError
+from memlens.base.stdio import claim_standard_streams
 from memlens.lsp import commands, reads, sync
 from memlens.lsp.editor import Editor
 from memlens.lsp.preferences import Preferences
 from memlens.lsp.session import Session
 from memlens.lsp.tasks import in_thread, spawn
 from memlens.lsp.watcher import Watcher
-from memlens.profiles import list_profiles
-from memlens.stdio import claim_standard_streams
 
 _SESSION_METHODS: dict[str, Callable[[Session, Any], Any]] = {
     types.TEXT_DOCUMENT_DID_OPEN: sync.did_open,

@@ -4,26 +4,25 @@ import asyncio
 import time
 from collections.abc import Callable
 from functools import partial
-from pathlib import Path
 from typing import Any
 
 from lsprotocol import types
 
-from memlens import baseline
-from memlens.errors import MemlensError
+from memlens.analysis.verdicts import Verdict
+from memlens.base.errors import MemlensError
+from memlens.findings import baseline
+from memlens.findings.finding import Place
 from memlens.lsp import to_proto
 from memlens.lsp.audited import Audited
-from memlens.lsp.documents import Document, Documents
+from memlens.lsp.documents import Documents, OpenDocument
 from memlens.lsp.editor import Editor
 from memlens.lsp.preferences import Preferences
 from memlens.lsp.publisher import Publisher
 from memlens.lsp.regenerations import Regenerations
 from memlens.lsp.runtime import Runtime
 from memlens.lsp.scheduler import Scheduler
-from memlens.lsp.tasks import Soon
-from memlens.syntax.functions import Function
-from memlens.syntax.outline import Outline
-from memlens.verdicts import MEMBERSHIP, Judge, Verdict
+from memlens.lsp.tasks import Soon, in_thread
+from memlens.syntax.outline import Document
 
 STATUS, FINDINGS, SCORED = "memlens/status", "memlens/findings", "memlens/scored"
 
@@ -41,9 +40,10 @@ class Session:
         self.baselines = baseline.Baselines()
         self._baseline_error: str | None = None
         self._scheduler: Scheduler | None = None
-        self._judge: Judge | None = None
+        self._pipeline = self.runtime.pipeline
+        self._examining: dict[OpenDocument, tuple[object, asyncio.Future[None]]] = {}
         self._status: dict[str, Any] = {}
-        self._drawn: dict[Document, object] = {}
+        self._drawn: dict[OpenDocument, object] = {}
         self._refreshed = asyncio.Event()
 
     def configure(self) -> None:
@@ -57,13 +57,13 @@ class Session:
         self._redraw_all()
         self.refresh()
 
-    def opened(self, document: Document) -> None:
+    def opened(self, document: OpenDocument) -> None:
         self.audited.update([document.file])
         if document.outline.language:
             self.runtime.want()
         self.edited(document)
 
-    def edited(self, document: Document) -> None:
+    def edited(self, document: OpenDocument) -> None:
         """Act once the document has come to rest."""
         if self.documents.get(document.uri) is not document:
             return
@@ -88,6 +88,7 @@ class Session:
             self.documents.close(document.uri)
             self.publisher.forget(document)
             self._drawn.pop(document, None)
+            self._examining.pop(document, None)
         if notebook:
             self.documents.forget_notebook(notebook)
         self.audited.check(files)
@@ -98,27 +99,29 @@ class Session:
         if self.runtime.scheduler:
             self.runtime.scheduler.reconsider()
 
-    def verdict(self, function: Function, source: str, path: Path | None) -> Verdict | None:
-        """None until it is known."""
-        scheduler, judge = self.runtime.scheduler, self.runtime.judge
-        if not scheduler or not judge:
-            return None
-        if function.key not in scheduler.scores and not function.is_too_short:
-            return None
-        score, accepted = scheduler.scores.get(function.key), partial(self._reasons, path)
-        return judge.verdict(function, score, accepted, self.regenerations.get(function, source))
+    def verdicts(self, document: Document) -> list[Verdict]:
+        return self.runtime.pipeline.judge(document, self._reasons)
 
-    def verdicts(self, outline: Outline, path: Path | None) -> list[Verdict]:
-        return [
-            v for function in outline.functions if (v := self.verdict(function, outline.text, path))
-        ]
-
-    def diagnostics(self, document: Document) -> list[types.Diagnostic]:
-        verdicts = self.verdicts(document.outline, document.path)
+    def diagnostics(self, document: OpenDocument) -> list[types.Diagnostic]:
+        verdicts = self.verdicts(document.source)
         return to_proto.diagnostics(document.outline, verdicts, self.editor.encoding)
 
-    def is_settled(self, document: Document) -> bool:
+    def is_examined(self, document: OpenDocument) -> bool:
+        """Whether the detectors that need no model are done with it. If not, they start."""
+        pipeline = self.runtime.pipeline
+        if not pipeline.model_free or self.documents.get(document.uri) is not document:
+            return True
+        state, work = self._examining.get(document, (None, None))
+        if not work or state != (pipeline, document.text):
+            work = in_thread(partial(pipeline.examine, [document.source], models=False))
+            work.add_done_callback(lambda _: self.refresh())
+            self._examining[document] = (pipeline, document.text), work
+        return work.done()
+
+    def is_settled(self, document: OpenDocument) -> bool:
         """Whether waiting would bring nothing more."""
+        if not self.is_examined(document):
+            return False
         is_closed = self.documents.get(document.uri) is not document
         if self.runtime.problem or self.runtime.is_paused or is_closed:
             return True
@@ -131,33 +134,20 @@ class Session:
             await self._refreshed.wait()
 
     def audit_report(self) -> dict[str, Any]:
-        report, judge = self.audited.report(), self.runtime.judge
-        languages = set(report.pop("languages"))
-        by_score = sum(row["code"] == MEMBERSHIP for row in report["findings"])
-        # Half an audit is no sample of a workspace: it is the first folders.
-        whole = (
-            judge.project(self.audited.verdicts) if judge and report["state"] == "done" else None
-        )
-        return report | {
-            "workspace": whole
-            and {"verdict": whole.verdict, "pValue": whole.p_value, "message": whole.sentence},
-            "expectedByChance": judge.expected_by_chance(report["scored"]) if judge else 0,
-            "headline": judge.headline(by_score, report["scored"]) if judge else "",
-            "limits": judge.blind_spots(languages) if judge else "",
-        }
+        return self.audited.report(self.runtime.test)
 
     def refresh(self) -> None:
         """Bring everything that the editor shows up to date."""
-        scheduler, judge = self.runtime.scheduler, self.runtime.judge
+        scheduler, pipeline = self.runtime.scheduler, self.runtime.pipeline
         if scheduler is not self._scheduler:
             if self._scheduler is not None:
                 self.audited.reset("none")  # those were another model's or method's findings
             self._scheduler = scheduler
-        if judge is not self._judge:
-            self._judge = judge
+        if pipeline is not self._pipeline:
+            self._pipeline = pipeline
             self._redraw_all()
         for document in self.documents:
-            if document.due <= time.monotonic():
+            if document.due <= time.monotonic() and self.is_examined(document):
                 self._draw(document)
         if (status := self.runtime.status()) != self._status:
             self._status = status
@@ -165,16 +155,11 @@ class Session:
         self._refreshed.set()
         self._refreshed = asyncio.Event()
 
-    def _draw(self, document: Document) -> None:
+    def _draw(self, document: OpenDocument) -> None:
         scheduler = self.runtime.scheduler
         waiting = len(scheduler.waiting_in(document)) if scheduler else None
-        state = (
-            document.version,
-            document.text,
-            waiting,
-            self.runtime.problem,
-            self.runtime.is_paused,
-        )
+        runtime = self.runtime
+        state = document.version, document.text, waiting, runtime.problem, runtime.is_paused
         if self._drawn.get(document) != state:
             self._drawn[document] = state
             self.audited.update([document.file])
@@ -188,9 +173,9 @@ class Session:
         self.audited.update(self.audited.keys)
         self.send_findings()
 
-    def _reasons(self, path: Path | None, function: Function) -> dict[str, str]:
+    def _reasons(self, place: Place) -> dict[str, str]:
         try:
-            return self.baselines.reasons(path, function)
+            return self.baselines.reasons(place)
         except MemlensError as error:
             if self._baseline_error is None:
                 self._baseline_error = str(error)

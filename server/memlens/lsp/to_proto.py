@@ -7,12 +7,14 @@ from typing import Any
 
 from lsprotocol import types
 
-from memlens.membership.tokens import Token
-from memlens.report.wording import heat_level
+from memlens.analysis.verdicts import Verdict
+from memlens.base.wording import heat_level
+from memlens.detectors.membership.tokens import Token
+from memlens.findings.finding import Finding
 from memlens.source.lines import Encoding
 from memlens.syntax.functions import Function
 from memlens.syntax.outline import Outline
-from memlens.verdicts import MEMBERSHIP, Finding, Verdict
+from memlens.syntax.regions import Region
 
 AUDIT, ACCEPT = "memlens.auditWorkspace", "memlens.accept"
 EXPLAIN, REGENERATE, RELOAD = "memlens.explain", "memlens.regenerate", "memlens.reload"
@@ -40,12 +42,11 @@ def span(outline: Outline, start: int, end: int, encoding: Encoding) -> types.Ra
     )
 
 
-def diagnostic(
-    outline: Outline, verdict: Verdict, finding: Finding, encoding: Encoding
-) -> types.Diagnostic:
-    where, message = span(outline, *verdict.function.name_span, encoding), finding.message
+def diagnostic(outline: Outline, finding: Finding, encoding: Encoding) -> types.Diagnostic:
+    region, message = finding.place.region, finding.words.message
+    where = span(outline, *region.name_span, encoding)
     if outline.cell:  # a closed notebook's cells have no address
-        where, message = _TOP, f"Cell {outline.cell}, {verdict.function.name}: {message}"
+        where, message = _TOP, f"Cell {outline.cell}, {region.name}: {message}"
     link = types.CodeDescription(_guide())
     return types.Diagnostic(
         where, message, _SEVERITIES[finding.severity], finding.code, link, "memlens"
@@ -55,7 +56,7 @@ def diagnostic(
 def diagnostics(
     outline: Outline, verdicts: Iterable[Verdict], encoding: Encoding
 ) -> list[types.Diagnostic]:
-    return [diagnostic(outline, v, finding, encoding) for v in verdicts for finding in v.findings]
+    return [diagnostic(outline, finding, encoding) for v in verdicts for finding in v.findings]
 
 
 def lenses(
@@ -64,33 +65,35 @@ def lenses(
     if outline.problem and outline.language:
         yield types.CodeLens(_TOP, types.Command(f"memlens skipped this: {outline.problem}", ""))
     for verdict in verdicts:
-        if verdict.findings:
-            title = f"May be memorized: {verdict.brief(verdict.findings[0])}"
-            name = EXPLAIN if verdict.findings[0].code == MEMBERSHIP else REGENERATE
-            command = types.Command(title, name, arguments=[_address(uri, verdict.function)])
-            yield types.CodeLens(span(outline, *verdict.function.name_span, encoding), command)
+        for finding in verdict.findings[:1]:
+            title, name = (
+                f"{finding.rule.label}: {finding.words.brief}",
+                f"memlens.{finding.rule.view}",
+            )
+            command = types.Command(title, name, arguments=[_address(uri, verdict.region)])
+            yield types.CodeLens(span(outline, *verdict.region.name_span, encoding), command)
 
 
 def actions(
     uri: str, outline: Outline, verdict: Verdict, encoding: Encoding, *, has_path: bool
 ) -> Iterator[types.CodeAction]:
-    function, address = verdict.function, _address(uri, verdict.function)
-    line = outline.lines.line_of(function.start)
-    first_line = outline.text[outline.lines.offset(line, 0, encoding) : function.end]
+    region, address = verdict.region, _address(uri, verdict.region)
+    line = outline.lines.line_of(region.start)
+    first_line = outline.text[outline.lines.offset(line, 0, encoding) : region.end]
     indent = first_line[: len(first_line) - len(first_line.lstrip(" \t"))]
     above = types.Range(types.Position(line, 0), types.Position(line, 0))
     for finding in verdict.findings:
         fix: dict[str, Any] = {
             "kind": types.CodeActionKind.QuickFix,
-            "diagnostics": [diagnostic(outline, verdict, finding, encoding)],
+            "diagnostics": [diagnostic(outline, finding, encoding)],
         }
         if has_path:
             title = f"Accept this {finding.code} finding, with a reason…"
             accept = types.Command(title, ACCEPT, arguments=[address | {"code": finding.code}])
             yield types.CodeAction(title, command=accept, **fix)
         # A line that ends another function has no room for a comment above this one.
-        if outline.lines.position(function.start, encoding)[1] == 0:
-            comment = f"{indent}{function.language.comment} memlens: ignore[{finding.code}]\n"
+        if outline.lines.position(region.start, encoding)[1] == 0:
+            comment = f"{indent}{region.language.comment} memlens: ignore[{finding.code}]\n"
             edit = types.WorkspaceEdit(changes={uri: [types.TextEdit(above, comment)]})
             yield types.CodeAction(
                 f"Ignore this {finding.code} finding with a comment", edit=edit, **fix
@@ -121,6 +124,6 @@ def heat(
                 yield {"range": where, "level": heat_level(token.advantage)}
 
 
-def _address(uri: str, function: Function) -> dict[str, Any]:
+def _address(uri: str, region: Region) -> dict[str, Any]:
     """Names a function by its text, so that a command cannot land on another after an edit."""
-    return {"uri": uri, "fingerprint": function.fingerprint}
+    return {"uri": uri, "fingerprint": region.fingerprint}

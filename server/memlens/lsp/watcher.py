@@ -6,10 +6,10 @@ from pathlib import Path
 
 from lsprotocol import types
 
+from memlens.base.storage import file_stamp
+from memlens.detectors.membership.store import probe_path, user_path
 from memlens.lsp.session import Session
 from memlens.lsp.uris import file_key
-from memlens.membership.store import probe_path, user_path
-from memlens.storage import file_stamp
 
 _POLL_SECONDS = 2
 
@@ -34,8 +34,8 @@ class Watcher:
 
     def look(self) -> None:
         session = self._session
-        analyzer = session.runtime.analyzer
-        if analyzer and not analyzer.pair.is_current:
+        tracer = session.runtime.tracer
+        if tracer and not tracer.models.is_current:
             session.runtime.restart()
         if (settings := self._settings_stamps()) != self._settings:
             self._settings = settings
@@ -47,9 +47,9 @@ class Watcher:
     def _settings_stamps(self) -> dict[Path, object]:
         session = self._session
         files = session.preferences.files(session.editor.folders)
-        if analyzer := session.runtime.analyzer:
+        if tracer := session.runtime.tracer:
             files += [
-                user_path(analyzer.pair.identities),
-                probe_path(analyzer.pair.target.identity),
+                user_path(tracer.models.identities),
+                probe_path(tracer.models.target.identity),
             ]
         return {path: stamp for path in files if (stamp := file_stamp(path))}

@@ -5,19 +5,21 @@ import math
 import threading
 import time
 from collections import deque
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
+from functools import partial
 
-from memlens.errors import MemlensError
-from memlens.lsp.scheduler import Scheduler, batches
+from memlens.analysis.workspace import Workspace
+from memlens.base.errors import MemlensError
+from memlens.base.progress import Progress
+from memlens.base.sequences import batches
+from memlens.config.settings import Settings
+from memlens.lsp.scheduler import Scheduler, requests
 from memlens.lsp.session import Session
 from memlens.lsp.tasks import in_thread
-from memlens.lsp.uris import file_key, uri_of
-from memlens.progress import Progress
-from memlens.settings import Settings
+from memlens.lsp.uris import file_key, path_of, uri_of
 from memlens.source.discovery import Skipped
 from memlens.syntax.functions import Function
-from memlens.syntax.outline import Outline
-from memlens.workspace import Workspace
+from memlens.syntax.outline import Document, Outline
 
 _File = tuple[str, Sequence[Outline]]
 
@@ -32,7 +34,7 @@ async def audit_workspace(session: Session, progress: Progress) -> None:
     runtime.retry()
     runtime.pause(False)
     progress("Starting the model", None)
-    await session.until(lambda: (runtime.judge and runtime.scheduler) or runtime.problem)
+    await session.until(lambda: (runtime.test and runtime.scheduler) or runtime.problem)
     if not (scheduler := runtime.scheduler) or runtime.problem:
         raise MemlensError(runtime.problem)
     session.audited.reset("running")
@@ -61,15 +63,17 @@ async def _audit(session: Session, scheduler: Scheduler, progress: Progress) -> 
     finally:
         stop.set()
     files = list((on_disk | _unsaved(session, on_disk)).values())
-    clock = _Clock(sum(len(function.text) for file in files for function in _scorable(file)))
-    characters = scheduler.analyzer.tracer.request_characters
-    for group in _groups(files, characters * _BATCHES_AT_ONCE):
+    clock = _Clock(sum(map(_size, files)))
+    characters = scheduler.scorer.tracer.request_characters
+    for group in batches(files, characters * _BATCHES_AT_ONCE, _size):
+        documents = [Document(path_of(uri), outline) for uri, own in group for outline in own]
+        await in_thread(partial(session.runtime.pipeline.examine, documents, models=False))
         keys = [session.audited.add(*file) for file in group]
         functions = sorted(
             (f for file in group for f in _scorable(file)), key=lambda f: len(f.text)
         )
-        goal = clock.done + sum(len(function.text) for function in functions)
-        for batch in batches(functions, characters):
+        goal = clock.done + sum(map(_size, group))
+        for batch in requests(functions, characters):
             progress(*clock.reading())
             await scheduler.score_in_background(batch)
             session.audited.update(keys)
@@ -110,16 +114,8 @@ def _scorable(file: _File) -> list[Function]:
     ]
 
 
-def _groups(files: list[_File], characters: int) -> Iterator[list[_File]]:
-    group: list[_File] = []
-    size = 0
-    for file in files:
-        group.append(file)
-        size += sum(len(function.text) for function in _scorable(file))
-        if size >= characters:
-            yield group
-            group, size = [], 0
-    yield group
+def _size(file: _File) -> int:
+    return sum(len(function.text) for function in _scorable(file))
 
 
 class _Clock:

@@ -9,31 +9,35 @@ from typing import Any
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 
 from memlens import __version__
-from memlens.auditing import Audit, Entry
-from memlens.functional.prompts import subject_of
-from memlens.membership.tokens import Token
-from memlens.next_steps import DECISION
+from memlens.analysis.audit import Audit
+from memlens.analysis.verdicts import Verdict
+from memlens.base.progress import Progress
+from memlens.base.wording import heat_level, percent, place, visible
+from memlens.detectors.membership.calibration import threshold
+from memlens.detectors.membership.significance import MembershipTest
+from memlens.detectors.membership.tokens import Token
+from memlens.detectors.regeneration.prompts import Subject, subject_of
+from memlens.findings.regeneration import conclusion
+from memlens.findings.rules import CAVEAT
+from memlens.inference.writing import Writer
 from memlens.report import steps
 from memlens.report.as_text import describe_models, headlines
 from memlens.report.plots import score_histogram
-from memlens.report.regeneration import conclusion
-from memlens.report.wording import heat_level, percent, place, visible
-from memlens.verdicts import CAVEAT, Judge
 
 # The model takes seconds to write a function, and a browser chokes on an endless table.
-MAX_VERSIONS, _MAX_ROWS = 50, 10_000
+_MAX_VERSIONS, _MAX_ROWS = 50, 10_000
 _FOLDER = Path(__file__).with_name("html")
 
 
-def render_html(audit: Audit, versions: Mapping[str, str]) -> str:
-    judge, script = audit.judge, (_FOLDER / "report.js").read_text(encoding="utf-8")
-    findings = [_finding(judge, entry, versions) for entry in audit.flagged]
-    numbers = {id(entry): number for number, entry in enumerate(audit.flagged, start=1)}
+def render_html(audit: Audit, writer: Writer, progress: Progress) -> str:
+    test, script = audit.test, (_FOLDER / "report.js").read_text(encoding="utf-8")
+    versions = _versions(audit, writer, progress)
+    findings = [_finding(test, verdict, versions) for verdict in audit.flagged]
+    numbers = {id(verdict): number for number, verdict in enumerate(audit.flagged, start=1)}
 
-    def rank(entry: Entry) -> tuple[bool, bool, float]:
-        return id(entry) not in numbers, entry.verdict.score is None, -(entry.verdict.score or 0)
+    def rank(verdict: Verdict) -> tuple[bool, bool, float]:
+        return id(verdict) not in numbers, verdict.score is None, -(verdict.score or 0)
 
-    languages = {entry.verdict.function.language.name for entry in audit.entries}
     templates = Environment(
         loader=FileSystemLoader(_FOLDER),
         autoescape=True,
@@ -44,19 +48,15 @@ def render_html(audit: Audit, versions: Mapping[str, str]) -> str:
     templates.filters["visible"] = visible
     page = templates.get_template("report.html").render(
         audit=audit,
-        judge=judge,
+        test=test,
         version=__version__,
         headlines=list(headlines(audit)),
-        models=describe_models(judge),
-        limits=[CAVEAT, judge.blind_spots(languages)]
-        if judge.stored
-        else [judge.uncalibrated_notice],
+        models=describe_models(test),
+        limits=[CAVEAT, audit.blind_spots] if test.stored else [test.uncalibrated_notice],
         plot=_plot(audit),
         findings=findings,
-        decision=DECISION,
-        rows=[(e, numbers.get(id(e))) for e in sorted(audit.entries, key=rank)[:_MAX_ROWS]],
+        rows=[(e, numbers.get(id(e))) for e in sorted(audit.functions, key=rank)[:_MAX_ROWS]],
         place=place,
-        place_of=steps.place_of,
         script=script,
         script_hash=base64.b64encode(hashlib.sha256(script.encode()).digest()).decode(),
     )
@@ -64,48 +64,67 @@ def render_html(audit: Audit, versions: Mapping[str, str]) -> str:
 
 
 def _plot(audit: Audit) -> str | None:
-    scores = [e.verdict.score for e in audit.entries if e.verdict.score is not None]
+    scores = [e.score for e in audit.verdicts if e.score is not None]
     if not scores:
         return None
-    stored = audit.judge.stored
+    stored = audit.test.stored
     unseen = stored.calibration.scores if stored else []
-    threshold = stored.calibration.threshold(audit.judge.fpr) if stored else None
-    return base64.b64encode(score_histogram(scores, unseen, threshold)).decode()
+    line = threshold(unseen, audit.test.fpr) if stored else None
+    return base64.b64encode(score_histogram(scores, unseen, line)).decode()
 
 
-def _finding(judge: Judge, entry: Entry, versions: Mapping[str, str]) -> dict[str, Any]:
-    function, regeneration = entry.verdict.function, entry.verdict.regeneration
-    title, version = judge.pair.target.title, versions.get(function.key)
-    if regeneration and regeneration.best:
+def _finding(test: MembershipTest, verdict: Verdict, versions: Mapping[str, str]) -> dict[str, Any]:
+    function, regeneration = verdict.function, verdict.regeneration
+    title, version = test.models.target.title, versions.get(function.key) if function else None
+    if function is None:
+        words = verdict.findings[0].words
+        version, remark = words.listing, " ".join(words.details)
+    elif regeneration and regeneration.best:
         version, remark = regeneration.best.text, conclusion(title, regeneration)
     elif version is not None:
         remark = f"What {title} writes from the signature alone."
     elif isinstance(why := subject_of(function, ""), str):
         remark = f"Not written: {why}."
     else:
-        remark = f"Written only for the {MAX_VERSIONS} strongest findings."
+        remark = f"Written only for the {_MAX_VERSIONS} strongest findings."
     return {
-        "entry": entry,
-        "pieces": list(_pieces(judge, entry)),
+        "verdict": verdict,
+        "pieces": list(_pieces(test, verdict)),
         "version": version and _code(version),
         "remark": remark,
-        "command": steps.explain_command(entry),
+        "command": steps.explain_command(verdict),
     }
 
 
-def _pieces(judge: Judge, entry: Entry) -> Iterator[tuple[str, str, str]]:
+def _pieces(test: MembershipTest, verdict: Verdict) -> Iterator[tuple[str, str, str]]:
     """Each token's text, style and tooltip."""
-    if not entry.tokens:
-        yield _code(entry.verdict.function.text), "", ""
-    for token in entry.tokens:
+    if not verdict.tokens:
+        yield _code(verdict.region.text), "", ""
+    for token in verdict.tokens:
         style = f"heat{heat_level(token.advantage)}" if token.reason.weight else "faint"
-        yield _code(token.text), style, _tooltip(judge, token)
+        yield _code(token.text), style, _tooltip(test, token)
 
 
-def _tooltip(judge: Judge, token: Token) -> str:
-    pairs = zip(judge.pair.models, (token.log_prob, *token.reference_log_probs), strict=True)
+def _tooltip(test: MembershipTest, token: Token) -> str:
+    pairs = zip(test.models.all, (token.log_prob, *token.reference_log_probs), strict=True)
     return visible(", ".join(f"{model.title} {percent(log_prob)}" for model, log_prob in pairs))
 
 
 def _code(text: str) -> str:
     return "\n".join(visible(line.replace("\t", "    ")) for line in text.split("\n"))
+
+
+def _versions(audit: Audit, writer: Writer, progress: Progress) -> Mapping[str, str]:
+    """Have the target write each function from its signature, to be shown and not judged."""
+    functions = [
+        v.function for v in audit.flagged[:_MAX_VERSIONS] if v.function and not v.regeneration
+    ]
+    subjects = [s for function in functions if isinstance(s := subject_of(function, ""), Subject)]
+    prompts = [subject.prompt(with_context=False) for subject in subjects]
+    written = writer.write(audit.test.models.target, prompts, progress)
+    return {
+        subject.function.key: subject.shown(
+            answer.text, subject.version(answer.text, answer.is_cut)
+        )
+        for subject, answer in zip(subjects, written, strict=True)
+    }

@@ -5,36 +5,42 @@ from dataclasses import asdict
 from typing import Any
 
 from memlens import __version__
-from memlens.auditing import Audit, Entry
-from memlens.next_steps import DECISION
-from memlens.report.regeneration import extraction_rates
+from memlens.analysis.audit import Audit
+from memlens.analysis.verdicts import Verdict
+from memlens.findings.finding import Finding, Place
+from memlens.report.extraction import extraction_rates
 from memlens.report.steps import explain_command
 
 SCHEMA = 1
 
 
 def render_json(audit: Audit) -> str:
+    accepted = (finding for verdict in audit.verdicts for finding in verdict.accepted)
     report = {
         "schema": SCHEMA,
         "memlens": __version__,
         **overview(audit),
-        "functions": [_function(entry) for entry in audit.entries],
+        "findings": [
+            _place(f.place) | _finding(f) | {"status": "open" if f.reason is None else "accepted"}
+            for f in (*audit.findings, *accepted)
+        ],
+        "functions": [_function(verdict) for verdict in audit.functions],
         "skipped": [_present(asdict(skipped)) for skipped in audit.skipped],
     }
     return json.dumps(report, indent=2, allow_nan=False) + "\n"
 
 
 def overview(audit: Audit) -> dict[str, Any]:
-    judge = audit.judge
-    stored, pair = judge.stored, judge.pair
+    test = audit.test
+    stored, models = test.stored, test.models
     return {
         "model": {
-            "target": pair.target.name,
-            "references": [reference.name for reference in pair.references],
-            "identities": pair.identities,
-            "cutoff": pair.target.cutoff,
-            "method": judge.method.name,
-            "score_version": judge.method.version,
+            "target": models.target.name,
+            "references": [reference.name for reference in models.references],
+            "identities": models.identities,
+            "cutoff": models.target.cutoff,
+            "method": test.method.name,
+            "score_version": test.method.version,
             "calibration": stored.origin if stored else "none",
             "calibration_size": stored.calibration.size if stored else 0,
             "detection": asdict(stored.detection) if stored and stored.detection else None,
@@ -42,8 +48,8 @@ def overview(audit: Audit) -> dict[str, Any]:
         "summary": {
             "scored": audit.scored,
             "flagged": audit.count("flagged"),
-            "expected_by_chance": round(judge.expected_by_chance(audit.scored), 6),
-            "fpr": judge.fpr,
+            "expected_by_chance": round(test.expected_by_chance(audit.scored), 6),
+            "fpr": test.fpr,
             "accepted": audit.count("accepted"),
             "too_short": audit.count("too_short"),
             "skipped": len(audit.skipped),
@@ -66,32 +72,42 @@ def _extraction(audit: Audit) -> dict[str, Any] | None:
     return {prompt: asdict(rate) for prompt, rate in rates.items()} if audit.regenerations else None
 
 
-def _function(entry: Entry) -> dict[str, Any]:
-    verdict, function = entry.verdict, entry.verdict.function
+def _place(place: Place) -> dict[str, Any]:
     return {
-        **_present({"path": entry.path.as_posix(), "cell": entry.cell}),
-        "name": function.name,
-        "language": function.language.name,
-        "start_line": function.start_line,
-        "end_line": function.end_line,
-        "fingerprint": function.fingerprint,
+        **_present({"path": place.path and place.path.as_posix(), "cell": place.cell}),
+        "name": place.region.name,
+        "language": place.region.language.name,
+        "start_line": place.region.start_line,
+        "end_line": place.region.end_line,
+        "fingerprint": place.region.fingerprint,
+    }
+
+
+def _finding(finding: Finding) -> dict[str, Any]:
+    fields = {"code": finding.code, "severity": finding.severity, "message": finding.words.message}
+    return {**fields, **finding.words.fields, **_present({"reason": finding.reason})}
+
+
+def _function(verdict: Verdict) -> dict[str, Any]:
+    return {
+        **_place(verdict.place),
         "status": verdict.status,
         "summary": verdict.summary,
         "score": verdict.score,
         "p_value": verdict.p_value,
-        "findings": [_present(asdict(finding)) for finding in verdict.findings],
-        "accepted": [_present(asdict(finding)) for finding in verdict.accepted],
+        "findings": list(map(_finding, verdict.findings)),
+        "accepted": list(map(_finding, verdict.accepted)),
         **({"regeneration": asdict(verdict.regeneration)} if verdict.regeneration else {}),
-        **({"next_steps": _next_steps(entry)} if verdict.findings else {}),
+        **({"next_steps": _next_steps(verdict)} if verdict.findings else {}),
     }
 
 
-def _next_steps(entry: Entry) -> dict[str, Any]:
+def _next_steps(verdict: Verdict) -> dict[str, Any]:
     return {
-        "age": entry.age and asdict(entry.age),
-        "regenerate": explain_command(entry),
-        "search": [asdict(line) for line in entry.lines_to_search],
-        "decide": DECISION,
+        "age": verdict.age and asdict(verdict.age),
+        "regenerate": explain_command(verdict),
+        "search": [asdict(line) for line in verdict.lines_to_search],
+        "decide": verdict.findings[0].rule.decision,
     }
 
 

@@ -9,49 +9,26 @@ from typing import Any
 from urllib.parse import quote
 
 from memlens import __version__
-from memlens.auditing import Audit, Entry
-from memlens.next_steps import ACCEPTING, DECISION
+from memlens.analysis.audit import Audit
+from memlens.analysis.verdicts import Verdict
+from memlens.base.wording import visible
+from memlens.findings.finding import Finding
+from memlens.findings.rules import ACCEPTING, RULES, Rule
 from memlens.report import steps
 from memlens.report.as_json import overview
-from memlens.report.wording import visible
-from memlens.verdicts import CAVEAT, FUNCTIONAL, MEMBERSHIP, VERBATIM, Finding
 
 _SCHEMA = "https://json.schemastore.org/sarif-2.1.0.json"
 _ROOT = "%SRCROOT%"
-# Each code's name, usual level, title and meaning.
-_RULES = {
-    MEMBERSHIP: (
-        "PossiblyMemorized",
-        "note",
-        "A model may have memorized this function",
-        "The model predicts this function better than its references do, by a margin that is rare "
-        "in code that it cannot have seen. Some findings of this kind come by chance.",
-    ),
-    VERBATIM: (
-        "WrittenBack",
-        "warning",
-        "A model writes this function back",
-        "From the signature, the model writes this function word for word or nearly, and its "
-        "references do not.",
-    ),
-    FUNCTIONAL: (
-        "LogicWrittenBack",
-        "note",
-        "A model writes this function's logic back in other words",
-        "From the signature, the model writes other text with the same logic, and its references "
-        "do not. It is a warning if running both versions confirmed that.",
-    ),
-}
 
 
 def render_sarif(audit: Audit) -> str:
     root = audit.root
     copies: Counter[str] = Counter()
     results = []
-    for entry in audit.flagged:  # GitHub would show accepted ones as open, suppressed or not
-        for finding in entry.verdict.findings:
-            copies[mark := f"{entry.verdict.function.fingerprint}-{finding.code}"] += 1
-            results.append(_result(entry, finding, mark, copies[mark], root))
+    for verdict in audit.flagged:  # GitHub would show accepted ones as open, suppressed or not
+        for finding in verdict.findings:
+            copies[mark := f"{verdict.region.fingerprint}-{finding.code}"] += 1
+            results.append(_result(verdict, finding, mark, copies[mark], root))
     notes = [
         *(
             _note(f"Skipped: {s.reason}", s.path, None if s.cell else s.line, root)
@@ -62,7 +39,7 @@ def render_sarif(audit: Audit) -> str:
             for e in audit.exemptions
         ),
     ]
-    rules = [_rule(code, *row) for code, row in _RULES.items()]
+    rules = [_rule(code, rule) for code, rule in RULES.items()]
     run = {
         "tool": {"driver": {"name": "memlens", "semanticVersion": __version__, "rules": rules}},
         "originalUriBaseIds": {_ROOT: {"uri": root.as_uri().rstrip("/") + "/"}},
@@ -73,34 +50,37 @@ def render_sarif(audit: Audit) -> str:
     return json.dumps({"$schema": _SCHEMA, "version": "2.1.0", "runs": [run]}, indent=2) + "\n"
 
 
-def _rule(code: str, name: str, level: str, title: str, meaning: str) -> dict[str, Any]:
-    advice = "\n\n".join([meaning, CAVEAT, DECISION, ACCEPTING.replace("CODE", code)])
+def _rule(code: str, rule: Rule) -> dict[str, Any]:
+    advice = "\n\n".join(
+        [rule.meaning, rule.caveat, rule.decision, ACCEPTING.replace("CODE", code)]
+    )
     return {
         "id": code,
-        "name": name,
-        "shortDescription": {"text": title},
-        "fullDescription": {"text": meaning},
+        "name": rule.name,
+        "shortDescription": {"text": rule.title},
+        "fullDescription": {"text": rule.meaning},
         "help": {"text": advice, "markdown": advice},
-        "defaultConfiguration": {"level": level},
+        "defaultConfiguration": {"level": rule.level},
         "properties": {"tags": ["provenance"], "precision": "medium"},
     }
 
 
-def _result(entry: Entry, finding: Finding, mark: str, copy: int, root: Path) -> dict[str, Any]:
-    verdict, function = entry.verdict, entry.verdict.function
-    cell = f" (cell {entry.cell})" if entry.cell else ""
-    lines = (1, 1) if entry.cell else (function.start_line, function.end_line)
-    location = _location(str(entry.path), lines, root)
+def _result(verdict: Verdict, finding: Finding, mark: str, copy: int, root: Path) -> dict[str, Any]:
+    place, region = finding.place, finding.place.region
+    cell = f" (cell {place.cell})" if place.cell else ""
+    lines = (1, 1) if place.cell else (region.start_line, region.end_line)
+    kind = "function" if verdict.function else "declaration"
+    location = _location(str(place.path), lines, root)
     return {
         "ruleId": finding.code,
-        "ruleIndex": list(_RULES).index(finding.code),
+        "ruleIndex": list(RULES).index(finding.code),
         "level": finding.severity,
         "message": _message(
-            f"{function.name}{cell}: {finding.message}", *steps.checks(entry), DECISION
+            f"{region.name}{cell}: {finding.words.message}",
+            *steps.checks(verdict),
+            finding.rule.decision,
         ),
-        "locations": [
-            location | {"logicalLocations": [{"name": function.name, "kind": "function"}]}
-        ],
+        "locations": [location | {"logicalLocations": [{"name": region.name, "kind": kind}]}],
         # GitHub reads only the first, and would otherwise make its own from the lines around.
         "partialFingerprints": {"primaryLocationLineHash": f"{mark}:{copy}", "function/v1": mark},
         "properties": {"score": verdict.score, "pValue": verdict.p_value},

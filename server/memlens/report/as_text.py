@@ -5,31 +5,31 @@ from collections.abc import Iterator
 
 from rich.text import Text
 
-from memlens.auditing import Audit
-from memlens.functional.records import Regeneration
-from memlens.next_steps import ACCEPTING, DECISION
+from memlens.analysis.audit import Audit
+from memlens.base.wording import place, visible
+from memlens.detectors.membership.significance import MembershipTest
+from memlens.findings.regeneration import PROMPTS
+from memlens.findings.rules import ACCEPTING
 from memlens.report import steps
-from memlens.report.regeneration import PROMPTS, conclusion, evidence_lines, extraction_rates
-from memlens.report.wording import place, visible
-from memlens.verdicts import CAVEAT, MEMBERSHIP, Judge
+from memlens.report.extraction import extraction_rates
 
 _SEVERITY_STYLES = {"warning": "bold yellow", "note": "bold cyan"}
 
 
 def finding_lines(audit: Audit) -> Iterator[Text]:
     """The strongest first. Without a calibration there are only scores to list."""
-    for entry in sorted(audit.entries, key=lambda entry: entry.verdict.strength, reverse=True):
-        verdict, where = entry.verdict, visible(steps.place_of(entry))
-        name = visible(verdict.function.name), "bold"
+    for verdict in sorted(audit.verdicts, key=lambda verdict: verdict.strength, reverse=True):
+        where = visible(str(verdict.place))
+        name = visible(verdict.region.name), "bold"
         if verdict.status == "uncalibrated" and not verdict.regeneration:
             yield Text.assemble(where, ": ", name, f": score {verdict.score:.3g}")
         for finding in verdict.findings:
             label = f"{finding.severity}[{finding.code}]", _SEVERITY_STYLES[finding.severity]
-            yield Text.assemble(where, ": ", label, " ", name, ": ", verdict.brief(finding))
-            if finding.code != MEMBERSHIP and verdict.regeneration:
-                yield from regeneration_lines(audit.judge, verdict.regeneration, "    ")
+            yield Text.assemble(where, ": ", label, " ", name, ": ", visible(finding.words.brief))
+            yield from (Text(f"    {visible(line)}") for line in finding.words.details)
+            yield from listing(finding.words.listing, "    ") if finding.words.listing else ()
         if verdict.findings:
-            yield from (Text(f"    {visible(step)}", "dim") for step in steps.checks(entry))
+            yield from (Text(f"    {visible(step)}", "dim") for step in steps.checks(verdict))
     for skipped in audit.skipped:
         where = visible(place(skipped.path, skipped.cell, skipped.line))
         yield Text(f"{where}: skipped: {visible(skipped.reason)}", "dim")
@@ -42,9 +42,8 @@ def exemption_lines(audit: Audit) -> Iterator[Text]:
 
 
 def headlines(audit: Audit) -> Iterator[str]:
-    flagged = sum(entry.verdict.has_membership_finding for entry in audit.entries)
     since = f"Changed since {audit.change.revision}: " if audit.change else ""
-    yield since + audit.judge.headline(flagged, audit.scored)
+    yield since + audit.headline
     for prompt, rate in (
         extraction_rates(audit.regenerations).items() if audit.regenerations else ()
     ):
@@ -57,33 +56,26 @@ def headlines(audit: Audit) -> Iterator[str]:
     }
     if counts := [f"{count:,} {what}" for what, count in others.items() if count]:
         yield f"Also {', '.join(counts)}."
-    if audit.judge.stored and not audit.change:
+    if audit.test.stored and not audit.change:
         yield audit.project.sentence
     if audit.gate:
         yield audit.gate.message
 
 
 def summary_lines(audit: Audit) -> Iterator[Text]:
-    judge, (first, *rest) = audit.judge, headlines(audit)
+    test, (first, *rest) = audit.test, headlines(audit)
     yield Text(visible(first), "bold")
     yield from map(Text, rest)
-    yield Text(visible(describe_models(judge)))
-    if judge.stored is None:
-        yield Text(visible(judge.uncalibrated_notice))
-    if audit.count("flagged"):
+    yield Text(visible(describe_models(test)))
+    if test.stored is None:
+        yield Text(visible(test.uncalibrated_notice))
+    if audit.flagged:
         only = f" --diff {shlex.quote(audit.change.revision)}" if audit.change else ""
         accepting = visible(ACCEPTING.replace("audit", f"audit{only}"))
-        yield Text(f"\n{CAVEAT} {DECISION} {accepting}", "dim")
-    if judge.stored:
-        languages = {entry.verdict.function.language.name for entry in audit.entries}
-        yield Text("\n" + visible(judge.blind_spots(languages)), "dim")
-
-
-def regeneration_lines(judge: Judge, result: Regeneration, indent: str = "") -> Iterator[Text]:
-    yield Text(indent + visible(conclusion(judge.pair.target.title, result)))
-    if result.best:
-        yield from (Text(indent + visible(line)) for line in evidence_lines(result.best))
-        yield from listing(result.best.text, indent)
+        advice = (part for f in audit.findings for part in (f.rule.caveat, f.rule.decision))
+        yield Text(f"\n{' '.join(dict.fromkeys(advice))} {accepting}", "dim")
+    if test.stored:
+        yield Text("\n" + visible(audit.blind_spots), "dim")
 
 
 def listing(code: str, indent: str = "") -> Iterator[Text]:
@@ -91,13 +83,13 @@ def listing(code: str, indent: str = "") -> Iterator[Text]:
         yield Text.assemble((f"{indent}  | ", "dim"), visible(line.replace("\t", "    ")))
 
 
-def describe_models(judge: Judge) -> str:
-    references = " and ".join(reference.name for reference in judge.pair.references)
-    models = f"{judge.pair.target.name} against {references}"
-    if not judge.method.is_default:
-        models += f", by {judge.method.name}"
-    if judge.stored is None:
+def describe_models(test: MembershipTest) -> str:
+    references = " and ".join(reference.name for reference in test.models.references)
+    models = f"{test.models.target.name} against {references}"
+    if not test.method.is_default:
+        models += f", by {test.method.name}"
+    if test.stored is None:
         return f"{models}."
-    whose = "shipped" if judge.stored.origin == "shipped" else "your own"
-    size = judge.stored.calibration.size
-    return f"{models}; {whose} calibration of {size:,} unseen functions; fpr {judge.fpr:g}."
+    whose = "shipped" if test.stored.origin == "shipped" else "your own"
+    size = test.stored.calibration.size
+    return f"{models}; {whose} calibration of {size:,} unseen functions; fpr {test.fpr:g}."

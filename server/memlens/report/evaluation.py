@@ -9,26 +9,26 @@ from rich.table import Table
 from rich.text import Text
 
 from memlens import __version__
-from memlens.evaluation.evaluate import Evaluation
-from memlens.evaluation.metrics import FPRS, Estimate, Performance
-from memlens.evaluation.results import Result
-from memlens.report.wording import visible
+from memlens.base.wording import visible
+from memlens.studies.evaluation.evaluate import Evaluation
+from memlens.studies.evaluation.metrics import FPRS, Estimate, Performance
+from memlens.studies.evaluation.results import Result
 from memlens.syntax.languages import TITLES
 
 SCHEMA = 1
 
 
 def evaluation_json(evaluation: Evaluation) -> str:
-    pair, examples = evaluation.pair, evaluation.dataset.examples
+    models, examples = evaluation.models, evaluation.dataset.examples
     members = sum(example.is_member for example in examples)
     report = {
         "schema": SCHEMA,
         "memlens": __version__,
-        "model": pair
+        "model": models
         and {
-            "target": pair.target.name,
-            "references": [reference.name for reference in pair.references],
-            "identities": pair.identities,
+            "target": models.target.name,
+            "references": [reference.name for reference in models.references],
+            "identities": models.identities,
         },
         "data": {"members": members, "non_members": len(examples) - members},
         "separable_without_model": evaluation.is_separable,
@@ -60,10 +60,10 @@ def _figures(found: Performance | None) -> dict[str, Any]:
 
 
 def evaluation_text(evaluation: Evaluation) -> Iterator[RenderableType]:
-    results, pair = evaluation.results, evaluation.pair
-    if pair:
-        references = " and ".join(reference.name for reference in pair.references)
-        yield Text(visible(f"{pair.target.name} against {references}\n"), "bold")
+    results, models = evaluation.results, evaluation.models
+    if models:
+        references = " and ".join(reference.name for reference in models.references)
+        yield Text(visible(f"{models.target.name} against {references}\n"), "bold")
     yield from overview(results)
     by_language = {name: result.by_language for name, result in results.items()}
     yield from _breakdown("AUROC by language", by_language, TITLES)

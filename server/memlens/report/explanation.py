@@ -6,25 +6,23 @@ from rich.console import RenderableType
 from rich.table import Table
 from rich.text import Text
 
-from memlens.analysis import Evidence, Renamed
-from memlens.membership.tokens import Token, strongest
+from memlens.analysis.verdicts import Verdict
+from memlens.base.wording import heat_level, percent, visible
+from memlens.detectors.membership.scoring import Renamed
+from memlens.detectors.membership.significance import MembershipTest
+from memlens.detectors.membership.tokens import Token, strongest
+from memlens.findings.regeneration import conclusion, evidence_lines
+from memlens.findings.rules import CAVEAT
 from memlens.report import renaming
-from memlens.report.as_text import describe_models, listing, regeneration_lines
-from memlens.report.wording import heat_level, percent, visible
-from memlens.verdicts import CAVEAT, Judge, Verdict
+from memlens.report.as_text import describe_models, listing
 
 _HEAT = ("", "black on #fff3c4", "black on #ffdd8a", "black on #ffb65c", "black on #ff8a4c")
 
 
 def explanation(
-    judge: Judge,
-    verdict: Verdict,
-    evidence: Evidence,
-    levels: Sequence[Renamed],
-    *,
-    every_token: bool,
+    test: MembershipTest, verdict: Verdict, levels: Sequence[Renamed], *, every_token: bool
 ) -> Iterator[RenderableType]:
-    function, tokens = verdict.function, evidence.tokens
+    function, tokens = verdict.region, verdict.tokens
     yield Text(visible(verdict.summary))
     if verdict.score is not None:
         p_value = f", p = {verdict.p_value:.2g}" if verdict.p_value else ""
@@ -32,8 +30,8 @@ def explanation(
         yield Text(
             f"Score {verdict.score:.3g}{p_value}, from {counted} of its {len(tokens)} tokens."
         )
-        yield Text(f"The score is {judge.formula}.", "dim")
-    yield Text(visible(describe_models(judge)) + "\n", "dim")
+        yield Text(f"The score is {test.formula}.", "dim")
+    yield Text(visible(describe_models(test)) + "\n", "dim")
     yield from _listing(tokens, function.start_line)
     legend = zip(("1.5", "3", "10", "50"), _HEAT[1:], strict=True)
     yield Text.assemble(
@@ -44,37 +42,38 @@ def explanation(
     yield Text(
         "Every token:" if every_token else "The strongest evidence (--all lists every token):"
     )
-    yield _table(judge, verdict, tokens if every_token else strongest(tokens))
+    yield _table(test, verdict, tokens if every_token else strongest(tokens))
     if levels:
         yield Text("\nUnder other names", "bold")
-        yield from _renaming(judge, levels)
-    yield from _regeneration(judge, verdict)
+        yield from _renaming(test, levels)
+    yield from _regeneration(test, verdict)
     flagged = verdict.findings or verdict.accepted
     yield Text(
-        f"\n{CAVEAT if flagged else visible(judge.blind_spots({function.language.name}))}", "dim"
+        f"\n{CAVEAT if flagged else visible(test.blind_spots({function.language.name}))}", "dim"
     )
 
 
-def _renaming(judge: Judge, levels: Sequence[Renamed]) -> Iterator[RenderableType]:
+def _renaming(test: MembershipTest, levels: Sequence[Renamed]) -> Iterator[RenderableType]:
     if len(levels) < 2:
         yield Text(renaming.NO_NAMES)
         return
     table = Table(*renaming.HEADINGS, box=None, header_style="bold")
-    for row in renaming.rows(judge, levels):
+    for row in renaming.rows(test, levels):
         table.add_row(*(Text(visible(cell)) for cell in row))
     yield table
-    yield Text(renaming.reading(judge, levels))
+    yield Text(renaming.reading(test, levels))
 
 
-def _regeneration(judge: Judge, verdict: Verdict) -> Iterator[Text]:
+def _regeneration(test: MembershipTest, verdict: Verdict) -> Iterator[Text]:
     if verdict.regeneration is None:
         return
     yield Text("\nRegeneration", "bold")
-    yield from regeneration_lines(judge, verdict.regeneration)
-    best = verdict.regeneration.best
-    for model, text in zip(
-        judge.pair.references, best.reference_texts if best else (), strict=False
-    ):
+    yield Text(visible(conclusion(test.models.target.title, verdict.regeneration)))
+    if not (best := verdict.regeneration.best):
+        return
+    yield from (Text(visible(line)) for line in evidence_lines(best))
+    yield from listing(best.text)
+    for model, text in zip(test.models.references, best.reference_texts, strict=False):
         yield Text(visible(f"From the same prompt, {model.title} wrote:"))
         yield from listing(text)
 
@@ -91,23 +90,23 @@ def _listing(tokens: Sequence[Token], first_line: int) -> Iterator[Text]:
         yield Text.assemble((f"{number:>5}  ", "dim"), line)
 
 
-def _table(judge: Judge, verdict: Verdict, tokens: Sequence[Token]) -> Table:
+def _table(test: MembershipTest, verdict: Verdict, tokens: Sequence[Token]) -> Table:
     table = Table(box=None, header_style="bold")
     table.add_column("line", justify="right")
     table.add_column("token", overflow="fold")
-    for model in judge.pair.models:
+    for model in test.models.all:
         table.add_column(Text(visible(model.title)), justify="right")
-    if judge.method.uses_z:
+    if test.method.uses_z:
         table.add_column("Z", justify="right")
     table.add_column("expected", overflow="fold")
     table.add_column("weight")
-    function = verdict.function
+    function = verdict.region
     for token in tokens:
         table.add_row(
             str(function.line_at(token.start)),
             Text(f'"{visible(token.text)}"'),
             *map(percent, (token.log_prob, *token.reference_log_probs)),
-            *([f"{token.z:.2f}"] if judge.method.uses_z else []),
+            *([f"{token.z:.2f}"] if test.method.uses_z else []),
             Text("" if token.was_expected else f'"{visible(token.expected)}"'),
             f"{token.reason.weight:g} {token.reason.label}",
         )

@@ -3,14 +3,15 @@
 import re
 from collections.abc import Callable, Sequence
 
-from memlens.analysis import Renamed
-from memlens.membership.tokens import Token, strongest
-from memlens.next_steps import DECISION, Age, distinctive_lines
+from memlens.analysis.verdicts import Verdict
+from memlens.base.wording import percent, visible
+from memlens.detectors.membership.scoring import Renamed
+from memlens.detectors.membership.significance import MembershipTest
+from memlens.detectors.membership.tokens import Token, strongest
+from memlens.findings.regeneration import conclusion, evidence_lines
+from memlens.findings.rules import CAVEAT, DECISION
 from memlens.report import renaming
 from memlens.report.as_text import describe_models
-from memlens.report.regeneration import conclusion, evidence_lines
-from memlens.report.wording import percent, visible
-from memlens.verdicts import CAVEAT, Judge, Verdict
 
 # The second half catches what a renderer would turn into a link by itself.
 _SPECIAL = re.compile(r"[\\`*_\[\]<>&|~$#@]|:(?=//)|(?<=www)\.")
@@ -27,7 +28,7 @@ def code(text: str) -> str:
     return f"{fence}{padding}{text}{padding}{fence}"
 
 
-def hover(judge: Judge, verdict: Verdict, token: Token, *, markdown: bool) -> str:
+def hover(test: MembershipTest, verdict: Verdict, token: Token, *, markdown: bool) -> str:
     words: Callable[[str], str] = escape if markdown else visible
     literal: Callable[[str], str] = code if markdown else visible
 
@@ -37,9 +38,9 @@ def hover(judge: Judge, verdict: Verdict, token: Token, *, markdown: bool) -> st
     choice = "its first choice"
     if not token.was_expected:
         choice = f"it expected {quoted(token.expected)} ({words(percent(token.expected_log_prob))})"
-    target = f"{judge.pair.target.title} (target): {percent(token.log_prob)}"
-    z_score = [f"- Z-score {token.z:.2f}"] if judge.method.uses_z else []
-    references = zip(judge.pair.references, token.reference_log_probs, strict=True)
+    target = f"{test.models.target.title} (target): {percent(token.log_prob)}"
+    z_score = [f"- Z-score {token.z:.2f}"] if test.method.uses_z else []
+    references = zip(test.models.references, token.reference_log_probs, strict=True)
     return "\n".join(
         [
             f"memlens: probability of the token {quoted(token.text)}\n",
@@ -47,14 +48,14 @@ def hover(judge: Judge, verdict: Verdict, token: Token, *, markdown: bool) -> st
             *(f"- {words(f'{r.title} (reference): {percent(p)}')}" for r, p in references),
             *z_score,
             f"- Weight {token.reason.weight:g}: {words(token.reason.explanation)}\n",
-            f"{literal(verdict.function.name)}: {words(verdict.summary)}",
+            f"{literal(verdict.region.name)}: {words(verdict.summary)}",
         ]
     )
 
 
-def explanation(judge: Judge, verdict: Verdict, tokens: Sequence[Token], age: Age | None) -> str:
-    function = verdict.function
-    titles = [escape(model.title) for model in judge.pair.models]
+def explanation(test: MembershipTest, verdict: Verdict) -> str:
+    function, tokens, age = verdict.region, verdict.tokens, verdict.age
+    titles = [escape(model.title) for model in test.models.all]
     rows = [
         [
             str(function.line_at(token.start)),
@@ -73,28 +74,28 @@ def explanation(judge: Judge, verdict: Verdict, tokens: Sequence[Token], age: Ag
         "The target is much surer of these tokens than a reference is. Names and wording that "
         "could not be guessed point to memory. Common idioms point to skill.",
         _table(table),
-        escape(f"The score is {judge.formula}. {describe_models(judge)}"),
-        *_regeneration(judge, verdict),
+        escape(f"The score is {test.formula}. {describe_models(test)}"),
+        *_regeneration(test, verdict),
         "## What this means",
         CAVEAT,
-        escape(judge.blind_spots({function.language.name})),
+        escape(test.blind_spots({function.language.name})),
         "## What to do",
         *([escape(age.message)] if age else []),
         "Have the model write it back, with the code action. Search public code for these lines:",
-        "\n".join(f"- {code(line.text)}" for line in distinctive_lines(function, tokens)),
+        "\n".join(f"- {code(line.text)}" for line in verdict.lines_to_search),
         f"{DECISION} The quick fix accepts it.",
     ]
     return "\n\n".join(sections) + "\n"
 
 
-def under_other_names(judge: Judge, name: str, levels: Sequence[Renamed]) -> str:
-    rows = [list(map(escape, row)) for row in renaming.rows(judge, levels)]
+def under_other_names(test: MembershipTest, name: str, levels: Sequence[Renamed]) -> str:
+    rows = [list(map(escape, row)) for row in renaming.rows(test, levels)]
     sections = [
         f"# {code(name)} under other names",
         "Its local variables get random names, more of them in each row. Your file is unchanged.",
         _table([renaming.HEADINGS, ["--:", "--:", "--:", "--:", "---"], *rows]),
-        renaming.reading(judge, levels),
-        escape(describe_models(judge)),
+        renaming.reading(test, levels),
+        escape(describe_models(test)),
     ]
     return "\n\n".join(sections) + "\n"
 
@@ -103,12 +104,12 @@ def _table(rows: Sequence[Sequence[str]]) -> str:
     return "\n".join(f"| {' | '.join(row)} |" for row in rows)
 
 
-def _regeneration(judge: Judge, verdict: Verdict) -> list[str]:
+def _regeneration(test: MembershipTest, verdict: Verdict) -> list[str]:
     if verdict.regeneration is None:
         return []
     sections = [
         "## Regeneration",
-        escape(conclusion(judge.pair.target.title, verdict.regeneration)),
+        escape(conclusion(test.models.target.title, verdict.regeneration)),
     ]
     if best := verdict.regeneration.best:
         indented = "\n".join(f"    {visible(line.expandtabs(4))}" for line in best.text.split("\n"))

@@ -9,10 +9,10 @@ from matplotlib import rc_context
 from matplotlib.figure import Figure
 from sklearn.metrics import roc_curve
 
-from memlens.evaluation.model_free import BASELINES
-from memlens.evaluation.results import Result
-from memlens.sensitivity.measures import Series
-from memlens.storage import write_atomically
+from memlens.base.storage import write_atomically
+from memlens.studies.evaluation.model_free import BASELINES
+from memlens.studies.evaluation.results import Result
+from memlens.studies.sensitivity.measures import Series
 from memlens.syntax.renaming import LEVELS
 
 

@@ -2,17 +2,17 @@
 
 from collections.abc import Sequence
 
-from memlens.analysis import Renamed
-from memlens.verdicts import Judge
+from memlens.detectors.membership.scoring import Renamed
+from memlens.detectors.membership.significance import MembershipTest
 
 HEADINGS = ("names changed", "score", "p", "log-probability", "newly changed")
 NO_NAMES = "This function has no local name that is safe to change."
 
 
-def rows(judge: Judge, levels: Sequence[Renamed]) -> list[list[str]]:
+def rows(test: MembershipTest, levels: Sequence[Renamed]) -> list[list[str]]:
     total, found = len(levels[-1].names), []
     for before, level in zip([levels[0], *levels], levels, strict=False):
-        p_value = judge.p_value(level.score)
+        p_value = test.p_value(level.score)
         found.append(
             [
                 f"{len(level.names)} of {total}",
@@ -25,12 +25,12 @@ def rows(judge: Judge, levels: Sequence[Renamed]) -> list[list[str]]:
     return found
 
 
-def reading(judge: Judge, levels: Sequence[Renamed]) -> str:
-    first, last = (judge.p_value(level.score) for level in (levels[0], levels[-1]))
+def reading(test: MembershipTest, levels: Sequence[Renamed]) -> str:
+    first, last = (test.p_value(level.score) for level in (levels[0], levels[-1]))
     caveat = "The p-values are against unseen code with its own names, so read them as a guide."
-    if first is None or last is None or first > judge.fpr:
+    if first is None or last is None or first > test.fpr:
         meaning = "A score that falls steeply as names change points to memory of the exact text."
-    elif last > judge.fpr:
+    elif last > test.fpr:
         meaning = "The flag goes when the names change, which points to memory of this exact text."
     else:
         meaning = "The flag stays under other names, so it rests on the logic, strings or comments."

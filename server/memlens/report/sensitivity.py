@@ -12,9 +12,9 @@ from rich.table import Table
 from rich.text import Text
 
 from memlens import __version__
-from memlens.report.wording import visible
-from memlens.sensitivity.comparison import ALPHA, Comparison
-from memlens.sensitivity.measures import MEASURES, Item, Series
+from memlens.base.wording import visible
+from memlens.studies.sensitivity.comparison import ALPHA, Comparison
+from memlens.studies.sensitivity.measures import MEASURES, Item, Series
 from memlens.syntax.renaming import LEVELS
 
 SCHEMA = 1

@@ -7,7 +7,7 @@ from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 
-from memlens.errors import MemlensError
+from memlens.base.errors import MemlensError
 from memlens.source.discovery import repository_root
 from memlens.source.git import git
 

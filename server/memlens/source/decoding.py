@@ -5,7 +5,7 @@ import re
 import stat
 from pathlib import Path
 
-from memlens.errors import Unscorable
+from memlens.base.errors import Unscorable
 
 MAX_FILE_BYTES = 2_000_000
 

@@ -101,10 +101,10 @@ def _read_rules(base: Path, file: Path) -> _Rules:
         lines = file.read_text(encoding="utf-8-sig", errors="replace").splitlines()
     except OSError:
         return ()
-    return ((base, GitIgnoreSpec.from_lines(filter(is_pattern, lines))),)
+    return ((base, GitIgnoreSpec.from_lines(filter(_is_pattern, lines))),)
 
 
-def is_pattern(line: str) -> bool:
+def _is_pattern(line: str) -> bool:
     """Git passes over a malformed line, where pathspec would reject the whole file."""
     try:
         GitIgnoreSpec.from_lines([line])

@@ -4,7 +4,7 @@ import os
 import subprocess
 from pathlib import Path
 
-from memlens.errors import MemlensError
+from memlens.base.errors import MemlensError
 
 
 def git(folder: Path, *arguments: str, stdin: bytes = b"") -> bytes:

@@ -8,7 +8,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any, TypeVar
 
-from memlens.errors import MemlensError, Unscorable
+from memlens.base.errors import MemlensError, Unscorable
 from memlens.source.decoding import decode
 
 T = TypeVar("T")

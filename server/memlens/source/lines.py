@@ -26,6 +26,11 @@ class LineIndex:
     def line_of(self, offset: int) -> int:
         return bisect_right(self._starts, offset) - 1
 
+    def span(self, first: int, last: int) -> tuple[int, int]:
+        """Give the offsets that bound these lines, without the last one's line end."""
+        end = self._text.find("\n", self._starts[last])
+        return self._starts[first], len(self._text) if end < 0 else end
+
     def position(self, offset: int, encoding: Encoding) -> tuple[int, int]:
         line = self.line_of(offset)
         return line, _width(self._text[self._starts[line] : offset], encoding)

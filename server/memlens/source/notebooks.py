@@ -5,7 +5,7 @@ import re
 from dataclasses import dataclass
 from pathlib import Path
 
-from memlens.errors import Unscorable
+from memlens.base.errors import Unscorable
 from memlens.source.decoding import normalize, read_source
 
 # Outputs such as plots make a notebook far larger than its code.

@@ -1,16 +1,15 @@
 """The functions of a file: the units that get a score. No two share any text."""
 
 import hashlib
-import textwrap
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 from functools import cached_property
 
 from memlens.syntax.definitions import Definition
 from memlens.syntax.ignores import find_ignores
-from memlens.syntax.languages import Language
 from memlens.syntax.parsing import Parsed
 from memlens.syntax.recovery import recover
+from memlens.syntax.regions import Region
 from memlens.syntax.snippets import Snippet
 
 MIN_CHARACTERS = 200
@@ -23,26 +22,8 @@ _FUNCTION_SHARE = 0.75
 
 
 @dataclass(frozen=True)
-class Function:
-    """Offsets count characters of the file, and lines count from 1."""
-
-    name: str
-    language: Language
-    text: str
-    start: int
-    name_span: tuple[int, int]
+class Function(Region):
     signature_span: tuple[int, int]  # within `text`
-    start_line: int
-    end_line: int
-    ignores: Mapping[str, str]  # the reasons in its ignore comments, by finding code
-
-    @property
-    def end(self) -> int:
-        return self.start + len(self.text)
-
-    def line_at(self, offset: int) -> int:
-        """The file's line for an offset in the function's own text."""
-        return self.start_line + self.text.count("\n", 0, offset)
 
     @cached_property
     def digest(self) -> str:
@@ -56,11 +37,6 @@ class Function:
     def key(self) -> str:
         """Functions with one key have one score. A mask depends on the grammar as well."""
         return f"{self.digest} {self.language.grammar} {self.language.entry_point}"
-
-    @cached_property
-    def fingerprint(self) -> str:
-        """Names the function in a baseline. It survives a move, even to another depth."""
-        return hashlib.sha256(textwrap.dedent(self.text).encode()).hexdigest()[:32]
 
     @property
     def is_scorable(self) -> bool:
@@ -107,7 +83,7 @@ def find_functions(parsed: Parsed, definitions: list[Definition]) -> list[Functi
         first = last + text.count("\n", taken, start)
         taken, last = start + len(body), first + body.count("\n")
         functions.append(
-            Function(name, parsed.language, body, start, label, signature, first, last, ignores)
+            Function(name, parsed.language, body, start, label, first, last, ignores, signature)
         )
     return functions
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
 
-from memlens.errors import Unscorable
+from memlens.base.errors import Unscorable
 from memlens.source import notebooks
 from memlens.source.decoding import read_source
 from memlens.source.lines import LineIndex
@@ -13,6 +13,7 @@ from memlens.syntax.definitions import Definition, update_definitions
 from memlens.syntax.functions import Function, find_functions
 from memlens.syntax.languages import Language, detect_language, is_source
 from memlens.syntax.parsing import Parsed, parse
+from memlens.syntax.regions import Region
 
 
 @dataclass(frozen=True)
@@ -31,6 +32,26 @@ class Outline:
 
     def function_at(self, offset: int) -> Function | None:
         return next((f for f in reversed(self.functions) if f.start <= offset <= f.end), None)
+
+    def region(self, name: str, first: int, last: int) -> Region:
+        """Take these whole lines. The ignore comments of a function around them apply."""
+        assert self.language
+        start, end = self.lines.span(first - 1, last - 1)
+        around = self.function_at(start)
+        ignores = around.ignores if around and last <= around.end_line else {}
+        mark = self.lines.span(first - 1, first - 1)
+        return Region(name, self.language, self.text[start:end], start, mark, first, last, ignores)
+
+
+@dataclass(frozen=True)
+class Document:
+    """What a detector examines: a file or a notebook's cell. An unsaved one has no path."""
+
+    path: Path | None
+    outline: Outline
+
+    def only(self, function: Function) -> "Document":
+        return Document(self.path, replace(self.outline, functions=(function,)))
 
 
 class Outliner:

@@ -1,11 +1,11 @@
 """Parsing within limits, from scratch or from the previous tree."""
 
 from dataclasses import dataclass
-from typing import AnyStr
 
 from tree_sitter import Node, Parser, Tree
 
-from memlens.errors import Unscorable
+from memlens.base.errors import Unscorable
+from memlens.base.sequences import common_prefix
 from memlens.source.decoding import check_size
 from memlens.syntax.languages import Language, grammar
 
@@ -86,15 +86,3 @@ def _edited(previous: Parsed, new: bytes) -> tuple[Tree, Change]:
     first = min([start, *(changed.start_byte for changed in ranges)])
     last = max([new_end, *(changed.end_byte for changed in ranges)])
     return edited, Change(first, last, len(new) - len(old))
-
-
-def common_prefix(left: AnyStr, right: AnyStr) -> int:
-    """Bisection compares at the speed of memcmp, where a loop would take a step a byte."""
-    low, high = 0, min(len(left), len(right))
-    while low < high:
-        middle = (low + high + 1) // 2
-        if left[low:middle] == right[low:middle]:
-            low = middle
-        else:
-            high = middle - 1
-    return low

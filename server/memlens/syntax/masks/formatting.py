@@ -7,7 +7,7 @@ import subprocess
 from collections.abc import Iterator, Sequence
 from typing import Any
 
-from memlens.errors import MemlensError
+from memlens.base.errors import MemlensError
 from memlens.source.lines import LineIndex
 from memlens.syntax.masks.lexemes import Kind, Lexeme
 from memlens.syntax.snippets import Snippet

@@ -1,0 +1,85 @@
+"""What to look at after a finding: the function's age, and the lines to search for."""
+
+import re
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass
+from datetime import UTC, datetime
+from functools import lru_cache
+from pathlib import Path
+
+from memlens.base.errors import MemlensError
+from memlens.corpora.history import is_shallow, line_times, times_written
+from memlens.detectors.membership.tokens import Token
+from memlens.findings.finding import Place
+from memlens.source.discovery import repository_root
+from memlens.syntax.regions import Region
+
+_LINES = 3
+_SHORTEST_LINE = 20  # a shorter one matches too much
+_DATE = re.compile(r"\d{4}(-\d\d){0,2}")
+
+
+@dataclass(frozen=True)
+class Age:
+    message: str
+    written: str | None = None  # the day of its oldest line
+    before_cutoff: bool | None = None
+
+
+@dataclass(frozen=True)
+class Line:
+    line: int
+    text: str
+
+
+def distinctive_lines(region: Region, tokens: Sequence[Token]) -> list[Line]:
+    """Where the target's lead is greatest. Without tokens, the longest lines stand in."""
+    lead: dict[int, float] = defaultdict(float)
+    for token in tokens:
+        lead[region.line_at(token.end - 1)] += token.advantage * token.reason.weight
+    numbered = enumerate(region.text.split("\n"), start=region.start_line)
+    lines = {text.strip(): Line(number, text.strip()) for number, text in numbered if text.strip()}
+
+    def worth(line: Line) -> tuple[bool, float, int]:
+        return len(line.text) >= _SHORTEST_LINE, lead[line.line], len(line.text)
+
+    return sorted(lines.values(), key=worth, reverse=True)[:_LINES]
+
+
+class Ages:
+    """Asks git once for each file."""
+
+    def __init__(self, cutoff: str | None) -> None:
+        self._cutoff = cutoff if cutoff and _DATE.fullmatch(cutoff) else None
+        self._times = lru_cache(maxsize=1)(_times_or_reason)
+
+    def of(self, place: Place) -> Age:
+        path, cell, region = place.path or Path(), place.cell, place.region
+        times = "it is in a notebook" if cell else self._times(path.resolve())
+        if isinstance(times, str):
+            return Age(f"Git cannot date it: {times}.")
+        oldest = min(times_written(region, times), default=None)
+        if oldest is None:
+            return Age("Git cannot date it: its file has just changed.")
+        day = datetime.fromtimestamp(oldest, UTC).date().isoformat()
+        dated = f"Its oldest line dates from {day}"
+        if self._cutoff is None:
+            return Age(f"{dated}. The model's cutoff is not known.", day)
+        if day[: len(self._cutoff)] <= self._cutoff:
+            how = (
+                f"and the model's data runs to {self._cutoff}, so it may have learned it from here"
+            )
+            return Age(f"{dated}, {how}.", day, before_cutoff=True)
+        how = f"after the model's data ends in {self._cutoff}, so look for an earlier source"
+        return Age(f"{dated}, {how}.", day, before_cutoff=False)
+
+
+def _times_or_reason(file: Path) -> list[int] | str:
+    root = repository_root(file)
+    if root is None:
+        return "it is not in a repository"
+    try:
+        return "this clone is shallow" if is_shallow(root) else line_times(root, file, "-M", "-C")
+    except MemlensError as error:
+        return "it is not committed" if "no such" in str(error) else str(error).rstrip(".")

@@ -1,0 +1,87 @@
+"""The one way from documents to verdicts. Front ends choose what to give it, and when."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import replace
+from pathlib import Path
+
+from memlens.analysis.audit import Audit
+from memlens.analysis.leads import Ages
+from memlens.analysis.verdicts import Verdict, scored
+from memlens.analysis.workspace import Workspace
+from memlens.base.errors import MemlensError
+from memlens.base.progress import Progress, part_of, silent
+from memlens.detectors.membership.detector import MembershipDetector
+from memlens.detectors.protocol import Detector, Resources
+from memlens.detectors.regeneration.detector import RegenerationDetector
+from memlens.findings.finding import Place
+from memlens.source.discovery import Skipped, repository_root
+from memlens.syntax.outline import Document
+
+# They run in this order, which is also that of one place's findings.
+DETECTORS: list[type[Detector]] = [RegenerationDetector, MembershipDetector]
+# A baseline's reasons for a place, by finding code. It is asked only where there is a finding.
+Reasons = Callable[[Place], Mapping[str, str]]
+
+
+class Pipeline:
+    """The detectors whose needs these resources meet."""
+
+    def __init__(self, resources: Resources) -> None:
+        self.resources = resources
+        self._detectors = every = [d(resources) for d in DETECTORS if resources.has(d.needs)]
+        self.model_free = [detector for detector in every if detector.needs != "model"]
+        self.membership = next((d for d in every if isinstance(d, MembershipDetector)), None)
+        self.regeneration = next((d for d in every if isinstance(d, RegenerationDetector)), None)
+        self.test = self.membership.test if self.membership else None
+        self._ages = Ages(self.test.models.target.cutoff if self.test else None)
+
+    def examine(
+        self, documents: Sequence[Document], progress: Progress = silent, *, models: bool = True
+    ) -> None:
+        for detector in self._detectors if models else self.model_free:
+            detector.examine(documents, progress)
+
+    def judge(self, document: Document, reasons: Reasons) -> list[Verdict]:
+        """Give the verdicts that are known so far, in the document's order. This runs no model."""
+        verdicts: dict[tuple[int, int, type], Verdict] = {}
+
+        def key(place: Place) -> tuple[int, int, type]:
+            return place.region.start, place.region.end, type(place.region)
+
+        for function in document.outline.functions:
+            place = Place.of(document, function)
+            if self.membership and (verdict := scored(place, function, self.membership)):
+                if result := self.regeneration and self.regeneration.result(document, function):
+                    verdict = replace(verdict, regeneration=result)
+                verdicts[key(place)] = verdict
+        for finding in (f for detector in self._detectors for f in detector.findings(document)):
+            verdict = verdicts.get(key(finding.place)) or Verdict(finding.place)
+            verdicts[key(finding.place)] = replace(verdict, findings=(*verdict.findings, finding))
+        return [
+            v.accepting({**reasons(v.place), **v.region.ignores}) if v.findings else v
+            for v in sorted(verdicts.values(), key=lambda verdict: verdict.region.start)
+        ]
+
+    def with_leads(self, verdict: Verdict) -> Verdict:
+        """Add what a flag's next steps need: its tokens, and its age in git."""
+        if not verdict.findings:
+            return verdict
+        if self.membership and verdict.function and verdict.function.is_scorable:
+            verdict = replace(verdict, tokens=self.membership.tokens(verdict.function))
+        return replace(verdict, age=self._ages.of(verdict.place))
+
+    def require_a_way_to_fail(self) -> None:
+        if self.test and not (self.test.stored or self.resources.regenerates or self.model_free):
+            raise MemlensError(f"--fail-on would pass any code. {self.test.uncalibrated_notice}")
+
+    def audit(self, workspace: Workspace, reasons: Reasons, progress: Progress = silent) -> Audit:
+        assert self.test
+        progress("Reading files", None)
+        verdicts: list[Verdict] = []
+        skipped: list[Skipped] = []
+        for part in workspace.slices():
+            skipped += part.skipped
+            self.examine(part.documents, part_of(progress, part.before, part.share))
+            verdicts += (self.with_leads(v) for d in part.documents for v in self.judge(d, reasons))
+        root = repository_root(workspace.home) or Path.cwd()
+        return Audit(self.test, verdicts, skipped, root, workspace.change)

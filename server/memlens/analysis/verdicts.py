@@ -1,0 +1,89 @@
+"""All that is known about one place: a function, or other lines that have a finding."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from typing import Literal
+
+from memlens.analysis.leads import Age, Line, distinctive_lines
+from memlens.base.wording import rarity
+from memlens.detectors.membership.detector import MembershipDetector
+from memlens.detectors.membership.methods import MIN_NOVEL_TOKENS
+from memlens.detectors.membership.tokens import Token
+from memlens.findings.finding import Finding, Place
+from memlens.findings.regeneration import Regeneration
+from memlens.syntax.functions import MIN_CHARACTERS, Function
+from memlens.syntax.ignores import ANY_CODE
+from memlens.syntax.regions import Region
+
+Status = Literal["flagged", "not_flagged", "too_short", "uncalibrated", "accepted"]
+
+
+@dataclass(frozen=True)
+class Verdict:
+    place: Place
+    status: Status = "not_flagged"
+    summary: str = ""
+    score: float | None = None
+    p_value: float | None = None
+    findings: tuple[Finding, ...] = ()  # those that are open
+    accepted: tuple[Finding, ...] = ()
+    regeneration: Regeneration | None = None
+    tokens: Sequence[Token] = ()  # these two are slow to find, so few verdicts have them
+    age: Age | None = None
+
+    @property
+    def region(self) -> Region:
+        return self.place.region
+
+    @property
+    def function(self) -> Function | None:
+        return self.region if isinstance(self.region, Function) else None
+
+    @property
+    def strength(self) -> tuple[int, bool, float]:
+        return *max((f.strength for f in self.findings), default=(0, False)), self.score or 0
+
+    @property
+    def lines_to_search(self) -> list[Line]:
+        return distinctive_lines(self.region, self.tokens)
+
+    def accepting(self, reasons: Mapping[str, str]) -> "Verdict":
+        """Accept the findings whose codes have a reason."""
+        if not self.findings:
+            return self
+        findings = [
+            replace(f, reason=reasons.get(f.code, reasons.get(ANY_CODE))) for f in self.findings
+        ]
+        findings += self.accepted
+        still_open = tuple(finding for finding in findings if finding.reason is None)
+        sentences = [
+            f.words.message if f in still_open else f"Accepted ({f.reason}). {f.words.message}"
+            for f in findings
+        ]
+        return replace(
+            self,
+            status="flagged" if still_open else "accepted",
+            summary=" ".join(sentences),
+            findings=still_open,
+            accepted=tuple(finding for finding in findings if finding.reason is not None),
+        )
+
+
+def scored(place: Place, function: Function, membership: MembershipDetector) -> Verdict | None:
+    """Say what its score alone means, if that is known yet."""
+    (score, p_value), test = membership.result(function), membership.test
+    if score is None:
+        is_known = function.is_too_short or function.key in membership.scores.raw
+        return Verdict(place, "too_short", too_short(function)) if is_known else None
+    if p_value is None:
+        return Verdict(place, "uncalibrated", test.uncalibrated_notice, score)
+    summary = f"Not flagged: {rarity(p_value)}{test.method.by_name}."
+    return Verdict(place, "not_flagged", summary, score, p_value)
+
+
+def too_short(function: Function) -> str:
+    if function.is_too_short:
+        why = f"it has {len(function.text)} characters, and a score needs {MIN_CHARACTERS}"
+    else:
+        why = f"it has fewer than {MIN_NOVEL_TOKENS} tokens that are neither syntax nor repeats"
+    return f"Too short to score: {why}."

@@ -1,0 +1,160 @@
+"""The files and functions that an audit covers, read a slice ahead of the work on them."""
+
+import os
+from collections.abc import Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from memlens.base.errors import MemlensError
+from memlens.base.storage import file_stamp
+from memlens.config.settings import Settings, project_file
+from memlens.source.changes import Change
+from memlens.source.discovery import Skipped, discover, repository_root
+from memlens.source.scope import Scope, why_generated
+from memlens.syntax.outline import Document, Outline, is_auditable, read_outlines
+
+SLICE_BYTES = 1_500_000
+_FIRST_SLICE_BYTES = 100_000  # so that the models start while the rest is parsed
+
+
+@dataclass(frozen=True)
+class Slice:
+    documents: Sequence[Document]
+    skipped: Sequence[Skipped]
+    before: float  # the share of the workspace in earlier slices
+    share: float
+
+
+class Workspace:
+    """With a change, `paths` only narrow it down, and nothing is audited for being named."""
+
+    def __init__(
+        self, paths: Sequence[Path], settings: Settings, change: Change | None = None
+    ) -> None:
+        self._paths, self.change = paths, change
+        self._named = set() if change else set(paths)
+        self.home = home_of(paths, change)
+        project = project_file(self.home)
+        top = project.parent if project else repository_root(self.home)
+        bases = [top] if top else [Path(), *(path for path in paths if path.is_dir())]
+        bases = [base.resolve() for base in bases] if change else bases
+        self._include = settings.include
+        self._scope = Scope(bases, settings.include, settings.exclude, vendored=settings.vendored)
+
+    def files(self) -> Iterator[Path | Skipped]:
+        if self.change is None:
+            return discover(self._paths, is_auditable, self._scope)
+        return self._changed_files(self.change)
+
+    def read(self, path: Path) -> list[Outline]:
+        outlines = read_outlines(path)
+        if path not in self._named and outlines and (reason := _why_generated(path, outlines[0])):
+            return [replace(outlines[0], functions=(), problem=reason)]
+        if self.change is None:
+            return outlines
+        known = self._audited_before(self.change, _absolute(path))
+        return [
+            replace(o, functions=tuple(f for f in o.functions if f.fingerprint not in known))
+            for o in outlines
+        ]
+
+    def slices(self) -> Iterator[Slice]:
+        """While the caller waits for the models on one slice, a thread parses the next."""
+        groups: list[list[Path | Skipped]] = [[]]
+        sizes = [0]
+        for item in self.files():
+            if sizes[-1] > (SLICE_BYTES if len(sizes) > 1 else _FIRST_SLICE_BYTES):
+                groups.append([])
+                sizes.append(0)
+            groups[-1].append(item)
+            if isinstance(item, Path) and (stamp := file_stamp(item)):
+                sizes[-1] += min(stamp.size, SLICE_BYTES)
+        if (
+            self._include
+            and not self.change
+            and not any(isinstance(i, Path) for g in groups for i in g)
+        ):
+            raise MemlensError(f"No source file here matches {' or '.join(self._include)}.")
+        total = sum(sizes) or 1
+
+        def read(number: int) -> Slice:
+            documents: list[Document] = []
+            skipped: list[Skipped] = []
+            for item in groups[number]:
+                if isinstance(item, Skipped):
+                    skipped.append(item)
+                    continue
+                for outline in self.read(item):
+                    documents.append(Document(item, outline))
+                    skipped += skips(str(item), outline)
+            return Slice(documents, skipped, sum(sizes[:number]) / total, sizes[number] / total)
+
+        current = read(0)
+        with ThreadPoolExecutor(1) as reader:
+            for number in range(1, len(groups)):
+                coming = reader.submit(read, number)
+                yield current
+                current = coming.result()
+        yield current
+
+    def _changed_files(self, change: Change) -> Iterator[Path | Skipped]:
+        wanted = {path.resolve() if path.is_dir() else _absolute(path) for path in self._paths}
+        for path in wanted:
+            if not path.is_relative_to(change.root):
+                raise MemlensError(
+                    f"--diff reads one repository, and {path} is outside {change.root}."
+                )
+        for file in change.files:
+            if wanted.isdisjoint((file, *file.parents)) or not os.path.lexists(file):
+                continue
+            if os.path.exists(file / ".git"):
+                yield Skipped(str(shown(file)), "another repository; audit it by itself")
+            elif is_auditable(file.name) and self._scope.includes(file):
+                reason = self._reason_to_skip(change, file)
+                yield Skipped(str(shown(file)), reason) if reason else shown(file)
+
+    def _reason_to_skip(self, change: Change, file: Path) -> str | None:
+        places = (place for place in (file, *file.parents) if change.root in place.parents)
+        reasons = (self._scope.reason_to_skip(place, is_folder=place != file) for place in places)
+        return next(filter(None, reasons), None)
+
+    def _audited_before(self, change: Change, file: Path) -> set[str]:
+        """Code that leaves an excluded folder, or a generated file, is new to audits."""
+        before = change.root / (change.files[file] or "")
+        with change.earlier(file) as copy:
+            if not copy or self._reason_to_skip(change, before) or not self._scope.includes(before):
+                return set()
+            outlines = [o for o in read_outlines(copy) if not _why_generated(copy, o)]
+        return {function.fingerprint for outline in outlines for function in outline.functions}
+
+
+def home_of(paths: Sequence[Path], change: Change | None) -> Path:
+    """Where the search for settings starts. Which file a hook names first must not matter."""
+    if change and not (len(paths) == 1 and paths[0].is_dir()):
+        return change.root
+    return paths[0] if paths else Path()
+
+
+def _why_generated(path: Path, outline: Outline) -> str | None:
+    return None if outline.problem or outline.cell else why_generated(path.name, outline.text)
+
+
+def shown(file: Path) -> Path:
+    here = Path.cwd()
+    return file.relative_to(here) if here in file.parents else file
+
+
+def _absolute(file: Path) -> Path:
+    """As git names it: a link is itself, and not what it leads to."""
+    return file.parent.resolve() / file.name
+
+
+def skips(path: str, outline: Outline) -> list[Skipped]:
+    if outline.problem:
+        return [Skipped(path, outline.problem, cell=outline.cell)]
+    return [
+        Skipped(path, f"{function.name} {reason}", function.start_line, outline.cell)
+        for function in outline.functions
+        if (reason := function.skip_reason)
+    ]

@@ -1,0 +1,1 @@
+"""Errors, files, caching and progress, for every other part."""

@@ -1,0 +1,137 @@
+"""Where memlens keeps things, and how it writes them."""
+
+import errno
+import hashlib
+import json
+import os
+import secrets
+import shutil
+import tomllib
+from itertools import takewhile
+from pathlib import Path
+from typing import Any, NamedTuple, TypeVar
+
+import msgspec
+import platformdirs
+
+from memlens.base.errors import MemlensError
+
+T = TypeVar("T")
+FORMAT = 1  # of every JSON and TOML file that memlens stores
+
+
+def _folder(variable: str, default: Path) -> Path:
+    override = os.environ.get(variable)
+    return Path(override).expanduser().absolute() if override else default
+
+
+def cache_dir() -> Path:
+    """Things that can be computed again."""
+    return _folder("MEMLENS_CACHE_DIR", platformdirs.user_cache_path("memlens", appauthor=False))
+
+
+def data_dir() -> Path:
+    """Calibrations, probes and pinned revisions, which must outlive a cleared cache."""
+    return _folder("MEMLENS_DATA_DIR", platformdirs.user_data_path("memlens", appauthor=False))
+
+
+def config_dir() -> Path:
+    """Files that the user writes."""
+    return _folder("MEMLENS_CONFIG_DIR", platformdirs.user_config_path("memlens", appauthor=False))
+
+
+def write_atomically(path: Path, content: bytes, *, private: bool = False) -> None:
+    """Replace `path` in one step, so that a reader or a crash never meets half a file."""
+    try:
+        if path.exists() and not path.is_file():
+            path.write_bytes(content)  # a pipe or /dev/stdout must not be replaced
+            return
+        path = path.resolve()
+        for folder in reversed([*takewhile(lambda parent: not parent.exists(), path.parents)]):
+            folder.mkdir(exist_ok=True, mode=0o700 if private else 0o777)
+        _replace(path, content, 0o600 if private else 0o666)
+    except OSError as error:
+        full = error.errno in (errno.ENOSPC, errno.EDQUOT)
+        advice = "Free some disk space" if full else "Check the folder and its permissions"
+        raise MemlensError(
+            f"Cannot write {path}: {error.strerror}. {advice}, then try again."
+        ) from error
+
+
+def replace_keeping_backup(path: Path, content: bytes) -> Path | None:
+    """Returns where the previous content is kept, if there was any."""
+    backup = None
+    if path.exists():
+        previous = path.read_bytes()
+        backup = path.with_suffix(f".{hashlib.sha256(previous).hexdigest()[:8]}.bak")
+        write_atomically(backup, previous)
+    write_atomically(path, content)
+    return backup
+
+
+def _replace(path: Path, content: bytes, mode: int) -> None:
+    draft = path.with_name(f".{secrets.token_hex(8)}.tmp")
+    try:
+        with open(draft, "xb", opener=lambda name, flags: os.open(name, flags, mode)) as file:
+            file.write(content)
+        if path.exists():
+            shutil.copymode(path, draft)
+        draft.replace(path)
+    finally:
+        draft.unlink(missing_ok=True)
+
+
+class Stamp(NamedTuple):
+    modified: int
+    changed: int
+    size: int
+    inode: int
+
+
+def file_stamp(path: Path) -> Stamp | None:
+    """Changes whenever the file does. None where there is no file."""
+    try:
+        status = path.stat()
+    except OSError:
+        return None
+    return Stamp(status.st_mtime_ns, status.st_ctime_ns, status.st_size, status.st_ino)
+
+
+def _read_text(path: Path) -> str:
+    try:
+        data = path.read_bytes()
+        return data.decode("utf-16" if data[:2] in (b"\xff\xfe", b"\xfe\xff") else "utf-8-sig")
+    except OSError as error:
+        raise MemlensError(f"Cannot read {path}: {error.strerror}.") from error
+    except UnicodeDecodeError as error:
+        raise MemlensError(f"{path} is not UTF-8 text. Save it as UTF-8.") from error
+
+
+def read_toml(path: Path) -> dict[str, Any]:
+    try:
+        return tomllib.loads(_read_text(path).replace("\r\n", "\n").replace("\r", "\n"))
+    except tomllib.TOMLDecodeError as error:
+        raise MemlensError(f"{path} is not valid TOML: {error}.") from error
+
+
+def read_json(path: Path) -> dict[str, Any]:
+    try:
+        content = json.loads(_read_text(path))
+    except ValueError as error:
+        raise MemlensError(f"{path} is not valid JSON: {error}.") from error
+    if not isinstance(content, dict):
+        raise MemlensError(f"{path} must hold a JSON object.")
+    return content
+
+
+def as_stored(content: dict[str, Any], kind: type[T], path: Path, advice: str = "") -> T:
+    """Convert a stored file's content to its struct. A later format is refused, not guessed at."""
+    if (found := content.get("format")) != FORMAT:
+        raise MemlensError(
+            f"{path} has format {found!r}, and this memlens reads format {FORMAT}. "
+            "Upgrade memlens, or move the file away."
+        )
+    try:
+        return msgspec.convert(content, kind)
+    except msgspec.ValidationError as error:
+        raise MemlensError(f"{path} is damaged: {error}. {advice}".strip()) from error

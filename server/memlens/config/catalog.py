@@ -1,0 +1,64 @@
+"""models.toml: the shipped rows, and the user's own on top of them."""
+
+import os
+from pathlib import Path
+from typing import Any
+
+from msgspec import Struct, ValidationError, convert
+from msgspec.structs import replace
+
+from memlens.base.errors import MemlensError
+from memlens.base.storage import FORMAT, as_stored, config_dir, read_toml
+
+
+class Row(Struct, frozen=True, forbid_unknown_fields=True):
+    """A model's profile. docs/models.md describes the fields."""
+
+    name: str
+    id: str
+    revision: str | None = None
+    references: tuple[str, ...] = ()
+    former_references: tuple[str, ...] = ()  # which a user's own calibration may be for
+    cutoff: str | None = None
+    licence: str | None = None
+    download_gb: float | None = None
+    memory_gb: float | None = None
+    measured: bool = False
+
+
+class _Catalog(Struct, forbid_unknown_fields=True):
+    format: int
+    models: dict[str, dict[str, Any]] = {}
+
+
+def load_catalog() -> dict[str, Row]:
+    packaged = Path(__file__).with_name("models.toml")
+    # The wheel carries a copy; an editable install reads the one in the checkout.
+    rows = _read(packaged if packaged.exists() else Path(__file__).parents[3] / "models.toml")
+    own = config_dir() / "models.toml"
+    return rows | (_read(own) if own.exists() else {})
+
+
+def anchored(name: str, folder: Path) -> str:
+    """A folder named in a file is relative to that file, wherever memlens is run."""
+    if name.startswith((".", "~")) or ("/" in name and os.path.isdir(folder / name)):
+        return os.path.abspath(folder / os.path.expanduser(name))
+    return name
+
+
+def _read(path: Path) -> dict[str, Row]:
+    advice = "Each model goes in a table named [models.NAME], in quotes if the name has a dot."
+    rows = {}
+    tables = as_stored({"format": FORMAT} | read_toml(path), _Catalog, path, advice).models
+    for name, table in tables.items():
+        try:
+            row = convert(table | {"name": name}, Row)
+        except ValidationError as error:
+            raise MemlensError(f"{path}, [models.{name}]: {error}. {advice}") from error
+        rows[name] = replace(
+            row,
+            id=anchored(row.id, path.parent),
+            references=tuple(anchored(n, path.parent) for n in row.references),
+            former_references=tuple(anchored(n, path.parent) for n in row.former_references),
+        )
+    return rows

@@ -1,0 +1,160 @@
+"""Settings: flags or the editor first, then the project's file, then the user's."""
+
+import difflib
+import logging
+import os
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Annotated, Any, Literal, get_args, get_type_hints
+
+from msgspec import Meta, Struct, convert
+from pathspec import GitIgnoreSpec
+
+from memlens.base.cache import DEFAULT_GB
+from memlens.base.errors import MemlensError
+from memlens.base.storage import FORMAT, as_stored, config_dir, read_toml
+from memlens.config.catalog import anchored
+
+FILENAME = "memlens.toml"
+# These run code, send it away or empty the cache, so a file in the workspace cannot set them.
+USER_ONLY = ("execute", "judge", "judge_url", "cache_gb")
+_log = logging.getLogger(__name__)
+
+# A description completes "`name` must be ...".
+Device = Literal["auto", "cpu", "cuda", "mps"]
+Precision = Literal["auto", "fp32", "mixed"]
+_NAME = Meta(min_length=1, description="a model's name, Hub id or folder")
+_URL = Meta(pattern="^https?://", description="a URL such as http://localhost:8080/v1")
+_FPR = Meta(gt=0, lt=1, description="a number between 0 and 1, such as 0.01")
+_THREADS = Meta(ge=0, lt=10**6, description="a whole number, or 0 for every core")
+_MINUTES = Meta(ge=0, lt=10**6, description="a number of minutes, or 0 for never")
+_GIGABYTES = Meta(gt=0, lt=10**6, description="a number of gigabytes above 0")
+_PATTERNS = Meta(description='a list of patterns as in .gitignore, such as ["tests/"]')
+_SWITCH = Meta(description="true or false")
+
+
+class Settings(Struct, frozen=True):
+    model: Annotated[str, _NAME] = "auto"
+    reference: Annotated[
+        tuple[Annotated[str, _NAME], ...], Meta(description=_NAME.description)
+    ] = ()
+    device: Device = "auto"
+    precision: Precision = "auto"
+    fpr: Annotated[float, _FPR] = 0.01
+    regenerate_on_save: Literal["auto", "always", "never"] = "auto"
+    execute: Annotated[bool, _SWITCH] = False
+    judge: Annotated[str, _NAME] = ""
+    judge_url: Annotated[str, _URL] = ""
+    method: str = "default"  # the membership detector has the table of them
+    threads: Annotated[int, _THREADS] = 0
+    unload_after: Annotated[float, _MINUTES] = 0
+    cache_gb: Annotated[float, _GIGABYTES] = DEFAULT_GB
+    include: Annotated[tuple[str, ...], _PATTERNS] = ()
+    exclude: Annotated[tuple[str, ...], _PATTERNS] = ()
+    vendored: Annotated[bool, _SWITCH] = False
+
+    @property
+    def model_choice(self) -> tuple[object, ...]:
+        """The settings that take a reload to change."""
+        return self.model, self.reference, self.device, self.precision
+
+
+NAMES = Settings.__struct_fields__
+_TYPES = get_type_hints(Settings, include_extras=True)
+
+
+def load_settings(start: Path | None, overrides: Mapping[str, Any], origin: str) -> Settings:
+    """`start` is the project's folder. An override of None or "" is no override."""
+    layers = [_read(config_dir() / FILENAME), _project_layer(start) if start else {}]
+    given = {name: value for name, value in overrides.items() if value not in (None, "", (), [])}
+    merged: dict[str, Any] = {}
+    for layer in (*layers, _checked(given, origin, start)):
+        if "model" in layer and layer["model"] != merged.get("model", layer["model"]):
+            merged.pop("reference", None)  # it was chosen for another model
+        merged |= layer
+    if "judge_url" in merged and "judge" not in merged:
+        raise MemlensError("`judge_url` needs `judge`, the name of a model at that endpoint.")
+    return Settings(**merged)
+
+
+def _project_layer(start: Path) -> dict[str, Any]:
+    layer = _read(path := project_file(start))
+    for name in USER_ONLY:
+        if layer.pop(name, None):
+            _log.warning("%s: `%s` is ignored. Only you can set it, not a project.", path, name)
+    return layer
+
+
+def project_file(start: Path) -> Path | None:
+    """The nearest file with settings, looking upwards as far as the repository's root."""
+    start = Path(os.path.abspath(start))
+    for folder in (start, *start.parents):
+        if os.path.isfile(folder / FILENAME):
+            return folder / FILENAME
+        if os.path.isfile(project := folder / "pyproject.toml") and _mentions_memlens(project):
+            return project
+        if os.path.exists(folder / ".git"):
+            break
+    return None
+
+
+def _mentions_memlens(pyproject: Path) -> bool:
+    """A broken pyproject.toml that has nothing for us is not ours to complain about."""
+    try:
+        return "memlens" in read_toml(pyproject).get("tool", {})
+    except MemlensError:
+        return os.access(pyproject, os.R_OK) and b"tool.memlens" in pyproject.read_bytes()
+
+
+def table_in(path: Path) -> dict[str, Any]:
+    """The settings as they are written."""
+    table = read_toml(path)
+    # A table that was copied from pyproject.toml with its heading still works.
+    if isinstance(tool := table.get("tool"), dict) and "memlens" in tool:
+        table = tool["memlens"]
+    elif path.name == "pyproject.toml":
+        return {}
+    if not isinstance(table, dict):
+        raise MemlensError(f"{path}: tool.memlens must be a table.")
+    return table
+
+
+def _read(path: Path | None) -> dict[str, Any]:
+    if path is None or not path.exists():
+        return {}
+    table = table_in(path)
+    as_stored({"format": table.pop("format", FORMAT)}, dict, path)
+    return _checked(table, str(path), path.parent)
+
+
+def _checked(values: Mapping[str, Any], origin: str, folder: Path | None) -> dict[str, Any]:
+    checked = {}
+    for name, value in values.items():
+        if name not in NAMES:
+            close = difflib.get_close_matches(name, NAMES, n=1)
+            hint = f"Did you mean `{close[0]}`?" if close else f"There are {', '.join(NAMES)}."
+            raise MemlensError(f"{origin}: `{name}` is not a setting. {hint}")
+        try:
+            checked[name] = _value(name, value, folder)
+        except ValueError:
+            raise MemlensError(
+                f"{origin}: `{name}` must be {_wanted(name)}, not {value!r}."
+            ) from None
+    return checked
+
+
+def _value(name: str, value: Any, folder: Path | None) -> Any:
+    if isinstance(getattr(Settings(), name), tuple) and not isinstance(value, list | tuple):
+        value = [value]
+    # Some editors write every number with a fraction.
+    value = convert(value, _TYPES[name], strict=not isinstance(value, float) or name != "threads")
+    if name in ("include", "exclude"):
+        GitIgnoreSpec.from_lines(value)
+    if folder and name == "reference":
+        return tuple(anchored(one, folder) for one in value)
+    return anchored(value, folder) if folder and name in ("model", "judge") else value
+
+
+def _wanted(name: str) -> str:
+    *_, last = choices = get_args(_TYPES[name]) or ("text",)
+    return str(last.description) if isinstance(last, Meta) else f"one of {', '.join(choices)}"

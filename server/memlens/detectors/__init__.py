@@ -1,0 +1,1 @@
+"""The detectors. Each has a folder, and none imports another."""

@@ -1,0 +1,147 @@
+"""Scoring functions with a target and its references."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from statistics import fmean
+from typing import TYPE_CHECKING
+
+from memlens.base.errors import MemlensError
+from memlens.base.progress import Progress, part_of, silent
+from memlens.base.sequences import batches
+from memlens.corpora.sampling import Specimen
+from memlens.detectors.membership.calibration import MIN_FUNCTIONS, Calibration, Observation
+from memlens.detectors.membership.methods import (
+    DEFAULT,
+    DEFAULT_V1,
+    MIN_NOVEL_TOKENS,
+    USUAL,
+    Method,
+    Reading,
+    altered_copies,
+    measure,
+)
+from memlens.detectors.membership.significance import MembershipTest
+from memlens.detectors.membership.tokens import Token, align, joined_log_probs
+from memlens.inference.tracer import Tracer
+from memlens.syntax.masks.sersem import character_mask
+from memlens.syntax.renaming import LEVELS, at_level, new_names, renamed
+from memlens.syntax.scopes import local_variables
+from memlens.syntax.snippets import Snippet
+
+if TYPE_CHECKING:
+    from memlens.detectors.membership.probes import Floats
+
+# Traces of this much text are held at once. Models that take turns in memory swap this often.
+_CHARACTERS_AT_ONCE = 1_500_000
+
+
+@dataclass(frozen=True)
+class Scored:
+    """One method's score for a function, and the tokens with the weights that produced it."""
+
+    tokens: Sequence[Token]
+    score: float | None  # None where it has too few novel tokens
+
+
+@dataclass(frozen=True)
+class Renamed:
+    """A function's score with some of its local names replaced by random ones."""
+
+    names: tuple[str, ...]
+    score: float | None
+    log_prob: float  # the target's mean
+
+
+class MembershipScorer:
+    def __init__(self, tracer: Tracer) -> None:
+        self.tracer, self.models = tracer, tracer.models
+
+    def read(
+        self, snippets: Sequence[Snippet], method: Method = DEFAULT, progress: Progress = silent
+    ) -> Iterator[Reading]:
+        """Each reading serves `method`, and every method that needs only the usual traces."""
+        texts = [snippet.text for snippet in snippets]
+        done, total, pending = 0, sum(map(len, texts)), iter(snippets)
+        for group in batches(texts, _CHARACTERS_AT_ONCE, len):
+            size = sum(map(len, group))
+            traced = self.tracer.stream(group, part_of(progress, done / total, size / total))
+            for text, traces in zip(group, traced, strict=True):
+                reading = Reading(next(pending), align(text, traces))
+                if method.is_slow:
+                    progress(f"Scoring by {method.name}", done / total)
+                    reading = self._extended(reading, method)
+                yield reading
+                done += len(text)
+
+    def _extended(self, reading: Reading, method: Method) -> Reading:
+        if method.probe:
+            return replace(reading, probed=method.probe.score(self.activations(reading.snippet)))
+        copies = altered_copies(reading.snippet.text)
+        traced = self.tracer.trace(copies, models=[self.models.target])
+        altered = [joined_log_probs(c, trace) for c, (trace,) in zip(copies, traced, strict=True)]
+        return replace(reading, altered=altered)
+
+    def activations(self, snippet: Snippet) -> "Floats":
+        """The target's, pooled for a probe."""
+        from memlens.inference.pooling import pool
+
+        weights = [reason.weight for reason in character_mask(snippet)]
+        return pool(self.tracer, self.models.target, snippet.text, weights)
+
+    def examine(
+        self, snippets: Sequence[Snippet], method: Method = DEFAULT, progress: Progress = silent
+    ) -> Iterator[Scored]:
+        for reading in self.read(snippets, method, progress):
+            weighed = method.weigh(reading)
+            is_enough = reading.novel >= MIN_NOVEL_TOKENS
+            yield Scored(weighed.tokens, method.compute(weighed) if is_enough else None)
+
+    def rename(
+        self, snippet: Snippet, test: MembershipTest, progress: Progress = silent
+    ) -> list[Renamed]:
+        """The function as it is, and at each level that changes more of its names."""
+        variables = local_variables(snippet)
+        names = new_names(variables, snippet.text, seed=0)
+        steps = (at_level(names, level) for level in range(LEVELS + 1))
+        texts = {tuple(step): renamed(snippet.text, variables, step) for step in steps}
+        examined = self.examine(
+            [replace(snippet, text=t) for t in texts.values()], test.method, progress
+        )
+        return [
+            Renamed(
+                changed,
+                test.standardize(evidence.score, snippet.language.name),
+                fmean(token.log_prob for token in evidence.tokens),
+            )
+            for changed, evidence in zip(texts, examined, strict=True)
+        ]
+
+    def observe(
+        self, specimens: Sequence[Specimen], method: Method = DEFAULT, progress: Progress = silent
+    ) -> list[Observation]:
+        """Scores by `method`, and by every method that needs only the usual traces."""
+        readings = self.read([s.function.snippet for s in specimens], method, progress)
+        methods = dict.fromkeys([*USUAL, DEFAULT_V1, method])
+        return [
+            Observation(
+                s.project, s.function.language.name, len(s.function.text), measure(r, methods)
+            )
+            for s, r in zip(specimens, readings, strict=True)
+            if r.novel >= MIN_NOVEL_TOKENS
+        ]
+
+    def calibrate(
+        self, specimens: Sequence[Specimen], method: Method = DEFAULT, progress: Progress = silent
+    ) -> Calibration:
+        _require_enough(len(specimens))
+        observations = self.observe(specimens, method, progress)
+        _require_enough(len(observations))
+        return Calibration(self.models.identities, observations)
+
+
+def _require_enough(count: int) -> None:
+    if count < MIN_FUNCTIONS:
+        raise MemlensError(
+            f"Only {count} distinct functions there are long enough to score. A calibration needs "
+            f"at least {MIN_FUNCTIONS}, and 99 for the default fpr of 0.01. Give it more code."
+        )

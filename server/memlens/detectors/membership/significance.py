@@ -1,0 +1,108 @@
+"""From a score to a p-value, and what that does and does not say."""
+
+from dataclasses import dataclass, replace
+
+from memlens.base.errors import MemlensError
+from memlens.detectors.membership.calibration import Calibration
+from memlens.detectors.membership.methods import DEFAULT, DEFAULT_V1, METHODS, Method
+from memlens.detectors.membership.store import Stored, find_calibration
+from memlens.models.resolve import ModelSet
+from memlens.syntax.languages import TITLES
+
+WARNING_SHARE = 0.1  # of fpr
+
+
+def method_for(models: ModelSet, name: str) -> Method:
+    if name not in METHODS:
+        raise MemlensError(
+            f"The setting `method` must be one of {', '.join(METHODS)}, not {name!r}."
+        )
+    if name != "probe":
+        return METHODS[name]
+    from memlens.detectors.membership.probes import usable_probe  # spares other runs numpy's import
+
+    return replace(METHODS[name], probe=usable_probe(models.target))
+
+
+@dataclass(frozen=True)
+class MembershipTest:
+    """Holds one method's scores against one calibration, at one false-positive rate."""
+
+    models: ModelSet
+    stored: Stored | None
+    fpr: float
+    method: Method
+    lacks_method: bool  # there is a calibration, made without this method
+
+    @classmethod
+    def find(cls, models: ModelSet, fpr: float, name: str = DEFAULT.name) -> "MembershipTest":
+        method, whole = method_for(models, name), find_calibration(models.identities)
+        if whole and method == DEFAULT and whole.calibration.score_version == DEFAULT_V1.version:
+            method = DEFAULT_V1
+        if stored := whole.of(method) if whole else None:
+            stored.calibration.require_resolution(fpr)
+        return cls(models, stored, fpr, method, lacks_method=bool(whole and not stored))
+
+    @property
+    def calibration(self) -> Calibration | None:
+        return self.stored.calibration if self.stored else None
+
+    def standardize(self, score: float | None, language: str) -> float | None:
+        if score is None or not self.stored:
+            return score
+        return self.stored.calibration.standardize(score, language)
+
+    @property
+    def formula(self) -> str:
+        """Completes "The score is ..."."""
+        if not (self.stored and self.stored.calibration.standardizers):
+            return self.method.formula
+        return f"{self.method.formula}, in standard deviations above unseen code in its language"
+
+    def p_value(self, score: float | None) -> float | None:
+        return None if score is None or not self.stored else self.stored.calibration.p_value(score)
+
+    def expected_by_chance(self, scored: int) -> float:
+        return scored * self.fpr if self.stored else 0.0
+
+    def headline(self, flagged: int, scored: int) -> str:
+        if self.stored is None:
+            scope = f" for {self.method.name}" if self.lacks_method else ""
+            return f"{scored:,} scored, none judged: the models are not calibrated{scope}."
+        functions = "function" if scored == 1 else "functions"
+        expected = self.expected_by_chance(scored)
+        return (
+            f"{flagged:,} of {scored:,} scored {functions} flagged; "
+            f"{expected:,.{2 if expected < 1 else 1}f} expected by chance."
+        )
+
+    @property
+    def uncalibrated_notice(self) -> str:
+        name = self.method.name
+        scope = f" for {name}" if self.lacks_method else ""
+        flag = f" --method {name}" if self.method.is_slow else ""
+        return (
+            f"{self.models.target.title} is not calibrated{scope}, so no score can be flagged. "
+            f"Run `memlens calibrate{flag}` with the same model and references."
+        )
+
+    def blind_spots(self, languages: set[str]) -> str:
+        """What a function without a flag may still be."""
+        target = self.models.target
+        cutoff = f"data ends in {target.cutoff}" if target.cutoff else "cutoff is not known"
+        detection = self.stored.detection if self.stored else None
+        if not self.method.is_default:
+            rate = f"`memlens evaluate` measures how much memorized code {self.method.name} finds."
+        elif detection is None:
+            rate = "How much memorized code this calibration finds has not been measured."
+        else:
+            known = [name for name in TITLES if name in languages & detection.languages.keys()]
+            rates = ", ".join(f"{TITLES[name]} {detection.languages[name]:.0%}" for name in known)
+            rate = (
+                f"At a false-positive rate of {detection.fpr:.0%} it finds {detection.overall:.0%} "
+                f"of widely copied functions{f' ({rates})' if rates else ''}."
+            )
+        return (
+            f"Not flagged does not mean original. {target.title}'s training {cutoff}, and it "
+            f"says nothing about what another model learned. {rate}"
+        )

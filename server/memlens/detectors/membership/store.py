@@ -1,0 +1,141 @@
+"""Calibrations on disk: the user's own, and those that ship with their detection rates."""
+
+import decimal
+import hashlib
+import json
+import math
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Literal
+
+from msgspec import Struct
+
+from memlens.base.errors import MemlensError
+from memlens.base.storage import (
+    FORMAT,
+    as_stored,
+    data_dir,
+    read_json,
+    replace_keeping_backup,
+    write_atomically,
+)
+from memlens.detectors.membership.calibration import Calibration, Observation
+from memlens.detectors.membership.methods import DEFAULT, DEFAULT_V1, Method
+from memlens.detectors.membership.scores import SCORE_VERSION
+
+SHIPPED = Path(__file__).with_name("shipped")
+_DIGITS = decimal.Context(prec=5, rounding=decimal.ROUND_CEILING)
+
+
+class _File(Struct):
+    score_version: int
+    target: str
+    references: list[str]
+    functions: list[Observation]
+
+
+@dataclass(frozen=True)
+class Detection:
+    """The share of widely copied functions that the benchmark finds at `fpr`."""
+
+    fpr: float
+    overall: float
+    languages: dict[str, float]
+
+
+@dataclass(frozen=True)
+class Stored:
+    calibration: Calibration
+    origin: Literal["shipped", "user"]
+    path: Path
+    detection: Detection | None = None
+
+    def of(self, method: Method) -> "Stored | None":
+        calibration = self.calibration.of(method)
+        detection = self.detection if method == DEFAULT else None
+        return Stored(calibration, self.origin, self.path, detection) if calibration else None
+
+
+def user_path(identities: tuple[str, ...]) -> Path:
+    return data_dir() / "calibrations" / f"{_file_name(*_key(identities))}.json"
+
+
+def probe_path(identity: str) -> Path:
+    return data_dir() / "probes" / f"{_file_name(identity)}.safetensors"
+
+
+def _file_name(*identities: str) -> str:
+    return hashlib.sha256("\n".join(identities).encode()).hexdigest()[:24]
+
+
+def detection_path(calibration: Path) -> Path:
+    return calibration.with_suffix(".detection")
+
+
+def find_calibration(identities: tuple[str, ...]) -> Stored | None:
+    """The user's own calibration for these models, else a shipped one."""
+    own = user_path(identities)
+    if own.exists():
+        calibration = read_calibration(own)
+        if _key(calibration.identities) != _key(identities):
+            raise MemlensError(f"{own} is for other models. Move it away, or calibrate again.")
+        return Stored(calibration, "user", own)
+    for path in sorted(SHIPPED.glob("*.json")):
+        calibration = read_calibration(path)
+        if _key(calibration.identities) == _key(identities):
+            measured = detection_path(path)
+            detection = Detection(**read_json(measured)) if measured.exists() else None
+            return Stored(calibration, "shipped", path, detection)
+    return None
+
+
+def _key(identities: tuple[str, ...]) -> tuple[str, ...]:
+    """The order of the references changes no score."""
+    return identities[0], *sorted(identities[1:])
+
+
+def read_calibration(path: Path) -> Calibration:
+    content, advice = read_json(path), "Move it away, or run `memlens calibrate` again."
+    stored = as_stored(content, _File, path, advice)
+    default = next((m for m in (DEFAULT, DEFAULT_V1) if m.version == stored.score_version), None)
+    if default is None:
+        raise MemlensError(
+            f"{path} is for score version {stored.score_version}, and this memlens "
+            f"computes versions up to {SCORE_VERSION}. Upgrade memlens, or calibrate again."
+        )
+    for scores in (observation.components for observation in stored.functions):
+        if default.component not in scores or not all(map(math.isfinite, scores.values())):
+            raise MemlensError(f"{path} is damaged: a score is missing or no number. {advice}")
+    return Calibration((stored.target, *stored.references), stored.functions, default.component)
+
+
+def write_calibration(calibration: Calibration, path: Path) -> None:
+    write_atomically(path, _serialized(calibration))
+
+
+def _serialized(calibration: Calibration) -> bytes:
+    """A function a line, so that a rebuilt file has a readable diff."""
+    target, *references = calibration.identities
+    head = {
+        "format": FORMAT,
+        "score_version": calibration.score_version,
+        "target": target,
+        "references": references,
+    }
+    rows = [
+        json.dumps(vars(o) | {"components": {k: _rounded(v) for k, v in o.components.items()}})
+        for o in calibration.observations
+    ]
+    content = json.dumps(head)[:-1] + ', "functions": [\n' + ",\n".join(rows) + "\n]}\n"
+    return content.encode()
+
+
+def _rounded(value: float) -> float:
+    """Upwards, so that rounding never flags a function that ties with unseen ones."""
+    return value if isinstance(value, int) else float(_DIGITS.create_decimal(repr(value)))
+
+
+def save_as_users(calibration: Calibration) -> tuple[Path, Path | None]:
+    """Where it went, and where the calibration that it replaces is kept."""
+    path = user_path(calibration.identities)
+    return path, replace_keeping_backup(path, _serialized(calibration))

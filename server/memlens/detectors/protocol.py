@@ -1,0 +1,40 @@
+"""What a detector is, and what it is given."""
+
+from collections.abc import Hashable, Iterable, Sequence
+from dataclasses import dataclass, field
+from typing import Any, Literal, Protocol
+
+from memlens.base.progress import Progress
+from memlens.config.settings import Settings
+from memlens.findings.finding import Finding
+from memlens.inference.tracer import Tracer
+from memlens.models.resolve import Consent
+from memlens.syntax.outline import Document
+
+Need = Literal["nothing", "model"]
+
+
+@dataclass(frozen=True)
+class Resources:
+    settings: Settings
+    consent: Consent
+    tracer: Tracer | None = None
+    regenerates: bool = False
+    # Detectors' results, each under a key that names what it depends on. They outlive a detector,
+    # so a change of settings repeats no work.
+    results: dict[Hashable, Any] = field(default_factory=dict)
+
+    def has(self, need: Need) -> bool:
+        return need == "nothing" or self.tracer is not None
+
+
+class Detector(Protocol):
+    needs: Need
+
+    def __init__(self, resources: Resources) -> None: ...
+
+    def examine(self, documents: Sequence[Document], progress: Progress) -> None:
+        """Do the slow work, and keep its results."""
+
+    def findings(self, document: Document) -> Iterable[Finding]:
+        """Give, at once, what has been found in this document so far."""

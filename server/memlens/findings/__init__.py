@@ -1,0 +1,1 @@
+"""Findings, their evidence, the rule table, and acceptance."""

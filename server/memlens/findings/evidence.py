@@ -1,0 +1,20 @@
+"""The kinds of evidence that a finding can carry."""
+
+from dataclasses import dataclass
+
+from memlens.findings.regeneration import Attempt
+
+
+@dataclass(frozen=True)
+class HighScore:
+    target: str
+    p_value: float
+    by_method: str  # such as " by zlib", or nothing for the default
+
+
+@dataclass(frozen=True)
+class WrittenBack:
+    target: str
+    references: tuple[str, ...]
+    is_fine_tune: bool
+    best: Attempt

@@ -1,0 +1,104 @@
+"""The rule table: all that reports and editors say about each finding code."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any, Literal
+
+from memlens.base.wording import one_in, rarity
+from memlens.findings.evidence import HighScore, WrittenBack
+from memlens.findings.regeneration import Regeneration, conclusion, evidence_lines
+
+Severity = Literal["note", "warning"]
+
+MEMBERSHIP, VERBATIM, FUNCTIONAL = "membership", "verbatim", "functional"
+CAVEAT = (
+    "A flag is a lead, not proof of training. It names no source or licence, and its error rate "
+    "does not hold for code that this same model wrote."
+)
+DECISION = "Attribute or rewrite a function that is someone else's, and accept one that is not."
+ACCEPTING = (
+    "To accept a finding, use the editor's quick fix, `memlens audit --update-baseline`, or a "
+    "comment `memlens: ignore[CODE] the reason` above the function."
+)
+
+
+@dataclass(frozen=True)
+class Words:
+    """One finding's evidence, as it is shown."""
+
+    message: str
+    brief: str  # follows the name in a list of findings
+    tag: str  # a word or two, for a side bar
+    details: Sequence[str] = ()
+    listing: str = ""  # code, shown after the details
+    fields: Mapping[str, Any] = field(default_factory=dict)  # for JSON
+
+
+@dataclass(frozen=True)
+class Rule:
+    name: str
+    level: Severity  # of most of its findings
+    title: str
+    meaning: str
+    describe: Callable[[Any], Words]
+    rank: int = 0  # a higher one is stronger evidence, and is listed first
+    label: str = "May be memorized"
+    view: Literal["explain", "regenerate"] = "explain"  # the editor's command that shows it
+    caveat: str = CAVEAT
+    decision: str = DECISION
+
+
+def _high_score(evidence: HighScore) -> Words:
+    brief, method = rarity(evidence.p_value), evidence.by_method
+    message = f"{evidence.target} may have memorized this function: {brief}{method}."
+    return Words(message, brief, f"1 in {one_in(evidence.p_value)}")
+
+
+def _written_back(evidence: WrittenBack) -> Words:
+    target, references, best = evidence.target, " or ".join(evidence.references), evidence.best
+    others = f"{references} does not" if len(evidence.references) == 1 else "no reference does"
+    how, doubt = f"from its signature, and {others}", ""
+    if not evidence.is_fine_tune:
+        doubt = f" {references} may have seen this code too, and be too small to recall it."
+    shown = [conclusion(target, Regeneration((best,))), *evidence_lines(best)], best.text
+    if best.outcome == VERBATIM:
+        message = f"{target} writes this function back {how}.{doubt}"
+        return Words(message, "the model writes it back, word for word or nearly", VERBATIM, *shown)
+    message = (
+        f"{target} writes this function's logic back in other words {how} "
+        f"({best.outcome}: {best.reason}).{doubt}"
+    )
+    brief = f"the model writes its logic back in other words ({best.outcome})"
+    return Words(message, brief, best.outcome, *shown, {"certainty": best.outcome})
+
+
+RULES = {
+    MEMBERSHIP: Rule(
+        "PossiblyMemorized",
+        "note",
+        "A model may have memorized this function",
+        "The model predicts this function better than its references do, by a margin that is rare "
+        "in code that it cannot have seen. Some findings of this kind come by chance.",
+        _high_score,
+    ),
+    VERBATIM: Rule(
+        "WrittenBack",
+        "warning",
+        "A model writes this function back",
+        "From the signature, the model writes this function word for word or nearly, and its "
+        "references do not.",
+        _written_back,
+        rank=1,
+        view="regenerate",
+    ),
+    FUNCTIONAL: Rule(
+        "LogicWrittenBack",
+        "note",
+        "A model writes this function's logic back in other words",
+        "From the signature, the model writes other text with the same logic, and its references "
+        "do not. It is a warning if running both versions confirmed that.",
+        _written_back,
+        rank=1,
+        view="regenerate",
+    ),
+}

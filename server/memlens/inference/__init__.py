@@ -1,0 +1,1 @@
+"""Running models: in a local host or on a cluster, behind a cache."""

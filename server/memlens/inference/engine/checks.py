@@ -1,0 +1,98 @@
+"""What a model is allowed to do to go faster, found by trying it on fixed text."""
+
+from collections.abc import Callable
+
+import torch
+from torch import Tensor, nn
+from transformers import DynamicCache
+
+from memlens.inference.engine.network import Network
+from memlens.inference.engine.packing import packed_states
+from memlens.inference.engine.precision import DTYPES, CentredHead, MixedLinear
+from memlens.inference.engine.prefixes import Prefixes
+from memlens.inference.engine.statistics import reduce_states
+
+# In nats, without and with queries and keys in fp32. Both leave room under the 0.03 that memlens
+# promises, since stranger code than the checking text errs more.
+_MAX_MODE_ERROR = (0.015, 0.02)
+# A shortcut is either right, up to rounding, or wrong by far more than this.
+_MAX_SHORTCUT_ERROR = 0.03
+
+
+def exact_log_probs(network: Network, ids: list[int]) -> Tensor:
+    """In fp32. It also drops the head of a model that scales or caps its logits afterwards."""
+    hidden: list[Tensor] = []
+    body, head = network.module.base_model, network.head
+    with body.register_forward_hook(lambda _part, _given, output: hidden.append(output[0][0])):
+        logits = network.module(input_ids=network.tensor([ids[:-1]]), use_cache=False).logits[0]
+    width = getattr(head, "in_features", None)
+    fits = head and body is not network.module and hidden and hidden[0].shape[1] == width
+    ours = head(hidden[0]) if head and fits else None
+    if ours is None or ours.shape != logits.shape or not torch.allclose(ours, logits, 1e-5, 1e-5):
+        network.head = None
+    return -nn.functional.cross_entropy(logits, network.tensor(ids[1:]), reduction="none").cpu()
+
+
+def choose_mode(
+    network: Network, modes: list[str], checking: list[int], centring: list[int]
+) -> str:
+    """Settle on the first of `modes` that keeps log-probabilities within the limit, else fp32."""
+    exact = exact_log_probs(network, checking if modes else checking[:4])
+    exact_head = network.head
+    output_layer = set(network.module.get_output_embeddings().modules())
+    body = [linear for linear in network.linears if linear not in output_layer]
+    ladder = [(mode, spare) for mode in modes for spare in (False, True)]
+    for mode, spare in (*ladder, ("fp32", False)):
+        for linear in body:
+            linear.prepare(DTYPES["fp32" if spare and linear.is_sensitive else mode])
+        network.head, network.mode = exact_head, mode
+        if mode == "fp32":
+            break
+        if isinstance(exact_head, MixedLinear):
+            typical = network.states(network.tensor([centring]))[0, 1:].mean(dim=0)
+            network.head = CentredHead(exact_head, typical, DTYPES[mode])
+        if (_log_probs(network, checking) - exact).abs().mean() <= _MAX_MODE_ERROR[spare]:
+            break
+    if network.head is not exact_head:
+        network.module.set_output_embeddings(nn.Identity())  # frees the uncentred weights
+        network.linears = body
+    for linear in network.linears:
+        linear.settle()
+    return f"{mode}+qk32" if spare else mode
+
+
+def shortcuts(network: Network, ids: list[int]) -> tuple[bool, bool]:
+    """Whether texts can share a row, and whether one can be resumed from its keys and values.
+
+    Neither holds for a recurrent layer, or for attention that a model implements by itself.
+    """
+    ids = ids[: min(17, network.reach)]
+    plain = _log_probs(network, ids)
+
+    def packed() -> Tensor:
+        return reduce_states(network, packed_states(network, [ids[::-1], ids[:-1]])[1], ids[1:])
+
+    def resumed() -> Tensor:
+        prefixes = Prefixes(network)
+        prefixes.score(ids[: len(ids) // 2] + ids[:4], 1, adapter=True)
+        return prefixes.score(ids, 1, adapter=True)
+
+    def holds(shortcut: Callable[[], Tensor]) -> bool:
+        try:
+            return bool((shortcut()[:, 0] - plain).abs().mean() <= _MAX_SHORTCUT_ERROR)
+        except Exception:  # an architecture may refuse in any way that it likes
+            return False
+
+    return network.head is not None and holds(packed), holds(resumed)
+
+
+def token_bytes(network: Network, *, resumes: bool) -> int:
+    """What one token's keys and values take. It is a guess for a model that cannot be resumed."""
+    if not resumes:
+        return 2 * 4 * network.width * int(getattr(network.config, "num_hidden_layers", 32))
+    network.states(network.tensor([[0]]), cache=(cache := DynamicCache()))
+    return max(sum(layer.keys.nbytes + layer.values.nbytes for layer in cache.layers), 1)
+
+
+def _log_probs(network: Network, ids: list[int]) -> Tensor:
+    return reduce_states(network, network.states(network.tensor([ids[:-1]]))[0], ids[1:])[:, 0]

@@ -1,0 +1,151 @@
+"""Linear layers on 16-bit integers, which are about as exact as fp16.
+
+A CPU with AVX2 multiplies twice as many of them as floats in a cycle, and torch has no product that
+uses this. Two neighbouring inputs always travel together, as one 32-bit number.
+"""
+
+import math
+
+import torch
+from torch import Tensor
+
+from memlens.inference.engine.kernels.code import (
+    FLOAT,
+    INT16,
+    INT32,
+    LANES,
+    Array,
+    Code,
+    Value,
+    Variable,
+    vector,
+)
+from memlens.inference.engine.kernels.compiler import kernel
+from memlens.inference.engine.kernels.parts import TILE_COLUMNS, TILE_ROWS, tile_product, tile_rows
+
+# A dot product is at most the product of its vectors' lengths, and that of these two fits 32 bits
+# with room for rounding. So no input can overflow a sum.
+_INPUT_LENGTH, _WEIGHT_LENGTH = 32_000, 64_000
+_LARGEST = 32_767
+_TINY = 1e-20
+_TILES_AT_ONCE = 8  # so that converting them stays within the CPU's cache
+# A task is small enough for threads to finish together, and to stay within one core's cache.
+_TASK_PANELS, _TASK_ROWS = 4, 16 * TILE_ROWS
+_CONVERTED_ROWS = 8  # in one task
+
+
+class Int16Weight:
+    """A weight matrix (outputs, inputs), scaled row by row and laid out in panels."""
+
+    def __init__(self, weight: Tensor, bias: Tensor | None) -> None:
+        self._outputs, self._inputs = weight.shape
+        tiles = math.ceil(self._outputs / TILE_COLUMNS)
+        pairs = math.ceil(self._inputs / LANES) * LANES // 2
+        self._panels = torch.empty(tiles, pairs, TILE_COLUMNS, dtype=torch.int32)
+        self._scales = torch.empty(tiles * TILE_COLUMNS)
+        for first in range(0, tiles, _TILES_AT_ONCE):
+            outputs = slice(first * TILE_COLUMNS, (first + _TILES_AT_ONCE) * TILE_COLUMNS)
+            scales, rows = self._scales[outputs], weight[outputs]
+            padded = torch.zeros(len(scales), 2 * pairs)
+            padded[: len(rows), : self._inputs] = rows
+            scales[:] = torch.maximum(
+                padded.norm(dim=1) / _WEIGHT_LENGTH, padded.abs().amax(dim=1) / _LARGEST
+            ).clamp_(min=_TINY)
+            joined = padded.div_(scales[:, None]).round_().to(torch.int16).view(torch.int32)
+            panels = joined.view(-1, TILE_COLUMNS, pairs).transpose(1, 2)
+            self._panels[first : first + _TILES_AT_ONCE] = panels
+        self._bias = torch.zeros(len(self._scales))
+        if bias is not None:
+            self._bias[: self._outputs] = bias
+
+    @property
+    def matrix(self) -> Tensor:
+        integers = self._panels.transpose(1, 2).contiguous().flatten(0, 1).view(torch.int16)
+        return (integers * self._scales[:, None])[: self._outputs, : self._inputs]
+
+    def __call__(self, hidden: Tensor) -> Tensor:
+        rows = hidden.reshape(-1, self._inputs).float().contiguous()
+        count, (panels, pairs, _) = len(rows), self._panels.shape
+        integers, scales = torch.empty(count, pairs, dtype=torch.int32), torch.empty(count)
+        _to_integers(
+            rows=rows,
+            count=count,
+            width=self._inputs,
+            pairs=pairs,
+            integers=integers,
+            scales=scales,
+        )
+        product = torch.empty(count, len(self._scales))
+        _multiply(
+            rows=integers,
+            row_scales=scales,
+            panels=self._panels,
+            column_scales=self._scales,
+            bias=self._bias,
+            count=count,
+            pairs=pairs,
+            panel_count=panels,
+            product=product,
+        )
+        return product[:, : self._outputs].reshape(*hidden.shape[:-1], self._outputs)
+
+
+@kernel
+def _to_integers(
+    code: Code,
+    rows: Array,
+    count: Value,
+    width: Value,
+    pairs: Value,
+    integers: Array,
+    scales: Array,
+) -> None:
+    with (
+        code.tasks(count.divided_up(_CONVERTED_ROWS)) as task,
+        code.part(count, task, _CONVERTED_ROWS) as row,
+    ):
+        own, squares = rows + row * width, Variable(code.floats(0))
+        with code.loop(width, LANES) as place:
+            numbers = own.vector_before(place, width, 0)
+            squares.value += numbers * numbers
+        length = code.call("sqrt.v8f32", vector(FLOAT), squares.value.folded(Value.__add__))
+        scale = (length / _INPUT_LENGTH).at_least(_TINY)
+        scales[row] = scale.first_lane()
+        factor = code.floats(1) / scale
+        with code.loop(width, LANES) as place:
+            whole = (own.vector_before(place, width, 0) * factor).rounded()
+            integers[row * pairs + place // 2] = whole.to("trunc", vector(INT16))
+
+
+@kernel
+def _multiply(
+    code: Code,
+    rows: Array,
+    row_scales: Array,
+    panels: Array,
+    column_scales: Array,
+    bias: Array,
+    count: Value,
+    pairs: Value,
+    panel_count: Value,
+    product: Array,
+) -> None:
+    def add_products(inputs: Value, weights: Value, total: Value) -> Value:
+        halves = (both.to("bitcast", vector(INT16, 2 * LANES)) for both in (inputs, weights))
+        return total + code.call("x86.avx2.pmadd.wd", vector(INT32), *halves)
+
+    bands = count.divided_up(_TASK_ROWS)
+    with (
+        code.tasks(panel_count.divided_up(_TASK_PANELS) * bands) as task,
+        code.part(count, task % bands, _TASK_ROWS, TILE_ROWS) as top,
+        code.part(panel_count, task // bands, _TASK_PANELS) as panel,
+    ):
+        own, left = tile_rows(top, count), panel * TILE_COLUMNS
+        inputs, zero = [rows + row * pairs for row in own], code.constant(vector(INT32), 0)
+        for n, offset, sums in tile_product(
+            inputs, panels + left * pairs, pairs, zero, add_products
+        ):
+            column = left + offset
+            scale = row_scales[own[n]].spread() * column_scales.vector(column)
+            result = sums.to("sitofp", vector(FLOAT)).fma(scale, bias.vector(column))
+            product[own[n] * panel_count * TILE_COLUMNS + column] = result

@@ -1,0 +1,134 @@
+"""One loaded model, turning texts into traces and prompts into continuations."""
+
+from collections.abc import Iterator
+
+import torch
+from torch import Tensor
+
+from memlens.base.errors import MemlensError
+from memlens.inference.engine import checks
+from memlens.inference.engine.activations import pool_states
+from memlens.inference.engine.decoder import Decoder
+from memlens.inference.engine.memory import BatchLimit
+from memlens.inference.engine.network import Network
+from memlens.inference.engine.packing import packed_states, padded_states
+from memlens.inference.engine.prefixes import Prefixes
+from memlens.inference.engine.probe_text import CENTRING_TEXT, CHECKING_TEXT
+from memlens.inference.engine.statistics import COLUMNS, reduce_states
+from memlens.inference.engine.tokens import Vocabulary, Window, windows
+from memlens.inference.messages import Prompt, Written
+from memlens.inference.trace import Trace
+
+_READING_TOKENS = {"cpu": 1_024, "mps": 4_096, "cuda": 16_384}
+# Of prompts and answers together, which bounds the key-value cache.
+_WRITING_TOKENS = {"cpu": 5_000, "mps": 10_000, "cuda": 32_000}
+_WORKING_VECTORS = 24  # of the hidden size, that a layer holds at once for each token
+
+_Job = tuple[list[int], Window]  # a window's ids, and where it lies
+
+
+class Scorer:
+    def __init__(
+        self,
+        folder: str,
+        adapter: str | None,
+        tokenizer_folder: str,
+        device: str,
+        stored_dtype: torch.dtype,
+        modes: list[str],
+    ) -> None:
+        """Use the first of `modes` that keeps log-probabilities within the limit, else fp32."""
+        self._vocabulary = Vocabulary(tokenizer_folder)
+        self.network = network = Network(folder, adapter, device, stored_dtype, mixed=bool(modes))
+        checking, centring = (
+            self._vocabulary.encode(text).ids[: network.context]
+            for text in (CHECKING_TEXT, CENTRING_TEXT)
+        )
+        with torch.inference_mode():
+            self.mode = checks.choose_mode(network, modes, checking, centring)
+            self.packs, self.resumes = checks.shortcuts(network, checking)
+            self.token_bytes = checks.token_bytes(network, resumes=self.resumes)
+        self.prefixes = Prefixes(network)
+        working = 4 * network.width * _WORKING_VECTORS
+        self._reading = BatchLimit(device, _READING_TOKENS[device], working)
+        self._writing = BatchLimit(device, _WRITING_TOKENS[device], working + self.token_bytes)
+
+    @torch.inference_mode()
+    def trace(
+        self, texts: list[str], *, adapter: bool = True, is_edit: bool = False
+    ) -> list[Trace]:
+        """An edit is read from where it parts from an earlier one, and is kept for the next."""
+        self.network.use_adapter(adapter)
+        encoded = [self._vocabulary.encode(text) for text in texts]
+        jobs = [
+            [(item.ids[w.start : w.stop], w) for w in windows(len(item.ids), self.network.context)]
+            for item in encoded
+        ]
+        flat = [job for own in jobs for job in own]
+        parts = iter(
+            self._reading.run(
+                lambda tokens: self._score(flat, tokens, adapter, is_edit), self.prefixes.clear
+            )
+        )
+        traces = []
+        for item, own in zip(encoded, jobs, strict=True):
+            statistics = torch.cat([torch.empty(0, COLUMNS), *(next(parts) for _ in own)])
+            log_probs, means, spreads, top_ids, top_log_probs = statistics.T.tolist()
+            tops = self._vocabulary.spell([int(top) for top in top_ids])
+            traces.append(
+                Trace(item.starts, item.ends, log_probs, means, spreads, tops, top_log_probs)
+            )
+        if not all(trace.is_finite for trace in traces):
+            raise MemlensError(
+                f"The model's probabilities in {self.mode} are not numbers. "
+                "Try --precision fp32; if that fails too, its weights are damaged."
+            )
+        return traces
+
+    @torch.inference_mode()
+    def write(self, prompts: list[Prompt], *, adapter: bool = True) -> list[Written]:
+        self.network.use_adapter(adapter)
+        decoder = Decoder(self.network, self._vocabulary, can_undo=self.resumes)
+        return self._writing.run(lambda tokens: decoder.write(prompts, tokens), self.prefixes.clear)
+
+    @torch.inference_mode()
+    def pool(self, text: str, weights: list[float], *, adapter: bool = True) -> Tensor:
+        network, encoded = self.network, self._vocabulary.encode(text)
+        network.use_adapter(adapter)
+        body = network.module.base_model
+        return pool_states(body, encoded, weights, network.context, network.device)
+
+    def _score(self, jobs: list[_Job], tokens: int, adapter: bool, is_edit: bool) -> list[Tensor]:
+        """For each window, statistics of shape (scored tokens, COLUMNS)."""
+        network = self.network
+        if self.resumes and (is_edit or network.head is None):
+            prefixes = self.prefixes if is_edit else Prefixes(network, budget=0)
+            return [prefixes.score(ids, window.lead_in, adapter=adapter) for ids, window in jobs]
+        found: dict[int, Tensor] = {}
+        for batch in self._batches([len(ids) - 1 for ids, _ in jobs], tokens):
+            # The last token predicts nothing.
+            inputs = [jobs[n][0][:-1] for n in batch]
+            read = packed_states if self._can_pack(len(inputs[-1])) else padded_states
+            pairs = zip(batch, read(network, inputs), strict=True)
+            rows = [states[jobs[n][1].lead_in - 1 :] for n, states in pairs]
+            targets = [token for n in batch for token in jobs[n][0][jobs[n][1].lead_in :]]
+            statistics = reduce_states(network, torch.cat(rows), targets)
+            found.update(zip(batch, torch.split(statistics, list(map(len, rows))), strict=True))
+        return [found[n] for n in range(len(jobs))]
+
+    def _can_pack(self, length: int) -> bool:
+        return self.packs and length <= self.network.reach
+
+    def _batches(self, lengths: list[int], tokens: int) -> Iterator[list[int]]:
+        """Places in `lengths`, shortest first."""
+        batch: list[int] = []
+        packed = 0
+        for n in sorted(range(len(lengths)), key=lengths.__getitem__):
+            packed += lengths[n]
+            size = packed if self._can_pack(lengths[n]) else lengths[n] * (len(batch) + 1)
+            if batch and (size > tokens or self.network.head is None):
+                yield batch
+                batch, packed = [], lengths[n]
+            batch.append(n)
+        if batch:
+            yield batch

@@ -1,0 +1,170 @@
+"""The host's requests, and the models that it keeps loaded to answer them."""
+
+import os
+from collections.abc import Callable, Hashable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any, TypeVar
+
+import torch
+import transformers
+
+from memlens.base.errors import MemlensError, NoRoom
+from memlens.inference.engine.loading import inspect_weights
+from memlens.inference.engine.memory import free_bytes, give_back, is_out_of_memory
+from memlens.inference.engine.precision import choose_device, fast_modes
+from memlens.inference.engine.prefixes import share_budget
+from memlens.inference.engine.prose import ProseModel
+from memlens.inference.engine.scorer import Scorer
+from memlens.inference.messages import (
+    Answer,
+    Embed,
+    Hardware,
+    Inspect,
+    ModelSpec,
+    Pool,
+    Request,
+    Reword,
+    Score,
+    Urgency,
+    Write,
+)
+from memlens.models.folders import has_tokenizer
+
+T = TypeVar("T")
+
+_WORKING_BYTES = 500_000_000
+_MIXED_BYTES = 2.6  # for each parameter: some layers may stay in fp32
+
+
+class Engine:
+    """One request runs at a time, though another may be waiting at a checkpoint."""
+
+    def __init__(self, checkpoint: Callable[[], None]) -> None:
+        transformers.logging.set_verbosity_error()
+        transformers.logging.disable_progress_bar()
+        self._checkpoint = checkpoint
+        self._default_threads = torch.get_num_threads()
+        self._loaded: dict[Hashable, Any] = {}
+        self._users: dict[Hashable, set[Hashable]] = {}
+        self._in_use: dict[Hashable, Hashable] = {}  # each unfinished request's model, by user
+
+    def answer(self, request: Request, user: Hashable = None) -> Answer[Any]:
+        threads = request.threads or self._default_threads
+        torch.set_num_threads(min(threads, os.cpu_count() or threads))
+        job, spec, device = request.job, request.model, choose_device(request.device)
+        if isinstance(job, Inspect) or spec is None:
+            return Answer(_hardware(device), device)
+        try:
+            if isinstance(job, Reword | Embed):
+                return Answer(self._prose(job, spec, device, user), device)
+            scorer = self._scorer(spec, device, user)
+            return Answer(_run(job, scorer, spec.adapter_on, request.urgency), device, scorer.mode)
+        except (MemoryError, RuntimeError) as error:
+            if not is_out_of_memory(error):
+                raise
+            raise NoRoom(
+                "The model ran out of memory. Close other programs, choose a smaller model "
+                "(`memlens models`), or leave the GPU with --device cpu."
+            ) from error
+        finally:
+            self._in_use.pop(user, None)
+
+    def forget(self, user: Hashable) -> None:
+        """Unload the models that nobody else uses."""
+        self._users = {key: users - {user} for key, users in self._users.items() if users - {user}}
+        self._loaded = {key: model for key, model in self._loaded.items() if key in self._users}
+        self._redivide()
+
+    def _scorer(self, spec: ModelSpec, device: str, user: Hashable) -> Scorer:
+        fast = fast_modes(device)
+        modes = {"auto": fast, "mixed": fast or ["bf16"], "fp32": []}[spec.precision]
+        folder, adapter = spec.folder, spec.adapter
+
+        def load() -> Scorer:
+            tokenizer = adapter if adapter and has_tokenizer(Path(adapter)) else folder
+            parameters, stored_dtype = inspect_weights(folder)
+            self._make_room(folder, device, parameters * (_MIXED_BYTES if modes else 4))
+            scorer = Scorer(folder, adapter, tokenizer, device, stored_dtype, modes)
+            scorer.network.on_checkpoint = self._checkpoint
+            return scorer
+
+        return self._model(spec, "causal language model", (device, *modes), load, user)
+
+    def _prose(self, job: Reword | Embed, spec: ModelSpec, device: str, user: Hashable) -> object:
+        def load() -> ProseModel:
+            self._make_room(spec.folder, device, 4 * inspect_weights(spec.folder)[0])
+            return ProseModel(spec.folder, device, self._checkpoint, writes=isinstance(job, Reword))
+
+        if isinstance(job, Reword):
+            return self._model(spec, "encoder-decoder model", device, load, user).reword(job)
+        return self._model(spec, "embedding model", device, load, user).distances(job)
+
+    def _model(
+        self, spec: ModelSpec, kind: str, form: Hashable, load: Callable[[], T], user: Hashable
+    ) -> T:
+        key = kind, form, spec.folder, spec.adapter, *spec.stamps
+        self._users.setdefault(key, set()).add(user)
+        self._in_use[user] = key
+        if key not in self._loaded:
+            with _loading(spec, kind):
+                self._loaded[key] = load()
+            self._redivide()
+        model: T = self._loaded[key]
+        return model
+
+    def _redivide(self) -> None:
+        """After a model has come or gone."""
+        scorers = (model for model in self._loaded.values() if isinstance(model, Scorer))
+        share_budget({scorer.prefixes: scorer.token_bytes for scorer in scorers})
+        give_back()
+
+    def _make_room(self, folder: str, device: str, weight_bytes: float) -> None:
+        """Models that do not fit together take turns."""
+        needed = weight_bytes + _WORKING_BYTES
+        in_use = list(self._in_use.values())
+        for key in [key for key in self._loaded if key not in in_use]:
+            if free_bytes(device) < needed:
+                del self._loaded[key]
+                give_back()
+        if (free := free_bytes(device)) < needed:
+            elsewhere = "" if device == "cpu" else ", or use --device cpu"
+            raise NoRoom(
+                f"The model in {folder} needs about {needed / 1e9:.1f} GB of {device} memory, and "
+                f"{free / 1e9:.1f} GB is free. Close other programs, or choose a smaller model "
+                f"(`memlens models`){elsewhere}."
+            )
+
+
+@contextmanager
+def _loading(spec: ModelSpec, kind: str) -> Iterator[None]:
+    try:
+        yield
+    except (MemlensError, MemoryError, torch.OutOfMemoryError):
+        raise
+    except Exception as error:
+        cause = str(error).strip().split("\n")[0]
+        raise MemlensError(
+            f"Cannot load {spec.adapter or spec.folder}: {cause} memlens needs a whole "
+            f"{kind} of a kind that transformers supports without remote code."
+        ) from error
+
+
+def _run(job: Score | Write | Pool, scorer: Scorer, adapter: bool, urgency: Urgency) -> object:
+    if isinstance(job, Write):
+        return scorer.write(job.prompts, adapter=adapter)
+    if isinstance(job, Pool):
+        pooled = scorer.pool(job.text, job.weights, adapter=adapter)
+        return len(pooled), pooled.numpy().tobytes()
+    traces = scorer.trace(job.texts, adapter=adapter, is_edit=urgency == Urgency.EDIT)
+    return [trace.pack() for trace in traces]
+
+
+def _hardware(device: str) -> Hardware:
+    gpu_bytes = 0
+    if device == "cuda":
+        gpu_bytes = torch.cuda.get_device_properties(0).total_memory
+    elif device == "mps":
+        gpu_bytes = torch.mps.recommended_max_memory()
+    libraries = f"torch {torch.__version__}, transformers {transformers.__version__}"
+    return Hardware(gpu_bytes / 1e9, free_bytes(device) / 1e9, fast_modes(device), libraries)

@@ -1,0 +1,46 @@
+"""What one forward pass says about each token of a text."""
+
+import math
+from dataclasses import dataclass, fields
+from typing import Any
+
+import msgpack
+
+# Raise this when a change to tokenizing, windows or the fields makes cached traces wrong.
+TRACE_VERSION = 1
+
+
+@dataclass(frozen=True)
+class Trace:
+    """Parallel lists with an entry a token. Tokens of one character share its span."""
+
+    starts: list[int]
+    ends: list[int]
+    log_probs: list[float]
+    means: list[float]  # the expected log-probability under the model's own distribution
+    spreads: list[float]  # its standard deviation
+    top_texts: list[str]
+    top_log_probs: list[float]
+
+    def __post_init__(self) -> None:
+        if len({len(column) for column in self.columns()}) != 1:
+            raise ValueError("the columns of a trace differ in length")
+
+    def columns(self) -> list[list[Any]]:
+        return [getattr(self, column.name) for column in fields(self)]
+
+    @classmethod
+    def unpack(cls, content: bytes) -> "Trace":
+        return cls(*msgpack.unpackb(content))
+
+    def pack(self) -> bytes:
+        """Serialize it, in single floats, which msgspec cannot write."""
+        return bytes(msgpack.packb(self.columns(), use_single_float=True))
+
+    @property
+    def is_finite(self) -> bool:
+        return math.isfinite(sum(self.log_probs))
+
+
+def trace_key(identity: str, mode: str, text: str) -> str:
+    return f"{TRACE_VERSION}\0{identity}\0{mode}\0{text}"

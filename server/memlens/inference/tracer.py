@@ -1,0 +1,157 @@
+"""Traces for texts: from the cache where it has them, else from the host."""
+
+from collections.abc import Callable, Iterator, Sequence
+from importlib.metadata import version
+from typing import Any
+
+from memlens.base.cache import TRACES, Store, recall, remember
+from memlens.base.errors import MemlensError
+from memlens.base.progress import Progress, silent
+from memlens.base.sequences import batches
+from memlens.config.settings import Settings
+from memlens.inference.messages import Answer, AnyJob, Backend, ModelSpec, Request, Score, ask
+from memlens.inference.trace import Trace, trace_key
+from memlens.models.folders import weight_bytes
+from memlens.models.resolve import Model, ModelSet
+
+# About a batch a request, which sets how often progress moves and how much an interrupt loses.
+_REQUEST_CHARACTERS = {"cpu": 2_400, "mps": 16_000, "cuda": 64_000}
+
+
+class ModelChanged(MemlensError):
+    """A model's folder was overwritten while the model was in use."""
+
+
+class Tracer:
+    """Runs a set of models through a backend, and caches their answers. They load on first need."""
+
+    def __init__(
+        self, models: ModelSet, backend: Backend, settings: Settings, *, cache: bool
+    ) -> None:
+        self.store = Store(settings.cache_gb)
+        self.models, self._backend = models, backend
+        self._device, self._precision = settings.device, settings.precision
+        self._use_cache = cache
+        self._loaded: set[Model] = set()
+        options = {"device": self._device, "precision": self._precision}
+        self._machine = f"{backend.place} {version('torch')} {options}"
+        # What the host chose last time on this machine, so that a warm run loads no model.
+        self._modes = {m: recall("modes", self._machine + m.identity) for m in models.all}
+        self._costs = {model: weight_bytes(model.folder) for model in models.all}
+
+    @property
+    def mode(self) -> str | None:
+        """The target's device and arithmetic, such as "cpu bf16"."""
+        return self._modes[self.models.target]
+
+    @property
+    def request_characters(self) -> int:
+        return _REQUEST_CHARACTERS[(self.mode or "cpu").split()[0]]
+
+    @property
+    def is_loaded(self) -> bool:
+        return self._loaded.issuperset(self.models.all)
+
+    def load(self, progress: Progress = silent) -> None:
+        for model in self.models.all:
+            self._load(model, progress)
+
+    def unload(self) -> None:
+        """The models load again when they are next needed."""
+        self._loaded.clear()
+        self._backend.release()
+
+    def trace(
+        self, texts: Sequence[str], progress: Progress = silent, models: Sequence[Model] = ()
+    ) -> list[tuple[Trace, ...]]:
+        """For each text, the target's trace and then each reference's, or those of `models`."""
+        return list(self.stream(texts, progress, models))
+
+    def stream(
+        self, texts: Sequence[str], progress: Progress = silent, models: Sequence[Model] = ()
+    ) -> Iterator[tuple[Trace, ...]]:
+        """As `trace`, but each stays packed until it is taken."""
+        self._require_current()
+        found = {model: self._cached(model, texts) for model in models or self.models.all}
+        missing = {m: sorted({t for t in texts if t not in found[m]}, key=len) for m in found}
+        total = sum(self._costs[m] * len(text) for m in missing for text in missing[m])
+        done = 0
+        for model, todo in missing.items():
+            if todo and model not in self._loaded:
+                self._load(model, progress)
+                # A cache from another machine, or another torch, is found once the mode is known.
+                found[model] |= self._cached(model, todo)
+                todo = [text for text in todo if text not in found[model]]
+            groups = list(batches(todo, self.request_characters, len))
+            requests = (self._request(model, Score(group)) for group in groups)
+            replies = self._backend.ask_each(requests)
+            for group in groups:
+                progress("Scoring", done / total)
+                found[model] |= self._keep(model, group, self._result(model, next(replies)))
+                done += self._costs[model] * sum(map(len, group))
+        return (tuple(Trace.unpack(found[model][text]) for model in found) for text in texts)
+
+    def _load(self, model: Model, progress: Progress) -> None:
+        if model not in self._loaded:
+            progress(f"Loading {model.title}", None)
+            self.ask(model, Score([]))
+            self._loaded.add(model)
+
+    def cache_mode(self, model: Model) -> str | None:
+        """The numeric mode under which this model's results are cached, if they are."""
+        mode = self._modes.get(model) if self._use_cache else None
+        # fp32 agrees across devices far more closely than any half-width mode does with itself.
+        return "fp32" if mode and mode.endswith("fp32") else mode
+
+    def _cached(self, model: Model, texts: Sequence[str]) -> dict[str, bytes]:
+        if (mode := self.cache_mode(model)) is None:
+            return {}
+        keys = {text: trace_key(model.identity, mode, text) for text in texts}
+        return {
+            text: packed for text, key in keys.items() if (packed := self.store.get(TRACES, key))
+        }
+
+    def ask(self, model: Model, job: AnyJob) -> Any:
+        return self._result(model, ask(self._backend, self._request(model, job)))
+
+    def _request(self, model: Model, job: AnyJob) -> Request:
+        folder, adapter = (
+            model.folder.absolute(),
+            str(model.adapter.absolute()) if model.adapter else None,
+        )
+        stamps = tuple(stamp for _, stamp in model.stamps)
+        spec = ModelSpec(str(folder), adapter, model.adapter_on, stamps, self._precision)
+        return Request(job, self._device, spec)
+
+    def _result(self, model: Model, reply: Answer[Any]) -> Any:
+        self._require_current()
+        if (mode := f"{reply.device} {reply.mode}") != self._modes.get(model):
+            self._modes[model] = mode
+            if self._use_cache:
+                remember("modes", self._machine + model.identity, mode)
+        return reply.result
+
+    def remembered(self, model: Model, topic: str, key: str, work: Callable[[], bytes]) -> bytes:
+        """A model's answer from the cache, or else from `work`, which may first learn the mode."""
+
+        def full_key() -> str | None:
+            mode = self.cache_mode(model)
+            return mode and f"{model.identity} {mode} {key}"
+
+        content = self.store.get(topic, known) if (known := full_key()) else None
+        if content is None:
+            content = work()
+            if known := full_key():
+                self.store.put(topic, known, content)
+        return content
+
+    def _keep(self, model: Model, texts: list[str], results: list[bytes]) -> dict[str, bytes]:
+        traces = dict(zip(texts, results, strict=True))
+        if mode := self.cache_mode(model):
+            for text, packed in traces.items():
+                self.store.put(TRACES, trace_key(model.identity, mode, text), packed)
+        return traces
+
+    def _require_current(self) -> None:
+        if not self.models.is_current:
+            raise ModelChanged("A model's folder changed while it was in use. Run this again.")

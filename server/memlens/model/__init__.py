@@ -1,1 +1,0 @@
-"""Models: naming them, running them in a host process, and caching their traces."""

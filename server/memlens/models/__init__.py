@@ -1,0 +1,1 @@
+"""From names to exact models on disk, and their downloads."""

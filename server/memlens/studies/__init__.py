@@ -1,0 +1,1 @@
+"""Measurements of methods and of benchmarks, which raise no findings."""

@@ -1,0 +1,36 @@
+"""A stretch of a file that a finding can be about."""
+
+import hashlib
+import textwrap
+from collections.abc import Mapping
+from dataclasses import dataclass
+from functools import cached_property
+
+from memlens.syntax.languages import Language
+
+
+@dataclass(frozen=True)
+class Region:
+    """Offsets count characters of the file, and lines count from 1."""
+
+    name: str
+    language: Language
+    text: str
+    start: int
+    name_span: tuple[int, int]  # what an editor underlines
+    start_line: int
+    end_line: int
+    ignores: Mapping[str, str]  # the reasons in its ignore comments, by finding code
+
+    @property
+    def end(self) -> int:
+        return self.start + len(self.text)
+
+    def line_at(self, offset: int) -> int:
+        """The file's line for an offset in the function's own text."""
+        return self.start_line + self.text.count("\n", 0, offset)
+
+    @cached_property
+    def fingerprint(self) -> str:
+        """Names it in a baseline. It survives a move, even to another depth."""
+        return hashlib.sha256(textwrap.dedent(self.text).encode()).hexdigest()[:32]
