@@ -8,7 +8,7 @@ OURS := $(addprefix server/memlens/,base/storage.py findings/baseline.py config/
 .PHONY: demo test quick lint vsix calibration
 
 demo: $(PYTHON_READY)
-	$(BIN)/memlens audit --model pythia-410m "$$($(BIN)/python -m benchmarks.packages)" $(OURS)
+	$(BIN)/memlens audit --model pythia-410m --against pkg:npm/underscore@1.3.1 "$$($(BIN)/python -m benchmarks.demo)" $(OURS)
 
 test: lint vsix
 	scripts/install-test-tools

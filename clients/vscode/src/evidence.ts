@@ -1,10 +1,14 @@
-// A function's explanation, as a Markdown preview, and the model's version of it, as a diff.
+// A function's explanation, as a Markdown preview, and the model's version or a copy's source, as a diff.
 import * as vscode from "vscode";
 import type { Connection } from "./connection";
-import { type Comparison } from "./protocol";
+import { type Comparison, type CopiedSource } from "./protocol";
 import { plain } from "./text";
 
 const SCHEME = "memlens-evidence";
+const LINKS = new Map([
+  ["membership", "memlens.showEvidence"],
+  ["copied", "memlens.compareWithSource"],
+]);
 
 /** The server takes a line, counted from 0, or a fingerprint. */
 export type Address = { uri: string } & ({ line: number } | { fingerprint: string });
@@ -55,14 +59,27 @@ export class Evidence {
         }),
     );
     if (!result) return;
-    const sides = [result.original, result.regenerated].map((text) => this.keep(result.name, text));
+    const texts = [result.original, result.regenerated];
+    await this.diff(result.name, texts, `yours ↔ ${result.model}`, languageId);
+    void vscode.window.showInformationMessage(plain(result.summary));
+  }
+
+  async compareWithSource(address = atCursor()): Promise<void> {
+    if (!address) return;
+    const { languageId } = await vscode.workspace.openTextDocument(vscode.Uri.parse(address.uri));
+    const request = { command: "memlens.source", arguments: [address] };
+    const copy = await this.connection.execute<CopiedSource>(request);
+    if (!copy) return;
+    await this.diff(copy.name, [copy.text, copy.original], `${copy.title} ↔ yours`, languageId);
+  }
+
+  private async diff(name: string, texts: string[], title: string, languageId: string) {
+    const sides = texts.map((text) => this.keep(name, text));
     for (const uri of sides) {
       const document = await vscode.workspace.openTextDocument(uri);
       await vscode.languages.setTextDocumentLanguage(document, languageId);
     }
-    const title = plain(`${result.name}: yours ↔ ${result.model}`);
-    await vscode.commands.executeCommand("vscode.diff", ...sides, title);
-    void vscode.window.showInformationMessage(plain(result.summary));
+    await vscode.commands.executeCommand("vscode.diff", ...sides, plain(`${name}: ${title}`));
   }
 
   private keep(name: string, text: string): vscode.Uri {
@@ -85,7 +102,7 @@ export function linkToEvidence(uri: vscode.Uri, diagnostic: vscode.Diagnostic): 
   ) {
     return;
   }
-  const path = diagnostic.code.value === "membership" ? "memlens.showEvidence" : "memlens.compare";
+  const path = LINKS.get(String(diagnostic.code.value)) ?? "memlens.compare";
   const address: Address = { uri: uri.toString(), line: diagnostic.range.start.line };
   const query = encodeURIComponent(JSON.stringify([address]));
   diagnostic.code.target = vscode.Uri.from({

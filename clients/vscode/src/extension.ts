@@ -7,6 +7,7 @@ import { FindingsTree, openFinding } from "./findingsTree";
 import { HeatMap } from "./heatMap";
 import { calibrate, chooseModel, offerCalibration } from "./models";
 import { LANGUAGES } from "./protocol";
+import { addToIndex, offerIndex, showIndex } from "./sources";
 import { StatusItem } from "./statusItem";
 import { showError } from "./text";
 
@@ -14,6 +15,7 @@ import { showError } from "./text";
 const VIEWS = new Map([
   ["memlens.explain", "memlens.showEvidence"],
   ["memlens.regenerate", "memlens.compare"],
+  ["memlens.source", "memlens.compareWithSource"],
   ["memlens.sensitivity", "memlens.showUnderOtherNames"],
 ]);
 
@@ -61,6 +63,9 @@ export function activate(context: vscode.ExtensionContext): void {
     showEvidence: (address?: Address) => evidence.show(address),
     showUnderOtherNames: (address?: Address) => evidence.showUnderOtherNames(address),
     compare: (address?: Address) => evidence.compare(address),
+    compareWithSource: (address?: Address) => evidence.compareWithSource(address),
+    addToIndex: () => addToIndex(connection),
+    showIndex: () => showIndex(connection),
     chooseModel: () => chooseModel(connection),
     calibrate: (model?: string) => calibrate(connection, model),
     restart,
@@ -81,6 +86,7 @@ export function activate(context: vscode.ExtensionContext): void {
       status.show(now);
       void vscode.commands.executeCommand("setContext", "memlens.state", now.state);
       void offerCalibration(context.globalState, now);
+      void offerIndex(context.globalState, now);
     }),
     connection.findings.event(tree.show.bind(tree)),
     vscode.workspace.onDidGrantWorkspaceTrust(() => connection.sendSettings()),

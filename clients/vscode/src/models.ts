@@ -1,9 +1,9 @@
 // Choosing a model, and calibrating one.
-import { homedir } from "node:os";
 import * as vscode from "vscode";
 import type { Connection } from "./connection";
 import { listModels, type Model, type Status } from "./protocol";
 import { change, serverSettings } from "./settings";
+import { runInTerminal } from "./terminal";
 import { plain } from "./text";
 
 type Choice = vscode.QuickPickItem & { name: () => Thenable<string | undefined> | string };
@@ -79,13 +79,5 @@ export async function calibrate(connection: Connection, uncalibrated?: string): 
   const flags = ["model", "reference", "method", "device", "precision"].flatMap((name) =>
     [settings[name]].flat().flatMap((value) => (value ? [`--${name}`, value as string] : [])),
   );
-  const project = vscode.workspace.isTrusted ? vscode.workspace.workspaceFolders?.[0] : undefined;
-  const cwd = project?.uri.fsPath ?? homedir();
-  const execution = new vscode.ProcessExecution(connection.program, ["calibrate", ...flags], {
-    cwd,
-  });
-  const scope = vscode.TaskScope.Workspace;
-  await vscode.tasks.executeTask(
-    new vscode.Task({ type: "process" }, scope, "calibrate", "memlens", execution),
-  );
+  await runInTerminal(connection.program, ["calibrate", ...flags]);
 }

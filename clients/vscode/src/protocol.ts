@@ -12,6 +12,7 @@ export interface Status {
   model?: string | null;
   device?: string | null;
   declined?: boolean;
+  sources?: number;
 }
 
 export interface Finding {
@@ -60,6 +61,19 @@ export interface Comparison {
   regenerated: string;
 }
 
+export interface CopiedSource {
+  name: string;
+  title: string;
+  summary: string;
+  original: string;
+  text: string;
+}
+
+export interface Index {
+  folder: string;
+  sources: { name: string; version: string | null; location: string; lines: number }[];
+}
+
 export interface HeatMap {
   version: number;
   tokens: { range: Range; level: number }[];
@@ -69,6 +83,7 @@ export const statusChanged = new NotificationType<Status>("memlens/status");
 export const findingsChanged = new NotificationType<Findings>("memlens/findings");
 export const documentScored = new NotificationType<{ uri: string }>("memlens/scored");
 export const listModels = new RequestType<object, Model[], void>("memlens/models");
+export const listSources = new RequestType<object, Index, void>("memlens/index");
 export const heatMap = new RequestType<{ textDocument: { uri: string } }, HeatMap | null, void>(
   "memlens/heatMap",
 );

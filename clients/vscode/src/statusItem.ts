@@ -41,6 +41,7 @@ export class StatusItem {
     ];
     const upkeep = [
       { label: `$(debug-restart) ${restart}`, command: "memlens.restart" },
+      { label: "$(library) Show the Index", command: "memlens.showIndex" },
       { label: "$(chip) Choose Model", command: "memlens.chooseModel" },
       { label: "$(law) Calibrate Model", command: "memlens.calibrate" },
       { label: "$(output) Show Log", command: "memlens.showLog" },

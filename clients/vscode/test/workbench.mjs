@@ -154,11 +154,11 @@ export class Workbench {
     await this.see(".statusbar-item", `Ln ${line}, Col ${column}`);
   }
 
-  async hoverAt(line, column) {
+  async hoverAt(line, column, hasText = "probability of the token") {
     await this.page.keyboard.press("Escape");
     await this.page.locator(".monaco-hover:visible").waitFor({ state: "detached" });
     await this.goTo(line, column);
-    const hover = this.page.locator(".monaco-hover", { hasText: "probability of the token" });
+    const hover = this.page.locator(".monaco-hover", { hasText });
     // The light bulb and word highlights that follow a move dismiss a hover that came first.
     for (let tries = 0; tries < 20 && !(await hover.isVisible()); tries++) {
       await this.command("Show or Focus Hover");

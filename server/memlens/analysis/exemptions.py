@@ -12,8 +12,8 @@ from memlens.base.errors import MemlensError
 from memlens.config import settings
 from memlens.findings import baseline
 from memlens.source.changes import Change
-from memlens.syntax.ignores import ANY_CODE
-from memlens.syntax.outline import is_auditable, read_outlines
+from memlens.syntax.ignores import ANY_CODE, ignores_on
+from memlens.syntax.outline import Outline, is_auditable, read_outlines
 
 
 @dataclass(frozen=True)
@@ -40,11 +40,14 @@ def added_by(change: Change, named_baseline: Path | None) -> list[Exemption]:
 
 def _comments(change: Change, file: Path) -> Iterator[Exemption]:
     """A comment that was there already counts if the function under it has changed."""
-    marked = [(o.cell, f) for o in read_outlines(file) for f in o.functions if f.ignores]
-    if not marked:
+    outlines = read_outlines(file)
+    marked = [(o.cell, f) for o in outlines for f in o.functions if f.ignores]
+    if not any("memlens:" in outline.text for outline in outlines):
         return
     with change.earlier(file) as copy:
-        earlier = [f for outline in read_outlines(copy) for f in outline.functions] if copy else []
+        before = read_outlines(copy) if copy else []
+    earlier = [function for outline in before for function in outline.functions]
+    yield from _other_comments(str(shown(file)), outlines, before)
     known = {(function.fingerprint, code) for function in earlier for code in function.ignores}
     for cell, function in marked:
         for code, reason in function.ignores.items():
@@ -52,6 +55,32 @@ def _comments(change: Change, file: Path) -> Iterator[Exemption]:
                 what = "every finding" if code == ANY_CODE else code
                 message = f"a comment accepts {what} in {function.name}: {reason}"
                 yield Exemption("comment", str(shown(file)), message, function.start_line, cell)
+
+
+def _other_comments(
+    path: str, outlines: list[Outline], before: list[Outline]
+) -> Iterator[Exemption]:
+    """Find those that stand above other lines than a function's first."""
+    known = {(code, line) for outline in before for _, code, _, line in _marked_lines(outline)}
+    for outline in outlines:
+        for number, code, reason, line in _marked_lines(outline):
+            if (code, line) not in known:
+                message = f"a comment accepts {code} from this line on: {reason}"
+                yield Exemption("comment", path, message, number, outline.cell)
+
+
+def _marked_lines(outline: Outline) -> Iterator[tuple[int, str, str, str]]:
+    if outline.language is None:
+        return
+    mark, pending = outline.language.comment, dict[str, str]()
+    own = {function.start_line: function.ignores for function in outline.functions}
+    for number, line in enumerate(outline.text.split("\n"), start=1):
+        if line.lstrip().startswith(mark):
+            pending |= ignores_on(line, mark)
+            continue
+        for code in pending.keys() - own.get(number, {}).keys():
+            yield number, code, pending[code], line.strip()
+        pending = {}
 
 
 def _accepted(change: Change, file: Path) -> Iterator[Exemption]:

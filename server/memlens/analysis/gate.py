@@ -19,7 +19,7 @@ class Gate:
 
 
 def hold(
-    fail_on: str, test: MembershipTest, verdicts: Iterable[Verdict], *, is_change: bool
+    fail_on: str, test: MembershipTest | None, verdicts: Iterable[Verdict], *, is_change: bool
 ) -> Gate:
     failed, scored, has_regenerated = False, set(), False
     for verdict in verdicts:
@@ -28,8 +28,15 @@ def hold(
         if verdict.function and verdict.score is not None and verdict.status != "accepted":
             scored.add(verdict.function.key)
     outcome = f"{'Failed' if failed else 'Passed'} --fail-on {fail_on}."
+    if test is None:
+        return Gate(fail_on, failed, None, outcome)
     if test.stored is None:
-        return Gate(fail_on, failed, None, f"{outcome} Only regeneration can fail it.")
+        return Gate(
+            fail_on,
+            failed,
+            None,
+            f"{outcome} Of the model's findings, only regeneration can fail it.",
+        )
     ranks = test.stored.calibration.size + 1
     level = test.fpr * (WARNING_SHARE if fail_on == "warning" else 1)
     if not (each := math.floor(level * ranks + 1e-9) / ranks):

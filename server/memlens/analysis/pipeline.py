@@ -5,11 +5,14 @@ from dataclasses import replace
 from pathlib import Path
 
 from memlens.analysis.audit import Audit
+from memlens.analysis.corroboration import corroborate
 from memlens.analysis.leads import Ages
+from memlens.analysis.searched import NO_INDEX, Searched
 from memlens.analysis.verdicts import Verdict, scored
 from memlens.analysis.workspace import Workspace
 from memlens.base.errors import MemlensError
 from memlens.base.progress import Progress, part_of, silent
+from memlens.detectors.copies.detector import CopyDetector
 from memlens.detectors.membership.detector import MembershipDetector
 from memlens.detectors.protocol import Detector, Resources
 from memlens.detectors.regeneration.detector import RegenerationDetector
@@ -18,7 +21,7 @@ from memlens.source.discovery import Skipped, repository_root
 from memlens.syntax.outline import Document
 
 # They run in this order, which is also that of one place's findings.
-DETECTORS: list[type[Detector]] = [RegenerationDetector, MembershipDetector]
+DETECTORS: list[type[Detector]] = [CopyDetector, RegenerationDetector, MembershipDetector]
 # A baseline's reasons for a place, by finding code. It is asked only where there is a finding.
 Reasons = Callable[[Place], Mapping[str, str]]
 
@@ -32,6 +35,7 @@ class Pipeline:
         self.model_free = [detector for detector in every if detector.needs != "model"]
         self.membership = next((d for d in every if isinstance(d, MembershipDetector)), None)
         self.regeneration = next((d for d in every if isinstance(d, RegenerationDetector)), None)
+        self.copies = next((d for d in every if isinstance(d, CopyDetector)), None)
         self.test = self.membership.test if self.membership else None
         self._ages = Ages(self.test.models.target.cutoff if self.test else None)
 
@@ -57,31 +61,48 @@ class Pipeline:
         for finding in (f for detector in self._detectors for f in detector.findings(document)):
             verdict = verdicts.get(key(finding.place)) or Verdict(finding.place)
             verdicts[key(finding.place)] = replace(verdict, findings=(*verdict.findings, finding))
+        ordered = sorted(verdicts.values(), key=lambda verdict: verdict.region.start)
+        if self.copies and self.test and self.copies.has_examined(document):
+            ordered = corroborate(ordered, self.test.models.target.title)
         return [
             v.accepting({**reasons(v.place), **v.region.ignores}) if v.findings else v
-            for v in sorted(verdicts.values(), key=lambda verdict: verdict.region.start)
+            for v in ordered
         ]
 
     def with_leads(self, verdict: Verdict) -> Verdict:
         """Add what a flag's next steps need: its tokens, and its age in git."""
-        if not verdict.findings:
+        if not verdict.findings or not verdict.function:
             return verdict
-        if self.membership and verdict.function and verdict.function.is_scorable:
+        if self.membership and verdict.function.is_scorable:
             verdict = replace(verdict, tokens=self.membership.tokens(verdict.function))
         return replace(verdict, age=self._ages.of(verdict.place))
 
+    def searched(self, functions: int) -> Searched | None:
+        if self.copies is None:
+            return None
+        sources = self.copies.library.sources
+        titles, lines = [about.title for about in sources], sum(about.lines for about in sources)
+        return Searched(titles, lines, functions, self.copies.own_sources)
+
     def require_a_way_to_fail(self) -> None:
+        if not self._detectors:
+            raise MemlensError(f"--fail-on would pass any code. {NO_INDEX}")
         if self.test and not (self.test.stored or self.resources.regenerates or self.model_free):
             raise MemlensError(f"--fail-on would pass any code. {self.test.uncalibrated_notice}")
 
     def audit(self, workspace: Workspace, reasons: Reasons, progress: Progress = silent) -> Audit:
-        assert self.test
         progress("Reading files", None)
         verdicts: list[Verdict] = []
         skipped: list[Skipped] = []
+        functions = 0
         for part in workspace.slices():
             skipped += part.skipped
+            functions += sum(len(document.outline.functions) for document in part.documents)
+            if not self.membership:
+                progress("Searching the index", part.before)
             self.examine(part.documents, part_of(progress, part.before, part.share))
             verdicts += (self.with_leads(v) for d in part.documents for v in self.judge(d, reasons))
         root = repository_root(workspace.home) or Path.cwd()
-        return Audit(self.test, verdicts, skipped, root, workspace.change)
+        return Audit(
+            self.test, verdicts, skipped, root, workspace.change, searched=self.searched(functions)
+        )

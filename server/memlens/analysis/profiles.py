@@ -7,7 +7,7 @@ from msgspec.structs import replace
 from memlens.base.errors import MemlensError
 from memlens.base.progress import Progress, silent
 from memlens.config.catalog import Row, load_catalog
-from memlens.config.settings import Settings
+from memlens.config.settings import NO_MODEL, Settings
 from memlens.detectors.membership.store import Stored, find_calibration, user_path
 from memlens.inference.choice import choose_model
 from memlens.inference.messages import Backend
@@ -36,6 +36,10 @@ def open_models(
     cache: bool = True,
 ) -> Tracer:
     """Find the chosen target and its references, and download any that `consent` allows."""
+    if settings.model == NO_MODEL:
+        raise MemlensError(
+            f"This needs a model, and the model is `{NO_MODEL}`. Name one with --model."
+        )
     name = choose_model(settings.model, settings.device, backend)
     references = settings.reference or calibrated_references(name)
     return Tracer(

@@ -9,6 +9,7 @@ from memlens.base.wording import rarity
 from memlens.detectors.membership.detector import MembershipDetector
 from memlens.detectors.membership.methods import MIN_NOVEL_TOKENS
 from memlens.detectors.membership.tokens import Token
+from memlens.findings.copies import Copy
 from memlens.findings.finding import Finding, Place
 from memlens.findings.regeneration import Regeneration
 from memlens.syntax.functions import MIN_CHARACTERS, Function
@@ -38,6 +39,11 @@ class Verdict:
     @property
     def function(self) -> Function | None:
         return self.region if isinstance(self.region, Function) else None
+
+    @property
+    def copy(self) -> Copy | None:
+        found = (finding.evidence for finding in (*self.findings, *self.accepted))
+        return next((evidence for evidence in found if isinstance(evidence, Copy)), None)
 
     @property
     def strength(self) -> tuple[int, bool, float]:

@@ -53,9 +53,11 @@ class Workspace:
             return [replace(outlines[0], functions=(), problem=reason)]
         if self.change is None:
             return outlines
-        known = self._audited_before(self.change, _absolute(path))
+        before = self._audited_before(self.change, _absolute(path))
+        known = {function.fingerprint for outline in before for function in outline.functions}
+        earlier = "\n".join(outline.text for outline in before)
         return [
-            replace(o, functions=tuple(f for f in o.functions if f.fingerprint not in known))
+            o.narrowed((f for f in o.functions if f.fingerprint not in known), earlier)
             for o in outlines
         ]
 
@@ -119,14 +121,13 @@ class Workspace:
         reasons = (self._scope.reason_to_skip(place, is_folder=place != file) for place in places)
         return next(filter(None, reasons), None)
 
-    def _audited_before(self, change: Change, file: Path) -> set[str]:
+    def _audited_before(self, change: Change, file: Path) -> list[Outline]:
         """Code that leaves an excluded folder, or a generated file, is new to audits."""
         before = change.root / (change.files[file] or "")
         with change.earlier(file) as copy:
             if not copy or self._reason_to_skip(change, before) or not self._scope.includes(before):
-                return set()
-            outlines = [o for o in read_outlines(copy) if not _why_generated(copy, o)]
-        return {function.fingerprint for outline in outlines for function in outline.functions}
+                return []
+            return [o for o in read_outlines(copy) if not _why_generated(copy, o)]
 
 
 def home_of(paths: Sequence[Path], change: Change | None) -> Path:

@@ -40,3 +40,7 @@ def rarity(p_value: float) -> str:
 def one_in(p_value: float) -> str:
     """Format 1/p to two significant figures, which is all that a calibration supports."""
     return f"{round(float(f'{1 / p_value:.2g}')):,}"
+
+
+def counted(count: int, one: str, many: str = "") -> str:
+    return f"{count:,} {one if count == 1 else many or one + 's'}"

@@ -11,10 +11,14 @@ from rich.text import Text
 from memlens.analysis.audit import Audit
 from memlens.analysis.exemptions import added_by
 from memlens.analysis.gate import FAILING
+from memlens.analysis.searched import NO_INDEX
 from memlens.analysis.workspace import Workspace, home_of
+from memlens.base.errors import MemlensError
 from memlens.base.progress import Progress
 from memlens.cli import options
+from memlens.cli.examining import examining
 from memlens.cli.terminal import console, deliver, tell
+from memlens.config.settings import NO_MODEL
 from memlens.findings import baseline
 from memlens.inference.tracer import Tracer
 from memlens.inference.writing import Writer
@@ -34,7 +38,7 @@ from memlens.source.changes import find_change
     show_default=True,
     help="Exit with 1 on a finding of this severity or above.",
 )
-@click.option("--diff", metavar="REV", help="Score only functions changed since this revision.")
+@click.option("--diff", metavar="REV", help="Examine only what changed since this revision.")
 @click.option(
     "--baseline",
     type=options.OUTPUT,
@@ -58,6 +62,8 @@ from memlens.source.changes import find_change
     help="Also have the model write each function back. Slow. --execute and --judge imply it.",
 )
 @options.regeneration_options
+@options.index_option
+@options.against_option
 @options.method_option
 @options.fpr_option
 @options.model_options
@@ -66,7 +72,7 @@ from memlens.source.changes import find_change
 def audit(
     paths: tuple[Path, ...], form: str, output: Path | None, fail_on: str, **flags: Any
 ) -> None:
-    """Flag the functions that a model may have memorized.
+    """Find copies of indexed sources, and functions that a model may have memorized.
 
     PATH is a file or a folder, and defaults to the current folder. What git ignores is left out.
     An interrupted audit resumes from the cache.
@@ -79,9 +85,12 @@ def audit(
     options.require_outputs([*paths, *([named] if named else [])], output)
     options.require_writable(named if flags["update_baseline"] else None)
     baselines = baseline.Baselines(named, may_be_new=flags["update_baseline"])
-    with options.running(settings, flags) as (tracer, progress):
-        pipeline = options.pipeline(settings, tracer, flags)
+    if settings.model == NO_MODEL and options.regenerates(flags):
+        raise click.UsageError("--regenerate, --execute and --judge need a model.")
+    with examining(settings, flags) as (pipeline, progress, failure):
         if fail_on != "never":
+            if flags["index"] and not pipeline.copies:
+                raise MemlensError(f"--fail-on would pass any copy: {settings.index} has no index.")
             pipeline.require_a_way_to_fail()
         result = pipeline.audit(Workspace(paths, settings, change), baselines.reasons, progress)
         if flags["update_baseline"]:
@@ -89,8 +98,10 @@ def audit(
             change = change and find_change(paths[0], flags["diff"])  # now with that baseline
         exemptions = added_by(change, named) if change else ()
         result = replace(result, fail_on=fail_on, exemptions=exemptions)
-        report = _render(result, form, tracer, progress)
+        report = _render(result, form, pipeline.resources.tracer, progress)
     _show(result, report, output)
+    if failure:
+        raise MemlensError(f"Only copies were looked for. {failure}")
     if result.gate and result.gate.failed:
         sys.exit(1)
 
@@ -104,11 +115,13 @@ def _accept(result: Audit, paths: tuple[Path, ...], named: Path | None, reason: 
     return result.accepting_all(reason)
 
 
-def _render(result: Audit, form: str, tracer: Tracer, progress: Progress) -> str | list[Text]:
+def _render(
+    result: Audit, form: str, tracer: Tracer | None, progress: Progress
+) -> str | list[Text]:
     if form == "html":
         from memlens.report.as_html import render_html  # matplotlib is slow to import
 
-        return render_html(result, Writer(tracer), progress)
+        return render_html(result, Writer(tracer) if tracer else None, progress)
     if form != "text":
         return (render_json if form == "json" else render_sarif)(result)
     findings = [*finding_lines(result), *exemption_lines(result)]
@@ -126,6 +139,8 @@ def _show(result: Audit, report: str | list[Text], output: Path | None) -> None:
             terminal.print(line, soft_wrap=True)  # a wrapped path is no longer a link
         terminal.print(Text("\n").join(summary_lines(result)))
         return
+    if not result.searched:
+        tell(NO_INDEX)
     # A pipeline's log should say what happened, wherever the report went.
     if output or result.gate:
         for line in exemption_lines(result):

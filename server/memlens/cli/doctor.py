@@ -15,15 +15,18 @@ import click
 
 from memlens import __version__
 from memlens.analysis.profiles import open_models
+from memlens.analysis.searched import NO_INDEX
 from memlens.base.errors import MemlensError
 from memlens.base.storage import cache_dir, config_dir, data_dir
-from memlens.base.wording import visible
+from memlens.base.wording import counted, visible
 from memlens.cli import options
 from memlens.cli.terminal import console
-from memlens.config.settings import Settings, project_file
+from memlens.config.settings import NO_MODEL, Settings, project_file
 from memlens.detectors.membership.significance import MembershipTest
 from memlens.detectors.regeneration.execution import differential
 from memlens.detectors.regeneration.execution.sandboxes import sandbox_for
+from memlens.index.catalog import index_folder
+from memlens.index.library import open_library
 from memlens.inference.address import Address
 from memlens.inference.client import LocalHost
 from memlens.inference.messages import Inspect, Request, Urgency
@@ -35,6 +38,7 @@ _SAMPLE = "".join(f"def step_{n}(total):\n    return total * {n} + {n * n}\n" fo
 
 
 @click.command()
+@options.index_option
 @options.model_options
 def doctor(**flags: Any) -> None:
     """Check this installation, and try the model if it is here. Downloads nothing."""
@@ -58,6 +62,10 @@ def _checks(settings: Settings, host: LocalHost) -> Iterator[tuple[str, str]]:
     yield "config", str(config_dir())
     yield "data", _writable(data_dir())
     yield "cache", _writable(cache_dir())
+    library = open_library(folder := index_folder(settings))
+    yield "index", f"{folder} ({counted(len(library.sources), 'source')})" if library else NO_INDEX
+    if settings.model == NO_MODEL:
+        return
     yield "host", Address.find().endpoint
     answer = host.ask(Request(Inspect(), settings.device))
     hardware, fast = answer.result, ", ".join(answer.result.fast_modes) or "none"

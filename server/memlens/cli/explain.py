@@ -1,25 +1,33 @@
 """`memlens explain`"""
 
 import re
+from collections.abc import Mapping
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 import click
 
+from memlens.analysis.pipeline import Pipeline
+from memlens.analysis.searched import NO_INDEX
 from memlens.analysis.verdicts import too_short
 from memlens.base.errors import MemlensError
 from memlens.base.wording import place, visible
 from memlens.cli import options
+from memlens.cli.examining import searching
 from memlens.cli.terminal import console
+from memlens.config.settings import NO_MODEL
+from memlens.detectors.protocol import Resources
 from memlens.detectors.regeneration.prompts import subject_of
 from memlens.findings.baseline import Baselines
 from memlens.findings.finding import Place
+from memlens.findings.rules import COPIED, RULES
 from memlens.inference.messages import Urgency
 from memlens.report.explanation import explanation
 from memlens.report.steps import leads
 from memlens.syntax.functions import Function
 from memlens.syntax.outline import Document, Outline, read_outlines
+from memlens.syntax.regions import Region
 
 _LOCATION = re.compile(r"(.+?)(?::cell(\d+))?:(\d+):?", re.DOTALL)
 
@@ -30,31 +38,73 @@ _LOCATION = re.compile(r"(.+?)(?::cell(\d+))?:(\d+):?", re.DOTALL)
 @click.option("--regenerate/--no-regenerate", default=True, help="Have the model write it back.")
 @click.option("--rename/--no-rename", default=True, help="Score it under other local names.")
 @options.regeneration_options
+@options.index_option
+@options.against_option
 @options.method_option
 @options.fpr_option
 @options.model_options
 @options.cache_option
 def explain(location: str, every_token: bool, **flags: Any) -> None:
-    """Show one function's evidence, token by token.
+    """Show the evidence at one place: a copy beside its source, and a function token by token.
 
-    LINE is any line of the function. For a notebook, write FILE:cell3:LINE.
+    LINE is any line of the copy or the function. For a notebook, write FILE:cell3:LINE.
     """
     match = _LOCATION.fullmatch(location)
     if match is None:
         raise MemlensError(f"{location!r} is not a place like src/app.py:12.")
-    path, cell = Path(match[1]), int(match[2]) if match[2] else None
-    function, outline = _function_at(path, cell, int(match[3]))
-    document = Document(path, outline).only(function)
+    path, cell, line = Path(match[1]), int(match[2]) if match[2] else None, int(match[3])
+    document, settings = Document(path, _outline_of(path, cell)), options.settings_for(path, flags)
+    with searching(settings, flags) as library:
+        resources = Resources(settings, options.announce_download, library=library)
+        is_copy = _show_copies(Pipeline(resources), document, line)
+        if settings.model == NO_MODEL:
+            if not is_copy:
+                console().print(
+                    f"Line {line} is in no copy of an indexed source." if library else NO_INDEX
+                )
+            return
+        function = next((f for f in document.outline.functions if _has(f, line)), None)
+        if function or not is_copy:
+            function = _function_at(document, line)
+            _show_function(resources, document.only(function), function, every_token, flags)
+
+
+def _has(region: Region, line: int) -> bool:
+    return region.start_line <= line <= region.end_line
+
+
+def _show_copies(pipeline: Pipeline, document: Document, line: int) -> bool:
+    pipeline.examine([document])
+    verdicts = pipeline.judge(document, Baselines().reasons)
+    copies = [(v, v.copy) for v in verdicts if v.copy and _has(v.region, line)]
+    for verdict, copy in copies:
+        from memlens.report import side_by_side  # numpy is slow to import
+
+        terminal, rule = console(), RULES[COPIED]
+        terminal.print(visible(f"{verdict.region.name} at {verdict.place}"), style="bold")
+        for sentence in (verdict.summary, *copy.details(), ""):
+            terminal.print(visible(sentence), soft_wrap=True)
+        terminal.print(side_by_side.table(verdict.region, copy))
+        terminal.print(f"\n{side_by_side.LEGEND} {rule.caveat} {rule.decision}\n", style="dim")
+    return bool(copies)
+
+
+def _show_function(
+    resources: Resources,
+    document: Document,
+    function: Function,
+    every_token: bool,
+    flags: Mapping[str, Any],
+) -> None:
     heading, terminal = visible(f"{function.name} at {Place.of(document, function)}"), console()
-    regenerates = flags["regenerate"] or flags["execute"] or flags["judge"]
+    regenerates = options.regenerates(flags)
     if function.is_too_short and (
-        not regenerates or isinstance(subject_of(function, outline.text), str)
+        not regenerates or isinstance(subject_of(function, document.outline.text), str)
     ):
         terminal.print(f"{heading}\n{too_short(function)}")
         return
-    settings = options.settings_for(path, flags)
-    with options.running(settings, flags, Urgency.WAITING) as (tracer, progress):
-        pipeline = options.pipeline(settings, tracer, flags)
+    with options.running(resources.settings, flags, Urgency.WAITING) as (tracer, progress):
+        pipeline = Pipeline(replace(resources, tracer=tracer, regenerates=regenerates))
         membership = pipeline.membership
         assert membership
         tokens, test = membership.tokens(function, progress), membership.test
@@ -70,7 +120,7 @@ def explain(location: str, every_token: bool, **flags: Any) -> None:
         terminal.print(visible(step), soft_wrap=True)
 
 
-def _function_at(path: Path, cell: int | None, line: int) -> tuple[Function, Outline]:
+def _outline_of(path: Path, cell: int | None) -> Outline:
     outlines = read_outlines(path)
     outline = next((o for o in outlines if o.cell == cell or (o.problem and not o.cell)), None)
     if outline is None:
@@ -79,14 +129,19 @@ def _function_at(path: Path, cell: int | None, line: int) -> tuple[Function, Out
         raise MemlensError(f"{path} has no such code cell. {hint}")
     if outline.problem:
         raise MemlensError(f"{path} cannot be scored: {outline.problem}.")
+    return outline
+
+
+def _function_at(document: Document, line: int) -> Function:
+    path, outline, cell = document.path, document.outline, document.outline.cell
     if not outline.functions:
         raise MemlensError(f"{place(str(path), cell, None)} has no functions.")
     function = min(outline.functions, key=lambda f: max(f.start_line - line, line - f.end_line, 0))
-    if not function.start_line <= line <= function.end_line:
+    if not _has(function, line):
         raise MemlensError(
             f"Line {line} of {path} is not in a function. "
             f"The nearest is {function.name}, at line {function.start_line}."
         )
     if function.skip_reason:
         raise MemlensError(f"{function.name} cannot be scored: it {function.skip_reason}.")
-    return function, outline
+    return function

@@ -18,6 +18,7 @@ from memlens.cli.calibrate import calibrate
 from memlens.cli.doctor import doctor
 from memlens.cli.evaluate import evaluate
 from memlens.cli.explain import explain
+from memlens.cli.index import index
 from memlens.cli.models import models
 from memlens.cli.probe import probe
 from memlens.cli.sensitivity import sensitivity
@@ -48,6 +49,7 @@ class _Commands(click.Group):
 @click.command()
 @click.option("--stdio", is_flag=True, hidden=True, expose_value=False)  # some clients add it
 @options.regeneration_options
+@options.index_option
 @options.method_option
 @options.fpr_option
 @options.model_options
@@ -63,6 +65,7 @@ def serve(**flags: Any) -> None:
     commands=[
         audit,
         explain,
+        index,
         calibrate,
         evaluate,
         probe,
@@ -77,7 +80,7 @@ def serve(**flags: Any) -> None:
 @click.version_option(__version__, prog_name="memlens", message="%(prog)s %(version)s")
 @click.option("--verbose", "-v", is_flag=True, help="Log what the model process prints.")
 def main(verbose: bool) -> None:
-    """Show which functions a code language model has memorized."""
+    """Show where code came from: its source and licence, and what a model has memorized."""
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")
     logging.basicConfig(format="%(name)s: %(message)s")

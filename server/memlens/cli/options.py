@@ -9,7 +9,6 @@ from typing import Any, get_args
 
 import click
 
-from memlens.analysis.pipeline import Pipeline
 from memlens.analysis.profiles import open_models
 from memlens.base.errors import MemlensError
 from memlens.base.progress import Progress
@@ -17,7 +16,6 @@ from memlens.cli.terminal import showing_progress, tell
 from memlens.config.catalog import Row, anchored
 from memlens.config.settings import NAMES, Device, Precision, Settings, load_settings
 from memlens.detectors.membership.methods import METHODS
-from memlens.detectors.protocol import Resources
 from memlens.inference.client import LocalHost
 from memlens.inference.cluster import Cluster
 from memlens.inference.messages import Backend, Urgency
@@ -48,11 +46,22 @@ fpr_option = click.option(
 method_option = click.option(
     "--method", type=click.Choice(list(METHODS)), help="The score behind membership findings."
 )
+index_option = click.option(
+    "--index", metavar="DIR", help="The index of sources.  [default: in the data folder]"
+)
+against_option = click.option(
+    "--against",
+    multiple=True,
+    metavar="SOURCE",
+    help="Also search this source, for this run only. May be repeated.",
+)
 cache_option = click.option(
     "--no-cache", is_flag=True, help="Neither read nor write the models' results."
 )
 _MODEL_OPTIONS = (
-    click.option("--model", metavar="NAME", help="Profile, Hub id or folder.  [default: auto]"),
+    click.option(
+        "--model", metavar="NAME", help="Profile, Hub id, folder or none.  [default: auto]"
+    ),
     click.option(
         "--reference",
         multiple=True,
@@ -117,6 +126,7 @@ def given(flags: Mapping[str, Any]) -> dict[str, Any]:
     for name in ("model", "judge"):
         values[name] = values[name] and anchored(values[name], Path.cwd())
     values["reference"] = [anchored(name, Path.cwd()) for name in values["reference"] or ()]
+    values["index"] = values["index"] and os.path.abspath(os.path.expanduser(values["index"]))
     return values
 
 
@@ -128,9 +138,8 @@ def announce_download(rows: list[Row]) -> None:
     tell(f"Downloading {' and '.join(map(describe_download, rows))}.")
 
 
-def pipeline(settings: Settings, tracer: Tracer, flags: Mapping[str, Any]) -> Pipeline:
-    regenerates = bool(flags["regenerate"] or flags["execute"] or flags["judge"])
-    return Pipeline(Resources(settings, announce_download, tracer, regenerates))
+def regenerates(flags: Mapping[str, Any]) -> bool:
+    return bool(flags["regenerate"] or flags["execute"] or flags["judge"])
 
 
 def require_writable(output: Path | None) -> None:

@@ -15,7 +15,7 @@ from memlens.base.errors import MemlensError
 from memlens.base.storage import FORMAT, as_stored, config_dir, read_toml
 from memlens.config.catalog import anchored
 
-FILENAME = "memlens.toml"
+FILENAME, NO_MODEL = "memlens.toml", "none"
 # These run code, send it away or empty the cache, so a file in the workspace cannot set them.
 USER_ONLY = ("execute", "judge", "judge_url", "cache_gb")
 _log = logging.getLogger(__name__)
@@ -52,6 +52,7 @@ class Settings(Struct, frozen=True):
     include: Annotated[tuple[str, ...], _PATTERNS] = ()
     exclude: Annotated[tuple[str, ...], _PATTERNS] = ()
     vendored: Annotated[bool, _SWITCH] = False
+    index: Annotated[str, Meta(description="a folder")] = ""
 
     @property
     def model_choice(self) -> tuple[object, ...]:
@@ -150,6 +151,8 @@ def _value(name: str, value: Any, folder: Path | None) -> Any:
     value = convert(value, _TYPES[name], strict=not isinstance(value, float) or name != "threads")
     if name in ("include", "exclude"):
         GitIgnoreSpec.from_lines(value)
+    if name == "index":
+        return os.path.abspath((folder or Path()) / os.path.expanduser(value))
     if folder and name == "reference":
         return tuple(anchored(one, folder) for one in value)
     return anchored(value, folder) if folder and name in ("model", "judge") else value

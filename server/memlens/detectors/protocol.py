@@ -7,11 +7,12 @@ from typing import Any, Literal, Protocol
 from memlens.base.progress import Progress
 from memlens.config.settings import Settings
 from memlens.findings.finding import Finding
+from memlens.index.library import Library
 from memlens.inference.tracer import Tracer
 from memlens.models.resolve import Consent
 from memlens.syntax.outline import Document
 
-Need = Literal["nothing", "model"]
+Need = Literal["nothing", "model", "index"]
 
 
 @dataclass(frozen=True)
@@ -20,12 +21,13 @@ class Resources:
     consent: Consent
     tracer: Tracer | None = None
     regenerates: bool = False
+    library: Library | None = None
     # Detectors' results, each under a key that names what it depends on. They outlive a detector,
     # so a change of settings repeats no work.
     results: dict[Hashable, Any] = field(default_factory=dict)
 
     def has(self, need: Need) -> bool:
-        return need == "nothing" or self.tracer is not None
+        return {"nothing": True, "model": self.tracer, "index": self.library}[need] is not None
 
 
 class Detector(Protocol):

@@ -1,8 +1,10 @@
 """A finding: its code, severity, place and evidence."""
 
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
+from typing import Any
 
 from memlens.base.wording import place
 from memlens.findings.rules import RULES, Rule, Severity, Words
@@ -31,6 +33,8 @@ class Finding:
     place: Place
     evidence: object  # of the type that its rule describes
     reason: str | None = None  # why it was accepted
+    remark: str = ""  # what the other kind of evidence says about the same lines
+    fields: Mapping[str, Any] = field(default_factory=dict)  # the same, for JSON
 
     @property
     def rule(self) -> Rule:
@@ -38,7 +42,11 @@ class Finding:
 
     @cached_property
     def words(self) -> Words:
-        return self.rule.describe(self.evidence)
+        own = self.rule.describe(self.evidence)
+        if not self.remark:
+            return own
+        message, details = f"{own.message} {self.remark}", [*own.details, self.remark]
+        return replace(own, message=message, details=details, fields={**own.fields, **self.fields})
 
     @property
     def strength(self) -> tuple[int, bool]:

@@ -5,12 +5,13 @@ from dataclasses import dataclass, field
 from typing import Any, Literal
 
 from memlens.base.wording import one_in, rarity
+from memlens.findings.copies import Copy
 from memlens.findings.evidence import HighScore, WrittenBack
 from memlens.findings.regeneration import Regeneration, conclusion, evidence_lines
 
 Severity = Literal["note", "warning"]
 
-MEMBERSHIP, VERBATIM, FUNCTIONAL = "membership", "verbatim", "functional"
+MEMBERSHIP, VERBATIM, FUNCTIONAL, COPIED = "membership", "verbatim", "functional", "copied"
 CAVEAT = (
     "A flag is a lead, not proof of training. It names no source or licence, and its error rate "
     "does not hold for code that this same model wrote."
@@ -18,7 +19,7 @@ CAVEAT = (
 DECISION = "Attribute or rewrite a function that is someone else's, and accept one that is not."
 ACCEPTING = (
     "To accept a finding, use the editor's quick fix, `memlens audit --update-baseline`, or a "
-    "comment `memlens: ignore[CODE] the reason` above the function."
+    "comment `memlens: ignore[CODE] the reason` above its first line."
 )
 
 
@@ -43,7 +44,9 @@ class Rule:
     describe: Callable[[Any], Words]
     rank: int = 0  # a higher one is stronger evidence, and is listed first
     label: str = "May be memorized"
-    view: Literal["explain", "regenerate"] = "explain"  # the editor's command that shows it
+    view: Literal["explain", "regenerate", "source"] = (
+        "explain"  # the editor's command that shows it
+    )
     caveat: str = CAVEAT
     decision: str = DECISION
 
@@ -70,6 +73,13 @@ def _written_back(evidence: WrittenBack) -> Words:
     )
     brief = f"the model writes its logic back in other words ({best.outcome})"
     return Words(message, brief, best.outcome, *shown, {"certainty": best.outcome})
+
+
+def _copy(copy: Copy) -> Words:
+    source, licence = copy.source, copy.licence.label
+    brief = f"matches {source.title} ({licence})"
+    message = f"These lines match {source} ({licence})."
+    return Words(message, brief, f"{source.name}, {licence}", [*copy.details()], fields=copy.fields)
 
 
 RULES = {
@@ -100,5 +110,20 @@ RULES = {
         _written_back,
         rank=1,
         view="regenerate",
+    ),
+    COPIED: Rule(
+        "Copied",
+        "note",
+        "These lines match an indexed source",
+        "Apart from names, layout and comments, these lines are those of an indexed source, and "
+        "are too unusual to be an idiom. It is a warning if the source's licence is copyleft, "
+        "proprietary or unknown.",
+        _copy,
+        rank=2,
+        label="Copy",
+        view="source",
+        caveat="A match does not say who copied from whom, and the licence is read by a program: "
+        "check both in the source.",
+        decision="Attribute the lines as their licence asks, rewrite them, or accept the finding.",
     ),
 }

@@ -34,7 +34,7 @@ class Cluster:
     def __init__(self, address: str, device: str, threads: int) -> None:
         self.threads, self._closed = threads, False
         self.place, self._device = f"ray {address}", device
-        self._ray = _connect(address)
+        self._ray = connect(address)
         self._jobs: queue.SimpleQueue[_Job | None] = queue.SimpleQueue()
         self._drivers: list[threading.Thread] = []
         self._ready: set[threading.Thread] = set()
@@ -141,8 +141,8 @@ class Cluster:
         return sent[folder]
 
 
-def _connect(address: str) -> Any:
-    """To a running cluster. Ray would start one for "local", or for no address."""
+def connect(address: str) -> Any:
+    """Join a running cluster. Ray would start one for "local", or for no address."""
     if address != "auto":
         _require_listener(address)
     os.environ.setdefault("RAY_USAGE_STATS_ENABLED", "0")

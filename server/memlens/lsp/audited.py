@@ -1,5 +1,6 @@
 """What the last workspace audit found, kept true as files open, change and go."""
 
+from memlens.analysis.pipeline import Pipeline
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import asdict, dataclass, field, replace
 from operator import itemgetter
@@ -146,21 +147,23 @@ class Audited:
         self._show(self._files.pop(key), [])
         self._changed()
 
-    def report(self, test: MembershipTest | None) -> dict[str, Any]:
+    def report(self, pipeline: Pipeline) -> dict[str, Any]:
         files = self._files.values()
         rows = sorted((row for file in files for row in file.rows), key=itemgetter(0), reverse=True)
         skipped = self.skipped_folders + [item for file in files for item in file.skipped]
         verdicts = [verdict for file in files for verdict in file.verdicts]
-        audit = Audit(test, verdicts, skipped) if test else None
+        functions = sum(len(outline.functions) for file in files for outline in file.outlines)
+        audit = Audit(pipeline.test, verdicts, skipped, searched=pipeline.searched(functions))
         # Half an audit is no sample of a workspace: it is the first folders.
-        whole = audit.project if audit and self.state == "done" else None
+        whole = audit.project if audit.test and self.state == "done" else None
         return {
             "state": self.state,
-            "scored": audit.scored if audit else 0,
-            "flagged": audit.count("flagged") if audit else 0,
-            "expectedByChance": audit.test.expected_by_chance(audit.scored) if audit else 0,
-            "headline": audit.headline if audit else "",
-            "limits": audit.blind_spots if audit else "",
+            "scored": audit.scored,
+            "flagged": audit.count("flagged"),
+"copies": audit.copies,
+            "expectedByChance": audit.expected_by_chance,
+            "headline": audit.headline if audit.test or audit.searched else "",
+            "limits": f"{audit.search_limits} {audit.blind_spots}",
             "workspace": whole
             and {"verdict": whole.verdict, "pValue": whole.p_value, "message": whole.sentence},
             "changedFiles": sum(

@@ -34,6 +34,7 @@ NAMES = [
     to_proto.EXPLAIN,
     to_proto.REGENERATE,
     to_proto.SENSITIVITY,
+    to_proto.SOURCE,
     to_proto.RELOAD,
     to_proto.PAUSE,
     to_proto.RESUME,
@@ -62,6 +63,8 @@ class Commands:
                 return await self._regenerate(argument)
             case to_proto.SENSITIVITY:
                 return await self._sensitivity(argument)
+            case to_proto.SOURCE:
+                return await self._source(argument)
             case to_proto.RELOAD:
                 self._session.runtime.retry()
                 self._session.configure()
@@ -134,9 +137,9 @@ class Commands:
             raise MemlensError(f"This function {reason}." if reason else too_short(function))
         runtime = session.runtime
         async with session.editor.activity("memlens renaming"):
-            await session.until(lambda: (runtime.scheduler and runtime.test) or runtime.problem)
+            await session.until(lambda: (runtime.scheduler and runtime.test) or runtime.why_no_model)
             if not (scheduler := runtime.scheduler) or not (test := runtime.test):
-                raise MemlensError(runtime.problem)
+                raise MemlensError(runtime.why_no_model)
             work = partial(scheduler.scorer.rename, function.snippet, test)
             try:
                 levels = await scheduler.in_background(work, Priority.REQUEST)
@@ -155,7 +158,7 @@ class Commands:
         (document, function), session = self._function(argument), self._session
         source, runtime = document.source, session.runtime
         async with session.editor.activity("memlens regeneration"):
-            await session.until(lambda: runtime.scheduler or runtime.problem)
+            await session.until(lambda: runtime.scheduler or runtime.why_no_model)
             (result,) = await session.regenerations.check(source, [function], Priority.REQUEST)
         title = runtime.status()["model"] or "The model"
         summary = conclusion(title, result)
@@ -170,6 +173,27 @@ class Commands:
             "summary": " ".join([summary, *evidence_lines(result.best)]),
             "original": function.text,
             "regenerated": result.best.text,
+        }
+
+    async def _source(self, argument: dict[str, Any]) -> dict[str, Any]:
+        document, session = self._document(argument), self._session
+        await session.until(lambda: session.is_examined(document))
+        copies = [(v.region, v.copy) for v in session.verdicts(document.source) if v.copy]
+        try:
+            region = _addressed(argument, [region for region, _ in copies])
+        except MemlensError:
+            raise MemlensError("These lines are no copy of an indexed source.") from None
+        copy = next(copy for own, copy in copies if own is region)
+        summary = " ".join(copy.details())
+        if not session.editor.is_ours:
+            session.editor.tell(f"{summary}\n{copy.text}")
+        return {
+            "name": region.name,
+            "title": str(copy.source),
+            "summary": summary,
+            "original": region.text,
+            "text": copy.text,
+            "source": copy.fields["source"],
         }
 
     def _function(self, argument: dict[str, Any]) -> tuple[OpenDocument, Function]:

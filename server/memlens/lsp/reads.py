@@ -22,7 +22,7 @@ _PATIENCE_SECONDS = 5
 
 
 async def evidence(
-    session: Session, document: OpenDocument, function: Function, offset: int
+    session: Session, document: OpenDocument, function: Function, offset: int, patience: float = _PATIENCE_SECONDS
 ) -> tuple[MembershipTest, Verdict] | str:
     """A function's results, scored ahead of others if need be, or else why there are none."""
     if function.is_too_short:
@@ -38,8 +38,8 @@ async def evidence(
         document.look_at(offset)
         session.reconsider()
         with contextlib.suppress(TimeoutError):
-            ready = session.until(lambda: tokens() or runtime.problem)
-            await asyncio.wait_for(ready, _PATIENCE_SECONDS)
+            ready = session.until(lambda: tokens() or runtime.why_no_model)
+            await asyncio.wait_for(ready, patience)
     verdict = next(
         (v for v in session.verdicts(document.source.only(function)) if v.function), None
     )
@@ -55,10 +55,18 @@ async def hover(session: Session, params: types.HoverParams) -> types.Hover | No
     outline, position = document.outline, params.position
     offset = outline.lines.offset(position.line, position.character, editor.encoding)
     function = outline.function_at(offset)
-    if function is None:
-        return None
     kind = types.MarkupKind.Markdown if editor.reads_markdown else types.MarkupKind.PlainText
-    found = await evidence(session, document, function, offset)
+    copied = "\n\n".join(
+        markdown.copy_hover(verdict, verdict.copy, markdown=editor.reads_markdown)
+        for verdict in (session.verdicts(document.source) if session.runtime.pipeline.copies else ())
+        if verdict.copy and verdict.region.start <= offset <= verdict.region.end
+    )
+    has_no_model = session.runtime.why_no_model and not session.runtime.problem
+    if function is None or has_no_model:
+        return types.Hover(types.MarkupContent(kind, copied)) if copied else None
+    found = await evidence(session, document, function, offset, 0.3 if copied else _PATIENCE_SECONDS)
+    if isinstance(found, str) and copied:
+        return types.Hover(types.MarkupContent(kind, copied))
     if isinstance(found, str):
         words = markdown.escape if editor.reads_markdown else visible
         return types.Hover(types.MarkupContent(kind, words(f"memlens: {found}")))
@@ -68,7 +76,7 @@ async def hover(session: Session, params: types.HoverParams) -> types.Hover | No
     where = to_proto.span(
         outline, function.start + token.start, function.start + token.end, editor.encoding
     )
-    return types.Hover(types.MarkupContent(kind, text), where)
+    return types.Hover(types.MarkupContent(kind, f"{copied}\n\n{text}".lstrip()), where)
 
 
 async def pull_diagnostics(

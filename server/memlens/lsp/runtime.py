@@ -1,5 +1,10 @@
 """The life of the loaded models: chosen, downloaded with consent, running, replaced or failed."""
 
+from pathlib import Path
+from memlens.analysis.searched import NO_INDEX
+from memlens.base.storage import file_stamp
+from memlens.index import catalog
+from memlens.index.library import Library, open_library
 import asyncio
 import logging
 import threading
@@ -13,7 +18,7 @@ from memlens.analysis.pipeline import Pipeline
 from memlens.analysis.profiles import open_models
 from memlens.base.errors import Interrupted, MemlensError
 from memlens.config.catalog import Row
-from memlens.config.settings import Settings
+from memlens.config.settings import NO_MODEL, Settings
 from memlens.detectors.membership.significance import MembershipTest
 from memlens.detectors.protocol import Resources
 from memlens.inference.client import LocalHost
@@ -55,6 +60,7 @@ class Runtime:
         self._activity = "Starting"
         self._failure: str | None = None  # the models cannot run
         self._misconfigured: str | None = None  # they can, and nothing can be judged
+        self._library: tuple[object, Library | None] = None, None  # after what it was read from
         self._results: dict[Hashable, Any] = {}
         self._assembled = asyncio.Event()
         self._told: set[str] = set()
@@ -66,6 +72,12 @@ class Runtime:
     @property
     def problem(self) -> str | None:
         return self._misconfigured or self._failure
+
+    @property
+    def why_no_model(self) -> str | None:
+        """Say why waiting for the models would be in vain."""
+        is_unwanted = self.settings and self.settings.model == NO_MODEL
+        return self.problem or (f"The model is `{NO_MODEL}`." if is_unwanted else None)
 
     def configure(self, load: Callable[[], Settings]) -> None:
         """Apply settings. Only another choice of models reloads them."""
@@ -102,6 +114,8 @@ class Runtime:
         """Nothing is downloaded or loaded until there is code to score."""
         if not self._is_wanted:
             self._is_wanted = True
+            if not (self.pipeline.copies or self._editor.is_ours):
+                self.tell_once(NO_INDEX, types.MessageType.Info)
             self.restart()
 
     def retry(self) -> None:
@@ -113,7 +127,7 @@ class Runtime:
     def restart(self) -> None:
         self.stop()
         self._failure, self._declined, self._activity = None, False, "Starting"
-        if self._is_wanted and self.settings:
+        if self._is_wanted and self.settings and self.settings.model != NO_MODEL:
             self._task = spawn(self._run(self.settings))
         self._changed()
 
@@ -124,15 +138,17 @@ class Runtime:
 
     def _forget_models(self) -> None:
         self._task = self.tracer = self.scheduler = None
-        self._results = {}
+        self._results = {key: v for key, v in self._results.items() if key is self._library[1]}
         self._assemble()
 
     def status(self) -> dict[str, Any]:
-        tracer = self.tracer
+        tracer, library = self.tracer, self.pipeline.resources.library
         if self.problem:
             state, message = "failed", self.problem
         elif self.is_paused:
             state, message = "paused", "Paused"
+        elif self.why_no_model:
+            state, message = "ready", "Looks for copies, with no model" if library else NO_INDEX
         elif not self._is_wanted:
             state, message = "idle", "Waiting for code to score"
         elif not (self.scheduler and self.test and tracer):
@@ -150,6 +166,7 @@ class Runtime:
         return {
             "state": state,
             "message": message,
+            "sources": len(library.sources) if library else 0,
             "declined": self._declined,
             "model": tracer.models.target.title if tracer else None,
             "device": tracer.mode if tracer else None,
@@ -186,9 +203,28 @@ class Runtime:
         if self._misconfigured or not self.settings:
             return self._use(Resources(Settings(), _no_download))
         try:
-            self._use(Resources(self.settings, _no_download, self.tracer, results=self._results))
+            library = self._open_library(catalog.index_folder(self.settings))
+            self._use(
+                Resources(self.settings, _no_download, self.tracer, False, library, self._results)
+            )
         except MemlensError as error:
             self._refuse(error)
+
+    def _open_library(self, folder: Path) -> Library | None:
+        """Open the index again only if it has changed. A damaged one does not stop the models."""
+        state, library = self._library
+        if state != (now := (folder, file_stamp(folder / catalog.FILENAME))):
+            try:
+                opened = open_library(folder)
+            except MemlensError as error:
+                opened = None
+                self.tell_once(str(error), types.MessageType.Error)
+            # A long `add` writes often, and only a finished source changes a result.
+            if not (opened and library and opened.state == library.state):
+                self._results.pop(library, None)
+                library = opened
+            self._library = now, library
+        return library
 
     def _use(self, resources: Resources) -> None:
         self.pipeline = Pipeline(resources)

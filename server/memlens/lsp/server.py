@@ -1,5 +1,7 @@
 """The protocol's methods, joined to a session, and the life of the server's process."""
 
+from memlens.config.settings import Settings
+from memlens.index.catalog import index_folder
 import asyncio
 import inspect
 import os
@@ -80,6 +82,7 @@ class _Server(LanguageServer):
         self._take_over(types.WORKSPACE_DID_CHANGE_WATCHED_FILES, watcher.files_changed)
         self._take_over(types.WORKSPACE_DID_CHANGE_CONFIGURATION, _settings_changed, session)
         self._take_over("memlens/models", _models)
+        self._take_over("memlens/index", _index, session)
         self.feature(types.WORKSPACE_DID_CHANGE_WORKSPACE_FOLDERS)(lambda _: session.configure())
         self.feature(types.SHUTDOWN)(shut_down)
         for name in commands.NAMES:
@@ -140,6 +143,19 @@ async def _models(_params: Any) -> list[dict[str, Any]]:
         }
         for profile in await in_thread(list_profiles)
     ]
+
+
+def _index(session: Session, _params: Any) -> dict[str, Any]:
+    session.configure()  # a source may have been added since the watcher last looked
+    library, settings = session.runtime.pipeline.resources.library, session.runtime.settings
+    fields = "name", "version", "location", "files", "lines"
+    return {
+        "folder": str(index_folder(settings or Settings())),
+        "sources": [
+            {name: getattr(about, name) for name in fields}
+            for about in (library.sources if library else ())
+        ],
+    }
 
 
 async def _exit_with(editor: psutil.Process) -> NoReturn:

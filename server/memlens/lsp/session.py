@@ -70,6 +70,7 @@ class Session:
         if (wait := document.due - time.monotonic()) > 0:
             if self.runtime.scheduler:
                 self.runtime.scheduler.make_way()
+            self.is_examined(document)  # what needs no model is quick, and need not wait
             due = document.due
             asyncio.get_running_loop().call_later(
                 wait, lambda: self.edited(document) if document.due == due else None
@@ -109,21 +110,27 @@ class Session:
     def is_examined(self, document: OpenDocument) -> bool:
         """Whether the detectors that need no model are done with it. If not, they start."""
         pipeline = self.runtime.pipeline
-        if not pipeline.model_free or self.documents.get(document.uri) is not document:
+        is_closed = self.documents.get(document.uri) is not document
+        if not pipeline.model_free or self.runtime.is_paused or is_closed:
             return True
         state, work = self._examining.get(document, (None, None))
-        if not work or state != (pipeline, document.text):
+        if not work or (work.done() and state != (pipeline, document.text)):
             work = in_thread(partial(pipeline.examine, [document.source], models=False))
-            work.add_done_callback(lambda _: self.refresh())
+            work.add_done_callback(self._examined)
             self._examining[document] = (pipeline, document.text), work
         return work.done()
+
+    def _examined(self, work: asyncio.Future[None]) -> None:
+        if not work.cancelled() and (error := work.exception()):
+            self.runtime.tell_once(str(error) or repr(error), types.MessageType.Error)
+        self.refresh()
 
     def is_settled(self, document: OpenDocument) -> bool:
         """Whether waiting would bring nothing more."""
         if not self.is_examined(document):
             return False
         is_closed = self.documents.get(document.uri) is not document
-        if self.runtime.problem or self.runtime.is_paused or is_closed:
+        if self.runtime.why_no_model or self.runtime.is_paused or is_closed:
             return True
         if self.runtime.scheduler is None:
             return not any(function.is_scorable for function in document.outline.functions)
@@ -134,7 +141,7 @@ class Session:
             await self._refreshed.wait()
 
     def audit_report(self) -> dict[str, Any]:
-        return self.audited.report(self.runtime.test)
+        return self.audited.report(self.runtime.pipeline)
 
     def refresh(self) -> None:
         """Bring everything that the editor shows up to date."""
@@ -144,10 +151,13 @@ class Session:
                 self.audited.reset("none")  # those were another model's or method's findings
             self._scheduler = scheduler
         if pipeline is not self._pipeline:
+            if pipeline.resources.library is not self._pipeline.resources.library:
+                self.audited.reset("none")  # those were another index's copies
             self._pipeline = pipeline
             self._redraw_all()
         for document in self.documents:
-            if document.due <= time.monotonic() and self.is_examined(document):
+            is_due = pipeline.model_free or document.due <= time.monotonic()
+            if is_due and self.is_examined(document):
                 self._draw(document)
         if (status := self.runtime.status()) != self._status:
             self._status = status

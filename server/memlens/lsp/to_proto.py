@@ -19,6 +19,7 @@ from memlens.syntax.regions import Region
 AUDIT, ACCEPT = "memlens.auditWorkspace", "memlens.accept"
 EXPLAIN, REGENERATE, RELOAD = "memlens.explain", "memlens.regenerate", "memlens.reload"
 SENSITIVITY, PAUSE, RESUME = "memlens.sensitivity", "memlens.pause", "memlens.resume"
+SOURCE = "memlens.source"
 
 _SEVERITIES = {
     "note": types.DiagnosticSeverity.Information,
@@ -98,6 +99,9 @@ def actions(
             yield types.CodeAction(
                 f"Ignore this {finding.code} finding with a comment", edit=edit, **fix
             )
+    if verdict.copy:
+        compare = types.Command("Compare with the source", SOURCE, arguments=[address])
+        yield types.CodeAction(compare.title, types.CodeActionKind.QuickFix, command=compare)
     if verdict.findings and verdict.score is not None:
         explain = types.Command("Show the evidence", EXPLAIN, arguments=[address])
         yield types.CodeAction(explain.title, types.CodeActionKind.QuickFix, command=explain)

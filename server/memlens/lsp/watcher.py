@@ -1,5 +1,6 @@
 """Following the disk. Few files matter, so they are polled, and no client has to watch them."""
 
+from memlens.index import catalog
 import asyncio
 import os
 from pathlib import Path
@@ -47,6 +48,8 @@ class Watcher:
     def _settings_stamps(self) -> dict[Path, object]:
         session = self._session
         files = session.preferences.files(session.editor.folders)
+        if settings := session.runtime.settings:
+            files.append(catalog.index_folder(settings) / catalog.FILENAME)
         if tracer := session.runtime.tracer:
             files += [
                 user_path(tracer.models.identities),

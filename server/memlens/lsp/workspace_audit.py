@@ -1,5 +1,6 @@
 """Auditing every folder of the workspace, behind whatever the user is editing."""
 
+from memlens.analysis.searched import NO_INDEX
 import asyncio
 import math
 import threading
@@ -26,6 +27,7 @@ _File = tuple[str, Sequence[Outline]]
 # Functions are sorted by length within this many batches: less padding, and findings still stream.
 _BATCHES_AT_ONCE = 8
 _RATE_SECONDS = 60
+_SEARCHED_AT_ONCE = 20_000  # characters, where no model sets the size of a batch
 
 
 async def audit_workspace(session: Session, progress: Progress) -> None:
@@ -34,18 +36,23 @@ async def audit_workspace(session: Session, progress: Progress) -> None:
     runtime.retry()
     runtime.pause(False)
     progress("Starting the model", None)
-    await session.until(lambda: (runtime.test and runtime.scheduler) or runtime.problem)
-    if not (scheduler := runtime.scheduler) or runtime.problem:
-        raise MemlensError(runtime.problem)
+    await session.until(lambda: (runtime.test and runtime.scheduler) or runtime.why_no_model)
+    scheduler, library = runtime.scheduler, runtime.pipeline.resources.library
+    if runtime.why_no_model and not library:
+        raise MemlensError(runtime.problem or f"{runtime.why_no_model} {NO_INDEX}")
+
+    def is_replaced() -> bool:
+        return (runtime.scheduler, runtime.pipeline.resources.library) != (scheduler, library)
+
     session.audited.reset("running")
     auditing = asyncio.create_task(_audit(session, scheduler, progress))
-    replaced = asyncio.create_task(session.until(lambda: runtime.scheduler is not scheduler))
+    replaced = asyncio.create_task(session.until(is_replaced))
     state = "cancelled"
     try:
         await asyncio.wait([auditing, replaced], return_when=asyncio.FIRST_COMPLETED)
-        if runtime.scheduler is not scheduler:
+        if is_replaced():
             state = "none"
-            raise MemlensError(runtime.problem or "A change of model or method stopped the audit.")
+            raise MemlensError(runtime.problem or "A change of model, method or index stopped the audit.")
         auditing.result()
         state = "done"
     finally:
@@ -54,7 +61,7 @@ async def audit_workspace(session: Session, progress: Progress) -> None:
         session.audited.finish(state)
 
 
-async def _audit(session: Session, scheduler: Scheduler, progress: Progress) -> None:
+async def _audit(session: Session, scheduler: Scheduler | None, progress: Progress) -> None:
     progress("Reading files", None)
     workspace = Workspace(session.editor.folders, session.runtime.settings or Settings())
     stop = threading.Event()
@@ -64,7 +71,7 @@ async def _audit(session: Session, scheduler: Scheduler, progress: Progress) -> 
         stop.set()
     files = list((on_disk | _unsaved(session, on_disk)).values())
     clock = _Clock(sum(map(_size, files)))
-    characters = scheduler.scorer.tracer.request_characters
+    characters = scheduler.scorer.tracer.request_characters if scheduler else _SEARCHED_AT_ONCE
     for group in batches(files, characters * _BATCHES_AT_ONCE, _size):
         documents = [Document(path_of(uri), outline) for uri, own in group for outline in own]
         await in_thread(partial(session.runtime.pipeline.examine, documents, models=False))
@@ -75,7 +82,8 @@ async def _audit(session: Session, scheduler: Scheduler, progress: Progress) -> 
         goal = clock.done + sum(map(_size, group))
         for batch in requests(functions, characters):
             progress(*clock.reading())
-            await scheduler.score_in_background(batch)
+            if scheduler:
+                await scheduler.score_in_background(batch)
             session.audited.update(keys)
             clock.done += sum(len(function.text) for function in batch)
         session.audited.update(keys)

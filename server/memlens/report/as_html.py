@@ -20,7 +20,7 @@ from memlens.detectors.regeneration.prompts import Subject, subject_of
 from memlens.findings.regeneration import conclusion
 from memlens.findings.rules import CAVEAT
 from memlens.inference.writing import Writer
-from memlens.report import steps
+from memlens.report import side_by_side, steps
 from memlens.report.as_text import describe_models, headlines
 from memlens.report.plots import score_histogram
 
@@ -29,9 +29,9 @@ _MAX_VERSIONS, _MAX_ROWS = 50, 10_000
 _FOLDER = Path(__file__).with_name("html")
 
 
-def render_html(audit: Audit, writer: Writer, progress: Progress) -> str:
+def render_html(audit: Audit, writer: Writer | None, progress: Progress) -> str:
     test, script = audit.test, (_FOLDER / "report.js").read_text(encoding="utf-8")
-    versions = _versions(audit, writer, progress)
+    versions = _versions(audit, test, writer, progress) if test and writer else {}
     findings = [_finding(test, verdict, versions) for verdict in audit.flagged]
     numbers = {id(verdict): number for number, verdict in enumerate(audit.flagged, start=1)}
 
@@ -51,8 +51,8 @@ def render_html(audit: Audit, writer: Writer, progress: Progress) -> str:
         test=test,
         version=__version__,
         headlines=list(headlines(audit)),
-        models=describe_models(test),
-        limits=[CAVEAT, audit.blind_spots] if test.stored else [test.uncalibrated_notice],
+        models=describe_models(test) if test else "None.",
+        limits=[audit.search_limits, *_model_limits(audit)],
         plot=_plot(audit),
         findings=findings,
         rows=[(e, numbers.get(id(e))) for e in sorted(audit.functions, key=rank)[:_MAX_ROWS]],
@@ -63,9 +63,15 @@ def render_html(audit: Audit, writer: Writer, progress: Progress) -> str:
     return page + "\n"
 
 
+def _model_limits(audit: Audit) -> list[str]:
+    if audit.test is None:
+        return [audit.blind_spots]
+    return [CAVEAT, audit.blind_spots] if audit.test.stored else [audit.test.uncalibrated_notice]
+
+
 def _plot(audit: Audit) -> str | None:
     scores = [e.score for e in audit.verdicts if e.score is not None]
-    if not scores:
+    if not scores or not audit.test:
         return None
     stored = audit.test.stored
     unseen = stored.calibration.scores if stored else []
@@ -73,9 +79,16 @@ def _plot(audit: Audit) -> str | None:
     return base64.b64encode(score_histogram(scores, unseen, line)).decode()
 
 
-def _finding(test: MembershipTest, verdict: Verdict, versions: Mapping[str, str]) -> dict[str, Any]:
+def _finding(
+    test: MembershipTest | None, verdict: Verdict, versions: Mapping[str, str]
+) -> dict[str, Any]:
+    if verdict.copy:
+        return {"verdict": verdict, "rows": list(side_by_side.rows(verdict.region, verdict.copy))}
     function, regeneration = verdict.function, verdict.regeneration
-    title, version = test.models.target.title, versions.get(function.key) if function else None
+    title, version = (
+        test.models.target.title if test else "",
+        versions.get(function.key) if function else None,
+    )
     if function is None:
         words = verdict.findings[0].words
         version, remark = words.listing, " ".join(words.details)
@@ -96,10 +109,11 @@ def _finding(test: MembershipTest, verdict: Verdict, versions: Mapping[str, str]
     }
 
 
-def _pieces(test: MembershipTest, verdict: Verdict) -> Iterator[tuple[str, str, str]]:
+def _pieces(test: MembershipTest | None, verdict: Verdict) -> Iterator[tuple[str, str, str]]:
     """Each token's text, style and tooltip."""
-    if not verdict.tokens:
+    if not verdict.tokens or not test:
         yield _code(verdict.region.text), "", ""
+        return
     for token in verdict.tokens:
         style = f"heat{heat_level(token.advantage)}" if token.reason.weight else "faint"
         yield _code(token.text), style, _tooltip(test, token)
@@ -114,14 +128,15 @@ def _code(text: str) -> str:
     return "\n".join(visible(line.replace("\t", "    ")) for line in text.split("\n"))
 
 
-def _versions(audit: Audit, writer: Writer, progress: Progress) -> Mapping[str, str]:
+def _versions(
+    audit: Audit, test: MembershipTest, writer: Writer, progress: Progress
+) -> Mapping[str, str]:
     """Have the target write each function from its signature, to be shown and not judged."""
-    functions = [
-        v.function for v in audit.flagged[:_MAX_VERSIONS] if v.function and not v.regeneration
-    ]
+    flagged = [verdict for verdict in audit.flagged if verdict.function][:_MAX_VERSIONS]
+    functions = [v.function for v in flagged if v.function and not v.regeneration]
     subjects = [s for function in functions if isinstance(s := subject_of(function, ""), Subject)]
     prompts = [subject.prompt(with_context=False) for subject in subjects]
-    written = writer.write(audit.test.models.target, prompts, progress)
+    written = writer.write(test.models.target, prompts, progress)
     return {
         subject.function.key: subject.shown(
             answer.text, subject.version(answer.text, answer.is_cut)

@@ -7,6 +7,8 @@ from typing import Any
 from memlens import __version__
 from memlens.analysis.audit import Audit
 from memlens.analysis.verdicts import Verdict
+from memlens.config.settings import NO_MODEL
+from memlens.detectors.membership.significance import MembershipTest
 from memlens.findings.finding import Finding, Place
 from memlens.report.extraction import extraction_rates
 from memlens.report.steps import explain_command
@@ -31,26 +33,16 @@ def render_json(audit: Audit) -> str:
 
 
 def overview(audit: Audit) -> dict[str, Any]:
-    test = audit.test
-    stored, models = test.stored, test.models
     return {
-        "model": {
-            "target": models.target.name,
-            "references": [reference.name for reference in models.references],
-            "identities": models.identities,
-            "cutoff": models.target.cutoff,
-            "method": test.method.name,
-            "score_version": test.method.version,
-            "calibration": stored.origin if stored else "none",
-            "calibration_size": stored.calibration.size if stored else 0,
-            "detection": asdict(stored.detection) if stored and stored.detection else None,
-        },
+        "model": _model(audit.test),
+        "index": _index(audit),
         "summary": {
             "scored": audit.scored,
             "flagged": audit.count("flagged"),
-            "expected_by_chance": round(test.expected_by_chance(audit.scored), 6),
-            "fpr": test.fpr,
-            "accepted": audit.count("accepted"),
+            "expected_by_chance": round(audit.expected_by_chance, 6),
+            "fpr": audit.test.fpr if audit.test else 0,
+            "copies": audit.copies,
+            "accepted": audit.accepted,
             "too_short": audit.count("too_short"),
             "skipped": len(audit.skipped),
             **_present({"extraction": _extraction(audit)}),
@@ -58,6 +50,27 @@ def overview(audit: Audit) -> dict[str, Any]:
         "workspace": asdict(audit.project),
         **_present({"gate": audit.gate and asdict(audit.gate), "diff": _diff(audit)}),
     }
+
+
+def _model(test: MembershipTest | None) -> dict[str, Any]:
+    stored, models = test and test.stored, test and test.models
+    return {
+        "target": models.target.name if models else NO_MODEL,
+        "references": [reference.name for reference in models.references] if models else [],
+        "identities": models.identities if models else [],
+        "cutoff": models and models.target.cutoff,
+        "method": test.method.name if test else NO_MODEL,
+        "score_version": test.method.version if test else 0,
+        "calibration": stored.origin if stored else "none",
+        "calibration_size": stored.calibration.size if stored else 0,
+        "detection": asdict(stored.detection) if stored and stored.detection else None,
+    }
+
+
+def _index(audit: Audit) -> dict[str, Any] | None:
+    if not (searched := audit.searched):
+        return None
+    return asdict(searched) | {"expected_by_chance": round(searched.expected_by_chance, 6)}
 
 
 def _diff(audit: Audit) -> dict[str, Any] | None:

@@ -77,13 +77,14 @@ def _result(verdict: Verdict, finding: Finding, mark: str, copy: int, root: Path
         "level": finding.severity,
         "message": _message(
             f"{region.name}{cell}: {finding.words.message}",
+            *(verdict.copy.details() if verdict.copy else ()),
             *steps.checks(verdict),
             finding.rule.decision,
         ),
         "locations": [location | {"logicalLocations": [{"name": region.name, "kind": kind}]}],
         # GitHub reads only the first, and would otherwise make its own from the lines around.
         "partialFingerprints": {"primaryLocationLineHash": f"{mark}:{copy}", "function/v1": mark},
-        "properties": {"score": verdict.score, "pValue": verdict.p_value},
+        "properties": {"score": verdict.score, "pValue": verdict.p_value, **finding.words.fields},
     }
 
 

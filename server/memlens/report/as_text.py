@@ -49,14 +49,14 @@ def headlines(audit: Audit) -> Iterator[str]:
     ):
         yield f"Written back {PROMPTS[prompt]}: {rate}."
     others = {
-        "accepted": audit.count("accepted"),
+        "accepted": audit.accepted,
         "too short to score": audit.count("too_short"),
         "left out of regeneration": sum(bool(result.left_out) for result in audit.regenerations),
         "skipped": len(audit.skipped),
     }
     if counts := [f"{count:,} {what}" for what, count in others.items() if count]:
         yield f"Also {', '.join(counts)}."
-    if audit.test.stored and not audit.change:
+    if audit.test and audit.test.stored and not audit.change:
         yield audit.project.sentence
     if audit.gate:
         yield audit.gate.message
@@ -66,16 +66,18 @@ def summary_lines(audit: Audit) -> Iterator[Text]:
     test, (first, *rest) = audit.test, headlines(audit)
     yield Text(visible(first), "bold")
     yield from map(Text, rest)
-    yield Text(visible(describe_models(test)))
-    if test.stored is None:
+    if test:
+        yield Text(visible(describe_models(test)))
+    if test and test.stored is None:
         yield Text(visible(test.uncalibrated_notice))
     if audit.flagged:
         only = f" --diff {shlex.quote(audit.change.revision)}" if audit.change else ""
         accepting = visible(ACCEPTING.replace("audit", f"audit{only}"))
         advice = (part for f in audit.findings for part in (f.rule.caveat, f.rule.decision))
         yield Text(f"\n{' '.join(dict.fromkeys(advice))} {accepting}", "dim")
-    if test.stored:
-        yield Text("\n" + visible(audit.blind_spots), "dim")
+    yield Text("\n" + visible(audit.search_limits), "dim")
+    if not test or test.stored:
+        yield Text(visible(audit.blind_spots), "dim")
 
 
 def listing(code: str, indent: str = "") -> Iterator[Text]:

@@ -8,6 +8,7 @@ from memlens.base.wording import percent, visible
 from memlens.detectors.membership.scoring import Renamed
 from memlens.detectors.membership.significance import MembershipTest
 from memlens.detectors.membership.tokens import Token, strongest
+from memlens.findings.copies import Copy
 from memlens.findings.regeneration import conclusion, evidence_lines
 from memlens.findings.rules import CAVEAT, DECISION
 from memlens.report import renaming
@@ -51,6 +52,12 @@ def hover(test: MembershipTest, verdict: Verdict, token: Token, *, markdown: boo
             f"{literal(verdict.region.name)}: {words(verdict.summary)}",
         ]
     )
+
+
+def copy_hover(verdict: Verdict, copy: Copy, *, markdown: bool) -> str:
+    words: Callable[[str], str] = escape if markdown else visible
+    lines = (f"- {words(line)}" for line in copy.details())
+    return "\n".join([f"memlens: {words(verdict.summary)}\n", *lines])
 
 
 def explanation(test: MembershipTest, verdict: Verdict) -> str:

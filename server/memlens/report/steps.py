@@ -11,11 +11,15 @@ def explain_command(verdict: Verdict) -> str:
 
 
 def leads(verdict: Verdict) -> Iterator[str]:
+    if verdict.copy:
+        return
     if verdict.age:
         yield verdict.age.message
-    yield from (f"Search public code for: {line.text}" for line in verdict.lines_to_search)
+    if not any(finding.fields.get("in_index") for finding in verdict.findings):
+        yield from (f"Search public code for: {line.text}" for line in verdict.lines_to_search)
 
 
 def checks(verdict: Verdict) -> Iterator[str]:
     yield from leads(verdict)
-    yield f"See the evidence, and the model's own version: {explain_command(verdict)}"
+    what = "the two side by side" if verdict.copy else "the evidence, and the model's own version"
+    yield f"See {what}: {explain_command(verdict)}"

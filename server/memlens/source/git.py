@@ -1,7 +1,9 @@
 """Running git."""
 
 import os
+import re
 import subprocess
+import tempfile
 from pathlib import Path
 
 from memlens.base.errors import MemlensError
@@ -35,3 +37,31 @@ def fetch_files(url: str, commit: str, patterns: list[str], folder: Path) -> Non
     git(folder, "sparse-checkout", "set", "--no-cone", *patterns)
     git(folder, "fetch", "--quiet", "--depth=1", "--filter=blob:none", "origin", commit)
     git(folder, "checkout", "--quiet", "--detach", commit)
+
+
+def archive_revision(url: str, revision: str, archive: Path) -> str:
+    """Write one revision's files to a tar archive, with no checkout, and give its commit."""
+    with tempfile.TemporaryDirectory(dir=archive.parent, ignore_cleanup_errors=True) as scratch:
+        git(folder := Path(scratch), "init", "--quiet", "--bare", "--template=")
+        # Or the repository's own attributes could hide files, or start a filter.
+        (folder / "info").mkdir(exist_ok=True)
+        (folder / "info/attributes").write_text("* -export-ignore -export-subst -filter\n")
+        is_abbreviated = re.fullmatch("[0-9a-f]{7,39}", revision)  # no server looks one up
+        wanted = (
+            ("--", url, "+refs/*:refs/*") if is_abbreviated else ("--depth=1", "--", url, revision)
+        )
+        git(folder, "fetch", "--quiet", *wanted)
+        name = f"{revision if is_abbreviated else 'FETCH_HEAD'}^{{commit}}"
+        commit = git(folder, "rev-parse", "--verify", name).decode().strip()
+        git(folder, "archive", "--format=tar", f"--output={archive.absolute()}", commit)
+    return commit
+
+
+def remotes(folder: Path) -> list[str]:
+    """List the URLs that a repository was cloned from. A folder that is no root has none."""
+    if not os.path.exists(folder / ".git"):
+        return []
+    try:
+        return git(folder, "remote", "get-url", "origin").decode(errors="replace").split()
+    except MemlensError:
+        return []

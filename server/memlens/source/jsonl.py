@@ -3,7 +3,7 @@
 import gzip
 import json
 import zlib
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
 from pathlib import Path
 from typing import Any, TypeVar
@@ -21,7 +21,7 @@ _LISTED = 10
 def read_rows(path: Path, parse: Callable[[Row], T]) -> list[T]:
     """`parse` raises ValueError for a bad row. All bad rows are found before any is reported."""
     parsed, problems = [], []
-    for place, line in _lines(_text(path)):
+    for place, line, _ in _lines(path):
         try:
             parsed.append(parse(_row(line)))
         except ValueError as error:
@@ -34,12 +34,13 @@ def read_rows(path: Path, parse: Callable[[Row], T]) -> list[T]:
     return parsed
 
 
-def _lines(text: str) -> list[tuple[str, str]]:
-    with suppress(ValueError, RecursionError):
-        if text.lstrip().startswith("["):
-            return [(f"item {n}", json.dumps(row)) for n, row in enumerate(json.loads(text), 1)]
-    # Only LF ends a row: JSON may hold U+2028 as it is.
-    return [(f"line {n}", line) for n, line in enumerate(text.split("\n"), 1) if line.strip()]
+def stream_rows(path: Path) -> Iterator[tuple[Row, float]]:
+    """Give each row, with the share of the file that has been read. A bad one ends it."""
+    for place, line, share in _lines(path):
+        try:
+            yield _row(line), share
+        except ValueError as error:
+            raise MemlensError(f"{path}, {place}: {error}.") from None
 
 
 def _row(line: str) -> Row:
@@ -54,12 +55,23 @@ def _row(line: str) -> Row:
     return row
 
 
-def _text(path: Path) -> str:
+def _lines(path: Path) -> Iterator[tuple[str, str, float]]:
     try:
-        data = path.read_bytes()
-        data = gzip.decompress(data) if data.startswith(_GZIP) else data
-        # Rows may come from several sources, and one's encoding must not garble the others.
-        return "\n".join(map(decode, [data] if b"\0" in data else data.splitlines()))
+        with path.open("rb") as raw:
+            file = gzip.GzipFile(fileobj=raw) if raw.peek(2).startswith(_GZIP) else raw
+            start, size = file.peek(100), path.stat().st_size
+            # Rows may come from several sources, and one's encoding must not garble the others.
+            lines: Iterable[str] = (decode(line) for chunk in file for line in chunk.splitlines())
+            if b"\0" in start or start.lstrip(b"\xef\xbb\xbf \t\r\n").startswith(b"["):
+                text = decode(file.read())
+                with suppress(ValueError, RecursionError):
+                    if isinstance(items := json.loads(text), list):
+                        yield from ((f"item {n}", json.dumps(v), 0) for n, v in enumerate(items, 1))
+                        return
+                lines = text.split("\n")  # only LF ends a row: JSON may hold U+2028 as it is
+            for number, line in enumerate(lines, start=1):
+                if line.strip():
+                    yield f"line {number}", line, raw.tell() / size if size else 0
     except (gzip.BadGzipFile, EOFError, zlib.error) as error:
         raise MemlensError(f"{path} is a damaged or cut-off gzip file: {error}.") from error
     except OSError as error:

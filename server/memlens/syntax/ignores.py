@@ -27,7 +27,28 @@ def find_ignores(parsed: Parsed, start: int, name_end: int, floor: int) -> dict[
         byte = len(text[: match.start()].encode())
         node = parsed.tree.root_node.descendant_for_byte_range(byte, byte + 1)
         if node is not None and "comment" in node.type:
-            reason = match[2].split("*/")[0].strip(" \t:-") or "no reason given"
-            codes = [ANY_CODE] if match[1] is None else match[1].split(",")
-            reasons |= {code.strip(): reason for code in codes}
+            reasons |= _reasons(match)
     return reasons
+
+
+def ignores_above(text: str, start: int, comment: str) -> dict[str, str]:
+    """Give the reasons in the line comments just above a line."""
+    reasons: dict[str, str] = {}
+    while start:
+        end, start = start, text.rfind("\n", 0, start - 1) + 1
+        if not text[start:end].lstrip().startswith(comment):
+            break
+        reasons |= ignores_on(text[start:end], comment)
+    return reasons
+
+
+def ignores_on(line: str, comment: str) -> dict[str, str]:
+    """Read a comment line. Away from a function it must name its codes, as it may reach far."""
+    match = line.lstrip().startswith(comment) and _DIRECTIVE.search(line)
+    return _reasons(match) if match and match[1] is not None else {}
+
+
+def _reasons(match: re.Match[str]) -> dict[str, str]:
+    reason = match[2].split("*/")[0].strip(" \t:-") or "no reason given"
+    codes = [ANY_CODE] if match[1] is None else match[1].split(",")
+    return {code.strip(): reason for code in codes}

@@ -1,6 +1,6 @@
 """From a file or a notebook cell to its functions."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
@@ -11,6 +11,7 @@ from memlens.source.decoding import read_source
 from memlens.source.lines import LineIndex
 from memlens.syntax.definitions import Definition, update_definitions
 from memlens.syntax.functions import Function, find_functions
+from memlens.syntax.ignores import ignores_above
 from memlens.syntax.languages import Language, detect_language, is_source
 from memlens.syntax.parsing import Parsed, parse
 from memlens.syntax.regions import Region
@@ -25,6 +26,16 @@ class Outline:
     functions: tuple[Function, ...] = ()
     problem: str | None = None
     cell: int | None = None
+    narrowed_from: "Outline | None" = None
+    earlier: str | None = None  # the file's text before the change that is being audited
+
+    @property
+    def whole(self) -> "Outline":
+        """The same, with all of its functions."""
+        return self.narrowed_from or self
+
+    def narrowed(self, functions: Iterable[Function], earlier: str | None = None) -> "Outline":
+        return replace(self, functions=tuple(functions), narrowed_from=self.whole, earlier=earlier)
 
     @cached_property
     def lines(self) -> LineIndex:
@@ -34,11 +45,12 @@ class Outline:
         return next((f for f in reversed(self.functions) if f.start <= offset <= f.end), None)
 
     def region(self, name: str, first: int, last: int) -> Region:
-        """Take these whole lines. The ignore comments of a function around them apply."""
+        """Take these whole lines. Ignore comments above them, or their function, apply."""
         assert self.language
         start, end = self.lines.span(first - 1, last - 1)
         around = self.function_at(start)
-        ignores = around.ignores if around and last <= around.end_line else {}
+        ignores = dict(around.ignores) if around and last <= around.end_line else {}
+        ignores |= ignores_above(self.text, start, self.language.comment)
         mark = self.lines.span(first - 1, first - 1)
         return Region(name, self.language, self.text[start:end], start, mark, first, last, ignores)
 
@@ -51,7 +63,7 @@ class Document:
     outline: Outline
 
     def only(self, function: Function) -> "Document":
-        return Document(self.path, replace(self.outline, functions=(function,)))
+        return Document(self.path, self.outline.narrowed([function]))
 
 
 class Outliner:

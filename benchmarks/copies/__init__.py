@@ -1,0 +1,1 @@
+"""How well copies are found, credited and licensed, and how fast."""

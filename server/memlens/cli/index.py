@@ -1,0 +1,237 @@
+"""`memlens index`. The index's own modules are imported late, since numpy is slow to load."""
+
+import json
+import math
+import os
+import sys
+from collections.abc import Iterable
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import click
+from msgspec.structs import asdict
+from rich.table import Table
+from rich.text import Text
+
+from memlens.analysis.searched import NO_INDEX
+from memlens.base.errors import MemlensError
+from memlens.base.wording import counted, visible
+from memlens.cli import options
+from memlens.cli.terminal import console, deliver, showing_progress, tell
+from memlens.corpora.starter import LINES, starter_projects
+from memlens.index import catalog
+
+if TYPE_CHECKING:
+    from memlens.index.building import Outcome
+
+_LINES_A_SECOND = 50_000  # on one slow core
+_BYTES_A_LINE = 35
+
+
+@click.group()
+@options.index_option
+@click.pass_context
+def index(context: click.Context, index: str | None) -> None:
+    """Keep the sources that an audit searches for copies."""
+    context.obj = index
+
+
+def _folder(flags: dict[str, Any], *, must_exist: bool = True) -> Path:
+    """--index may come before the subcommand or after it."""
+    named = {"index": flags["index"] or click.get_current_context().obj}
+    folder = catalog.index_folder(options.settings_for(Path(), named))
+    if must_exist and not (folder / catalog.FILENAME).exists():
+        raise MemlensError(f"{folder} has no index. `memlens index add` makes one.")
+    return folder
+
+
+@index.command()
+@click.argument("sources", metavar="[SOURCE]...", nargs=-1)
+@click.option("--starter", is_flag=True, help="Add a pinned list of widely copied projects.")
+@click.option(
+    "--dependencies",
+    is_flag=False,
+    flag_value=".",
+    type=options.EXISTING,
+    metavar="[PATH]",
+    help="Add what this project's lock files and manifests name.",
+)
+@click.option("--licence", "--license", metavar="SPDX", help="For files whose headers state none.")
+@click.option("--threads", type=int, metavar="N", help="Use at most N cores.")
+@click.option("--ray", metavar="ADDRESS", help="Tokenize on this running Ray cluster.")
+@options.index_option
+def add(sources: tuple[str, ...], starter: bool, dependencies: Path | None, **flags: Any) -> None:
+    """Add sources, or bring them up to date. None of their code is run.
+
+    SOURCE is a folder, an archive, a git URL[@rev], a package URL such as pkg:pypi/six@1.16.0, or
+    a JSONL or Parquet file of training data. Run it again to go on after an interruption.
+    """
+    from memlens.corpora.dependencies import dependencies as named_by
+    from memlens.index.building import add_sources, workers
+    from memlens.index.notices import as_spdx
+    from memlens.index.writer import writing
+
+    if not (sources or starter or dependencies):
+        raise click.UsageError("Name a SOURCE, or give --starter or --dependencies.")
+    if not (licence := flags["licence"] and as_spdx(flags["licence"])) and flags["licence"]:
+        raise MemlensError(
+            "--licence takes an SPDX expression, such as MIT or LicenseRef-ours, "
+ f"not {flags['licence']!r}."
+        )
+    folder, threads = _folder(flags, must_exist=False), options.settings_for(Path(), flags).threads
+    wanted = [*sources, *(named_by(dependencies) if dependencies else ())]
+    if starter:
+        wanted += _announce_starter(threads or os.cpu_count() or 1)
+    with (
+        showing_progress() as progress,
+        workers(threads, flags["ray"]) as pool,
+        writing(folder, progress) as writer,
+    ):
+        outcomes = _told(add_sources(writer, wanted, pool, progress, licence))
+    _conclude(outcomes, folder)
+
+
+def _announce_starter(cores: int) -> list[str]:
+    projects = starter_projects()
+    minutes = math.ceil(LINES / _LINES_A_SECOND / min(cores, 4) / 60)
+    tell(
+        f"The starter list has {len(projects)} projects. It downloads "
+        f"{sum(p.kilobytes for p in projects) / 1e3:,.0f} MB, takes about {minutes} minutes "
+        f"beyond that, and needs {LINES * _BYTES_A_LINE / 1e9:.1f} GB of disk. "
+        "You can interrupt it, and run it again to go on."
+    )
+    return [project.source for project in projects]
+
+
+def _told(outcomes: Iterable["Outcome"]) -> list["Outcome"]:
+    seen = []
+    for outcome in outcomes:
+        seen.append(outcome)
+        if (about := outcome.about) and not outcome.was_there:
+            size = f"{counted(about.files, 'file')}, {counted(about.lines, 'line')}"
+            size += f" ({outcome.new_lines:,} new)" * (outcome.new_lines < about.lines)
+            if outcome.left_out:
+                size += f"; left out {outcome.left_out:,} binary, minified or too large"
+            tell(f"Added {about.title}: {size}.")
+    return seen
+
+
+def _conclude(outcomes: list["Outcome"], folder: Path) -> None:
+    failed = [outcome for outcome in outcomes if outcome.error]
+    there = sum(outcome.was_there for outcome in outcomes)
+    if len(failed) < len(outcomes):
+        added = counted(len(outcomes) - len(failed) - there, "source")
+        also = f" {there:,} had been added before." if there else ""
+        console().print(visible(f"Added {added} to {folder}.{also}"), soft_wrap=True)
+    for outcome in failed:
+        tell(f"memlens: Cannot add {outcome.location}. {outcome.error}")
+    if failed:
+        sys.exit(2)
+
+
+@index.command("list")
+@options.report_options("text", "json")
+@options.index_option
+def list_sources(form: str, output: Path | None, **flags: Any) -> None:
+    """Show the indexed sources."""
+    from memlens.index.licences import licence_of_source
+    from memlens.index.store import Index
+
+    folder = _folder(flags, must_exist=False)
+    opened = Index(folder) if (folder / catalog.FILENAME).exists() else None
+    rows = [
+        asdict(about) | {"licence": licence_of_source(opened, number)}
+        for number, about in (opened.sources.items() if opened else ())
+        if opened
+    ]
+    rows.sort(key=lambda row: (row["name"].lower(), row["location"]))
+    columns = "name", "version", "licence", "files", "lines", "location"
+    unfinished = opened.unfinished if opened else []
+    if form == "json":
+        sources = [{name: row[name] for name in (*columns, "purl", "kind")} for row in rows]
+        listing = {"folder": str(folder), "sources": sources, "unfinished": unfinished}
+        return deliver(json.dumps(listing, indent=2) + "\n", output)
+    table = Table(*columns, box=None, pad_edge=False)
+    for column in table.columns:
+        column.overflow, column.justify = (
+            "fold",
+            "right" if column.header in ("files", "lines") else "left",
+        )
+    for row in rows:
+        cells = [f"{v:,}" if isinstance(v, int) else v or "" for v in map(row.get, columns)]
+        table.add_row(*(Text(visible(cell)) for cell in cells))
+    size = sum(file.stat().st_size for file in folder.glob("*") if file.is_file())
+    total = f"{counted(len(rows), 'source')}, {sum(row['lines'] for row in rows):,} lines"
+    notes = [f"{total}, {size / 1e6:,.1f} MB, in {folder}." if rows else NO_INDEX]
+    notes += (f"Unfinished: {place}. Add it again to go on, or remove it." for place in unfinished)
+    return deliver([*([table] if rows else []), *(Text(visible(note)) for note in notes)], output)
+
+
+@index.command()
+@click.argument("names", metavar="NAME...", nargs=-1, required=True)
+@options.index_option
+def remove(names: tuple[str, ...], **flags: Any) -> None:
+    """Remove sources, and their text. NAME is a name, NAME@VERSION, or a location."""
+    from memlens.corpora.locations import location_of
+    from memlens.index.writer import writing
+
+    with showing_progress() as progress, writing(_folder(flags), progress) as writer:
+        sources, places, chosen = writer.sources(), writer.locations(), dict[int, str]()
+        for name in names:
+            own = [
+                n for n, a in sources.items() if name in (a.name, f"{a.name}@{a.version}", a.purl)
+            ]
+            own = own or [
+                n for n in places if places[n] in (location_of(name), os.path.abspath(name))
+            ]
+            if not own:
+                raise MemlensError(f"No source is named {name}. See `memlens index list`.")
+            if len(own) > 1 and len(distinct := sorted({places[n] for n in own})) > 1:
+                raise MemlensError(f"{name} could be {' or '.join(distinct)}. Name one of those.")
+            chosen |= {n: sources[n].title if n in sources else places[n] for n in own}
+        writer.remove(list(chosen))
+    console().print(visible(f"Removed {', '.join(chosen.values())}."), soft_wrap=True)
+
+
+@index.command()
+@click.argument("file", type=options.OUTPUT)
+@options.index_option
+def export(file: Path, **flags: Any) -> None:
+    """Write the index to one file. It holds the sources' text."""
+    from memlens.index.writer import writing
+
+    folder = _folder(flags)
+    options.require_outputs(list(folder.iterdir()), file)
+    with showing_progress() as progress, writing(folder, progress) as writer:
+        writer.export(file)
+    console().print(visible(f"Wrote {file}: {file.stat().st_size / 1e6:,.1f} MB."), soft_wrap=True)
+
+
+@index.command("import")
+@click.argument("file", type=options.DATA)
+@options.index_option
+def import_sources(file: Path, **flags: Any) -> None:
+    """Add the sources of an exported index."""
+    from memlens.index import building
+    from memlens.index.writer import writing
+
+    packages, folder = building.exported(file), _folder(flags, must_exist=False)
+    with (
+        showing_progress() as progress,
+        building.workers(options.settings_for(Path(), flags).threads) as pool,
+        writing(folder, progress) as writer,
+    ):
+        outcomes = _told(building.add(writer, packages, pool, progress, len(packages)))
+    _conclude(outcomes, folder)
+
+
+@index.command()
+@options.index_option
+def repair(**flags: Any) -> None:
+    """Make the fingerprints again, from the stored sources."""
+    from memlens.index.writer import writing
+
+    with showing_progress() as progress, writing(folder := _folder(flags), progress) as writer:
+        progress("Making the fingerprints again", None)
+        writer.repair()
+    console().print(visible(f"Repaired {folder}."), soft_wrap=True)

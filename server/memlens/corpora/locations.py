@@ -1,0 +1,113 @@
+"""From what a user names to a package that can be read: fetching it, where that is needed."""
+
+import hashlib
+import os
+import re
+from collections import deque
+from collections.abc import Iterable, Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
+from pathlib import Path
+from urllib.parse import urlsplit
+
+from msgspec.structs import replace
+
+from memlens.base.errors import MemlensError
+from memlens.corpora import registries
+from memlens.corpora.manifests import project_key
+from memlens.corpora.packages import About, Package, TrainingData, Tree, Unreachable, printable
+from memlens.source.git import archive_revision, remotes
+from memlens.source.records import is_training_data
+from memlens.syntax.languages import is_source
+
+_AT_ONCE = 4
+_GIT = re.compile(r"(?:git\+)?((?:\w+://[^/]*/|[\w.-]+@[\w.-]+:)[^@]*)(?:@(.+))?")
+_ARCHIVE = re.compile(
+    r"(.*?)(?:[-_]v?(\d[\w.+]*?))?(\.tar(?:\.\w+)?|\.t[gbx]z|\.zip|\.whl|\.jar|\.gem|\.crate)"
+)
+
+
+def location_of(source: str) -> str:
+    """Spell a source the same way each time, and without any password."""
+    if os.path.lexists(source):
+        return printable(os.path.abspath(source))
+    if source.startswith("pkg:"):
+        try:
+            return registries.parse(source)._replace(qualifiers={}).to_string()
+        except MemlensError:
+            pass
+    return printable(re.sub(r"(?<=://)[^/]*@", "", source))
+
+
+def fetched(sources: Iterable[str], folder: Path, licence: str | None = None) -> Iterator[Package]:
+    """Open each source in turn, while the next few download into `folder`."""
+    coming: deque[Future[Package]] = deque()
+    pool = ThreadPoolExecutor(_AT_ONCE)
+    try:
+        for source in sources:
+            coming.append(pool.submit(_opened, source, folder, licence))
+            if len(coming) > _AT_ONCE:
+                yield coming.popleft().result()
+        yield from (future.result() for future in coming)
+    finally:
+        pool.shutdown(wait=False, cancel_futures=True)
+
+
+def _opened(source: str, folder: Path, licence: str | None) -> Package:
+    about = About(location_of(source), "archive", "", stated_licence=licence)
+    try:
+        folder /= hashlib.sha256(about.location.encode()).hexdigest()[:24]  # two may share a file
+        folder.mkdir(exist_ok=True)
+        if os.path.lexists(source):
+            return _local(about, Path(os.path.abspath(source)))
+        if source.startswith("pkg:"):
+            return _package(about, source, folder)
+        if source.startswith("http") and _ARCHIVE.fullmatch(path := urlsplit(source).path):
+            archive = registries.download(source, folder, Path(path).suffix)
+            return Tree(_named_as(about, Path(path).name), archive)
+        if match := _GIT.fullmatch(source):
+            return _repository(about, match[1], match[2] or "HEAD", folder)
+        raise MemlensError("It is no file, folder, git URL or package URL.")
+    except (MemlensError, OSError, ValueError) as error:
+        return Unreachable(about.location, error)
+
+
+def _local(about: About, path: Path) -> Package:
+    name = printable(path.name)
+    if path.is_dir() or is_source(name):
+        names = tuple(map(project_key, remotes(path)))
+        return Tree(replace(about, kind="folder", name=name, names=names), path)
+    if not path.is_file():
+        raise MemlensError("It is not a regular file.")
+    if is_training_data(name):
+        return TrainingData(replace(about, kind="training data", name=name), path)
+    return Tree(_named_as(about, name), path)
+
+
+def _named_as(about: About, filename: str) -> About:
+    match = _ARCHIVE.fullmatch(filename)
+    return (
+        replace(about, name=match[1], version=match[2]) if match else replace(about, name=filename)
+    )
+
+
+def _package(about: About, source: str, folder: Path) -> Package:
+    purl, archive = registries.download_package(registries.parse(source), folder)
+    purl = purl._replace(qualifiers={})
+    has_scope = purl.namespace and purl.type in ("npm", "golang")
+    about = replace(
+        about,
+        location=purl.to_string(),
+        kind="package",
+        name=f"{purl.namespace}/{purl.name}" if has_scope else purl.name,
+        version=purl.version,
+        purl=purl._replace(subpath=None).to_string(),
+    )
+    return Tree(about, archive, purl.subpath or "")
+
+
+def _repository(about: About, url: str, revision: str, folder: Path) -> Package:
+    archive = folder / "files.tar"
+    commit = archive_revision(url, revision, archive)
+    name = re.split("[/:]", url.rstrip("/").removesuffix(".git").rstrip("/"))[-1]
+    version = commit[:12] if revision in ("HEAD", commit) else revision
+    return Tree(replace(about, kind="git", name=printable(name), version=version), archive)

@@ -1,0 +1,202 @@
+"""A source of code for an index: its files, and what is known about it."""
+
+from memlens.base.sequences import common_prefix
+import hashlib
+import os
+import re
+from abc import ABC, abstractmethod
+from collections.abc import Iterator
+from dataclasses import dataclass
+from datetime import date
+from functools import cached_property, partial
+from pathlib import Path
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from memlens.base.errors import MemlensError
+from memlens.corpora.archives import Member, members
+from memlens.corpora.manifests import Manifest, is_manifest, project_key, read_manifest
+from memlens.source.discovery import discover
+from memlens.source.records import read_records
+from memlens.syntax.languages import detect_language, is_source
+from memlens.syntax.snippets import language_named
+
+MAX_FILE_BYTES = 10_000_000
+LICENCE_FILE = re.compile(r"(?i)(?:[\w.-]+[._-])?(?:(?:un)?licen[cs]e|copying|copyright)[\w.+-]*")
+_NOTES = re.compile(r"(?i)vendor(ed)?\.txt|readme(\.\w+)?")  # may give a version or a licence
+_METADATA_FOLDER = re.compile(r"[^/]+\.dist-info/|META-INF/maven/[^/]+/[^/]+/|")
+_FIRST_REAL_TIME = 700_000_000  # some tools stamp every file with a day in 1970, 1980 or 1985
+_RUBY = re.compile(r"^[ \t]*end$", re.MULTILINE)
+_PYTHON = re.compile(
+    r"^[ \t]*(?:def \w+\(|from [\w.]+ import |(?:for|if|class) .*:$)", re.MULTILINE
+)
+_JAVASCRIPT = re.compile(r"\bfunction\b|\) =>|\b(?:const|let) \w+ = .*'|\brequire\(|^export ", re.M)
+
+
+class About(Struct, frozen=True, omit_defaults=True):
+    location: str  # a path, a URL or a package URL. Adding it again replaces the source.
+    kind: str
+    name: str
+    version: str | None = None
+    purl: str | None = None
+    names: tuple[str, ...] = ()  # its own, as `project_key` spells them
+    declared_licence: str | None = None  # by its metadata
+    stated_licence: str | None = None  # by whoever added it
+    date: str | None = None  # of its newest file
+    files: int = 0
+    lines: int = 0
+
+    @property
+    def title(self) -> str:
+        return f"{self.name} {self.version}" if self.version else self.name
+
+
+@dataclass
+class Entry:
+    path: str
+    content: bytes
+    language: str  # empty for a licence or other notice
+    row: int | None = None
+    licence: str | None = None
+
+    @cached_property
+    def digest(self) -> bytes:
+        return hashlib.sha256(self.language.encode() + b"\0" + self.content).digest()[:16]
+
+
+class Package(ABC):
+    """`about` and `top_folder` are complete once the entries have been read."""
+
+    def __init__(self, about: About) -> None:
+        self._about, self.location = about, about.location
+        self.top_folder, self.share_read, self.too_large = "", 0.0, 0
+
+    @abstractmethod
+    def entries(self) -> Iterator[Entry]: ...
+
+    def about(self) -> About:
+        return self._about
+
+
+class Unreachable(Package):
+    def __init__(self, location: str, error: Exception) -> None:
+        super().__init__(About(location, "", ""))
+        self._error = error
+
+    def entries(self) -> Iterator[Entry]:
+        raise MemlensError(str(self._error))
+
+
+class Tree(Package):
+    """An archive, a folder or one file. `subpath` narrows its code to one of its folders."""
+
+    def __init__(self, about: About, path: Path, subpath: str = "") -> None:
+        super().__init__(about)
+        self.path, self._within = path, re.compile(rf"([^/]+/)?{re.escape(subpath)}/")
+        self._subpath, self._newest = subpath, 0.0
+        self._manifests: dict[str, Manifest] = {}
+
+    def entries(self) -> Iterator[Entry]:
+        is_unpacked, top = self._about.kind == "folder", None
+        for member in _on_disk(self.path) if is_unpacked else members(self.path):
+            self.share_read, self._newest = member.share, max(self._newest, member.modified)
+            folder, _, name = member.path.rpartition("/")
+            top = folder + "/" if top is None else top[: common_prefix(top, folder + "/")]
+            is_code = is_source(name) and (not self._subpath or self._within.match(member.path))
+            is_notice = not is_source(name) and _is_notice(member.path)
+            says_more = is_manifest(name) and member.path.count("/") < 5
+            if member.size > MAX_FILE_BYTES:
+                self.too_large += bool(is_code)
+            elif is_code or is_notice or says_more:
+                content = member.read()
+                if says_more:
+                    self._manifests[member.path] = read_manifest(name, content)
+                if is_code or is_notice:
+                    language = detect_language(name, "")
+                    yield Entry(member.path, content, language.name if language else "")
+        self.top_folder = "" if is_unpacked else self._wrapper(top or "")
+
+    def about(self) -> About:
+        given, top = self._about, self.top_folder
+        own = [
+            manifest
+            for path, manifest in sorted(
+                self._manifests.items(), key=lambda item: not item[1].version
+            )
+            if _METADATA_FOLDER.fullmatch(path[len(top) : path.rfind("/") + 1])
+        ]
+        name, version, licence = (
+            next(filter(None, v), None) for v in zip(Manifest(), *own, strict=True)
+        )
+        name = given.name if given.kind in ("package", "git") else name or given.name
+        names = {*given.names, *(project_key(m.name) for m in own if m.name), project_key(name)}
+        is_dated = given.kind != "folder" and _FIRST_REAL_TIME < self._newest < 1e10
+        return replace(
+            given,
+            name=name,
+            version=given.version or version,
+            names=tuple(sorted(names)),
+            declared_licence=licence,
+            date=date.fromtimestamp(self._newest).isoformat() if is_dated else None,
+        )
+
+    def _wrapper(self, common: str) -> str:
+        """The folder that a release is wrapped in. A Go module's is its whole name."""
+        if (self._about.purl or "").startswith("pkg:golang/"):
+            return common[: common.find("/", common.find("@")) + 1]
+        is_bare = self._about.kind == "git" or self.path.suffix in (".jar", ".whl", ".gem")
+        return "" if is_bare or common.startswith("/") else common[: common.find("/") + 1]
+
+
+def _is_notice(path: str) -> bool:
+    *folders, name = path.split("/")
+    return bool(
+        LICENCE_FILE.fullmatch(name) or _NOTES.fullmatch(name) or "LICENSES" in folders[-1:]
+    )
+
+
+def _on_disk(root: Path) -> Iterator[Member]:
+    def wanted(name: str) -> bool:
+        return is_source(name) or is_manifest(name) or _is_notice(name)
+
+    files = [item for item in discover([root], wanted) if isinstance(item, Path) and item.is_file()]
+    for number, file in enumerate(files):
+        name = file.name if file == root else file.relative_to(root).as_posix()
+        read = partial(_read, file)
+        yield Member(printable(name), file.stat().st_size, 0, number / len(files), read)
+
+
+def _read(file: Path) -> bytes:
+    try:
+        return file.read_bytes()
+    except OSError as error:
+        raise MemlensError(f"Cannot read {file}: {error.strerror}.") from error
+
+
+def printable(path: str) -> str:
+    """A file's name may hold bytes that are no text, which a catalog cannot store."""
+    return path.encode(errors="replace").decode()
+
+
+class TrainingData(Package):
+    def __init__(self, about: About, path: Path) -> None:
+        super().__init__(about)
+        self._path = path
+
+    def entries(self) -> Iterator[Entry]:
+        for record in read_records(self._path):
+            self.share_read, path = record.share, record.path or self._about.name
+            for label, text in record.code:
+                if len(content := text.encode(errors="replace")) > MAX_FILE_BYTES:
+                    self.too_large += 1
+                    continue
+                known = language_named(label) or detect_language(path, "")
+                language = known.name if known else _likely_language(text)
+                yield Entry(printable(path), content, language, record.row, record.licence)
+
+
+def _likely_language(text: str) -> str:
+    """Only the way in which it writes comments and strings matters."""
+    guesses = ("ruby", _RUBY), ("python", _PYTHON), ("javascript", _JAVASCRIPT)
+    return next((name for name, sign in guesses if sign.search(text[:20_000])), "c")

@@ -1,0 +1,1 @@
+"""Copies: lines that match an indexed source."""

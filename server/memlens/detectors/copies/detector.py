@@ -1,0 +1,85 @@
+"""The copy detector: it searches the index for all of a document's code."""
+
+import os
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+from functools import lru_cache
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from memlens.base.progress import Progress
+from memlens.detectors.copies.ownership import Project, project_root
+from memlens.detectors.protocol import Need, Resources
+from memlens.findings.copies import CopiedLines, Copy
+from memlens.findings.finding import Finding, Place
+from memlens.findings.rules import COPIED
+from memlens.syntax.outline import Document, Outline
+
+if TYPE_CHECKING:
+    from memlens.index.store import File
+
+
+@dataclass(frozen=True)
+class _Results:
+    copies: dict[tuple[Path | None, int], list[Copy]] = field(default_factory=dict)
+    own_sources: set[str] = field(default_factory=set)
+
+
+class CopyDetector:
+    needs: Need = "index"
+
+    def __init__(self, resources: Resources) -> None:
+        assert resources.library
+        self.library = resources.library
+        self._results: _Results = resources.results.setdefault(self.library, _Results())
+        self._root, self._project = lru_cache(64)(project_root), lru_cache(64)(Project)
+
+    @property
+    def own_sources(self) -> list[str]:
+        """Those that matched, and were passed over for being the audited project itself."""
+        return sorted(self._results.own_sources)
+
+    def examine(self, documents: Sequence[Document], progress: Progress) -> None:
+        for document in documents:
+            outline = document.outline
+            if outline.language and not outline.problem and not self.has_examined(document):
+                self._results.copies[_key(document)] = self._search(document)
+
+    def has_examined(self, document: Document) -> bool:
+        return _key(document) in self._results.copies
+
+    def findings(self, document: Document) -> Iterator[Finding]:
+        outline = document.outline.whole
+        for copy in self._results.copies.get(_key(document), ()):
+            region = outline.region(_name(outline, *copy.lines), *copy.lines)
+            origin = f"{copy.source.name} {copy.licence.expression}"
+            place = Place.of(
+                document, CopiedLines(**vars(region), shapes=copy.shapes, origin=origin)
+            )
+            yield Finding(COPIED, "note" if copy.licence.is_permissive else "warning", place, copy)
+
+    def _search(self, document: Document) -> list[Copy]:
+        from memlens.detectors.copies.matching import copies_in  # numpy is slow to import
+
+        path = document.path and Path(os.path.abspath(document.path))
+        project = self._project(path and self._root(path.parent))
+
+        def is_own(file: "File") -> bool:
+            if owns := project.owns(file, path):
+                self._results.own_sources.add(file.about.title)
+            return owns
+
+        return list(copies_in(document.outline, self.library, is_own))
+
+
+def _key(document: Document) -> tuple[Path | None, int]:
+    return document.path, hash((document.outline.text, document.outline.language))
+
+
+def _name(outline: Outline, first: int, last: int) -> str:
+    touched = [f for f in outline.functions if f.start_line <= last and first <= f.end_line]
+    if len(touched) > 2:
+        return f"{touched[0].name} and {len(touched) - 1} more functions"
+    if len(touched) == 1 and (touched[0].start_line < first or last < touched[0].end_line):
+        return f"part of {touched[0].name}"
+    return " and ".join(function.name for function in touched) or f"lines {first} to {last}"

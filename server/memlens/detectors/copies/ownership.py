@@ -1,0 +1,45 @@
+"""Telling a project's own code, and its earlier releases, from other people's."""
+
+import os
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from memlens.corpora.manifests import is_manifest, project_key, read_manifest
+from memlens.index.vendoring import vendored
+from memlens.source.discovery import repository_root
+from memlens.source.git import remotes
+
+if TYPE_CHECKING:
+    from memlens.index.store import File
+
+
+class Project:
+    """The project at a root folder, known by its manifests' names and its repository's."""
+
+    def __init__(self, root: Path | None) -> None:
+        self._root = root
+        named = [*remotes(root), *_declared_names(root)] if root else []
+        self._names = set(map(project_key, named)) - {""}
+
+    def owns(self, file: "File", audited: Path | None) -> bool:
+        about, top = file.about, Path(file.about.location)
+        if about.kind == "folder" and audited and audited.is_relative_to(top):
+            # A folder of several projects was indexed, or else this one.
+            return self._root is None or (top / file.path).is_relative_to(self._root)
+        inner = vendored(file.path)
+        return not self._names.isdisjoint([project_key(inner.name)] if inner else about.names)
+
+
+def project_root(folder: Path) -> Path | None:
+    """Find the repository's root, or else the nearest manifest that is not a vendored one."""
+    own = (f for f in (folder, *folder.parents) if not vendored(f"{f.as_posix()}/_.c"))
+    return repository_root(folder) or next(filter(_declared_names, own), None)
+
+
+def _declared_names(folder: Path) -> list[str]:
+    try:
+        files = [folder / name for name in os.listdir(folder) if is_manifest(name)]
+        found = (read_manifest(f.name, f.read_bytes()) for f in files if f.is_file())
+        return [manifest.name for manifest in found if manifest.name]
+    except OSError:
+        return []

@@ -1,0 +1,104 @@
+"""Which of the files that hold some code most likely wrote it."""
+
+import re
+from collections.abc import Sequence
+from itertools import pairwise
+from typing import NamedTuple
+
+from memlens.corpora.manifests import project_key
+from memlens.findings.copies import Source
+from memlens.index.licences import header_of
+from memlens.index.search import Holder
+from memlens.index.store import File
+from memlens.index.vendoring import Vendored, is_derived, names_in, vendored
+
+_MOST_HOLDERS = 40
+_AS_CLOSE = 0.97
+
+
+class _Signs(NamedTuple):
+    """In order of weight. False speaks for being the origin."""
+
+    is_vendored: bool
+    is_training_data: bool
+    is_named_after_another: bool
+    credits_another: bool
+    is_derived: bool
+    lacks_own_name: bool
+    is_further: bool
+    date: str
+    depth: int
+
+
+_REASONS = (
+    "the others have it in a folder of vendored code",
+    "the others are training data",
+    "the others keep it under this project's name",
+    "the others' headers name this project",
+    "the others have it among built files or assets",
+    "its header names its own project",
+    "it is the closest match",
+    "it is the earliest release",
+    "it is nearest to the top of its project",
+)
+
+
+def rank(holders: Sequence[Holder]) -> tuple[list[Holder], str]:
+    """Put the likeliest origin first, keep one file of each source, and say why it is first."""
+    by_source: dict[tuple[object, ...], Holder] = {}
+    for holder in holders:
+        file = holder.file
+        key = file.index, file.source, file.row, (inner := vendored(file.path)) and inner.folder
+        best = by_source.setdefault(key, holder)
+        if is_derived(best.file.path) and not is_derived(file.path):
+            by_source[key] = holder
+    kept = list(by_source.values())
+    if len(kept) == 1:
+        return kept, "no other indexed source has it"
+    kept = sorted(kept, key=lambda holder: holder.file.row is not None)[:_MOST_HOLDERS]
+    names, closest = {n for h in kept for n in h.file.about.names}, max(h.bits for h in kept)
+    signed = sorted(((_signs(h, names, closest), h) for h in kept), key=lambda pair: pair[0])
+    differences = zip(_REASONS, signed[0][0], signed[1][0], strict=True)
+    reasons = (reason for reason, first, second in differences if first != second)
+    return [holder for _, holder in signed], next(reasons, "nothing tells the sources apart")
+
+
+def _signs(holder: Holder, names: set[str], closest: float) -> _Signs:
+    file, about = holder.file, holder.file.about
+    others, in_path = names - set(about.names), names_in(file.path)
+    words = re.findall(r"[a-z]\w+", header_of(file).lower())
+    in_header = {*map(project_key, words), *map("".join, pairwise(words))}
+    is_own = not in_header.isdisjoint(about.names)
+    return _Signs(
+        vendored(file.path) is not None,
+        file.row is not None,
+        not others.isdisjoint(in_path) and in_path.isdisjoint(about.names),
+        not others.isdisjoint(in_header) and not is_own,
+        is_derived(file.path),
+        not is_own,
+        holder.bits < _AS_CLOSE * closest,
+        about.date or "unknown",
+        file.path.count("/"),
+    )
+
+
+def source_of(holder: Holder) -> Source:
+    """Describe a holder. A vendored file is credited to the project that wrote it."""
+    file, about = holder.file, holder.file.about
+    first = min(run.source_start for run in holder.runs)
+    last = max(run.source_start + run.size for run in holder.runs) - 1
+    start, end = file.index.lines_of(file.text, first, last)
+    inner = None if file.row else vendored(file.path)
+    if inner is None:
+        return Source(about.name, about.version, about.purl, file.path, start, end, file.row)
+    version = inner.version or _listed_version(file, inner)
+    return Source(inner.name, version, None, file.path, start, end, None, about.title, about.purl)
+
+
+def _listed_version(file: File, inner: Vendored) -> str | None:
+    """Read it from the list that Python's vendoring tools keep."""
+    for listing in file.index.files_in(file.source, inner.container + "vendor"):
+        for name, version in re.findall(r"([\w.-]+)==([\w.]+)", file.index.text(listing.text)):
+            if project_key(name) == project_key(inner.name):
+                return str(version)
+    return None

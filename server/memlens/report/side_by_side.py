@@ -1,0 +1,107 @@
+"""A copy beside its source, line by line, with the differences marked."""
+
+from collections.abc import Iterator
+from itertools import groupby, zip_longest
+from typing import Literal, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+from rich.table import Table
+from rich.text import Text
+
+from memlens.base.wording import visible
+from memlens.findings.copies import Copy
+from memlens.index.alignment import Run, align, spelled
+from memlens.syntax.regions import Region
+from memlens.syntax.tokens import Tokens, tokenize
+
+Kind = Literal["ignored", "same", "renamed", "changed"]
+_KINDS: tuple[Kind, ...] = ("ignored", "same", "renamed", "changed")
+_STYLES = {"ignored": "dim", "same": "", "renamed": "bold cyan", "changed": "bold red"}
+_SIGNS = {"renamed": "~", "changed": "!"}
+_LONGEST_ALONE, _MOVED = 12, 16  # lines of the source with no partner; tokens of a moved run
+LEGEND = "~ marks other names, and ! other code. Comments and layout do not count."
+
+
+class Line(NamedTuple):
+    number: int | None
+    parts: list[tuple[str, Kind]]  # safe to show
+
+    @property
+    def sign(self) -> str:
+        kinds = {kind for _, kind in self.parts}
+        return next((_SIGNS[kind] for kind in ("changed", "renamed") if kind in kinds), " ")
+
+
+_NOTHING = Line(None, [])
+
+
+def rows(region: Region, copy: Copy) -> Iterator[tuple[Line, Line]]:
+    ours, theirs = (tokenize(text, region.language.name) for text in (region.text, copy.text))
+    left, right = spelled(ours.codes), spelled(theirs.codes)
+    runs = align(left, right, (0, len(left)), (0, len(right)))
+    edges = [0, *(edge for run in runs for edge in (run.start, run.end)), len(left)]
+    gaps = zip(edges[::2], edges[1::2], strict=True)
+    moved = [run for gap in gaps for run in align(left, right, gap, (0, len(right)), _MOVED)]
+    our_kinds, their_kinds = _kinds(ours, theirs, moved + runs)
+    a = _lines(region.text, ours, our_kinds, region.start_line)
+    b = _lines(copy.text, theirs, their_kinds, copy.source.start_line)
+    pairs = (
+        (ours.lines[at + n] - 1, theirs.lines[source_at + n] - 1)
+        for at, source_at, size in runs
+        for n in range(size)
+    )
+    i = j = 0
+    for next_i, next_j in (*pairs, (len(a), len(b))):
+        if next_i >= i and next_j >= j:
+            alone = b[j:next_j]
+            if (hidden := len(alone) - max(next_i - i, _LONGEST_ALONE)) > 1:
+                alone = [*alone[:-hidden], Line(None, [(f"… {hidden} more lines", "ignored")])]
+            yield from zip_longest(a[i:next_i], alone, fillvalue=_NOTHING)
+            yield from zip_longest(
+                a[next_i : next_i + 1], b[next_j : next_j + 1], fillvalue=_NOTHING
+            )
+            i, j = next_i + 1, next_j + 1
+
+
+def table(region: Region, copy: Copy) -> Table:
+    shown = Table(box=None, pad_edge=False, padding=(0, 1, 0, 0))
+    for heading in ("yours", f"{copy.source.title}: {copy.source.path}"):
+        shown.add_column(justify="right", style="dim", no_wrap=True)
+        shown.add_column(Text(visible(heading)), overflow="fold")
+    for pair in rows(region, copy):
+        cells = (
+            (
+                Text(f"{line.sign} {line.number or ''}"),
+                Text.assemble(*((t, _STYLES[k]) for t, k in line.parts)),
+            )
+            for line in pair
+        )
+        shown.add_row(*(cell for side in cells for cell in side))
+    return shown
+
+
+def _kinds(ours: Tokens, theirs: Tokens, runs: list[Run]) -> list[NDArray[np.int64]]:
+    """Give each token's kind, as an index of _KINDS."""
+    kinds = [np.full(len(side.codes), _KINDS.index("changed")) for side in (ours, theirs)]
+    for at, source_at, size in runs:
+        here, there = slice(at, at + size), slice(source_at, source_at + size)
+        kinds[0][here] = kinds[1][there] = 1 + (ours.codes[here] != theirs.codes[there])
+    return kinds
+
+
+def _lines(text: str, tokens: Tokens, kinds: NDArray[np.int64], first: int) -> list[Line]:
+    marks = [0] * len(text)
+    for start, end, kind in zip(tokens.starts, tokens.ends, kinds.tolist(), strict=True):
+        marks[start:end] = [kind] * (end - start)
+    texts, lines, at = text.split("\n"), [], 0
+    margin = min((len(line) - len(line.lstrip()) for line in texts if line.strip()), default=0)
+    for number, line in enumerate(texts, start=first):
+        marked = zip(line[margin:], marks[at + margin : at + len(line)], strict=True)
+        parts = [
+            (visible("".join(c for c, _ in own).replace("\t", "    ")), _KINDS[kind])
+            for kind, own in groupby(marked, key=lambda pair: pair[1])
+        ]
+        lines.append(Line(number, parts))
+        at += len(line) + 1
+    return lines
