@@ -39,8 +39,14 @@ def recall(half: Half) -> Iterator[str]:
 
     def row(language: str | None) -> Iterator[str]:
         for kind in KINDS:
-            own = [hit for c, hit, _ in results if c.kind == kind and language in (None, c.language)]
-            yield f"{sum(own) / len(own):.1%}" if language else f"{share(sum(own), len(own))} of {len(own):,}"
+            own = [
+                hit for c, hit, _ in results if c.kind == kind and language in (None, c.language)
+            ]
+            yield (
+                f"{sum(own) / len(own):.1%}"
+                if language
+                else f"{share(sum(own), len(own))} of {len(own):,}"
+            )
 
     rows = [*([title, *row(name)] for name, title in TITLES.items()), ["All", *row(None)]]
     yield table(["language", *KINDS], rows)
@@ -82,5 +88,7 @@ def false_matches(half: Half) -> Iterator[str]:
         return [f"{total:,}", matched, sum(false), f"{sum(false) / total:.2%}", false.count(0)]
 
     rows = [*([title, *row([name])] for name, title in TITLES.items()), ["All", *row(list(TITLES))]]
-    yield table(["language", "functions", "matched", "falsely", "rate", "false, in no function"], rows)
+    yield table(
+        ["language", "functions", "matched", "falsely", "rate", "false, in no function"], rows
+    )
     yield f"The index has {sum(about.lines for about in starter().sources.values()):,} lines.\n"

@@ -37,9 +37,13 @@ def _alone(projects: list[tuple[str, Codes]]) -> tuple[Counts, Counts]:
     """Give each shape's and each spelling's share, in the language where it is commonest."""
     of_shapes, of_codes = np.zeros(NAME + 1), np.zeros(2 * NAME)
     for language in TITLES:
-        counts = np.array([np.bincount(c, minlength=2 * NAME) for n, c in projects if n == language])
+        counts = np.array(
+            [np.bincount(c, minlength=2 * NAME) for n, c in projects if n == language]
+        )
         total = counts.sum(axis=0) * ((counts > 0).sum(axis=0) > 1)
-        of_shapes = np.maximum(of_shapes, np.append(total[:NAME], counts[:, NAME:].sum()) / counts.sum())
+        of_shapes = np.maximum(
+            of_shapes, np.append(total[:NAME], counts[:, NAME:].sum()) / counts.sum()
+        )
         halves = total.reshape(2, NAME) / counts.sum(axis=0).reshape(2, NAME).sum(axis=1)[:, None]
         of_codes = np.maximum(of_codes, halves.ravel())
     return of_shapes, of_codes
@@ -47,7 +51,10 @@ def _alone(projects: list[tuple[str, Codes]]) -> tuple[Counts, Counts]:
 
 def _grams(every: list[Codes], order: int) -> tuple[NDArray[np.uint32], Counts]:
     """Give the n-grams of several projects, and each one's share of what follows its context."""
-    grams, contexts = [keys_of(own, order) for own in every], [keys_of(o[:-1], order - 1) for o in every]
+    grams, contexts = (
+        [keys_of(own, order) for own in every],
+        [keys_of(o[:-1], order - 1) for o in every],
+    )
     spread = np.unique(np.concatenate([np.unique(own) for own in grams]), return_counts=True)[1]
     keys, first, counts = np.unique(np.concatenate(grams), return_index=True, return_counts=True)
     _, which, totals = np.unique(np.concatenate(contexts), return_inverse=True, return_counts=True)

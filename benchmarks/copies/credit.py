@@ -1,15 +1,14 @@
 """Whether the right origin comes first, and whether the licence is right."""
 
-import lzma
-from functools import cache
-from itertools import zip_longest
-from benchmarks.copies.corpus import Half
 import io
+import lzma
 import random
 import re
 import tarfile
 from collections.abc import Iterator
 from fnmatch import fnmatchcase
+from functools import cache
+from itertools import zip_longest
 from pathlib import Path
 from typing import Any
 
@@ -17,7 +16,7 @@ import httpx2
 from packageurl import PackageURL
 from packageurl.contrib.purl2url import get_download_url
 
-from benchmarks.copies.corpus import copies, index_of, indexed, kept, starter
+from benchmarks.copies.corpus import Half, copies, index_of, indexed, kept, starter
 from benchmarks.rates import share, table
 from memlens.corpora.manifests import project_key
 from memlens.index.licences import licence_of
@@ -32,8 +31,11 @@ _CARRY_ZLIB = {
     "pkg:pypi/grpcio@1.60.0#third_party/zlib": "third_party/zlib/",
     "pkg:npm/nodegit@0.27.0#vendor/libgit2/deps": "vendor/libgit2/deps/zlib/",
     "pkg:pypi/blosc@1.11.1": "blosc/c-blosc/internal-complibs/zlib-1.2.11/",
-    "pkg:deb/debian/freetype@2.12.1%2Bdfsg?file_name=freetype_2.12.1%2Bdfsg.orig.tar.xz": "src/gzip/",
-    "pkg:deb/debian/perl@5.36.0?file_name=perl_5.36.0.orig.tar.xz#cpan": "cpan/Compress-Raw-Zlib/zlib-src/",
+    "pkg:deb/debian/freetype@2.12.1%2Bdfsg"
+    "?file_name=freetype_2.12.1%2Bdfsg.orig.tar.xz": "src/gzip/",
+    "pkg:deb/debian/perl@5.36.0?file_name=perl_5.36.0.orig.tar.xz#cpan": (
+        "cpan/Compress-Raw-Zlib/zlib-src/"
+    ),
 }
 
 
@@ -60,7 +62,9 @@ def _origins() -> list[list[Any]]:
     for kind, file, truth in _vendored():
         if is_source(file.path) and (found := copies(_outline(file), *indexes)):
             first = max(found, key=lambda copy: copy.tokens).source
-            rows.append([kind, project_key(first.name) == project_key(truth), file.path, str(first)])
+            rows.append(
+                [kind, project_key(first.name) == project_key(truth), file.path, str(first)]
+            )
     return rows
 
 
@@ -75,13 +79,22 @@ def _debian_copyright(purl: PackageURL) -> list[tuple[list[str], str]]:
     if not answer or answer.status_code != 200:
         return []
     with tarfile.open(fileobj=io.BytesIO(answer.content)) as archive:
-        file = archive.extractfile("debian/copyright") if "debian/copyright" in archive.getnames() else None
+        file = (
+            archive.extractfile("debian/copyright")
+            if "debian/copyright" in archive.getnames()
+            else None
+        )
         text = file.read().decode(errors="replace") if file else ""
     stanzas = [
-        (re.search(r"^Files:(.*(?:\n[ \t].*)*)", part, re.M), re.search(r"^License: *(.+)", part, re.M))
+        (
+            re.search(r"^Files:(.*(?:\n[ \t].*)*)", part, re.M),
+            re.search(r"^License: *(.+)", part, re.M),
+        )
         for part in re.split(r"\n\s*\n", text)
     ]
-    return [(files[1].split(), licence[1].strip()) for files, licence in stanzas if files and licence]
+    return [
+        (files[1].split(), licence[1].strip()) for files, licence in stanzas if files and licence
+    ]
 
 
 @cache
@@ -112,9 +125,15 @@ def _licences(half: Half) -> list[list[str]]:
 
 
 def _beside_debians(file: File, stanzas: list[tuple[list[str], str]]) -> list[str] | None:
-    stated = [name for patterns, name in stanzas if any(fnmatchcase(file.path, p) for p in patterns)]
+    stated = [
+        name for patterns, name in stanzas if any(fnmatchcase(file.path, p) for p in patterns)
+    ]
     ours = licence_of(file)
-    return [f"{file.about.name}/{file.path}", ours.expression, stated[-1], ours.where] if stated else None
+    return (
+        [f"{file.about.name}/{file.path}", ours.expression, stated[-1], ours.where]
+        if stated
+        else None
+    )
 
 
 def _spelled_alike(expression: str) -> set[str]:
@@ -126,14 +145,24 @@ def _spelled_alike(expression: str) -> set[str]:
 
 def report(half: Half) -> Iterator[str]:
     rows = kept("origins", _origins)
-    groups = {k: [row[1] for row in rows if k in (row[0], "all")] for k in ("pip", "setuptools", "zlib", "all")}
-    yield table(["vendored", "files", "right origin first"], [[k, len(v), share(sum(v), len(v))] for k, v in groups.items()])
-    yield "".join(f"Wrong: {path} is credited to {first}\n" for _, right, path, first in rows if not right)
+    groups = {
+        k: [row[1] for row in rows if k in (row[0], "all")]
+        for k in ("pip", "setuptools", "zlib", "all")
+    }
+    yield table(
+        ["vendored", "files", "right origin first"],
+        [[k, len(v), share(sum(v), len(v))] for k, v in groups.items()],
+    )
+    yield "".join(
+        f"Wrong: {path} is credited to {first}\n" for _, right, path, first in rows if not right
+    )
     sample = kept(f"licences-{half}", lambda: _licences(half))
     apart = [row for row in sample if _spelled_alike(row[1]) != _spelled_alike(row[2])]
-    yield f"{len(sample) - len(apart)} of {len(sample)} licences are as Debian gives them. The others:\n"
+    yield f"{len(sample) - len(apart)} of {len(sample)} licences are as in Debian. The rest:\n"
     yield table(["file", "memlens", "Debian", "from"], apart)
     alone: Index = index_of("pip", [_PIP])
-    (file,) = alone.files_in(next(iter(alone.sources)), "src/pip/_vendor/chardet/universaldetector.py")
+    (file,) = alone.files_in(
+        next(iter(alone.sources)), "src/pip/_vendor/chardet/universaldetector.py"
+    )
     (copy,) = copies(_outline(file), alone)
     yield f"With only pip indexed: {' '.join(copy.details())}\n"

@@ -51,22 +51,32 @@ def cases(half: Half, each: int) -> Iterator[Case]:
         ]
         for project, file, function in _functions(half, language, _SHORTEST, each):
             renamed = with_other_names(function.snippet)
-            for kind, copy in zip(KINDS, (function.snippet, renamed, _cut(renamed, generator)), strict=False):
+            for kind, copy in zip(
+                KINDS, (function.snippet, renamed, _cut(renamed, generator)), strict=False
+            ):
                 before, after = (_framed(host.snippet) for host in generator.sample(hosts, 2))
                 yield _case(kind, language, project, file, before + "\n", _framed(copy), after)
         for project, file, function in _functions(half, language, 2 * _FRAGMENT, each):
             lines = _framed(generator.choice(hosts).snippet).splitlines(keepends=True)
             before, after = "".join(lines[: len(lines) // 2]), "".join(lines[len(lines) // 2 :])
-            yield _case("fragment", language, project, file, before, _fragment(function, generator), after)
+            yield _case(
+                "fragment", language, project, file, before, _fragment(function, generator), after
+            )
 
 
-def _case(kind: str, language: str, project: str, file: File, before: str, copy: str, after: str) -> Case:
+def _case(
+    kind: str, language: str, project: str, file: File, before: str, copy: str, after: str
+) -> Case:
     first, name = before.count("\n") + 1, "pasted." + file.path.rpartition(".")[2]
     last = first + copy.count("\n") - 1
-    return Case(kind, language, project, file.path, file.text, name, f"{before}{copy}\n{after}", first, last)
+    return Case(
+        kind, language, project, file.path, file.text, name, f"{before}{copy}\n{after}", first, last
+    )
 
 
-def _functions(half: Half, language: str, shortest: int, count: int) -> Iterator[tuple[str, File, Function]]:
+def _functions(
+    half: Half, language: str, shortest: int, count: int
+) -> Iterator[tuple[str, File, Function]]:
     def of(project: str, files: list[File]) -> Iterator[tuple[str, File, Function]]:
         for file in files:
             text = starter().text(file.text)

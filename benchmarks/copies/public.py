@@ -47,7 +47,9 @@ def _ir_plag() -> dict[str, list[bool]]:
 def _aboutcode() -> list[list[bool]]:
     """Each file imitates one of the 100 packages, which are all indexed."""
     folder = _checkout(*_ABOUTCODE, "/eval/") / "eval"
-    purls = [row["purl"] for row in json.loads((folder / "popular-purls-npm-top-100.json").read_text())]
+    purls = [
+        row["purl"] for row in json.loads((folder / "popular-purls-npm-top-100.json").read_text())
+    ]
     index, rows = index_of("aboutcode", purls), []
     for purl in map(PackageURL.from_string, purls):
         name = "/".join(filter(None, (purl.namespace, purl.name)))
@@ -60,6 +62,9 @@ def _aboutcode() -> list[list[bool]]:
 
 def report() -> Iterator[str]:
     levels = sorted(kept("ir-plag", _ir_plag).items())
-    yield table(["IR-Plag", *(n for n, _ in levels)], [["matched", *(f"{sum(v)} of {len(v)}" for _, v in levels)]])
+    yield table(
+        ["IR-Plag", *(n for n, _ in levels)],
+        [["matched", *(f"{sum(v)} of {len(v)}" for _, v in levels)]],
+    )
     matched, right = map(sum, zip(*kept("aboutcode", _aboutcode), strict=True))
-    yield f"AboutCode: {matched} of 100 files match, and {right} of those name the imitated package first.\n"
+    yield f"AboutCode: {matched} of 100 files match; {right} name the imitated package first.\n"

@@ -25,7 +25,7 @@ if TYPE_CHECKING:
     from memlens.index.building import Outcome
 
 _LINES_A_SECOND = 50_000  # on one slow core
-_BYTES_A_LINE = 35
+_BYTES_A_LINE = 25
 
 
 @click.group()
@@ -76,7 +76,7 @@ def add(sources: tuple[str, ...], starter: bool, dependencies: Path | None, **fl
     if not (licence := flags["licence"] and as_spdx(flags["licence"])) and flags["licence"]:
         raise MemlensError(
             "--licence takes an SPDX expression, such as MIT or LicenseRef-ours, "
- f"not {flags['licence']!r}."
+            f"not {flags['licence']!r}."
         )
     folder, threads = _folder(flags, must_exist=False), options.settings_for(Path(), flags).threads
     wanted = [*sources, *(named_by(dependencies) if dependencies else ())]
@@ -139,7 +139,7 @@ def list_sources(form: str, output: Path | None, **flags: Any) -> None:
 
     folder = _folder(flags, must_exist=False)
     opened = Index(folder) if (folder / catalog.FILENAME).exists() else None
-    rows = [
+    rows: list[dict[str, Any]] = [
         asdict(about) | {"licence": licence_of_source(opened, number)}
         for number, about in (opened.sources.items() if opened else ())
         if opened
@@ -158,7 +158,8 @@ def list_sources(form: str, output: Path | None, **flags: Any) -> None:
             "right" if column.header in ("files", "lines") else "left",
         )
     for row in rows:
-        cells = [f"{v:,}" if isinstance(v, int) else v or "" for v in map(row.get, columns)]
+        values = [row[name] for name in columns]
+        cells = [f"{value:,}" if isinstance(value, int) else value or "" for value in values]
         table.add_row(*(Text(visible(cell)) for cell in cells))
     size = sum(file.stat().st_size for file in folder.glob("*") if file.is_file())
     total = f"{counted(len(rows), 'source')}, {sum(row['lines'] for row in rows):,} lines"

@@ -1,8 +1,6 @@
 """A source of code for an index: its files, and what is known about it."""
 
-from memlens.base.sequences import common_prefix
 import hashlib
-import os
 import re
 from abc import ABC, abstractmethod
 from collections.abc import Iterator
@@ -15,6 +13,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from memlens.base.errors import MemlensError
+from memlens.base.sequences import common_prefix
 from memlens.corpora.archives import Member, members
 from memlens.corpora.manifests import Manifest, is_manifest, project_key, read_manifest
 from memlens.source.discovery import discover

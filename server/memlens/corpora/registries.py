@@ -96,7 +96,9 @@ def _cause(error: Exception) -> str:
 
 def _pypi(purl: PackageURL, given: dict[str, str], client: PyPIClient) -> tuple[str, str]:
     index = given.get("repository_url") or os.environ.get("PIP_INDEX_URL") or _pips_index()
-    finder = PackageFinder(cast(Fetcher, client), index_urls=[index] if index else [], ignore_compatibility=True)
+    finder = PackageFinder(
+        cast(Fetcher, client), index_urls=[index] if index else [], ignore_compatibility=True
+    )
     wanted = f"{purl.name}=={purl.version}" if purl.version else purl.name
     found = list(finder.find_matches(wanted))
     if not found:

@@ -4,7 +4,7 @@ import csv
 from pathlib import Path
 from typing import NamedTuple
 
-LINES = 15_000_000  # roughly, for estimates
+LINES = 21_000_000  # roughly, for estimates
 _LIST = Path(__file__).with_name("starter.tsv")
 
 

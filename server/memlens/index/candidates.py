@@ -63,7 +63,7 @@ def candidates(query: Query, index: Index) -> list[Candidate]:
 
 
 def _clusters(at: Numbers, texts: Numbers, slots: Numbers) -> tuple[Numbers, Numbers]:
-    """Group hits that lie near one diagonal of one text. Give their order, and the groups' starts."""
+    """Group hits that lie near one diagonal of one text. Give their order, and groups' starts."""
     diagonals = (texts << 32) + slots - at
     by_diagonal = np.argsort(diagonals)
     bands = np.cumsum(np.diff(diagonals[by_diagonal], prepend=0) > _DRIFT)

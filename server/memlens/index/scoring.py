@@ -10,15 +10,18 @@ import numpy as np
 from numpy.typing import NDArray
 
 from memlens.index.alignment import Run, Span, spelled
+from memlens.index.boilerplate import is_boilerplate
 from memlens.index.surprise import MOST_BITS, Bits, keys_of, rarity, surprise
 from memlens.syntax.tokens import NAME, Codes, Tokens, shapes
 
 # A copy has this many bits, and covers this share of a function. The first needs no function.
 RULE = ((200, 0.0), (130, 0.7), (70, 0.92))
+_STRAY = 8  # tokens
 _LONGEST_GAP = 48  # tokens of other code within one piece
 _REPEAT, _LISTED = 0.2, 0.2  # the worth of a phrase that came before, and of a table's next value
 _NAME, _SAME_ROLE, _OTHER_ROLE = 0.6, 1.0, -3.0
 _SKIPPED = -0.2
+_ACCESSOR = 18  # a function of fewer tokens only gets, sets or hands on
 
 
 @dataclass(frozen=True)
@@ -56,6 +59,11 @@ class Query:
         is_new = is_literal & (self._rarity >= MOST_BITS)
         self.bits += is_new * np.clip((tokens.ends - tokens.starts - 12) / 2, 0, 20, dtype="f4")
         self.bits[1:][is_literal[1:] & is_literal[:-1]] *= _LISTED
+        worth = np.where(is_boilerplate(self.shapes), _REPEAT, 1).astype(np.float32)
+        for start, end in self.functions:
+            if end - start < _ACCESSOR:
+                worth[start:end] = _REPEAT
+        self.bits, self._rarity = self.bits * worth, self._rarity * worth
         self._same_code = _previous(codes)
         self.same_phrase = np.full(len(codes), -1)
         self.same_phrase[3:] = _previous(keys_of(self.shapes, 4))
@@ -112,9 +120,7 @@ class Query:
             if not whole:
                 return None
             start, end = whole[0][0], whole[-1][1]
-        runs = piece.clipped(
-            *self._whole_lines(piece, max(start, piece.start), min(end, piece.end))
-        )
+        runs = piece.clipped(*self._whole_lines(piece, *_without_strays(piece.clipped(start, end))))
         return self._piece(runs, source) if runs else None
 
     def _whole_lines(self, piece: Piece, start: int, end: int) -> Span:
@@ -147,6 +153,15 @@ class Query:
             skipped = run.source_start - last.source_start - last.size
             gains[run.start - start] -= 1 + log2((1 + run.start - last.end) * (1 + abs(skipped)))
         return Piece(tuple(runs), gains, float(gains.sum()), start, end)
+
+
+def _without_strays(runs: list[Run]) -> Span:
+    """Leave out a short first or last run that lies far from the rest, and so agrees by chance."""
+    while len(runs) > 1 and runs[0].size < _STRAY < (runs[1].start - runs[0].end) / 2:
+        del runs[0]
+    while len(runs) > 1 and runs[-1].size < _STRAY < (runs[-1].start - runs[-2].end) / 2:
+        del runs[-1]
+    return (runs[0].start, runs[-1].end) if runs else (0, 0)
 
 
 def _previous(values: NDArray[np.unsignedinteger]) -> NDArray[np.int64]:

@@ -1,6 +1,5 @@
 """What the last workspace audit found, kept true as files open, change and go."""
 
-from memlens.analysis.pipeline import Pipeline
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import asdict, dataclass, field, replace
 from operator import itemgetter
@@ -9,10 +8,10 @@ from typing import Any
 from lsprotocol import types
 
 from memlens.analysis.audit import Audit
+from memlens.analysis.pipeline import Pipeline
 from memlens.analysis.verdicts import Verdict
 from memlens.analysis.workspace import skips
 from memlens.base.storage import file_stamp
-from memlens.detectors.membership.significance import MembershipTest
 from memlens.findings.finding import Finding
 from memlens.lsp import to_proto
 from memlens.lsp.documents import Documents, OpenDocument
@@ -160,7 +159,7 @@ class Audited:
             "state": self.state,
             "scored": audit.scored,
             "flagged": audit.count("flagged"),
-"copies": audit.copies,
+            "copies": audit.copies,
             "expectedByChance": audit.expected_by_chance,
             "headline": audit.headline if audit.test or audit.searched else "",
             "limits": f"{audit.search_limits} {audit.blind_spots}",

@@ -137,7 +137,9 @@ class Commands:
             raise MemlensError(f"This function {reason}." if reason else too_short(function))
         runtime = session.runtime
         async with session.editor.activity("memlens renaming"):
-            await session.until(lambda: (runtime.scheduler and runtime.test) or runtime.why_no_model)
+            await session.until(
+                lambda: (runtime.scheduler and runtime.test) or runtime.why_no_model
+            )
             if not (scheduler := runtime.scheduler) or not (test := runtime.test):
                 raise MemlensError(runtime.why_no_model)
             work = partial(scheduler.scorer.rename, function.snippet, test)

@@ -22,7 +22,11 @@ _PATIENCE_SECONDS = 5
 
 
 async def evidence(
-    session: Session, document: OpenDocument, function: Function, offset: int, patience: float = _PATIENCE_SECONDS
+    session: Session,
+    document: OpenDocument,
+    function: Function,
+    offset: int,
+    patience: float = _PATIENCE_SECONDS,
 ) -> tuple[MembershipTest, Verdict] | str:
     """A function's results, scored ahead of others if need be, or else why there are none."""
     if function.is_too_short:
@@ -58,13 +62,17 @@ async def hover(session: Session, params: types.HoverParams) -> types.Hover | No
     kind = types.MarkupKind.Markdown if editor.reads_markdown else types.MarkupKind.PlainText
     copied = "\n\n".join(
         markdown.copy_hover(verdict, verdict.copy, markdown=editor.reads_markdown)
-        for verdict in (session.verdicts(document.source) if session.runtime.pipeline.copies else ())
+        for verdict in (
+            session.verdicts(document.source) if session.runtime.pipeline.copies else ()
+        )
         if verdict.copy and verdict.region.start <= offset <= verdict.region.end
     )
     has_no_model = session.runtime.why_no_model and not session.runtime.problem
     if function is None or has_no_model:
         return types.Hover(types.MarkupContent(kind, copied)) if copied else None
-    found = await evidence(session, document, function, offset, 0.3 if copied else _PATIENCE_SECONDS)
+    found = await evidence(
+        session, document, function, offset, 0.3 if copied else _PATIENCE_SECONDS
+    )
     if isinstance(found, str) and copied:
         return types.Hover(types.MarkupContent(kind, copied))
     if isinstance(found, str):

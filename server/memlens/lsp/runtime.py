@@ -1,26 +1,26 @@
 """The life of the loaded models: chosen, downloaded with consent, running, replaced or failed."""
 
-from pathlib import Path
-from memlens.analysis.searched import NO_INDEX
-from memlens.base.storage import file_stamp
-from memlens.index import catalog
-from memlens.index.library import Library, open_library
 import asyncio
 import logging
 import threading
 from collections.abc import Callable, Hashable
 from contextlib import closing
+from pathlib import Path
 from typing import Any
 
 from lsprotocol import types
 
 from memlens.analysis.pipeline import Pipeline
 from memlens.analysis.profiles import open_models
+from memlens.analysis.searched import NO_INDEX
 from memlens.base.errors import Interrupted, MemlensError
+from memlens.base.storage import file_stamp
 from memlens.config.catalog import Row
 from memlens.config.settings import NO_MODEL, Settings
 from memlens.detectors.membership.significance import MembershipTest
 from memlens.detectors.protocol import Resources
+from memlens.index import catalog
+from memlens.index.library import Library, open_library
 from memlens.inference.client import LocalHost
 from memlens.inference.messages import Urgency
 from memlens.inference.tracer import ModelChanged, Tracer

@@ -1,7 +1,5 @@
 """The protocol's methods, joined to a session, and the life of the server's process."""
 
-from memlens.config.settings import Settings
-from memlens.index.catalog import index_folder
 import asyncio
 import inspect
 import os
@@ -18,6 +16,8 @@ from memlens import __version__
 from memlens.analysis.profiles import list_profiles
 from memlens.base.errors import MemlensError
 from memlens.base.stdio import claim_standard_streams
+from memlens.config.settings import Settings
+from memlens.index.catalog import index_folder
 from memlens.lsp import commands, reads, sync
 from memlens.lsp.editor import Editor
 from memlens.lsp.preferences import Preferences

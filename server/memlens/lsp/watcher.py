@@ -1,6 +1,5 @@
 """Following the disk. Few files matter, so they are polled, and no client has to watch them."""
 
-from memlens.index import catalog
 import asyncio
 import os
 from pathlib import Path
@@ -9,6 +8,7 @@ from lsprotocol import types
 
 from memlens.base.storage import file_stamp
 from memlens.detectors.membership.store import probe_path, user_path
+from memlens.index import catalog
 from memlens.lsp.session import Session
 from memlens.lsp.uris import file_key
 

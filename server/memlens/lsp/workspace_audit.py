@@ -1,6 +1,5 @@
 """Auditing every folder of the workspace, behind whatever the user is editing."""
 
-from memlens.analysis.searched import NO_INDEX
 import asyncio
 import math
 import threading
@@ -9,6 +8,7 @@ from collections import deque
 from collections.abc import Sequence
 from functools import partial
 
+from memlens.analysis.searched import NO_INDEX
 from memlens.analysis.workspace import Workspace
 from memlens.base.errors import MemlensError
 from memlens.base.progress import Progress
@@ -52,7 +52,9 @@ async def audit_workspace(session: Session, progress: Progress) -> None:
         await asyncio.wait([auditing, replaced], return_when=asyncio.FIRST_COMPLETED)
         if is_replaced():
             state = "none"
-            raise MemlensError(runtime.problem or "A change of model, method or index stopped the audit.")
+            raise MemlensError(
+                runtime.problem or "A change of model, method or index stopped the audit."
+            )
         auditing.result()
         state = "done"
     finally:

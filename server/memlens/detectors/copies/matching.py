@@ -15,7 +15,8 @@ from memlens.index.store import File
 from memlens.syntax.outline import Outline
 from memlens.syntax.tokens import tokenize
 
-_WHOLE = 0.7  # a copy that has this share of a function is shown as the function
+# A copy that has this share of a function takes in a few more tokens, to reach its start or end.
+_WHOLE, _FEW = 0.7, 16
 
 
 def copies_in(outline: Outline, library: Library, is_own: Callable[[File], bool]) -> Iterator[Copy]:
@@ -41,7 +42,8 @@ def _describe(query: Query, match: Match) -> Copy:
     start, end = match.start, match.end
     for a, b in query.functions_in(start, end):
         if min(b, match.end) - max(a, match.start) >= _WHOLE * (b - a):
-            start, end = min(a, start), max(b, end)
+            start = a if 0 < match.start - a <= _FEW else start
+            end = b if 0 < b - match.end <= _FEW else end
     (origin, *others), why = rank(match.holders)
     source, file = source_of(origin), origin.file
     lines = file.index.text(file.text).split("\n")[source.start_line - 1 : source.end_line]

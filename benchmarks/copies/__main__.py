@@ -1,0 +1,19 @@
+"""Run the copy benchmarks, or those named. Each result is kept, so a second run resumes."""
+
+import sys
+from collections.abc import Callable, Iterator
+
+from benchmarks.copies import accuracy, credit, peers, public, speed
+
+_PARTS: dict[str, Callable[[], Iterator[str]]] = {
+    "recall": lambda: accuracy.recall("test"),
+    "unseen": lambda: accuracy.false_matches("test"),
+    "public": public.report,
+    "credit": lambda: credit.report("test"),
+    "speed": speed.report,
+    "peers": peers.report,
+}
+
+if __name__ == "__main__":
+    for name in sys.argv[1:] or _PARTS:
+        print(f"## {name}\n", *_PARTS[name](), sep="\n", flush=True)
