@@ -1,5 +1,6 @@
 """Whether the right origin comes first, and whether the licence is right."""
 
+import csv
 import io
 import lzma
 import random
@@ -24,6 +25,8 @@ from memlens.index.store import File, Index
 from memlens.syntax.languages import TITLES, is_source
 from memlens.syntax.outline import Outliner
 
+# Model-labelled: files that Debian describes otherwise, and whose own words bear memlens out.
+_LABELS = Path(__file__).with_name("licences.tsv")
 _PIP = "pkg:pypi/pip@23.3.2"
 # Projects that carry zlib, and the folder that it is in.
 _CARRY_ZLIB = {
@@ -158,8 +161,11 @@ def report(half: Half) -> Iterator[str]:
     )
     sample = kept(f"licences-{half}", lambda: _licences(half))
     apart = [row for row in sample if _spelled_alike(row[1]) != _spelled_alike(row[2])]
-    yield f"{len(sample) - len(apart)} of {len(sample)} licences are as in Debian. The rest:\n"
-    yield table(["file", "memlens", "Debian", "from"], apart)
+    with _LABELS.open(encoding="utf-8") as labels:
+        right = {(row["file"], row["licence"]) for row in csv.DictReader(labels, delimiter="\t")}
+    wrong = [row for row in apart if (row[0], row[1]) not in right]
+    yield f"Of {len(sample)} licences, {len(apart)} differ from Debian's. These are wrong:\n"
+    yield table(["file", "memlens", "Debian", "from"], wrong)
     alone: Index = index_of("pip", [_PIP])
     (file,) = alone.files_in(
         next(iter(alone.sources)), "src/pip/_vendor/chardet/universaldetector.py"

@@ -152,9 +152,9 @@ def _trial(run: Callable[[Path], _Pairs], language: str) -> dict[str, float]:
     for name, (kind, first, last) in truth.items():
         counts[f"all {kind}"] += 1
         counts[kind] += any(a <= last and first <= b for a, b in matched[name])
-    for path in folder.glob("unseen/*"):
-        outline = Outliner(path.name).outline(path.read_text())
-        own = matched[f"unseen/{path.name}"]
+    for file in folder.glob("unseen/*"):
+        outline = Outliner(file.name).outline(file.read_text())
+        own = matched[f"unseen/{file.name}"]
         counts["all unseen"] += len(outline.functions)
         counts["unseen"] += len({f for lines in own for f in functions_in(outline, *lines)})
     return counts

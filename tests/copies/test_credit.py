@@ -18,6 +18,11 @@ from tests.copies.samples import (
 from tests.support import write
 
 APACHE = "Licensed under the Apache License, Version 2.0."
+PREFACE = "A few words from the project's authors. " * 9
+GPL = (
+    "GNU GENERAL PUBLIC LICENSE\nVersion 2, June 1991\nCopyright and terms, and then a sample: "
+    "under the GNU General Public License, version 2 or later."
+)
 
 
 @pytest.mark.parametrize(
@@ -31,6 +36,8 @@ APACHE = "Licensed under the Apache License, Version 2.0."
         ("", manifest("a", license="GPL-2.0-only") | {"LICENSE": MIT}, "conflicting", "says MIT"),
         (f"{GPL_HEADER}# {APACHE}\n", {}, "conflicting", "its text says Apache-2.0"),
         ("", {}, "unknown", "nothing"),
+        ("# Permission to use, copy and sing it.\n", {"LICENSE": MIT}, "unknown", "header"),
+        ("", {"COPYING": PREFACE + GPL}, "GPL-2.0-only", "COPYING"),
     ],
 )
 def test_the_header_then_the_nearest_file_then_the_metadata(
@@ -71,6 +78,13 @@ def test_a_host_s_licence_is_not_that_of_what_it_vendors(tmp_path):
     index = indexed(tmp_path, host={"LICENSE": MIT, "third_party/tides-2.1/a.py": TIDES})
     (copy,) = found(index, "a.py", TIDES)
     assert (copy.source.title, copy.licence.expression) == ("tides 2.1", "unknown")
+
+
+def test_a_folder_of_another_project_s_files_is_credited_to_it_in_any_version(tmp_path):
+    files = dict.fromkeys(("glaze.js", "vent.js", "curve.js"), "fire();")
+    host = {f"kiln/{name}": text for name, text in (files | {"curve.js": KILN}).items()}
+    (copy,) = found(indexed(tmp_path, kiln=files, host=host), "a.js", KILN)
+    assert (copy.source.name, copy.source.found_in) == ("kiln", "host")
 
 
 @pytest.mark.parametrize(

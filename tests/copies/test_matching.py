@@ -113,3 +113,12 @@ def test_an_alignment_is_in_order_and_has_the_longest_common_run(ours, theirs):
         assert edges == sorted(edges)
     longer = max((run.size for run in runs), default=2) + 1
     assert not any(ours[at : at + longer] in theirs for at in range(len(ours) - longer + 1))
+
+
+def test_an_enumeration_matches_by_its_names_and_not_by_its_counting(tmp_path):
+    def enumeration(prefix):
+        return f"enum {prefix} {{\n" + "".join(f"{prefix}_{n * n} = {n},\n" for n in range(200))
+
+    index = indexed(tmp_path, calls={"calls.h": enumeration("CALL")})
+    assert len(found(index, "a.c", enumeration("CALL"))) == 1
+    assert found(index, "a.c", enumeration("FAULT")) == []

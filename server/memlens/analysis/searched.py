@@ -10,7 +10,7 @@ NO_INDEX = (
     "`memlens index add --starter` makes one."
 )
 # The share of unseen functions that match the starter index falsely: see docs/benchmarks.md.
-FALSE_MATCH_RATE = 0.002
+FALSE_MATCH_RATE = 0.0011
 
 
 @dataclass(frozen=True)

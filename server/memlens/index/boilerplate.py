@@ -1,4 +1,4 @@
-"""What editors generate and languages prescribe. Libraries are too old for the table to know it."""
+"""Code that says little about who wrote it, though the table of n-grams finds it surprising."""
 
 from functools import cache
 
@@ -6,10 +6,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from memlens.index.fingerprints import Hashes, gram_hashes
-from memlens.syntax.tokens import Codes, shapes, tokenize
+from memlens.syntax.tokens import NAME, Codes, Tokens, shapes, tokenize
 
 _RUN = 10  # tokens; a shorter run of these is in all kinds of code
-# Any plain name stands for every other.
+_ENTRY, _SMALL = 8, 6  # the most tokens of an enumeration's entry, and characters of its value
+# What editors generate and languages prescribe. Any plain name stands for every other.
 _TEMPLATES = """
 @Override public boolean equals(A a) { if (this == a) return true;
     if (a == null || a() != a.getClass()) return false; A a = (A) a; return A.equals(a, a
@@ -53,6 +54,17 @@ def is_boilerplate(own: Codes) -> NDArray[np.bool_]:
     starts = np.flatnonzero(known[np.searchsorted(known, hashes) % len(known)] == hashes)
     inside[starts[:, None] + np.arange(_RUN)] = True
     return inside
+
+
+def enumerated(tokens: Tokens) -> NDArray[np.int64]:
+    """Number the entries of lists like `A = 1, B = 2`. Give each token's entry, or 0."""
+    ends = np.flatnonzero(tokens.is_literal)
+    sizes, before = np.diff(ends, prepend=-1), tokens.codes[ends - 1]
+    is_entry = (before >= NAME) | (before == tokenize("=", "c").codes[0])
+    is_entry &= (sizes <= _ENTRY) & (tokens.ends[ends] - tokens.starts[ends] <= _SMALL)
+    is_entry &= np.append(False, is_entry[:-1] & (sizes[1:] == sizes[:-1]))[: len(ends)]
+    numbers = np.repeat(np.cumsum(is_entry) * is_entry, sizes)
+    return np.pad(numbers, (0, len(tokens.codes) - len(numbers)))
 
 
 @cache

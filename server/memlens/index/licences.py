@@ -24,6 +24,9 @@ _COPYRIGHT = re.compile(
 _ELSEWHERE = re.compile(
     r"(?i)(?:notice|licen[cs]e|disclaimer)[\s*/#]+in[\s*/#]+([\w-]+\.(?:h|hpp|c))\b"
 )
+_OWN_TERMS = re.compile(
+    r"(?i)permission (?:is (?:hereby )?granted )?to (?:use|copy),? (?:copy|modify|use)"
+)
 _PLAIN = re.compile(r"(?i)(licen[cs]e|copying)(\.(txt|md|rst|markdown))?")
 _Named = tuple[str, str, str]  # an expression, where it is stated, and that text
 
@@ -67,6 +70,8 @@ def _in_header(file: File, header: str) -> _Named | None:
         return CONFLICTING, f"its header's tag says {tag}, and its text says {words}", header
     if own := tag or words:
         return own, "the file's header", header
+    if _OWN_TERMS.search(header):
+        return notices.licence_text(header) or UNKNOWN, "the terms in the file's header", header
     for name in _ELSEWHERE.findall(header)[:1]:
         for folder in _folders(file.path, ""):
             for other in file.index.files_in(file.source, folder + name)[:1]:

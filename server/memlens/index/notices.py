@@ -15,23 +15,27 @@ _SURE = 0.85  # of askalono's score
 _TAG = re.compile(r"(?:SPDX-License-Identifier:|@license)[ \t]*([\w(][\w .+()-]*)")
 _VERSION = r"(?:v ?|version )?([123])(?:\.(\d))?\b"
 _GNU = re.compile(
-    r"(?:terms (?:and conditions )?of|under|licensed?|subject to) (?:either )?(?:the )?"
+    r"(?:terms (?:and conditions )?of|under|licensed?|subject to) (?:either (?:a )?)?(?:the )?"
     r"(?:version ([123])(?:\.(\d))? of the )?(?:gnu )?"
     r"(?:(lesser|library|affero|) ?(?:gnu )?general public license|(l|a|)gpl)(?=(.{0,170}))"
 )
 _GNU_TITLE = re.compile(
-    rf".{{0,100}}?gnu (lesser|library|affero|) ?general public license {_VERSION} \w+ (?:19|20|j)"
+    rf"gnu (lesser|library|affero|) ?general public license {_VERSION}"
+    r" (?:\d+ )?\w+ \d{4} copyright"
 )
 _CHOICE = re.compile(
     r"\bdual.licen|alternatively|\beither (?:of )?(?:the|under)\b|one of the following"
     r"|(?:license|bsd|mit)\b.{0,150} or (?:under )?the |whichever you prefer|your choice"
     r"|(?<!or )at your option(?! any)"
 )
+_FREE_OF_CHARGE = "permission is hereby granted free of charge to any person obtaining"
+_NO_ADVERTISING = ".{0,1100}except as contained in this notice"
 _ANY_PURPOSE = "distribute this software for any purpose with or without fee is hereby granted"
 _ORIGIN, _NO_ENDORSING = "software must not be misrepresented", ".{0,600}name of the author may not"
 # A licence's own words, and then the names by which a header or a package cites it.
 _PHRASES = {
-    "MIT": r"permission is hereby granted free of charge to any person obtaining",
+    "MIT": rf"{_FREE_OF_CHARGE}(?!{_NO_ADVERTISING})",
+    "X11": _FREE_OF_CHARGE + _NO_ADVERTISING,
     "BSL-1.0": r"boost software license",
     "ISC": f"{_ANY_PURPOSE} provided",
     "0BSD": f"{_ANY_PURPOSE} the software",
@@ -48,7 +52,8 @@ _PHRASES = {
     "CC0-1.0": r"\bcc0\b",
     "PSF-2.0": r"python software foundation license|\bpsf license|licensed to psf under",
     "Ruby": r"(?:same (?:terms|license) (?:as|of)|under the terms of) ruby\b"
-    r"|ruby s? ?license|under either the terms of the 2 clause bsdl",
+    r"|ruby s? ?license|under either the terms of the 2 clause bsdl"
+    r"|give away verbatim copies of the source form of the software",
     "Artistic-2.0": r"artistic license (?:version )?2",
     "WTFPL": r"do what the fuck you want to public license",
     "curl": r"opt to use copy modify merge publish distribute and or sell copies of the software",
@@ -66,7 +71,7 @@ _CITED = {
     "ISC": r"\bisc licen[cs]e|^isc\b",
     "BSD-3-Clause": r"(?:3|three) clause bsd|bsd 3\b|(?:new|modified|revised) bsd",
     "BSD-2-Clause": r"(?:2|two) clause bsd|bsd 2\b|simplified bsd",
-    PUBLIC_DOMAIN: r"(?:is|are|placed?|released?|put|dedicated?) (?:\w+ ){0,4}"
+    PUBLIC_DOMAIN: r"(?:is|are|placed?|released?|put|dedicated?) (?!your)(?:\w+ ){0,4}"
     r"(?:in|into|to) the public domain|^public domain",
 }  # fmt: skip
 _EXCEPTIONS = {
@@ -95,8 +100,9 @@ def tagged(header: str) -> str | None:
 def stated(text: str) -> str | None:
     """Name the licences that some prose grants."""
     words = " ".join(re.sub(r"[^a-z0-9.+]+|\.(?!\d)", " ", text[:40_000].lower()).split())
-    if title := _GNU_TITLE.match(words):  # the whole text, which cites its relatives
-        return _gnu(title[1], title[2], title[3], is_open=False)
+    if title := _GNU_TITLE.search(words):  # the whole text cites its relatives, and has a sample
+        own, prefaced = _gnu(*title.groups(), is_open=False), stated(words[: title.start()])
+        return prefaced if prefaced and families(prefaced) != families(own) else own
     if words.startswith("mozilla public license version 2.0"):
         return "MPL-2.0"
     found = dict(_granted(words))

@@ -3,14 +3,16 @@
 import re
 from collections.abc import Sequence
 from itertools import pairwise
+from operator import itemgetter
+from posixpath import basename
 from typing import NamedTuple
 
 from memlens.corpora.manifests import project_key
 from memlens.findings.copies import Source
 from memlens.index.licences import header_of
 from memlens.index.search import Holder
-from memlens.index.store import File
-from memlens.index.vendoring import Vendored, is_derived, names_in, vendored
+from memlens.index.store import File, Index
+from memlens.index.vendoring import Vendored, is_derived, names_in, split_version, vendored
 
 _MOST_HOLDERS = 40
 _AS_CLOSE = 0.97
@@ -21,6 +23,7 @@ class _Signs(NamedTuple):
 
     is_vendored: bool
     is_training_data: bool
+    is_vendored_by_none: bool
     is_named_after_another: bool
     credits_another: bool
     is_derived: bool
@@ -33,6 +36,7 @@ class _Signs(NamedTuple):
 _REASONS = (
     "the others have it in a folder of vendored code",
     "the others are training data",
+    "another source has it among this project's vendored files",
     "the others keep it under this project's name",
     "the others' headers name this project",
     "the others have it among built files or assets",
@@ -57,13 +61,14 @@ def rank(holders: Sequence[Holder]) -> tuple[list[Holder], str]:
         return kept, "no other indexed source has it"
     kept = sorted(kept, key=lambda holder: holder.file.row is not None)[:_MOST_HOLDERS]
     names, closest = {n for h in kept for n in h.file.about.names}, max(h.bits for h in kept)
-    signed = sorted(((_signs(h, names, closest), h) for h in kept), key=lambda pair: pair[0])
+    hosted = {project_key(inner.name) for h in kept if (inner := vendored(h.file.path))}
+    signed = sorted(((_signs(h, names, hosted, closest), h) for h in kept), key=itemgetter(0))
     differences = zip(_REASONS, signed[0][0], signed[1][0], strict=True)
     reasons = (reason for reason, first, second in differences if first != second)
     return [holder for _, holder in signed], next(reasons, "nothing tells the sources apart")
 
 
-def _signs(holder: Holder, names: set[str], closest: float) -> _Signs:
+def _signs(holder: Holder, names: set[str], hosted: set[str], closest: float) -> _Signs:
     file, about = holder.file, holder.file.about
     others, in_path = names - set(about.names), names_in(file.path)
     words = re.findall(r"[a-z]\w+", header_of(file).lower())
@@ -72,6 +77,7 @@ def _signs(holder: Holder, names: set[str], closest: float) -> _Signs:
     return _Signs(
         vendored(file.path) is not None,
         file.row is not None,
+        hosted.isdisjoint(about.names),
         not others.isdisjoint(in_path) and in_path.isdisjoint(about.names),
         not others.isdisjoint(in_header) and not is_own,
         is_derived(file.path),
@@ -82,17 +88,31 @@ def _signs(holder: Holder, names: set[str], closest: float) -> _Signs:
     )
 
 
-def source_of(holder: Holder) -> Source:
+def source_of(holder: Holder, indexes: Sequence[Index]) -> Source:
     """Describe a holder. A vendored file is credited to the project that wrote it."""
     file, about = holder.file, holder.file.about
     first = min(run.source_start for run in holder.runs)
     last = max(run.source_start + run.size for run in holder.runs) - 1
     start, end = file.index.lines_of(file.text, first, last)
-    inner = None if file.row else vendored(file.path)
+    inner = None if file.row else vendored(file.path) or _carried(file, indexes)
     if inner is None:
         return Source(about.name, about.version, about.purl, file.path, start, end, file.row)
     version = inner.version or _listed_version(file, inner)
     return Source(inner.name, version, None, file.path, start, end, None, about.title, about.purl)
+
+
+def _carried(file: File, indexes: Sequence[Index]) -> Vendored | None:
+    """Notice a folder that has the name of another indexed project, and mostly its files' names."""
+    folders = file.path.split("/")[:-1]
+    for depth, (name, version) in enumerate(map(split_version, folders), start=1):
+        key, folder = project_key(name.removesuffix("-src")), "/".join(folders[:depth]) + "/"
+        others = ((i, n, a) for i in indexes for n, a in i.sources.items() if key in a.names)
+        for index, number, about in () if key in file.about.names else others:
+            own = {basename(f.path) for f in file.index.files_in(file.source, folder)}
+            shared = own & {basename(f.path) for f in index.files_in(number)}
+            if len(shared) > max(2, len(own) / 2):
+                return Vendored(about.name, version, folder, folder)
+    return None
 
 
 def _listed_version(file: File, inner: Vendored) -> str | None:

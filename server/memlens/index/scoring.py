@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from memlens.index.alignment import Run, Span, spelled
-from memlens.index.boilerplate import is_boilerplate
+from memlens.index.boilerplate import enumerated, is_boilerplate
 from memlens.index.surprise import MOST_BITS, Bits, keys_of, rarity, surprise
 from memlens.syntax.tokens import NAME, Codes, Tokens, shapes
 
@@ -64,7 +64,7 @@ class Query:
             if end - start < _ACCESSOR:
                 worth[start:end] = _REPEAT
         self.bits, self._rarity = self.bits * worth, self._rarity * worth
-        self._same_code = _previous(codes)
+        self._same_code, self._entries = _previous(codes), enumerated(tokens)
         self.same_phrase = np.full(len(codes), -1)
         self.same_phrase[3:] = _previous(keys_of(self.shapes, 4))
         most = self.bits + (codes >= NAME) * np.maximum(_NAME * self._rarity, _SAME_ROLE)
@@ -148,6 +148,8 @@ class Query:
         gains[self.same_phrase[start:end] >= start] *= _REPEAT
         role[(self.same_phrase[start:end] >= start) & (role > 0)] *= _REPEAT
         gains += np.where(is_again, role, spelling) * (ours >= NAME)
+        if (entries := self._entries[start:end]).any():  # they all count alike; only names tell
+            gains[(entries > 0) & np.isin(entries, entries[ours != theirs])] = 0
         gains[theirs < 0] = _SKIPPED
         for last, run in pairwise(runs):
             skipped = run.source_start - last.source_start - last.size

@@ -26,7 +26,7 @@ def copies_in(outline: Outline, library: Library, is_own: Callable[[File], bool]
     query = Query(tokenize(outline.text, outline.language.name), functions)
     for match in search(query, library.indexes, is_own):
         if outline.earlier is None or _has_a_new_line(outline, query, match):
-            yield _describe(query, match)
+            yield _describe(query, match, library)
 
 
 def _has_a_new_line(outline: Outline, query: Query, match: Match) -> bool:
@@ -38,14 +38,14 @@ def _has_a_new_line(outline: Outline, query: Query, match: Match) -> bool:
     return any(lines[number - 1].strip() not in known for number in copied)
 
 
-def _describe(query: Query, match: Match) -> Copy:
+def _describe(query: Query, match: Match, library: Library) -> Copy:
     start, end = match.start, match.end
     for a, b in query.functions_in(start, end):
         if min(b, match.end) - max(a, match.start) >= _WHOLE * (b - a):
             start = a if 0 < match.start - a <= _FEW else start
             end = b if 0 < b - match.end <= _FEW else end
     (origin, *others), why = rank(match.holders)
-    source, file = source_of(origin), origin.file
+    source, file = source_of(origin, library.indexes), origin.file
     lines = file.index.text(file.text).split("\n")[source.start_line - 1 : source.end_line]
     return Copy(
         (int(query.tokens.lines[start]), int(query.tokens.lines[end - 1])),
@@ -54,7 +54,7 @@ def _describe(query: Query, match: Match) -> Copy:
         licence_of(file),
         "\n".join(lines),
         why,
-        tuple(map(source_of, others)),
+        tuple(source_of(other, library.indexes) for other in others),
         round(origin.bits),
         end - start,
         sum(run.size for run in origin.runs),
