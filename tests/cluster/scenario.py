@@ -49,6 +49,8 @@ def main(home, *arguments):
                 busy[0].kill()
                 killed_at = done
             time.sleep(0.1)
+    adding = [*command[:4], "index", "add", "--ray", HEAD, "--index", "index", "."]
+    subprocess.run(adding, stdout=sys.stderr, check=True)
     print(json.dumps({"status": audit.returncode, "killed_at": killed_at}))
 
 

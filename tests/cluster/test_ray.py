@@ -11,6 +11,7 @@ import pytest
 
 from memlens.detectors.membership.calibration import Calibration, Observation
 from memlens.detectors.membership.store import save_as_users
+from tests.copies.samples import found
 from tests.samples import TINY, numbered
 from tests.support import audit, refusal, write
 
@@ -49,6 +50,7 @@ def test_two_nodes_give_the_local_findings_though_a_worker_is_killed(tmp_path, t
         assert (
             len({weights.parts[-4] for weights in Path(home).glob("127*/received/*/model*")}) == 2
         )
+    assert found(tmp_path / "index", "b.py", (tmp_path / "a.py").read_text())
     remote = json.loads((tmp_path / "ray.json").read_text())
     assert remote["summary"] == local["summary"] and 0 < local["summary"]["flagged"] < 36
     for ours, theirs in zip(local["functions"], remote["functions"], strict=True):

@@ -77,6 +77,9 @@ def test_against_is_for_one_run(tmp_path):
         ("app/a.js", "open", "kiln")
     ]
     assert audit("app", *NONE)["findings"] == []
+    add(data_dir() / "index", "kiln-1.0.tgz")
+    twice = audit("app", *NONE, "--against", "kiln-1.0.tgz")
+    assert (twice["index"]["sources"], twice["findings"][0]["other_sources"]) == (["kiln 1.0"], [])
     assert "--against" in refusal("audit", *NONE, "--against", "missing")
 
 

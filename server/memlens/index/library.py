@@ -13,7 +13,8 @@ if TYPE_CHECKING:
 class Library:
     def __init__(self, indexes: Sequence["Index"]) -> None:
         self.indexes = indexes
-        self.sources = [about for index in indexes for about in index.sources.values()]
+        every = (about for index in indexes for about in index.sources.values())
+        self.sources = list({about.location: about for about in every}.values())
         self.state = [(index.folder, index.sources) for index in indexes]
 
 

@@ -52,7 +52,7 @@ def rank(holders: Sequence[Holder]) -> tuple[list[Holder], str]:
     by_source: dict[tuple[object, ...], Holder] = {}
     for holder in holders:
         file = holder.file
-        key = file.index, file.source, file.row, (inner := vendored(file.path)) and inner.folder
+        key = file.about.location, file.row, (inner := vendored(file.path)) and inner.folder
         best = by_source.setdefault(key, holder)
         if is_derived(best.file.path) and not is_derived(file.path):
             by_source[key] = holder

@@ -42,6 +42,15 @@ class Segment:
             os.fsync(file.fileno())  # before the catalog names it
         return cls.open(folder, name, count, len(first_slots))
 
+    def find(self, keys: Hashes) -> tuple[NDArray[np.int64], NDArray[np.int64]]:
+        """Give where each hash's postings start, and their count. Most hashes have none."""
+        firsts, counts = np.searchsorted(self.postings, keys), np.zeros(len(keys), np.int64)
+        if len(self.postings):
+            held = np.flatnonzero(self.postings.take(firsts, mode="clip") & ~SLOT_MASK == keys)
+            ends = np.searchsorted(self.postings, keys[held] | SLOT_MASK, side="right")
+            counts[held] = ends - firsts[held]
+        return firsts, counts
+
     def owners(self, slots: Hashes) -> NDArray[np.int64]:
         """Find the text that each slot is in, as an index of `first_slots`."""
         return np.searchsorted(self.first_slots, slots, side="right") - 1

@@ -64,14 +64,10 @@ class Index:
         """
         order = np.argsort(hashes)  # neighbouring searches then share their cache lines
         keys = hashes[order] & ~SLOT_MASK
-        firsts = [np.searchsorted(segment.postings, keys) for segment in self._segments]
-        counts = [
-            np.searchsorted(segment.postings, keys | SLOT_MASK, side="right") - first
-            for segment, first in zip(self._segments, firsts, strict=True)
-        ]
-        room = np.where(sum(counts) > most[order], some[order], most[order])
+        ranges = [segment.find(keys) for segment in self._segments]
+        room = np.where(sum(count for _, count in ranges) > most[order], some[order], most[order])
         found = [np.zeros((3, 0), np.int64)]
-        for segment, first, count in zip(self._segments, firsts, counts, strict=True):
+        for segment, (first, count) in zip(self._segments, ranges, strict=True):
             taken = np.minimum(count, room)
             room -= taken
             places = np.repeat(first - np.cumsum(taken) + taken, taken) + np.arange(taken.sum())
