@@ -5,6 +5,7 @@ it, which is right only when a source list or the definition of a function chang
 """
 
 import csv
+from collections.abc import Iterator
 from dataclasses import dataclass
 from datetime import date
 from pathlib import Path
@@ -40,16 +41,21 @@ def draw_unseen() -> list[Labelled]:
     return [Labelled("unseen", specimen) for specimen in specimens]
 
 
+def copied_projects() -> Iterator[tuple[dict[str, str], Path, tuple[str, ...]]]:
+    """Give each one's row, its root, and its folders."""
+    for row in csv.DictReader(_COPIED.read_text().splitlines(), delimiter="\t"):
+        name, folders = row["source"], tuple(row["folders"].split(","))
+        if name.startswith(("npm:", "pypi:")):
+            yield row, unpacked(name), folders
+        else:
+            day = date.fromisoformat(row["first_commit"])
+            yield row, checkout(Source(row["language"], name, row["commit"], day, folders)), folders
+
+
 def draw_copied() -> list[Labelled]:
     drawn, known = [], DuplicateIndex()
-    for row in csv.DictReader(_COPIED.read_text().splitlines(), delimiter="\t"):
-        name, language, folders = row["source"], row["language"], tuple(row["folders"].split(","))
-        if name.startswith(("npm:", "pypi:")):
-            root = unpacked(name)
-        else:
-            first_commit = date.fromisoformat(row["first_commit"])
-            root = checkout(Source(language, name, row["commit"], first_commit, folders))
-        functions = project_functions(name, language, root, folders)
+    for row, root, folders in copied_projects():
+        functions = project_functions(row["source"], row["language"], root, folders)
         drawn += [Labelled(row["half"], s) for s in sample(functions, PER_PROJECT, known)]
     return drawn
 

@@ -13,7 +13,7 @@ from benchmarks.rates import table
 from benchmarks.same_age import draw_same_age
 from benchmarks.scoring import SAME_AGE_CHARACTERS, default_models, flags
 from memlens.corpora.duplicates import DuplicateIndex
-from memlens.corpora.sampling import PER_PROJECT, Specimen, sample, scorable_functions
+from memlens.corpora.sampling import PER_PROJECT, Specimen, sample, scorable_units
 from memlens.source.decoding import read_source
 
 # Tools write these into a repository by themselves, so a crawl of GitHub cannot have missed them.
@@ -38,7 +38,7 @@ def _groups() -> Iterator[tuple[str, list[Specimen]]]:
     yield "Python of the same age", _python(draw_same_age(SAME_AGE_CHARACTERS))
     for name, (package, pattern) in _STAMPED.items():
         files = sorted(unpacked(package).glob(pattern))
-        found = ((file, scorable_functions("a.py", read_source(file))) for file in files)
+        found = ((file, scorable_units("a.py", read_source(file))) for file in files)
         specimens = [Specimen(name, file, f) for file, functions in found for f in functions]
         yield name, sample(_python(specimens), PER_PROJECT, DuplicateIndex())
     copied = [item.specimen for item in verified(draw_copied()) if _is_short(item.specimen)]

@@ -13,8 +13,8 @@ from memlens.corpora.sampling import Specimen, seeded_rank
 from memlens.detectors.membership.scoring import MembershipScorer
 from memlens.detectors.regeneration.prompts import Subject, subject_of
 from memlens.inference.writing import Writer
-from memlens.syntax.functions import MIN_CHARACTERS
 from memlens.syntax.snippets import Snippet
+from memlens.syntax.units import MIN_CHARACTERS
 
 _LONGEST = 500  # characters, which bounds the time
 _TEMPERATURES, _EACH = (0.2, 0.8), 100

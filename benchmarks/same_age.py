@@ -6,7 +6,7 @@ from statistics import fmean
 
 from benchmarks.published import pile_test_files
 from memlens.corpora.duplicates import DuplicateIndex
-from memlens.corpora.sampling import Specimen, sample, scorable_functions
+from memlens.corpora.sampling import Specimen, sample, scorable_units
 from memlens.source.decoding import normalize
 from memlens.source.jsonl import read_rows
 from memlens.syntax.languages import detect_language
@@ -32,7 +32,7 @@ def draw_same_age(max_characters: int) -> list[Specimen]:
         marks = zip(one["ngram_inclusion"], other["ngram_inclusion"], strict=True)
         text = normalize(one["original"])
         if fmean([any(pair) for pair in marks] or [1]) <= MAX_OVERLAP and (name := _name(text)):
-            functions = (f for f in scorable_functions(name, text) if len(f.text) <= max_characters)
+            functions = (f for f in scorable_units(name, text) if len(f.text) <= max_characters)
             specimens = [Specimen(f"file {number}", Path(name), f) for f in functions]
             drawn += sample(specimens, _PER_FILE, known)
     return drawn

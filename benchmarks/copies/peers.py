@@ -126,17 +126,12 @@ def _scanoss(hits: int, folder: Path) -> _Pairs:
 
 def _settings() -> Iterator[tuple[str, str, Callable[[Path], _Pairs]]]:
     yield "memlens", "", _memlens
-    blind = ["--ignore-identifiers"]
-    for tool, run in (("jscpd", _jscpd), ("PMD CPD", _pmd)):
-        for tokens, options in (
-            (30, []),
-            (50, []),
-            (70, []),
-            (50, blind),
-            (70, blind),
-            (100, blind),
-        ):
-            yield tool, " ".join([f"{tokens} tokens", *options]), partial(run, tokens, options)
+    consistent, blind = "--ignore-identifiers", "--ignore-identifiers=blind"
+    both = [(20, ""), *((n, own) for own in ("", consistent) for n in (30, 50, 70))]
+    more = [(n, blind) for n in (30, 50, 70)] + [(30, f"--similarity={r}") for r in (0.5, 0.6, 0.8)]
+    for tool, run, settings in (("jscpd", _jscpd, both + more), ("PMD CPD", _pmd, both)):
+        for tokens, option in settings:
+            yield tool, f"{tokens} tokens {option}".strip(), partial(run, tokens, option.split())
     for hits in (1, 2, 3):
         yield "SCANOSS", f"{hits} fingerprints", partial(_scanoss, hits)
 

@@ -13,6 +13,7 @@ from benchmarks.copies.accuracy import pasted
 from benchmarks.copies.corpus import HOME, Text, copies, index_of, kept, starter, unseen
 from benchmarks.rates import table
 from memlens.base.storage import write_atomically
+from memlens.corpora.locations import location_of
 from memlens.corpora.sampling import seeded_rank
 from memlens.corpora.starter import starter_projects
 from memlens.index.store import Index
@@ -65,7 +66,12 @@ def _edits() -> Iterator[float]:
 
 def _measure() -> list[list[str]]:
     shutil.rmtree(HOME / "tenth", ignore_errors=True)
-    sources = sorted((project.source for project in starter_projects()), key=seeded_rank)[::10]
+    sizes = {about.location: about.lines for about in starter().sources.values()}
+    sources, room = [], _lines(starter()) // 10
+    for source in sorted((project.source for project in starter_projects()), key=seeded_rank):
+        if (size := sizes.get(location_of(source), room)) < room:
+            sources.append(source)
+            room -= size
     started = time.perf_counter()
     tenth = index_of("tenth", sources, threads=1)
     building, parsing = time.perf_counter() - started, 0.0

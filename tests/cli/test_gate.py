@@ -46,6 +46,10 @@ def test_a_pasted_function_fails_the_hook_until_it_is_accepted_wherever_it_moves
     git(tmp_path, "add", ".memlens-baseline.json")
     git(tmp_path, "commit", "--message", "accepted")
     (tmp_path / "untracked.js").unlink()
+    everything = subprocess.run(
+        ["pre-commit", "run", "--all-files"], capture_output=True, text=True
+    )
+    assert everything.returncode == 1 and "old.js:1: " in everything.stdout
 
     commit(tmp_path, {"app.js": FRESH_JAVASCRIPT, "lib/moved.js": memorized["_.max"]})
     (moved,) = audit("--diff", "HEAD~", "--fail-on", "note")["functions"]

@@ -1,5 +1,3 @@
-import asyncio
-
 from lsprotocol import types
 
 from tests import planted
@@ -13,7 +11,7 @@ async def test_on_request_and_on_save_but_never_executing_in_an_untrusted_worksp
     editor, uri = await start(options), (tmp_path / "a.js").as_uri()
     text = REWRITES["javascript"]
 
-    def save():
+    def save(uri):
         params = types.DidSaveTextDocumentParams(types.TextDocumentIdentifier(uri))
         editor.client.text_document_did_save(params)
 
@@ -25,20 +23,19 @@ async def test_on_request_and_on_save_but_never_executing_in_an_untrusted_worksp
     assert "grams += 86" in result["regenerated"]
     assert [diagnostic.code for diagnostic in editor.diagnostics(uri)] == ["functional"]
 
-    editor.change(uri, text.replace("kilos", "mass"))
-    await editor.settled(uri)
-    if editor.status["device"].startswith("cpu"):  # by default, only a GPU checks on save
-        editor.states.clear()
-        save()
-        await asyncio.sleep(1)
-        assert (
-            "busy" not in editor.states
-        )  # which a check announces as it starts, long before it ends
-        assert not editor.diagnostics(uri)
+    editor.open(other := (tmp_path / "b.js").as_uri(), "")
+    editor.change(other, text.replace("kilos", "mass"))
+    save(other)
+    editor.configure(regenerate_on_save="always")
+    editor.change(uri, text.replace("kilos", "heft"))
+    assert await editor.settled(uri) == []
+    save(uri)
+    await editor.until(lambda: editor.diagnostics(uri))
+    # Saves are checked in turn, so the first would be done. By default, only a GPU checks one.
+    assert bool(editor.diagnostics(other)) != editor.status["device"].startswith("cpu")
 
     editor.configure(regenerate_on_save="always", trusted=True)
-    editor.change(uri, text.replace("kilos", "heft"))
-    save()
-    (diagnostic,) = await editor.until(lambda: editor.diagnostics(uri))
-    assert "busy" in editor.states
+    save(uri)
+    await editor.until(lambda: any("confirmed" in d.message for d in editor.diagnostics(uri)))
+    (diagnostic,) = editor.diagnostics(uri)
     assert "confirmed: it is equivalent on" in diagnostic.message

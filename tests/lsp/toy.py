@@ -7,6 +7,7 @@ from memlens.findings.rules import RULES, Rule, Words
 
 
 class Todos:
+    name = "toy"
     needs = "nothing"
 
     def __init__(self, resources):

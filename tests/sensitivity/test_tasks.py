@@ -34,6 +34,7 @@ def ladder_of(**row):
 
 
 @pytest.mark.skipif(not bubblewrap_holds(), reason="Monty lacks modules that some solutions use")
+@pytest.mark.slow
 def test_every_renamed_human_eval_solution_passes_its_tests_at_every_level():
     ladders = [renaming_ladder(task, find_regions(task), 0) for task in read_tasks(human_eval())]
     assert [choose_way(ladder, execute=True) for ladder in ladders] == [("tests", None)] * 164

@@ -36,12 +36,14 @@ export class FindingsTree implements vscode.TreeDataProvider<Node> {
   }
 }
 
-function heading({ state, headline, changedFiles, findings, limits, workspace }: Findings): string {
+function heading(report: Findings): string {
+  const { state, headline, changedFiles, findings, limits, workspace, coverage } = report;
   const files = changedFiles === 1 ? "1 file has" : `${String(changedFiles)} files have`;
   const changed = changedFiles ? ` ${files} changed since: audit again.` : "";
   const caution = state === "done" && !findings.length ? ` ${limits}` : "";
+  const examined = state === "done" && coverage ? ` ${coverage.message}` : "";
   const whole = workspace ? ` ${workspace.message}` : "";
-  return REMARKS[state] + headline + whole + changed + caution;
+  return REMARKS[state] + headline + whole + examined + changed + caution;
 }
 
 function findingItem(finding: Finding): vscode.TreeItem {

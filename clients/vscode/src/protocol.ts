@@ -4,6 +4,7 @@ import { NotificationType, type Range, RequestType } from "vscode-languageclient
 export const LANGUAGES = [
   ...["python", "javascript", "javascriptreact", "typescript", "typescriptreact"],
   ...["go", "java", "ruby", "rust", "c", "cpp", "csharp"],
+  ...["cuda-cpp", "html", "vue", "svelte"],
 ];
 
 export interface Status {
@@ -36,6 +37,7 @@ export interface Findings {
   state: "none" | "running" | "done" | "cancelled";
   headline: string;
   limits: string;
+  coverage?: { message: string };
   workspace?: { message: string } | null;
   changedFiles: number;
   findings: Finding[];

@@ -5,10 +5,12 @@ from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
 
+from memlens.analysis.coverage import Coverage
 from memlens.analysis.exemptions import Exemption
 from memlens.analysis.gate import Gate, hold
 from memlens.analysis.searched import NO_INDEX, Searched
 from memlens.analysis.verdicts import Status, Verdict
+from memlens.base.wording import counted
 from memlens.detectors.membership.projects import ProjectVerdict, judge_project
 from memlens.detectors.membership.significance import MembershipTest
 from memlens.findings.finding import Finding
@@ -24,19 +26,32 @@ class Audit:
     test: MembershipTest | None  # None without a model
     verdicts: Sequence[Verdict]
     skipped: Sequence[Skipped]
+    coverage: Coverage
+    searched: Searched | None  # None without an index
     root: Path = field(default_factory=Path)  # of the repository, or else the current folder
     change: Change | None = None
     exemptions: Sequence[Exemption] = ()
     fail_on: str = "never"
-    searched: Searched | None = None  # None without an index
+    refuses_exemptions: bool = False
 
     @cached_property
     def functions(self) -> list[Verdict]:
         return [verdict for verdict in self.verdicts if verdict.function]
 
     @cached_property
+    def blocks(self) -> list[Verdict]:
+        return [verdict for verdict in self.verdicts if verdict.unit and not verdict.function]
+
+    @cached_property
     def scored(self) -> int:
-        return sum(verdict.score is not None for verdict in self.verdicts)
+        return sum(verdict.score is not None for verdict in self.functions)
+
+    @cached_property
+    def block_counts(self) -> dict[str, float]:
+        scored = sum(verdict.score is not None for verdict in self.blocks)
+        chance = self.test.of("block").expected_by_chance(scored) if self.test else 0.0
+        flagged = sum(verdict.status == "flagged" for verdict in self.blocks)
+        return {"scored": scored, "flagged": flagged, "expected_by_chance": round(chance, 6)}
 
     @cached_property
     def flagged(self) -> list[Verdict]:
@@ -59,10 +74,14 @@ class Audit:
 
     @property
     def headline(self) -> str:
-        flags = sum(finding.code == MEMBERSHIP for finding in self.findings)
+        flags = sum(f.code == MEMBERSHIP for verdict in self.functions for f in verdict.findings)
+        blocks, flagged = (int(self.block_counts[name]) for name in ("scored", "flagged"))
         sentences = (
             self.searched.headline(self.copies) if self.searched else "",
-            self.test.headline(flags, self.scored) if self.test else "",
+            self.test.headline(flags, self.scored)
+            if self.test and (self.scored or not blocks)
+            else "",
+            self.test.of("block").headline(flagged, blocks) if self.test and blocks else "",
         )
         return " ".join(filter(None, sentences)) or "No model and no index examined this code."
 
@@ -78,6 +97,17 @@ class Audit:
     @property
     def search_limits(self) -> str:
         return self.searched.limits if self.searched else NO_INDEX
+
+    @property
+    def last_word(self) -> str:
+        """End an audit that has no open finding."""
+        sources = counted(len(self.searched.sources), "indexed source") if self.searched else ""
+        model = f"{self.test.models.target.title}'s memory" if self.test else ""
+        searched = " and ".join(filter(None, (sources, model)))
+        if not searched:
+            return "This is no clearance: nothing was searched."
+        lines = counted(self.coverage.examined_lines, "line")
+        return f"This is no clearance: it compared {lines} only with {searched}."
 
     @cached_property
     def project(self) -> ProjectVerdict:
@@ -96,11 +126,24 @@ class Audit:
         if self.fail_on == "never":
             return None
         gate = hold(self.fail_on, self.test, self.verdicts, is_change=self.change is not None)
-        return (
-            replace(gate, message=f"{gate.message} Any copy of that severity fails it.")
-            if self.searched
-            else gate
-        )
+        if self.refuses_exemptions and self.exemptions:
+            why = (
+                "The change accepts findings or alters settings, which --no-self-approval refuses."
+            )
+            return replace(gate, failed=True, message=f"Failed --fail-on {self.fail_on}. {why}")
+        if self.is_void:
+            return replace(
+                gate,
+                failed=True,
+                message=f"--fail-on {self.fail_on} cannot pass: no code was examined.",
+            )
+        copies = " Any copy of that severity fails it." * bool(self.searched)
+        return replace(gate, message=gate.message + copies)
+
+    @property
+    def is_void(self) -> bool:
+        """Whether a pass would mean nothing. A change may well have no code in it."""
+        return not (self.coverage.examined_lines or self.change or self.flagged)
 
     @property
     def accepted(self) -> int:

@@ -19,8 +19,12 @@ def corroborate(verdicts: Sequence[Verdict], target: str) -> list[Verdict]:
 
     def remarked(finding: Finding) -> Finding:
         if finding.code == COPIED:
-            functions = [v for v in _beside(finding, verdicts) if v.function]
-            return _with_the_models_view(finding, functions, target)
+            units = [
+                v
+                for v in _beside(finding, verdicts)
+                if v.unit and (v.findings or v.score is not None)
+            ]
+            return _with_the_models_view(finding, units, target)
         if finding.code in _BY_A_MODEL:
             found = (f.evidence for verdict in _beside(finding, copies) for f in verdict.findings)
             return _with_the_source(finding, next((e for e in found if isinstance(e, Copy)), None))
@@ -47,15 +51,15 @@ def _with_the_source(finding: Finding, copy: Copy | None) -> Finding:
     return replace(finding, remark=remark, fields={"in_index": True, **fields})
 
 
-def _with_the_models_view(finding: Finding, functions: list[Verdict], target: str) -> Finding:
-    known = [verdict for verdict in functions if verdict.findings]
-    p_values = [verdict.p_value for verdict in functions if verdict.p_value is not None]
-    if len(known) == len(functions) == 1:
+def _with_the_models_view(finding: Finding, units: list[Verdict], target: str) -> Finding:
+    known = [verdict for verdict in units if verdict.findings]
+    p_values = [(v.p_value, v.unit.kind) for v in units if v.unit and v.p_value is not None]
+    if len(known) == len(units) == 1:
         remark = f"{target} knows it too: {known[0].findings[0].words.brief}."
     elif known:
-        remark = f"{target} knows {len(known):,} of its {len(functions):,} functions too."
+        remark = f"{target} knows {len(known):,} of its {len(units):,} parts too."
     elif p_values:
-        remark = f"{target} shows no clear memory of it: {rarity(min(p_values))}."
+        remark = f"{target} shows no clear memory of it: {rarity(*min(p_values))}."
     else:
         return finding
     return replace(finding, remark=remark, fields={"model_knows": bool(known)})

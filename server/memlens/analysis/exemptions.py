@@ -13,7 +13,7 @@ from memlens.config import settings
 from memlens.findings import baseline
 from memlens.source.changes import Change
 from memlens.syntax.ignores import ANY_CODE, ignores_on
-from memlens.syntax.outline import Outline, is_auditable, read_outlines
+from memlens.syntax.outline import Outline, is_code, read_outlines
 
 
 @dataclass(frozen=True)
@@ -33,7 +33,7 @@ def added_by(change: Change, named_baseline: Path | None) -> list[Exemption]:
             found += _accepted(change, file)
         elif file.name in (settings.FILENAME, "pyproject.toml"):
             found += _settings(change, file)
-        elif is_auditable(file.name):
+        elif is_code(file):
             found += _comments(change, file)
     return found
 

@@ -6,6 +6,7 @@ from pathlib import Path
 
 from memlens.analysis.audit import Audit
 from memlens.analysis.corroboration import corroborate
+from memlens.analysis.coverage import Coverage, coverage_of
 from memlens.analysis.leads import Ages
 from memlens.analysis.searched import NO_INDEX, Searched
 from memlens.analysis.verdicts import Verdict, scored
@@ -52,11 +53,12 @@ class Pipeline:
         def key(place: Place) -> tuple[int, int, type]:
             return place.region.start, place.region.end, type(place.region)
 
-        for function in document.outline.functions:
-            place = Place.of(document, function)
-            if self.membership and (verdict := scored(place, function, self.membership)):
-                if result := self.regeneration and self.regeneration.result(document, function):
-                    verdict = replace(verdict, regeneration=result)
+        for unit in document.outline.units if self.membership else ():
+            place = Place.of(document, unit)
+            if self.membership and (verdict := scored(place, unit, self.membership)):
+                if self.regeneration and verdict.function:
+                    result = self.regeneration.result(document, verdict.function)
+                    verdict = replace(verdict, regeneration=result) if result else verdict
                 verdicts[key(place)] = verdict
         for finding in (f for detector in self._detectors for f in detector.findings(document)):
             verdict = verdicts.get(key(finding.place)) or Verdict(finding.place)
@@ -71,11 +73,15 @@ class Pipeline:
 
     def with_leads(self, verdict: Verdict) -> Verdict:
         """Add what a flag's next steps need: its tokens, and its age in git."""
-        if not verdict.findings or not verdict.function:
+        if not verdict.findings or not verdict.unit:
             return verdict
-        if self.membership and verdict.function.is_scorable:
-            verdict = replace(verdict, tokens=self.membership.tokens(verdict.function))
+        if self.membership and verdict.unit.is_scorable:
+            verdict = replace(verdict, tokens=self.membership.tokens(verdict.unit))
         return replace(verdict, age=self._ages.of(verdict.place))
+
+    def coverage(self, document: Document, verdicts: Sequence[Verdict]) -> Coverage:
+        searching = [detector.name for detector in self.model_free]
+        return coverage_of(document, verdicts, searching, has_model=bool(self.membership))
 
     def searched(self, functions: int) -> Searched | None:
         if self.copies is None:
@@ -94,15 +100,17 @@ class Pipeline:
         progress("Reading files", None)
         verdicts: list[Verdict] = []
         skipped: list[Skipped] = []
-        functions = 0
+        functions, covered = 0, []
         for part in workspace.slices():
             skipped += part.skipped
             functions += sum(len(document.outline.functions) for document in part.documents)
             if not self.membership:
                 progress("Searching the index", part.before)
             self.examine(part.documents, part_of(progress, part.before, part.share))
-            verdicts += (self.with_leads(v) for d in part.documents for v in self.judge(d, reasons))
+            for document in part.documents:
+                own = self.judge(document, reasons)
+                verdicts += map(self.with_leads, own)
+                covered.append(self.coverage(document, own))
         root = repository_root(workspace.home) or Path.cwd()
-        return Audit(
-            self.test, verdicts, skipped, root, workspace.change, searched=self.searched(functions)
-        )
+        searched, coverage = self.searched(functions), Coverage.total(covered)
+        return Audit(self.test, verdicts, skipped, coverage, searched, root, workspace.change)

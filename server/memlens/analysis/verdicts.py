@@ -1,4 +1,4 @@
-"""All that is known about one place: a function, or other lines that have a finding."""
+"""All that is known about one place: a unit, or other lines that have a finding."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
@@ -12,9 +12,10 @@ from memlens.detectors.membership.tokens import Token
 from memlens.findings.copies import Copy
 from memlens.findings.finding import Finding, Place
 from memlens.findings.regeneration import Regeneration
-from memlens.syntax.functions import MIN_CHARACTERS, Function
+from memlens.syntax.functions import Function
 from memlens.syntax.ignores import ANY_CODE
 from memlens.syntax.regions import Region
+from memlens.syntax.units import MIN_CHARACTERS, Unit
 
 Status = Literal["flagged", "not_flagged", "too_short", "uncalibrated", "accepted"]
 
@@ -35,6 +36,10 @@ class Verdict:
     @property
     def region(self) -> Region:
         return self.place.region
+
+    @property
+    def unit(self) -> Unit | None:
+        return self.region if isinstance(self.region, Unit) else None
 
     @property
     def function(self) -> Function | None:
@@ -75,21 +80,21 @@ class Verdict:
         )
 
 
-def scored(place: Place, function: Function, membership: MembershipDetector) -> Verdict | None:
+def scored(place: Place, unit: Unit, membership: MembershipDetector) -> Verdict | None:
     """Say what its score alone means, if that is known yet."""
-    (score, p_value), test = membership.result(function), membership.test
+    (score, p_value), test = membership.result(unit), membership.test.of(unit.kind)
     if score is None:
-        is_known = function.is_too_short or function.key in membership.scores.raw
-        return Verdict(place, "too_short", too_short(function)) if is_known else None
+        is_known = unit.is_too_short or unit.key in membership.scores.raw
+        return Verdict(place, "too_short", too_short(unit)) if is_known else None
     if p_value is None:
         return Verdict(place, "uncalibrated", test.uncalibrated_notice, score)
-    summary = f"Not flagged: {rarity(p_value)}{test.method.by_name}."
+    summary = f"Not flagged: {rarity(p_value, unit.kind)}{test.method.by_name}."
     return Verdict(place, "not_flagged", summary, score, p_value)
 
 
-def too_short(function: Function) -> str:
-    if function.is_too_short:
-        why = f"it has {len(function.text)} characters, and a score needs {MIN_CHARACTERS}"
+def too_short(unit: Unit) -> str:
+    if unit.is_too_short:
+        why = f"it has {len(unit.text)} characters, and a score needs {MIN_CHARACTERS}"
     else:
         why = f"it has fewer than {MIN_NOVEL_TOKENS} tokens that are neither syntax nor repeats"
     return f"Too short to score: {why}."

@@ -1,4 +1,4 @@
-"""The files and functions that an audit covers, read a slice ahead of the work on them."""
+"""The files and units that an audit covers, read a slice ahead of the work on them."""
 
 import os
 from collections.abc import Iterator, Sequence
@@ -12,7 +12,9 @@ from memlens.config.settings import Settings, project_file
 from memlens.source.changes import Change
 from memlens.source.discovery import Skipped, discover, repository_root
 from memlens.source.scope import Scope, why_generated
-from memlens.syntax.outline import Document, Outline, is_auditable, read_outlines
+from memlens.syntax.blocks import Block
+from memlens.syntax.outline import Document, Outline, is_code, read_outlines
+from memlens.syntax.units import MAX_LINE_LENGTH, Unit
 
 SLICE_BYTES = 1_500_000
 _FIRST_SLICE_BYTES = 100_000  # so that the models start while the rest is parsed
@@ -27,12 +29,25 @@ class Slice:
 
 
 class Workspace:
-    """With a change, `paths` only narrow it down, and nothing is audited for being named."""
+    """With a change, `paths` only narrow it down, and nothing is audited for being named.
+
+    `unchanged` adds the named files that the change did not touch, and `is_wary` those that it
+    marks as generated.
+    """
 
     def __init__(
-        self, paths: Sequence[Path], settings: Settings, change: Change | None = None
+        self,
+        paths: Sequence[Path],
+        settings: Settings,
+        change: Change | None = None,
+        *,
+        unchanged: bool = False,
+        is_wary: bool = False,
     ) -> None:
-        self._paths, self.change = paths, change
+        if change and unchanged:
+            named = dict.fromkeys(_absolute(path) for path in paths if path.is_file())
+            change = replace(change, files=named | dict(change.files))
+        self._paths, self.change, self._is_wary = paths, change, is_wary
         self._named = set() if change else set(paths)
         self.home = home_of(paths, change)
         project = project_file(self.home)
@@ -44,22 +59,41 @@ class Workspace:
 
     def files(self) -> Iterator[Path | Skipped]:
         if self.change is None:
-            return discover(self._paths, is_auditable, self._scope)
+            return discover(self._paths, is_code, self._scope)
         return self._changed_files(self.change)
 
     def read(self, path: Path) -> list[Outline]:
         outlines = read_outlines(path)
-        if path not in self._named and outlines and (reason := _why_generated(path, outlines[0])):
-            return [replace(outlines[0], functions=(), problem=reason)]
+        if (
+            path not in self._named
+            and outlines
+            and (reason := self._passed_over(path, outlines[0]))
+        ):
+            outlines = [replace(outlines[0], functions=(), problem=reason)]
         if self.change is None:
             return outlines
         before = self._audited_before(self.change, _absolute(path))
         known = {function.fingerprint for outline in before for function in outline.functions}
         earlier = "\n".join(outline.text for outline in before)
-        return [
-            o.narrowed((f for f in o.functions if f.fingerprint not in known), earlier)
-            for o in outlines
-        ]
+        lines = set(map(str.strip, earlier.split("\n")))
+
+        def is_changed(unit: Unit) -> bool:
+            if isinstance(unit, Block):  # its edges may move while its lines stay
+                return not lines.issuperset(filter(None, map(str.strip, unit.text.split("\n"))))
+            return unit.fingerprint not in known
+
+        return [outline.narrowed(is_changed, earlier) for outline in outlines]
+
+    def skips(self, path: Path, outline: Outline) -> list[Skipped]:
+        return skips(str(path), outline, is_named=path in self._named)
+
+    def _passed_over(self, path: Path, outline: Outline) -> str | None:
+        reason = _why_generated(path, outline)
+        if reason and self._is_wary and self.change:
+            with self.change.earlier(_absolute(path)) as copy:
+                was = copy and any(_why_generated(copy, own) for own in read_outlines(copy))
+            return reason if was else None
+        return reason
 
     def slices(self) -> Iterator[Slice]:
         """While the caller waits for the models on one slice, a thread parses the next."""
@@ -89,7 +123,7 @@ class Workspace:
                     continue
                 for outline in self.read(item):
                     documents.append(Document(item, outline))
-                    skipped += skips(str(item), outline)
+                    skipped += self.skips(item, outline)
             return Slice(documents, skipped, sum(sizes[:number]) / total, sizes[number] / total)
 
         current = read(0)
@@ -112,7 +146,7 @@ class Workspace:
                 continue
             if os.path.exists(file / ".git"):
                 yield Skipped(str(shown(file)), "another repository; audit it by itself")
-            elif is_auditable(file.name) and self._scope.includes(file):
+            elif is_code(file) and self._scope.includes(file):
                 reason = self._reason_to_skip(change, file)
                 yield Skipped(str(shown(file)), reason) if reason else shown(file)
 
@@ -127,7 +161,9 @@ class Workspace:
         with change.earlier(file) as copy:
             if not copy or self._reason_to_skip(change, before) or not self._scope.includes(before):
                 return []
-            return [o for o in read_outlines(copy) if not _why_generated(copy, o)]
+            outlines = read_outlines(copy)
+            is_still = any(_why_generated(file, own) for own in read_outlines(file))
+            return [o for o in outlines if is_still or not _why_generated(copy, o)]
 
 
 def home_of(paths: Sequence[Path], change: Change | None) -> Path:
@@ -138,7 +174,8 @@ def home_of(paths: Sequence[Path], change: Change | None) -> Path:
 
 
 def _why_generated(path: Path, outline: Outline) -> str | None:
-    return None if outline.problem or outline.cell else why_generated(path.name, outline.text)
+    is_read = outline.language and not outline.problem and not outline.cell
+    return why_generated(path.name, outline.text) if is_read else None
 
 
 def shown(file: Path) -> Path:
@@ -151,11 +188,14 @@ def _absolute(file: Path) -> Path:
     return file.parent.resolve() / file.name
 
 
-def skips(path: str, outline: Outline) -> list[Skipped]:
+def skips(path: str, outline: Outline, *, is_named: bool = False) -> list[Skipped]:
+    """Files in other languages are many, so they are counted, and listed only if named."""
     if outline.problem:
-        return [Skipped(path, outline.problem, cell=outline.cell)]
+        is_listed = is_named or outline.cell or not outline.foreign
+        return [Skipped(path, outline.problem, cell=outline.cell)] if is_listed else []
+    has_long_lines = any(len(line) > MAX_LINE_LENGTH for line in outline.text.split("\n"))
     return [
-        Skipped(path, f"{function.name} {reason}", function.start_line, outline.cell)
-        for function in outline.functions
-        if (reason := function.skip_reason)
+        Skipped(path, f"{unit.name} {reason}", unit.start_line, outline.cell)
+        for unit in (outline.units if has_long_lines else ())
+        if (reason := unit.skip_reason)
     ]

@@ -31,10 +31,10 @@ def place(path: str, cell: int | None, line: int | None) -> str:
     return path + (f":cell{cell}" if cell else "") + (f":{line}" if line else "")
 
 
-def rarity(p_value: float) -> str:
+def rarity(p_value: float, kind: str = "function") -> str:
     if p_value > 0.2:
-        return f"about {p_value:.0%} of unseen functions score this high"
-    return f"about 1 in {one_in(p_value)} unseen functions scores this high"
+        return f"about {p_value:.0%} of unseen {kind}s score this high"
+    return f"about 1 in {one_in(p_value)} unseen {kind}s scores this high"
 
 
 def one_in(p_value: float) -> str:

@@ -40,6 +40,14 @@ from memlens.source.changes import find_change
 )
 @click.option("--diff", metavar="REV", help="Examine only what changed since this revision.")
 @click.option(
+    "--unchanged", is_flag=True, help="With --diff, also audit the named files that did not change."
+)
+@click.option(
+    "--no-self-approval",
+    is_flag=True,
+    help="With --diff, fail a change that accepts findings or alters settings.",
+)
+@click.option(
     "--baseline",
     type=options.OUTPUT,
     help=f"Take accepted findings from here.  [default: each {baseline.FILENAME} above a file]",
@@ -72,13 +80,17 @@ from memlens.source.changes import find_change
 def audit(
     paths: tuple[Path, ...], form: str, output: Path | None, fail_on: str, **flags: Any
 ) -> None:
-    """Find copies of indexed sources, and functions that a model may have memorized.
+    """Find copies of indexed sources, and code that a model may have memorized.
 
     PATH is a file or a folder, and defaults to the current folder. What git ignores is left out.
     An interrupted audit resumes from the cache.
     """
     if flags["reason"] and not flags["update_baseline"]:
         raise click.UsageError("--reason goes with --update-baseline.")
+    if flags["diff"] is None and (flags["unchanged"] or flags["no_self_approval"]):
+        raise click.UsageError("--unchanged and --no-self-approval go with --diff.")
+    if (is_wary := flags["no_self_approval"]) and fail_on == "never":
+        raise click.UsageError("--no-self-approval goes with --fail-on.")
     paths, named = paths or (Path(),), flags["baseline"]
     change = None if flags["diff"] is None else find_change(paths[0], flags["diff"])
     settings = options.settings_for(home_of(paths, change), flags)
@@ -92,16 +104,21 @@ def audit(
             if flags["index"] and not pipeline.copies:
                 raise MemlensError(f"--fail-on would pass any copy: {settings.index} has no index.")
             pipeline.require_a_way_to_fail()
-        result = pipeline.audit(Workspace(paths, settings, change), baselines.reasons, progress)
+        workspace = Workspace(
+            paths, settings, change, unchanged=flags["unchanged"], is_wary=is_wary
+        )
+        result = pipeline.audit(workspace, baselines.reasons, progress)
         if flags["update_baseline"]:
             result = _accept(result, paths, named, flags["reason"] or "Accepted in bulk")
             change = change and find_change(paths[0], flags["diff"])  # now with that baseline
         exemptions = added_by(change, named) if change else ()
-        result = replace(result, fail_on=fail_on, exemptions=exemptions)
+        result = replace(result, fail_on=fail_on, exemptions=exemptions, refuses_exemptions=is_wary)
         report = _render(result, form, pipeline.resources.tracer, progress)
     _show(result, report, output)
     if failure:
         raise MemlensError(f"Only copies were looked for. {failure}")
+    if result.gate and result.is_void:
+        raise MemlensError(f"{result.gate.message} {result.coverage.sentence}")
     if result.gate and result.gate.failed:
         sys.exit(1)
 

@@ -8,7 +8,7 @@ from typing import Any
 import click
 
 from memlens.base.errors import MemlensError
-from memlens.base.wording import visible
+from memlens.base.wording import counted, visible
 from memlens.cli import options
 from memlens.cli.terminal import console, tell
 from memlens.corpora import unseen
@@ -35,7 +35,8 @@ _PER_FOLDER = 2_000
     "--per-project",
     type=click.IntRange(min=1),
     metavar="N",
-    help=f"Take at most N functions.  [default: {PER_PROJECT}; {_PER_FOLDER} from a PATH]",
+    help=f"Take at most N functions, and fewer blocks.  "
+    f"[default: {PER_PROJECT}; {_PER_FOLDER} from a PATH]",
 )
 @click.option("--output", type=options.OUTPUT, help="Write it here, and do not put it to use.")
 @options.method_option
@@ -78,7 +79,8 @@ def calibrate(
     languages = Counter(TITLES[observation.language] for observation in calibration.observations)
     counts = ", ".join(f"{language} {count:,}" for language, count in languages.most_common())
     lines = [
-        f"Calibrated {target.name} on {calibration.size:,} functions ({counts}).",
+        f"Calibrated {target.name} on {calibration.size:,} functions ({counts}), "
+        f"and {counted(len(calibration.blocks), 'block')}.",
         f"Saved as {path}",
         *([f"The previous calibration is kept as {backup}"] if backup else []),
     ]

@@ -25,9 +25,11 @@ from memlens.findings.rules import COPIED, RULES
 from memlens.inference.messages import Urgency
 from memlens.report.explanation import explanation
 from memlens.report.steps import leads
+from memlens.syntax.blocks import Block
 from memlens.syntax.functions import Function
 from memlens.syntax.outline import Document, Outline, read_outlines
 from memlens.syntax.regions import Region
+from memlens.syntax.units import Unit
 
 _LOCATION = re.compile(r"(.+?)(?::cell(\d+))?:(\d+):?", re.DOTALL)
 
@@ -45,9 +47,9 @@ _LOCATION = re.compile(r"(.+?)(?::cell(\d+))?:(\d+):?", re.DOTALL)
 @options.model_options
 @options.cache_option
 def explain(location: str, every_token: bool, **flags: Any) -> None:
-    """Show the evidence at one place: a copy beside its source, and a function token by token.
+    """Show the evidence at one place: a copy beside its source, and a unit token by token.
 
-    LINE is any line of the copy or the function. For a notebook, write FILE:cell3:LINE.
+    LINE is any line of the copy, function or block. For a notebook, write FILE:cell3:LINE.
     """
     match = _LOCATION.fullmatch(location)
     if match is None:
@@ -63,10 +65,9 @@ def explain(location: str, every_token: bool, **flags: Any) -> None:
                     f"Line {line} is in no copy of an indexed source." if library else NO_INDEX
                 )
             return
-        function = next((f for f in document.outline.functions if _has(f, line)), None)
-        if function or not is_copy:
-            function = _function_at(document, line)
-            _show_function(resources, document.only(function), function, every_token, flags)
+        if not is_copy or any(_has(unit, line) for unit in document.outline.units):
+            for unit in _units_at(document, line):
+                _show_unit(resources, document.only(unit), unit, every_token, flags)
 
 
 def _has(region: Region, line: int) -> bool:
@@ -89,30 +90,32 @@ def _show_copies(pipeline: Pipeline, document: Document, line: int) -> bool:
     return bool(copies)
 
 
-def _show_function(
+def _show_unit(
     resources: Resources,
     document: Document,
-    function: Function,
+    unit: Unit,
     every_token: bool,
     flags: Mapping[str, Any],
 ) -> None:
-    heading, terminal = visible(f"{function.name} at {Place.of(document, function)}"), console()
+    heading, terminal = visible(f"{unit.name} at {Place.of(document, unit)}"), console()
     regenerates = options.regenerates(flags)
-    if function.is_too_short and (
-        not regenerates or isinstance(subject_of(function, document.outline.text), str)
+    if (
+        isinstance(unit, Function)
+        and unit.is_too_short
+        and (not regenerates or isinstance(subject_of(unit, document.outline.text), str))
     ):
-        terminal.print(f"{heading}\n{too_short(function)}")
+        terminal.print(f"{heading}\n{too_short(unit)}")
         return
     with options.running(resources.settings, flags, Urgency.WAITING) as (tracer, progress):
         pipeline = Pipeline(replace(resources, tracer=tracer, regenerates=regenerates))
         membership = pipeline.membership
         assert membership
-        tokens, test = membership.tokens(function, progress), membership.test
+        tokens, test = membership.tokens(unit, progress), membership.test.of(unit.kind)
         pipeline.examine([document], progress)
-        verdict = next(v for v in pipeline.judge(document, Baselines().reasons) if v.function)
+        verdict = next(v for v in pipeline.judge(document, Baselines().reasons) if v.unit)
         verdict = pipeline.with_leads(replace(verdict, tokens=tokens))
         renames = flags["rename"] and verdict.score is not None
-        levels = membership.scorer.rename(function.snippet, test, progress) if renames else []
+        levels = membership.scorer.rename(unit.snippet, test, progress) if renames else []
     terminal.print(heading, style="bold", soft_wrap=True)
     for part in explanation(test, verdict, levels, every_token=every_token):
         terminal.print(part)
@@ -124,7 +127,7 @@ def _outline_of(path: Path, cell: int | None) -> Outline:
     outlines = read_outlines(path)
     outline = next((o for o in outlines if o.cell == cell or (o.problem and not o.cell)), None)
     if outline is None:
-        cells = ", ".join(str(o.cell) for o in outlines if o.cell and o.functions)
+        cells = ", ".join(str(o.cell) for o in outlines if o.cell and o.units)
         hint = f"Write FILE:cellN:LINE; functions are in cells {cells}." if cells else ""
         raise MemlensError(f"{path} has no such code cell. {hint}")
     if outline.problem:
@@ -132,16 +135,21 @@ def _outline_of(path: Path, cell: int | None) -> Outline:
     return outline
 
 
-def _function_at(document: Document, line: int) -> Function:
+def _units_at(document: Document, line: int) -> list[Unit]:
+    """A short function is followed by the block that it is scored in."""
     path, outline, cell = document.path, document.outline, document.outline.cell
-    if not outline.functions:
-        raise MemlensError(f"{place(str(path), cell, None)} has no functions.")
-    function = min(outline.functions, key=lambda f: max(f.start_line - line, line - f.end_line, 0))
-    if not _has(function, line):
+    if not outline.units:
+        raise MemlensError(f"{place(str(path), cell, None)} has no code long enough to score.")
+
+    def distance(unit: Unit) -> tuple[int, bool]:
+        return max(unit.start_line - line, line - unit.end_line, 0), isinstance(unit, Block)
+
+    unit = min(outline.units, key=distance)
+    if not _has(unit, line):
         raise MemlensError(
-            f"Line {line} of {path} is not in a function. "
-            f"The nearest is {function.name}, at line {function.start_line}."
+            f"Line {line} of {path} is not in a function or a block. "
+            f"The nearest is {unit.name}, at line {unit.start_line}."
         )
-    if function.skip_reason:
-        raise MemlensError(f"{function.name} cannot be scored: it {function.skip_reason}.")
-    return function
+    if unit.skip_reason:
+        raise MemlensError(f"{unit.name} cannot be scored: it {unit.skip_reason}.")
+    return [unit, *(b for b in outline.blocks if b is not unit and _has(b, line) and b.is_scorable)]

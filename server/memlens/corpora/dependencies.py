@@ -28,7 +28,7 @@ def dependencies(root: Path) -> list[str]:
     and versions are taken, so a project cannot choose where a download comes from.
     """
     found: set[PackageURL] = set()
-    files = [f for f in discover([root], lambda name: bool(_reader(name))) if isinstance(f, Path)]
+    files = [f for f in discover([root], lambda f: bool(_reader(f.name))) if isinstance(f, Path)]
     for file in files:
         if not (reader := _reader(file.name)):
             raise MemlensError(f"{file} is none of {', '.join(_READERS)}.")

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from memlens.base.errors import MemlensError, Unscorable
 from memlens.corpora.duplicates import DuplicateIndex
-from memlens.corpora.sampling import Specimen, scorable_functions
+from memlens.corpora.sampling import Specimen, scorable_units
 from memlens.source.decoding import decode, normalize
 from memlens.source.discovery import repository_root
 from memlens.source.git import git
@@ -45,7 +45,7 @@ def newer_functions(
             continue
         times = line_times(root, file)
         for specimen in group:
-            function = specimen.function
+            function = specimen.unit
             if min(times_written(function, times), default=0) >= moment.timestamp():
                 newer.append(specimen)
             else:
@@ -89,6 +89,8 @@ def _functions_before(root: Path, moment: datetime) -> Iterator[str]:
             end = start + int(output[position:start])
             position = end + 1
             try:
-                yield from (f.text for f in scorable_functions(name, decode(output[start:end])))
+                yield from (
+                    u.text for u in scorable_units(name, decode(output[start:end]), blocks=True)
+                )
             except Unscorable:
                 continue

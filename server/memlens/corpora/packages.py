@@ -156,8 +156,8 @@ def _is_notice(path: str) -> bool:
 
 
 def _on_disk(root: Path) -> Iterator[Member]:
-    def wanted(name: str) -> bool:
-        return is_source(name) or is_manifest(name) or _is_notice(name)
+    def wanted(path: Path) -> bool:
+        return is_source(path) or is_manifest(path.name) or _is_notice(path.name)
 
     files = [item for item in discover([root], wanted) if isinstance(item, Path) and item.is_file()]
     for number, file in enumerate(files):

@@ -1,4 +1,4 @@
-"""A seeded sample of a project's functions."""
+"""A seeded sample of a project's units."""
 
 import hashlib
 from collections.abc import Iterable, Iterator
@@ -12,6 +12,7 @@ from memlens.source.discovery import discover
 from memlens.syntax.functions import Function
 from memlens.syntax.languages import is_source
 from memlens.syntax.outline import Outliner
+from memlens.syntax.units import Unit
 
 SEED = 0
 PER_PROJECT = 70
@@ -21,22 +22,28 @@ PER_PROJECT = 70
 class Specimen:
     project: str
     path: Path
-    function: Function
+    unit: Unit
+
+    @property
+    def function(self) -> Function:
+        assert isinstance(self.unit, Function)
+        return self.unit
 
 
-def scorable_functions(filename: str, text: str) -> list[Function]:
-    return [f for f in Outliner(filename).outline(text).functions if f.is_scorable]
+def scorable_units(filename: str, text: str, *, blocks: bool = False) -> list[Unit]:
+    outline = Outliner(filename).outline(text)
+    return [unit for unit in (outline.units if blocks else outline.functions) if unit.is_scorable]
 
 
-def collect(project: str, roots: Iterable[Path]) -> Iterator[Specimen]:
+def collect(project: str, roots: Iterable[Path], *, blocks: bool = False) -> Iterator[Specimen]:
     for path in discover(roots, is_source):
         if not isinstance(path, Path):
             continue
         try:
-            functions = scorable_functions(path.name, read_source(path))
+            units = scorable_units(path.name, read_source(path), blocks=blocks)
         except Unscorable:
             continue  # an audit would skip it too, so it says nothing about an audit's errors
-        yield from (Specimen(project, path, function) for function in functions)
+        yield from (Specimen(project, path, unit) for unit in units)
 
 
 def seeded_rank(text: str) -> bytes:
@@ -45,12 +52,17 @@ def seeded_rank(text: str) -> bytes:
 
 
 def sample(specimens: Iterable[Specimen], limit: int, known: DuplicateIndex) -> list[Specimen]:
-    """At most `limit` specimens, none a near-duplicate of another or of what is `known`."""
-    chosen: list[Specimen] = []
-    for specimen in sorted(specimens, key=lambda s: seeded_rank(s.function.text)):
-        if len(chosen) == limit:
-            break
-        if not known.has_near_duplicate(specimen.function.text):
-            known.add(specimen.function.text)
-            chosen.append(specimen)
-    return chosen
+    """At most `limit` functions, and two thirds as many blocks.
+
+    None is a near-duplicate of another, or of what is `known`.
+    """
+    chosen: dict[str, list[Specimen]] = {"function": [], "block": []}
+    limits = {"function": limit, "block": 2 * limit // 3}
+    for specimen in sorted(
+        specimens, key=lambda s: (s.unit.kind == "block", seeded_rank(s.unit.text))
+    ):
+        unit = specimen.unit
+        if len(chosen[unit.kind]) < limits[unit.kind] and not known.has_near_duplicate(unit.text):
+            known.add(unit.text)
+            chosen[unit.kind].append(specimen)
+    return chosen["function"] + chosen["block"]

@@ -87,25 +87,29 @@ def checkout(source: Source) -> Path:
 
 
 def project_functions(
-    name: str, language: str, root: Path, folders: tuple[str, ...]
+    name: str, language: str, root: Path, folders: tuple[str, ...], *, blocks: bool = False
 ) -> list[Specimen]:
     """Functions in the project's language. A folder or file marked `!` is left out."""
     left_out = [root / folder[1:] for folder in folders if folder.startswith("!")]
     family = {"c", "cpp"} if language == "cpp" else {language}
     return [
         specimen
-        for specimen in collect(name, [root / f for f in folders if not f.startswith("!")])
-        if specimen.function.language.name in family
+        for specimen in collect(
+            name, [root / f for f in folders if not f.startswith("!")], blocks=blocks
+        )
+        if specimen.unit.language.name in family
         and not any(specimen.path.is_relative_to(path) for path in left_out)
     ]
 
 
-def sample_sources(sources: Iterable[Source], limit: int) -> list[Specimen]:
+def sample_sources(
+    sources: Iterable[Source], limit: int, *, blocks: bool = False
+) -> list[Specimen]:
     known = DuplicateIndex()
     specimens = []
     for source in sources:
         functions = project_functions(
-            source.name, source.language, checkout(source), source.folders
+            source.name, source.language, checkout(source), source.folders, blocks=blocks
         )
         specimens += sample(functions, limit, known)
     return specimens

@@ -40,7 +40,7 @@ def from_sources(path: Path, limit: int, cutoff: str | None, progress: Progress)
         progress("Fetching projects", done / len(sources))
         checkout(source)
     progress("Drawing a sample", None)
-    return sample_sources(sources, limit)
+    return sample_sources(sources, limit, blocks=True)
 
 
 def from_folders(
@@ -56,6 +56,6 @@ def from_folders(
     projects = []
     for path in paths:
         progress(f"Reading {path}", None)
-        specimens = list(collect(path.resolve().name, [path]))
+        specimens = list(collect(path.resolve().name, [path], blocks=True))
         projects.append(newer_functions(path, specimens, since, known) if since else specimens)
     return [specimen for specimens in projects for specimen in sample(specimens, limit, known)]

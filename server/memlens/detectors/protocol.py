@@ -31,6 +31,7 @@ class Resources:
 
 
 class Detector(Protocol):
+    name: str  # in reports of coverage
     needs: Need
 
     def __init__(self, resources: Resources) -> None: ...

@@ -10,6 +10,7 @@ class HighScore:
     target: str
     p_value: float
     by_method: str  # such as " by zlib", or nothing for the default
+    kind: str  # of unit
 
 
 @dataclass(frozen=True)

@@ -52,8 +52,8 @@ class Rule:
 
 
 def _high_score(evidence: HighScore) -> Words:
-    brief, method = rarity(evidence.p_value), evidence.by_method
-    message = f"{evidence.target} may have memorized this function: {brief}{method}."
+    brief, method = rarity(evidence.p_value, evidence.kind), evidence.by_method
+    message = f"{evidence.target} may have memorized this {evidence.kind}: {brief}{method}."
     return Words(message, brief, f"1 in {one_in(evidence.p_value)}")
 
 

@@ -68,6 +68,7 @@ class Inspect(Job):
 class Score(Job):
     result_type = list[bytes]  # each text's packed trace
     texts: list[str]
+    rebuilt_ids: bool = False  # for a calibration that was made with them
 
 
 class Write(Job):

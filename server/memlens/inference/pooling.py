@@ -11,7 +11,7 @@ from memlens.inference.tracer import Tracer
 from memlens.models.resolve import Model
 
 # Raise this when a change to pooling makes cached activations wrong.
-_VERSION = 1
+_VERSION = 2
 _HEADER_BYTES = 4
 
 

@@ -42,5 +42,5 @@ class Trace:
         return math.isfinite(sum(self.log_probs))
 
 
-def trace_key(identity: str, mode: str, text: str) -> str:
-    return f"{TRACE_VERSION}\0{identity}\0{mode}\0{text}"
+def trace_key(identity: str, mode: str, text: str, *, rebuilt_ids: bool = False) -> str:
+    return f"{TRACE_VERSION}{'' if rebuilt_ids else ' own ids'}\0{identity}\0{mode}\0{text}"

@@ -1,6 +1,7 @@
 """Traces for texts: from the cache where it has them, else from the host."""
 
 from collections.abc import Callable, Iterator, Sequence
+from functools import partial
 from importlib.metadata import version
 from typing import Any
 
@@ -16,6 +17,7 @@ from memlens.models.resolve import Model, ModelSet
 
 # About a batch a request, which sets how often progress moves and how much an interrupt loses.
 _REQUEST_CHARACTERS = {"cpu": 2_400, "mps": 16_000, "cuda": 64_000}
+_Key = Callable[[str, str, str], str]
 
 
 class ModelChanged(MemlensError):
@@ -68,11 +70,17 @@ class Tracer:
         return list(self.stream(texts, progress, models))
 
     def stream(
-        self, texts: Sequence[str], progress: Progress = silent, models: Sequence[Model] = ()
+        self,
+        texts: Sequence[str],
+        progress: Progress = silent,
+        models: Sequence[Model] = (),
+        *,
+        rebuilt_ids: bool = False,
     ) -> Iterator[tuple[Trace, ...]]:
         """As `trace`, but each stays packed until it is taken."""
         self._require_current()
-        found = {model: self._cached(model, texts) for model in models or self.models.all}
+        key = partial(trace_key, rebuilt_ids=rebuilt_ids)
+        found = {model: self._cached(model, texts, key) for model in models or self.models.all}
         missing = {m: sorted({t for t in texts if t not in found[m]}, key=len) for m in found}
         total = sum(self._costs[m] * len(text) for m in missing for text in missing[m])
         done = 0
@@ -80,14 +88,14 @@ class Tracer:
             if todo and model not in self._loaded:
                 self._load(model, progress)
                 # A cache from another machine, or another torch, is found once the mode is known.
-                found[model] |= self._cached(model, todo)
+                found[model] |= self._cached(model, todo, key)
                 todo = [text for text in todo if text not in found[model]]
             groups = list(batches(todo, self.request_characters, len))
-            requests = (self._request(model, Score(group)) for group in groups)
+            requests = (self._request(model, Score(group, rebuilt_ids)) for group in groups)
             replies = self._backend.ask_each(requests)
             for group in groups:
                 progress("Scoring", done / total)
-                found[model] |= self._keep(model, group, self._result(model, next(replies)))
+                found[model] |= self._keep(model, group, self._result(model, next(replies)), key)
                 done += self._costs[model] * sum(map(len, group))
         return (tuple(Trace.unpack(found[model][text]) for model in found) for text in texts)
 
@@ -103,13 +111,11 @@ class Tracer:
         # fp32 agrees across devices far more closely than any half-width mode does with itself.
         return "fp32" if mode and mode.endswith("fp32") else mode
 
-    def _cached(self, model: Model, texts: Sequence[str]) -> dict[str, bytes]:
+    def _cached(self, model: Model, texts: Sequence[str], key: _Key) -> dict[str, bytes]:
         if (mode := self.cache_mode(model)) is None:
             return {}
-        keys = {text: trace_key(model.identity, mode, text) for text in texts}
-        return {
-            text: packed for text, key in keys.items() if (packed := self.store.get(TRACES, key))
-        }
+        found = ((text, self.store.get(TRACES, key(model.identity, mode, text))) for text in texts)
+        return {text: packed for text, packed in found if packed}
 
     def ask(self, model: Model, job: AnyJob) -> Any:
         return self._result(model, ask(self._backend, self._request(model, job)))
@@ -145,11 +151,13 @@ class Tracer:
                 self.store.put(topic, known, content)
         return content
 
-    def _keep(self, model: Model, texts: list[str], results: list[bytes]) -> dict[str, bytes]:
+    def _keep(
+        self, model: Model, texts: list[str], results: list[bytes], key: _Key
+    ) -> dict[str, bytes]:
         traces = dict(zip(texts, results, strict=True))
         if mode := self.cache_mode(model):
             for text, packed in traces.items():
-                self.store.put(TRACES, trace_key(model.identity, mode, text), packed)
+                self.store.put(TRACES, key(model.identity, mode, text), packed)
         return traces
 
     def _require_current(self) -> None:

@@ -11,7 +11,7 @@ from memlens.inference.tracer import Tracer
 from memlens.models.resolve import Model
 
 # Raise this when a change to prompting or decoding makes cached answers wrong.
-_VERSION = 1
+_VERSION = 2
 _PROMPTS_AT_ONCE = 32
 
 

@@ -2,12 +2,14 @@
 
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import asdict, dataclass, field, replace
+from itertools import starmap
 from operator import itemgetter
 from typing import Any
 
 from lsprotocol import types
 
 from memlens.analysis.audit import Audit
+from memlens.analysis.coverage import Coverage
 from memlens.analysis.pipeline import Pipeline
 from memlens.analysis.verdicts import Verdict
 from memlens.analysis.workspace import skips
@@ -32,6 +34,8 @@ class _File:
     verdicts: list[Verdict] = field(default_factory=list)
     rows: list[tuple[tuple[object, ...], dict[str, Any]]] = field(default_factory=list)
     skipped: list[Skipped] = field(default_factory=list)
+    parts: list[tuple[Document, list[Verdict]]] = field(default_factory=list)
+    coverage: Coverage | None = None  # of the parts, once it has been asked for
     shown: list[types.Diagnostic] = field(default_factory=list)
 
 
@@ -106,8 +110,10 @@ class Audited:
         is_current = file.is_current or bool(documents)
         before = len(file.verdicts), file.rows, file.skipped
         file.verdicts, file.rows, file.skipped, shown = [], [], [], []
+        file.parts, file.coverage = [], None
         for uri, outline, cell in parts:
-            verdicts = self._verdicts(Document(path, outline))
+            verdicts = self._verdicts(document := Document(path, outline))
+            file.parts.append((document, verdicts))
             file.verdicts += verdicts
             file.skipped += skips(str(path or file.uri), outline)
             place = {"uri": uri, "file": file.uri, "cell": cell, "outOfDate": not is_current}
@@ -152,7 +158,10 @@ class Audited:
         skipped = self.skipped_folders + [item for file in files for item in file.skipped]
         verdicts = [verdict for file in files for verdict in file.verdicts]
         functions = sum(len(outline.functions) for file in files for outline in file.outlines)
-        audit = Audit(pipeline.test, verdicts, skipped, searched=pipeline.searched(functions))
+        for file in files:
+            file.coverage = file.coverage or Coverage.total(starmap(pipeline.coverage, file.parts))
+        coverage = Coverage.total(file.coverage for file in files if file.coverage)
+        audit = Audit(pipeline.test, verdicts, skipped, coverage, pipeline.searched(functions))
         # Half an audit is no sample of a workspace: it is the first folders.
         whole = audit.project if audit.test and self.state == "done" else None
         return {
@@ -163,6 +172,7 @@ class Audited:
             "expectedByChance": audit.expected_by_chance,
             "headline": audit.headline if audit.test or audit.searched else "",
             "limits": f"{audit.search_limits} {audit.blind_spots}",
+            "coverage": coverage.fields | {"message": coverage.sentence},
             "workspace": whole
             and {"verdict": whole.verdict, "pValue": whole.p_value, "message": whole.sentence},
             "changedFiles": sum(
@@ -170,5 +180,8 @@ class Audited:
                 for key, file in self._files.items()
             ),
             "findings": [row for _, row in rows],
-            "skipped": [asdict(item) for item in skipped],
+            "skipped": [
+                asdict(item) | {"path": item.path.encode(errors="replace").decode()}
+                for item in skipped
+            ],
         }

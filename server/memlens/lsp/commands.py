@@ -95,14 +95,14 @@ class Commands:
         if not editor.is_ours and not audit.cancelled():
             skipped = f" {len(report['skipped'])} skipped." if report["skipped"] else ""
             whole = f" {report['workspace']['message']}" if report["workspace"] else ""
-            editor.tell(report["headline"] + skipped + whole)
+            editor.tell(f"{report['headline']}{skipped}{whole} {report['coverage']['message']}")
         return report
 
     async def _accept(self, argument: dict[str, Any]) -> dict[str, Any] | None:
         document, code = self._document(argument), str(argument.get("code", MEMBERSHIP))
         verdicts = self._session.verdicts(document.source)
         flagged = [v.region for v in verdicts if any(f.code == code for f in v.findings)]
-        region = _addressed(argument, [*flagged, *document.outline.functions])
+        region = _addressed(argument, [*flagged, *document.outline.units])
         source, editor = document.path, self._session.editor
         if source is None:
             raise MemlensError("Save the file first: a baseline belongs to a folder.")
@@ -116,8 +116,10 @@ class Commands:
         return {"path": str(path)}
 
     async def _explain(self, argument: dict[str, Any]) -> dict[str, Any]:
-        document, function = self._function(argument)
-        found = await evidence(self._session, document, function, function.start)
+        document = self._document(argument)
+        units = sorted(document.outline.units, key=lambda unit: unit.is_too_short)
+        unit = _addressed(argument, units)
+        found = await evidence(self._session, document, unit, unit.start)
         if isinstance(found, str):
             raise MemlensError(found)
         test, verdict = found
@@ -128,7 +130,7 @@ class Commands:
         if path and not document.notebook and still_holds(path, [document.outline]):
             age = await in_thread(partial(Ages(test.models.target.cutoff).of, verdict.place))
             verdict = replace(verdict, age=age)
-        return {"name": function.name, "markdown": explanation(test, verdict)}
+        return {"name": unit.name, "markdown": explanation(test, verdict)}
 
     async def _sensitivity(self, argument: dict[str, Any]) -> dict[str, Any]:
         (_, function), session = self._function(argument), self._session

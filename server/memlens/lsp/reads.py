@@ -16,7 +16,7 @@ from memlens.lsp import to_proto
 from memlens.lsp.documents import OpenDocument
 from memlens.lsp.session import Session
 from memlens.report import markdown
-from memlens.syntax.functions import Function
+from memlens.syntax.units import Unit
 
 _PATIENCE_SECONDS = 5
 
@@ -24,19 +24,19 @@ _PATIENCE_SECONDS = 5
 async def evidence(
     session: Session,
     document: OpenDocument,
-    function: Function,
+    unit: Unit,
     offset: int,
     patience: float = _PATIENCE_SECONDS,
 ) -> tuple[MembershipTest, Verdict] | str:
-    """A function's results, scored ahead of others if need be, or else why there are none."""
-    if function.is_too_short:
-        return too_short(function)
-    if function.skip_reason:
-        return f"Skipped: this function {function.skip_reason}."
+    """A unit's results, scored ahead of others if need be, or else why there are none."""
+    if unit.is_too_short:
+        return too_short(unit)
+    if unit.skip_reason:
+        return f"Skipped: this {unit.kind} {unit.skip_reason}."
     runtime = session.runtime
 
     def tokens() -> Sequence[Token] | None:
-        return runtime.scheduler.tokens.get(function.key) if runtime.scheduler else None
+        return runtime.scheduler.tokens.get(unit.key) if runtime.scheduler else None
 
     if tokens() is None and not runtime.is_paused:
         document.look_at(offset)
@@ -44,11 +44,9 @@ async def evidence(
         with contextlib.suppress(TimeoutError):
             ready = session.until(lambda: tokens() or runtime.why_no_model)
             await asyncio.wait_for(ready, patience)
-    verdict = next(
-        (v for v in session.verdicts(document.source.only(function)) if v.function), None
-    )
+    verdict = next((v for v in session.verdicts(document.source.only(unit)) if v.unit), None)
     if runtime.test and verdict and (found := tokens()):
-        return runtime.test, replace(verdict, tokens=found)
+        return runtime.test.of(unit.kind), replace(verdict, tokens=found)
     return f"Not scored yet. {runtime.status()['message']}"
 
 
@@ -58,7 +56,7 @@ async def hover(session: Session, params: types.HoverParams) -> types.Hover | No
         return None
     outline, position = document.outline, params.position
     offset = outline.lines.offset(position.line, position.character, editor.encoding)
-    function = outline.function_at(offset)
+    unit = outline.unit_at(offset)
     kind = types.MarkupKind.Markdown if editor.reads_markdown else types.MarkupKind.PlainText
     copied = "\n\n".join(
         markdown.copy_hover(verdict, verdict.copy, markdown=editor.reads_markdown)
@@ -68,21 +66,19 @@ async def hover(session: Session, params: types.HoverParams) -> types.Hover | No
         if verdict.copy and verdict.region.start <= offset <= verdict.region.end
     )
     has_no_model = session.runtime.why_no_model and not session.runtime.problem
-    if function is None or has_no_model:
+    if unit is None or has_no_model:
         return types.Hover(types.MarkupContent(kind, copied)) if copied else None
-    found = await evidence(
-        session, document, function, offset, 0.3 if copied else _PATIENCE_SECONDS
-    )
+    found = await evidence(session, document, unit, offset, 0.3 if copied else _PATIENCE_SECONDS)
     if isinstance(found, str) and copied:
         return types.Hover(types.MarkupContent(kind, copied))
     if isinstance(found, str):
         words = markdown.escape if editor.reads_markdown else visible
         return types.Hover(types.MarkupContent(kind, words(f"memlens: {found}")))
     (test, verdict), tokens = found, found[1].tokens
-    token = next((token for token in tokens if function.start + token.end > offset), tokens[-1])
+    token = next((token for token in tokens if unit.start + token.end > offset), tokens[-1])
     text = markdown.hover(test, verdict, token, markdown=editor.reads_markdown)
     where = to_proto.span(
-        outline, function.start + token.start, function.start + token.end, editor.encoding
+        outline, unit.start + token.start, unit.start + token.end, editor.encoding
     )
     return types.Hover(types.MarkupContent(kind, f"{copied}\n\n{text}".lstrip()), where)
 

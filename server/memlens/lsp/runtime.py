@@ -229,7 +229,8 @@ class Runtime:
     def _use(self, resources: Resources) -> None:
         self.pipeline = Pipeline(resources)
         self._assembled.set()
-        if self.scheduler and self.test and self.scheduler.method != self.test.method:
+        detector = self.pipeline.membership
+        if self.scheduler and detector and self.scheduler.scores is not detector.scores.raw:
             self.scheduler.retire()
             self.scheduler = None
         if self.test and self.test.stored is None and not self._editor.is_ours:

@@ -1,4 +1,4 @@
-"""What the model does next: the function being edited, other open code, and then errands."""
+"""What the model does next: the unit being edited, other open code, and then errands."""
 
 import asyncio
 import contextlib
@@ -17,7 +17,7 @@ from memlens.inference.messages import Urgency
 from memlens.inference.tracer import ModelChanged
 from memlens.lsp.documents import OpenDocument
 from memlens.lsp.tasks import in_thread
-from memlens.syntax.functions import Function
+from memlens.syntax.units import Unit
 
 T = TypeVar("T")
 
@@ -35,12 +35,12 @@ class _Errand:
     done: asyncio.Future[Any]
 
 
-def requests(functions: Sequence[Function], characters: int) -> Iterator[list[Function]]:
-    return batches({f.key: f for f in functions}.values(), characters, lambda f: len(f.text))
+def requests(units: Sequence[Unit], characters: int) -> Iterator[list[Unit]]:
+    return batches({u.key: u for u in units}.values(), characters, lambda u: len(u.text))
 
 
 class Scheduler:
-    """Results are keyed by a function's text, so none can be stale, and a move costs nothing."""
+    """Results are keyed by a unit's text, so none can be stale, and a move costs nothing."""
 
     def __init__(
         self,
@@ -66,12 +66,12 @@ class Scheduler:
     def is_busy(self) -> bool:
         return bool(self._scoring or self._errand)
 
-    def waiting_in(self, document: OpenDocument) -> list[Function]:
+    def waiting_in(self, document: OpenDocument) -> list[Unit]:
         """Nearest to the user's attention first."""
-        functions = document.outline.functions
-        waiting = [f for f in functions if f.is_scorable and f.key not in self.tokens]
+        units = document.outline.units
+        waiting = [u for u in units if u.is_scorable and u.key not in self.tokens]
         return sorted(
-            waiting, key=lambda f: max(f.start - document.focus, document.focus - f.end, 0)
+            waiting, key=lambda u: max(u.start - document.focus, document.focus - u.end, 0)
         )
 
     def reconsider(self) -> None:
@@ -79,8 +79,8 @@ class Scheduler:
 
         Call it after a change to `is_paused` or `unload_after` too.
         """
-        wanted = {function.key for function in self._for_editor()[:1]}
-        present = {f.key for d in self._documents for f in d.outline.functions}
+        wanted = {unit.key for unit in self._for_editor()[:1]}
+        present = {u.key for d in self._documents for u in d.outline.units}
         for key in self.tokens.keys() - present:
             del self.tokens[key]
         is_stale = self._scoring and (self.is_paused or not self._scoring & present)
@@ -114,8 +114,8 @@ class Scheduler:
             if self._errand is errand:
                 self._host.interrupt()
 
-    async def score_in_background(self, functions: Sequence[Function]) -> None:
-        if todo := [function for function in functions if function.key not in self.scores]:
+    async def score_in_background(self, units: Sequence[Unit]) -> None:
+        if todo := [unit for unit in units if unit.key not in self.scores]:
             examined = await self.in_background(lambda: self._examine(todo), Priority.AUDIT)
             self.scores |= {key: evidence.score for key, evidence in examined.items()}
 
@@ -141,8 +141,8 @@ class Scheduler:
     async def _take_a_turn(self) -> None:
         tracer = self.scorer.tracer
         errands = [e for e in self._errands if not e.done.done() and self._may_run(e)]
-        if functions := self._for_editor():
-            await self._score(functions)
+        if units := self._for_editor():
+            await self._score(units)
         elif errands:
             await self._run(min(errands, key=lambda errand: errand.priority))
         elif not (tracer.is_loaded or self.has_unloaded or self.is_paused):
@@ -168,7 +168,7 @@ class Scheduler:
             self.scorer.tracer.unload()
             self.has_unloaded = True
 
-    def _for_editor(self) -> list[Function]:
+    def _for_editor(self) -> list[Unit]:
         if self.is_paused:
             return []
         resting = (document for document in self._documents if document.due <= time.monotonic())
@@ -179,16 +179,16 @@ class Scheduler:
                 return next(requests(waiting, self.scorer.tracer.request_characters))
         return []
 
-    def _examine(self, functions: Sequence[Function]) -> dict[str, Scored]:
-        examined = self.scorer.examine([function.snippet for function in functions], self.method)
-        return dict(zip((function.key for function in functions), examined, strict=True))
+    def _examine(self, units: Sequence[Unit]) -> dict[str, Scored]:
+        examined = self.scorer.examine([unit.snippet for unit in units], self.method)
+        return dict(zip((unit.key for unit in units), examined, strict=True))
 
-    async def _score(self, functions: Sequence[Function]) -> None:
-        self._scoring = {function.key for function in functions}
-        # Of one function, the host keeps what it takes to follow the next edit.
-        urgency = Urgency.EDIT if len(functions) == 1 else Urgency.WAITING
+    async def _score(self, units: Sequence[Unit]) -> None:
+        self._scoring = {unit.key for unit in units}
+        # Of one unit, the host keeps what it takes to follow the next edit.
+        urgency = Urgency.EDIT if len(units) == 1 else Urgency.WAITING
         try:
-            examined = await self._work(lambda: self._examine(functions), urgency)
+            examined = await self._work(lambda: self._examine(units), urgency)
         finally:
             self._scoring = set()
         for key, evidence in examined.items():

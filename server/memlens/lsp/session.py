@@ -133,7 +133,7 @@ class Session:
         if self.runtime.why_no_model or self.runtime.is_paused or is_closed:
             return True
         if self.runtime.scheduler is None:
-            return not any(function.is_scorable for function in document.outline.functions)
+            return not any(unit.is_scorable for unit in document.outline.units)
         return not self.runtime.scheduler.waiting_in(document)
 
     async def until(self, condition: Callable[[], object]) -> None:

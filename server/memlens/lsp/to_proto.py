@@ -120,10 +120,10 @@ def heat(
     outline: Outline, tokens: Mapping[str, Sequence[Token]], encoding: Encoding
 ) -> Iterator[dict[str, Any]]:
     """Tokens that count towards a score, without the white space that leads them."""
-    for function in outline.functions:
-        for token in tokens.get(function.key, ()):
+    for unit in outline.units:
+        for token in tokens.get(unit.key, ()):
             if token.reason.weight and token.text.strip():
-                start = function.start + token.end - len(token.text.lstrip())
+                start = unit.start + token.end - len(token.text.lstrip())
                 where = span(outline, start, start + len(token.text.strip()), encoding)
                 yield {"range": where, "level": heat_level(token.advantage)}
 

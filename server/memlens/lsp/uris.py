@@ -2,12 +2,15 @@
 
 import os
 from pathlib import Path
+from urllib.parse import unquote_to_bytes, urlsplit
 
 from pygls.uris import to_fs_path
 
 
 def path_of(uri: str) -> Path | None:
     path = to_fs_path(uri) if uri.startswith("file:") else None
+    if path and "\ufffd" in path and os.name == "posix":  # its bytes are not UTF-8
+        path = os.fsdecode(unquote_to_bytes(urlsplit(uri).path))
     return Path(path) if path else None
 
 

@@ -19,12 +19,12 @@ from memlens.lsp.session import Session
 from memlens.lsp.tasks import in_thread
 from memlens.lsp.uris import file_key, path_of, uri_of
 from memlens.source.discovery import Skipped
-from memlens.syntax.functions import Function
 from memlens.syntax.outline import Document, Outline
+from memlens.syntax.units import Unit
 
 _File = tuple[str, Sequence[Outline]]
 
-# Functions are sorted by length within this many batches: less padding, and findings still stream.
+# Units are sorted by length within this many batches: less padding, and findings still stream.
 _BATCHES_AT_ONCE = 8
 _RATE_SECONDS = 60
 _SEARCHED_AT_ONCE = 20_000  # characters, where no model sets the size of a batch
@@ -78,18 +78,16 @@ async def _audit(session: Session, scheduler: Scheduler | None, progress: Progre
         documents = [Document(path_of(uri), outline) for uri, own in group for outline in own]
         await in_thread(partial(session.runtime.pipeline.examine, documents, models=False))
         keys = [session.audited.add(*file) for file in group]
-        functions = sorted(
-            (f for file in group for f in _scorable(file)), key=lambda f: len(f.text)
-        )
+        units = sorted((u for file in group for u in _scorable(file)), key=lambda u: len(u.text))
         goal = clock.done + sum(map(_size, group))
-        for batch in requests(functions, characters):
+        for batch in requests(units, characters):
             progress(*clock.reading())
             if scheduler:
                 await scheduler.score_in_background(batch)
             session.audited.update(keys)
-            clock.done += sum(len(function.text) for function in batch)
+            clock.done += sum(len(unit.text) for unit in batch)
         session.audited.update(keys)
-        clock.done = goal  # a function that appears twice was scored once
+        clock.done = goal  # a unit that appears twice was scored once
 
 
 def _read(workspace: Workspace, stop: threading.Event) -> tuple[dict[str, _File], list[Skipped]]:
@@ -118,18 +116,16 @@ def _unsaved(session: Session, on_disk: dict[str, _File]) -> dict[str, _File]:
     }
 
 
-def _scorable(file: _File) -> list[Function]:
-    return [
-        function for outline in file[1] for function in outline.functions if function.is_scorable
-    ]
+def _scorable(file: _File) -> list[Unit]:
+    return [unit for outline in file[1] for unit in outline.units if unit.is_scorable]
 
 
 def _size(file: _File) -> int:
-    return sum(len(function.text) for function in _scorable(file))
+    return sum(len(unit.text) for unit in _scorable(file))
 
 
 class _Clock:
-    """Time left, from the recent rate: cached functions pass in an instant and new ones do not."""
+    """Time left, from the recent rate: cached units pass in an instant and new ones do not."""
 
     def __init__(self, total: int) -> None:
         self.done, self._total = 0, total

@@ -33,6 +33,7 @@ def render_html(audit: Audit, writer: Writer | None, progress: Progress) -> str:
     test, script = audit.test, (_FOLDER / "report.js").read_text(encoding="utf-8")
     versions = _versions(audit, test, writer, progress) if test and writer else {}
     findings = [_finding(test, verdict, versions) for verdict in audit.flagged]
+    units = [*audit.functions, *audit.blocks]
     numbers = {id(verdict): number for number, verdict in enumerate(audit.flagged, start=1)}
 
     def rank(verdict: Verdict) -> tuple[bool, bool, float]:
@@ -52,10 +53,11 @@ def render_html(audit: Audit, writer: Writer | None, progress: Progress) -> str:
         version=__version__,
         headlines=list(headlines(audit)),
         models=describe_models(test) if test else "None.",
-        limits=[audit.search_limits, *_model_limits(audit)],
+        limits=[audit.search_limits, *_model_limits(audit), *[audit.last_word] * (not findings)],
         plot=_plot(audit),
         findings=findings,
-        rows=[(e, numbers.get(id(e))) for e in sorted(audit.functions, key=rank)[:_MAX_ROWS]],
+        rows=[(e, numbers.get(id(e))) for e in sorted(units, key=rank)[:_MAX_ROWS]],
+        units=len(units),
         place=place,
         script=script,
         script_hash=base64.b64encode(hashlib.sha256(script.encode()).digest()).decode(),
@@ -70,7 +72,7 @@ def _model_limits(audit: Audit) -> list[str]:
 
 
 def _plot(audit: Audit) -> str | None:
-    scores = [e.score for e in audit.verdicts if e.score is not None]
+    scores = [e.score for e in audit.functions if e.score is not None]
     if not scores or not audit.test:
         return None
     stored = audit.test.stored
@@ -92,6 +94,7 @@ def _finding(
     if function is None:
         words = verdict.findings[0].words
         version, remark = words.listing, " ".join(words.details)
+        remark = "A block has no signature to be written from." if verdict.unit else remark
     elif regeneration and regeneration.best:
         version, remark = regeneration.best.text, conclusion(title, regeneration)
     elif version is not None:

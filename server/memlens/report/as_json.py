@@ -26,7 +26,8 @@ def render_json(audit: Audit) -> str:
             _place(f.place) | _finding(f) | {"status": "open" if f.reason is None else "accepted"}
             for f in (*audit.findings, *accepted)
         ],
-        "functions": [_function(verdict) for verdict in audit.functions],
+        "functions": [_unit(verdict) for verdict in audit.functions],
+        "blocks": [_unit(verdict) for verdict in audit.blocks],
         "skipped": [_present(asdict(skipped)) for skipped in audit.skipped],
     }
     return json.dumps(report, indent=2, allow_nan=False) + "\n"
@@ -41,12 +42,14 @@ def overview(audit: Audit) -> dict[str, Any]:
             "flagged": audit.count("flagged"),
             "expected_by_chance": round(audit.expected_by_chance, 6),
             "fpr": audit.test.fpr if audit.test else 0,
+            "blocks": audit.block_counts,
             "copies": audit.copies,
             "accepted": audit.accepted,
             "too_short": audit.count("too_short"),
             "skipped": len(audit.skipped),
             **_present({"extraction": _extraction(audit)}),
         },
+        "coverage": audit.coverage.fields,
         "workspace": asdict(audit.project),
         **_present({"gate": audit.gate and asdict(audit.gate), "diff": _diff(audit)}),
     }
@@ -63,6 +66,7 @@ def _model(test: MembershipTest | None) -> dict[str, Any]:
         "score_version": test.method.version if test else 0,
         "calibration": stored.origin if stored else "none",
         "calibration_size": stored.calibration.size if stored else 0,
+        "calibration_blocks": len(stored.calibration.blocks) if stored else 0,
         "detection": asdict(stored.detection) if stored and stored.detection else None,
     }
 
@@ -101,7 +105,7 @@ def _finding(finding: Finding) -> dict[str, Any]:
     return {**fields, **finding.words.fields, **_present({"reason": finding.reason})}
 
 
-def _function(verdict: Verdict) -> dict[str, Any]:
+def _unit(verdict: Verdict) -> dict[str, Any]:
     return {
         **_place(verdict.place),
         "status": verdict.status,

@@ -18,10 +18,11 @@ _SEVERITY_STYLES = {"warning": "bold yellow", "note": "bold cyan"}
 
 def finding_lines(audit: Audit) -> Iterator[Text]:
     """The strongest first. Without a calibration there are only scores to list."""
+    only_scores = not (audit.regenerations or (audit.test and audit.test.stored))
     for verdict in sorted(audit.verdicts, key=lambda verdict: verdict.strength, reverse=True):
         where = visible(str(verdict.place))
         name = visible(verdict.region.name), "bold"
-        if verdict.status == "uncalibrated" and not verdict.regeneration:
+        if verdict.status == "uncalibrated" and only_scores:
             yield Text.assemble(where, ": ", name, f": score {verdict.score:.3g}")
         for finding in verdict.findings:
             label = f"{finding.severity}[{finding.code}]", _SEVERITY_STYLES[finding.severity]
@@ -56,6 +57,7 @@ def headlines(audit: Audit) -> Iterator[str]:
     }
     if counts := [f"{count:,} {what}" for what, count in others.items() if count]:
         yield f"Also {', '.join(counts)}."
+    yield audit.coverage.sentence
     if audit.test and audit.test.stored and not audit.change:
         yield audit.project.sentence
     if audit.gate:
@@ -65,11 +67,13 @@ def headlines(audit: Audit) -> Iterator[str]:
 def summary_lines(audit: Audit) -> Iterator[Text]:
     test, (first, *rest) = audit.test, headlines(audit)
     yield Text(visible(first), "bold")
-    yield from map(Text, rest)
+    yield from (Text(visible(line)) for line in rest)
     if test:
         yield Text(visible(describe_models(test)))
     if test and test.stored is None:
         yield Text(visible(test.uncalibrated_notice))
+    elif test and test.of("block").lacks_blocks and audit.block_counts["scored"]:
+        yield Text(test.of("block").uncalibrated_notice)
     if audit.flagged:
         only = f" --diff {shlex.quote(audit.change.revision)}" if audit.change else ""
         accepting = visible(ACCEPTING.replace("audit", f"audit{only}"))
@@ -78,6 +82,8 @@ def summary_lines(audit: Audit) -> Iterator[Text]:
     yield Text("\n" + visible(audit.search_limits), "dim")
     if not test or test.stored:
         yield Text(visible(audit.blind_spots), "dim")
+    if not audit.flagged:
+        yield Text(visible(audit.last_word))
 
 
 def listing(code: str, indent: str = "") -> Iterator[Text]:
@@ -94,4 +100,4 @@ def describe_models(test: MembershipTest) -> str:
         return f"{models}."
     whose = "shipped" if test.stored.origin == "shipped" else "your own"
     size = test.stored.calibration.size
-    return f"{models}; {whose} calibration of {size:,} unseen functions; fpr {test.fpr:g}."
+    return f"{models}; {whose} calibration of {size:,} unseen {test.kind}s; fpr {test.fpr:g}."

@@ -6,7 +6,7 @@ from memlens.detectors.membership.scoring import Renamed
 from memlens.detectors.membership.significance import MembershipTest
 
 HEADINGS = ("names changed", "score", "p", "log-probability", "newly changed")
-NO_NAMES = "This function has no local name that is safe to change."
+NO_NAMES = "This code has no local name that is safe to change."
 
 
 def rows(test: MembershipTest, levels: Sequence[Renamed]) -> list[list[str]]:

@@ -7,7 +7,8 @@ from memlens.analysis.verdicts import Verdict
 
 
 def explain_command(verdict: Verdict) -> str:
-    return f"memlens explain {shlex.quote(str(verdict.place))}"
+    place = str(verdict.place)
+    return f"memlens explain {shlex.quote('./' * place.startswith('-') + place)}"
 
 
 def leads(verdict: Verdict) -> Iterator[str]:
@@ -21,5 +22,6 @@ def leads(verdict: Verdict) -> Iterator[str]:
 
 def checks(verdict: Verdict) -> Iterator[str]:
     yield from leads(verdict)
-    what = "the two side by side" if verdict.copy else "the evidence, and the model's own version"
+    what = "the evidence" + ", and the model's own version" * bool(verdict.function)
+    what = "the two side by side" if verdict.copy else what
     yield f"See {what}: {explain_command(verdict)}"

@@ -1,25 +1,18 @@
 """Bytes on disk to text with LF line ends."""
 
-import codecs
 import re
 import stat
 from pathlib import Path
+
+from charset_normalizer import from_bytes
 
 from memlens.base.errors import Unscorable
 
 MAX_FILE_BYTES = 2_000_000
 
-# UTF-32's little-endian mark begins with UTF-16's, so it goes first.
-_MARKS = (
-    (codecs.BOM_UTF32_LE, "utf-32"),
-    (codecs.BOM_UTF32_BE, "utf-32"),
-    (codecs.BOM_UTF16_LE, "utf-16"),
-    (codecs.BOM_UTF16_BE, "utf-16"),
-    (codecs.BOM_UTF8, "utf-8-sig"),
-)
-_DECLARED_ENCODING = re.compile(
-    rb"\A(?:[^\r\n]*(?:\r\n?|\n))?[ \t]*#[^\r\n]*?coding[:=] *([-\w.]+)"
-)
+# Code has so few letters beyond ASCII that every further encoding makes these harder to tell apart.
+_ENCODINGS = ["ascii", "utf_8", "utf_16", "utf_16_le", "utf_16_be", "utf_32"]
+_ENCODINGS += ["cp1252", "cp1251", "cp932", "gb18030"]
 _LONE_SURROGATE = re.compile("[\ud800-\udfff]")
 
 
@@ -40,28 +33,10 @@ def read_source(path: Path, limit: int = MAX_FILE_BYTES) -> str:
 
 
 def decode(data: bytes) -> str:
-    text = _decode(data)
-    if "\0" in text:
-        raise Unscorable("binary, or UTF-16 without a byte order mark")
-    return normalize(text)
-
-
-def _decode(data: bytes) -> str:
-    for mark, encoding in _MARKS:
-        if data.startswith(mark):
-            try:
-                return data.decode(encoding)
-            except UnicodeDecodeError as error:
-                raise Unscorable(
-                    f"marked as {error.encoding}, but byte {error.start} is not valid there"
-                ) from error
-    declared = _DECLARED_ENCODING.match(data)
-    for encoding in ("utf-8", *([declared[1].decode()] if declared else []), "cp1252"):
-        try:
-            return data.decode(encoding)
-        except (UnicodeError, LookupError):
-            continue
-    return data.decode("latin-1")
+    match = from_bytes(data, cp_isolation=_ENCODINGS, preemptive_behaviour=False).best()
+    if match is None or "\0" in str(match):
+        raise Unscorable("binary, or in an encoding that memlens does not read")
+    return normalize(str(match))
 
 
 def normalize(text: str) -> str:

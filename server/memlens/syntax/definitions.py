@@ -46,6 +46,13 @@ class Definition:
     code_size: int  # syntax nodes, so that comments and white space do not count
 
 
+def spanning(start: int, end: int, label: tuple[int, int], body: int) -> Definition:
+    """Make one that was found without a tree. Its size is a guess at its count of nodes."""
+    return Definition(
+        start, end, label, (start, body), True, "plain", False, (end - start) // 3 + 1
+    )
+
+
 def update_definitions(parsed: Parsed, previous: Sequence[Definition]) -> list[Definition]:
     """After an edit within one body, only that definition and its wrappers are read again."""
     root, change = parsed.tree.root_node, parsed.change

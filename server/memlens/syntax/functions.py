@@ -1,19 +1,15 @@
-"""The functions of a file: the units that get a score. No two share any text."""
+"""The functions of a file. No two share any text."""
 
-import hashlib
 from collections.abc import Iterator
 from dataclasses import dataclass, field
-from functools import cached_property
 
 from memlens.syntax.definitions import Definition
 from memlens.syntax.ignores import find_ignores
+from memlens.syntax.misread import with_misread
 from memlens.syntax.parsing import Parsed
 from memlens.syntax.recovery import recover
-from memlens.syntax.regions import Region
-from memlens.syntax.snippets import Snippet
+from memlens.syntax.units import Unit
 
-MIN_CHARACTERS = 200
-MAX_LINE_LENGTH = 2_000
 ANONYMOUS = "(anonymous)"
 
 # How much of a function's code must be other functions for it to count as their wrapper.
@@ -22,38 +18,9 @@ _FUNCTION_SHARE = 0.75
 
 
 @dataclass(frozen=True)
-class Function(Region):
+class Function(Unit):
+    kind = "function"
     signature_span: tuple[int, int]  # within `text`
-
-    @cached_property
-    def digest(self) -> str:
-        return hashlib.sha256(self.text.encode()).hexdigest()
-
-    @property
-    def snippet(self) -> Snippet:
-        return Snippet(self.language, self.text)
-
-    @cached_property
-    def key(self) -> str:
-        """Functions with one key have one score. A mask depends on the grammar as well."""
-        return f"{self.digest} {self.language.grammar} {self.language.entry_point}"
-
-    @property
-    def is_scorable(self) -> bool:
-        return not self.is_too_short and not self.skip_reason
-
-    @property
-    def is_too_short(self) -> bool:
-        return len(self.text) < MIN_CHARACTERS
-
-    @cached_property
-    def skip_reason(self) -> str | None:
-        if len(self.text) <= MAX_LINE_LENGTH:
-            return None
-        longest = max(map(len, self.text.split("\n")))
-        if longest <= MAX_LINE_LENGTH:
-            return None
-        return f"has a line of {longest:,} characters, and the limit is {MAX_LINE_LENGTH:,}"
 
 
 @dataclass
@@ -65,6 +32,7 @@ class _Nest:
 def find_functions(parsed: Parsed, definitions: list[Definition]) -> list[Function]:
     if parsed.tree.root_node.has_error:
         definitions = recover(parsed, definitions)
+    definitions = with_misread(parsed, definitions)
     units = list(_units(_nest(definitions)))
     at = _character_offsets(
         parsed, {n for unit in units for n in (unit.start, unit.end, *unit.label, *unit.signature)}

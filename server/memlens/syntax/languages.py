@@ -24,10 +24,11 @@ class Language:
 
 # fmt: off
 _C = Language("c", "C", ".c .h", "c", "c", "c")
-_CPP = Language("cpp", "C++", ".cpp .cc .cxx .c++ .hpp .hh .hxx .ipp .inl", "cpp c++",
-                "cpp", "c")
+_CPP = Language("cpp", "C++",
+                ".cpp .cc .cxx .c++ .cppm .ixx .hpp .hh .hxx .h++ .ipp .inl .tpp .txx .tcc "
+                ".cu .cuh .hip .ino", "cpp c++ cuda cuda-cpp", "cpp", "c")
 LANGUAGES = (
-    Language("python", "Python", ".py .pyw", "python", "python", "python", comment="#"),
+    Language("python", "Python", ".py .pyw .pyi", "python", "python", "python", comment="#"),
     Language("javascript", "JavaScript", ".js .mjs .cjs .jsx", "javascript javascriptreact jsx",
              "javascript", "javascript"),
     Language("typescript", "TypeScript", ".ts .mts .cts", "typescript",
@@ -36,17 +37,25 @@ LANGUAGES = (
              "typescript", "javascript", "language_tsx"),
     Language("go", "Go", ".go", "go", "go", "go"),
     Language("java", "Java", ".java", "java", "java", "java"),
-    Language("ruby", "Ruby", ".rb .rake", "ruby", "ruby", "ruby", comment="#"),
+    Language("ruby", "Ruby", ".rb .rake .gemspec .ru .jbuilder", "ruby", "ruby", "ruby",
+             comment="#"),
     Language("rust", "Rust", ".rs", "rust", "rust", "rust"),
     _C,
     _CPP,
-    Language("csharp", "C#", ".cs", "csharp cs c-sharp c#", "c_sharp", "csharp"),
+    Language("csharp", "C#", ".cs .csx", "csharp cs c-sharp c#", "c_sharp", "csharp"),
 )
 # fmt: on
 TITLES = {language.name: language.title for language in LANGUAGES}
 
 _BY_EXTENSION = {extension: row for row in LANGUAGES for extension in row.extensions.split()}
 _BY_EDITOR_ID = {editor_id: row for row in LANGUAGES for editor_id in row.editor_ids.split()}
+_PROGRAMS = {
+    **dict.fromkeys(("python", "pypy", "uv"), "python"),
+    **dict.fromkeys(("node", "nodejs"), "javascript"),
+    **dict.fromkeys(("deno", "bun", "tsx", "ts-node"), "typescript"),
+    **dict.fromkeys(("ruby", "jruby"), "ruby"),
+}
+_SHEBANG = re.compile(r"\ufeff?#! *\S*/(?:env +(?:-\S+ +|\w+=\S* +)*)?([a-z][a-z-]*)")
 _INHERITS = re.compile(r"^; inherits: (\w+)$", re.MULTILINE)
 _CPP_ONLY = re.compile(
     r"^[ \t]*(?:namespace\s+[\w:]*\s*\{|template\s*<"
@@ -55,7 +64,7 @@ _CPP_ONLY = re.compile(
 )
 
 
-def is_source(filename: str) -> bool:
+def is_source(filename: str | PurePath) -> bool:
     return PurePath(filename).suffix.lower() in _BY_EXTENSION
 
 
@@ -64,7 +73,15 @@ def detect_language(filename: str, text: str, editor_id: str = "") -> Language |
     extension = PurePath(filename).suffix.lower()
     if extension == ".h":
         return _CPP if _CPP_ONLY.search(text) else _C
-    return _BY_EXTENSION.get(extension) or _BY_EDITOR_ID.get(editor_id.lower())
+    program = "" if extension else interpreter(PurePath(filename).name, text)
+    named = _PROGRAMS.get(program, editor_id.lower())
+    return _BY_EXTENSION.get(extension) or _BY_EDITOR_ID.get(named)
+
+
+def interpreter(filename: str, text: str) -> str:
+    """Name the program that runs a file without an extension, or give nothing."""
+    match = _SHEBANG.match(text)
+    return match[1] if match else "ruby" * (filename in ("Rakefile", "Gemfile"))
 
 
 @cache

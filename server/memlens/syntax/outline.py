@@ -1,25 +1,33 @@
-"""From a file or a notebook cell to its functions."""
+"""From a file or a notebook cell to its units: its functions, and the blocks between them."""
 
-from collections.abc import Iterable, Sequence
+from bisect import bisect_right
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
 
 from memlens.base.errors import Unscorable
-from memlens.source import notebooks
+from memlens.source import markup, notebooks
 from memlens.source.decoding import read_source
 from memlens.source.lines import LineIndex
+from memlens.syntax.blocks import Block, find_blocks
 from memlens.syntax.definitions import Definition, update_definitions
+from memlens.syntax.foreign import Foreign, foreign_language
 from memlens.syntax.functions import Function, find_functions
 from memlens.syntax.ignores import ignores_above
 from memlens.syntax.languages import Language, detect_language, is_source
+from memlens.syntax.lexicons import blanked
 from memlens.syntax.parsing import Parsed, parse
 from memlens.syntax.regions import Region
+from memlens.syntax.units import Unit
+
+NOT_READ = "not in a language that memlens reads"
 
 
 @dataclass(frozen=True)
 class Outline:
-    """One text and its functions, or the reason why it cannot be scored."""
+    """One text and its units, or the reason why it cannot be scored."""
 
     text: str
     language: Language | None = None
@@ -28,14 +36,47 @@ class Outline:
     cell: int | None = None
     narrowed_from: "Outline | None" = None
     earlier: str | None = None  # the file's text before the change that is being audited
+    kept: Callable[[Unit], bool] | None = None  # by the narrowing
+    scripts: tuple[tuple[int, int], ...] | None = None  # the spans that are code, in markup
+    foreign: Foreign | None = None  # its language, if memlens does not read that
 
     @property
     def whole(self) -> "Outline":
-        """The same, with all of its functions."""
+        """The same, with all of its units."""
         return self.narrowed_from or self
 
-    def narrowed(self, functions: Iterable[Function], earlier: str | None = None) -> "Outline":
-        return replace(self, functions=tuple(functions), narrowed_from=self.whole, earlier=earlier)
+    def narrowed(self, kept: Callable[[Unit], bool], earlier: str | None = None) -> "Outline":
+        own = tuple(filter(kept, self.functions))
+        return replace(self, functions=own, narrowed_from=self.whole, earlier=earlier, kept=kept)
+
+    @cached_property
+    def blocks(self) -> tuple[Block, ...]:
+        if self.narrowed_from:
+            return tuple(filter(self.kept, self.narrowed_from.blocks))
+        if self.problem or not self.language:
+            return ()
+        parts = ((0, len(self.text)),) if self.scripts is None else self.scripts
+        return tuple(find_blocks(self.text, self.language, self.functions, parts))
+
+    @cached_property
+    def units(self) -> list[Unit]:
+        return sorted((*self.blocks, *self.functions), key=lambda unit: unit.start)
+
+    @property
+    def code(self) -> str:
+        """The text, with any markup blanked."""
+        return self.text if self.scripts is None else markup.only(self.text, self.scripts)
+
+    @cached_property
+    def code_lines(self) -> list[int]:
+        """Number those that are neither blank nor only a comment. In a change, only new ones."""
+        if self.foreign:
+            code = self.foreign.without_comments(self.text)
+        else:
+            code = blanked(self.code, self.language.name) if self.language else self.code
+        known = set(map(str.strip, (self.earlier or "").split("\n")))
+        pairs = enumerate(zip(code.split("\n"), self.text.split("\n"), strict=True), start=1)
+        return [n for n, (own, line) in pairs if own.strip() and line.strip() not in known]
 
     @cached_property
     def lines(self) -> LineIndex:
@@ -43,6 +84,12 @@ class Outline:
 
     def function_at(self, offset: int) -> Function | None:
         return next((f for f in reversed(self.functions) if f.start <= offset <= f.end), None)
+
+    def unit_at(self, offset: int) -> Unit | None:
+        """A short function gives way to the block that it is scored in."""
+        return next(
+            (b for b in self.blocks if b.start <= offset <= b.end), self.function_at(offset)
+        )
 
     def region(self, name: str, first: int, last: int) -> Region:
         """Take these whole lines. Ignore comments above them, or their function, apply."""
@@ -62,8 +109,8 @@ class Document:
     path: Path | None
     outline: Outline
 
-    def only(self, function: Function) -> "Document":
-        return Document(self.path, self.outline.narrowed([function]))
+    def only(self, unit: Unit) -> "Document":
+        return Document(self.path, self.outline.narrowed(lambda other: other is unit))
 
 
 class Outliner:
@@ -75,29 +122,61 @@ class Outliner:
         self._definitions: list[Definition] = []
 
     def outline(self, text: str) -> Outline:
+        scripts, code = None, text
         if self._is_cell:
             language_id = notebooks.cell_language(self._editor_id, text)
-            language = detect_language("", text, language_id)
-            problem = f"a {language_id} cell, which is not a language that memlens reads"
+            language = detect_language("", "", language_id)
+            if language is None:
+                problem = f"a {language_id} cell, which is not a language that memlens reads"
+                return Outline(text, problem=problem, foreign=Foreign(language_id, "#"))
+            code = notebooks.without_magics(text, language.comment)
+        elif markup.is_markup(self._filename):
+            language_id, scripts = markup.find_scripts(text)
+            if not scripts:
+                return Outline(text, scripts=())
+            language, code = detect_language("", "", language_id), markup.only(text, scripts)
         else:
             language = detect_language(self._filename, text, self._editor_id)
-            problem = "not in a language that memlens reads"
         if language is None:
-            return Outline(text, problem=problem)
-        code = notebooks.without_magics(text, language.comment) if self._is_cell else text
+            foreign = foreign_language(self._filename, text)
+            return Outline(text, problem=NOT_READ, foreign=foreign)
         try:
             self._parsed = parse(language, code, self._parsed)
         except Unscorable as error:
-            return Outline(text, language, problem=str(error))
+            return Outline(text, language, problem=str(error), scripts=scripts)
         self._definitions = update_definitions(self._parsed, self._definitions)
         functions = find_functions(self._parsed, self._definitions)
-        if code != text:  # the masked text serves the parser alone
+        if self._is_cell and code != text:  # the masked text serves the parser alone
             functions = [replace(f, text=text[f.start : f.end]) for f in functions]
-        return Outline(text, language, tuple(functions))
+        if scripts:
+            functions = list(_within(functions, scripts))
+        return Outline(text, language, tuple(functions), scripts=scripts)
 
 
-def is_auditable(filename: str) -> bool:
-    return is_source(filename) or notebooks.is_notebook(filename)
+def _within(functions: list[Function], scripts: Sequence[tuple[int, int]]) -> Iterator[Function]:
+    """Cut off the markup on a function's first line, and drop one that leaves its script."""
+    for function in functions:
+        start, end = scripts[max(bisect_right(scripts, (function.name_span[0] + 1,)) - 1, 0)]
+        if function.end <= end:
+            cut, (a, b) = max(start - function.start, 0), function.signature_span
+            text, signature = function.text[cut:], (a - cut, b - cut)
+            yield replace(function, text=text, start=function.start + cut, signature_span=signature)
+
+
+def is_code(path: Path) -> bool:
+    """Whether an audit reads this file, or at least counts its lines."""
+    name = path.name
+    if is_source(name) or notebooks.is_notebook(name) or markup.is_markup(name):
+        return True
+    return foreign_language(name, "" if path.suffix else _first_line(path)) is not None
+
+
+def _first_line(path: Path) -> str:
+    with suppress(OSError):
+        if path.is_file():  # opening a pipe would wait for ever
+            with path.open("rb") as file:
+                return file.read(200).replace(b"\0", b"").decode("ascii", "ignore")
+    return ""
 
 
 def read_outlines(path: Path) -> list[Outline]:

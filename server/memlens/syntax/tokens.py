@@ -14,6 +14,8 @@ from functools import cache, lru_cache
 import numpy as np
 from numpy.typing import NDArray
 
+from memlens.syntax.lexicons import lexicon
+
 Codes = NDArray[np.uint16]
 
 # A code is a hash of the spelling, with this bit set for a name that a copier is free to change.
@@ -34,52 +36,7 @@ _SYNONYMS = {"let": "const", "var": "const", "===": "==", "!==": "!=", "?.": "."
 _HOLE = re.compile(r"[$#]?\{[^{}\n]*\}")  # a string's interpolated names
 _QUOTED = re.compile(r"""[A-Za-z@$]{0,2}#*(["'`].*)""", re.DOTALL)
 
-_DOUBLE, _SINGLE = r'"(?:[^"\\\n]++|\\[\s\S])*+"?', r"'(?:[^'\\\n]++|\\[\s\S])*+'?"
-_TRIPLE = r'"""(?:[^"\\]++|\\[\s\S]|"(?!""))*+(?:""")?'
-_TRIPLES = _TRIPLE + "|" + _TRIPLE.replace('"', "'")
-_REGEX = (
-    r"(?<![\w)\]}<])/(?![\s*/>]|=\s)(?:[^\\/\[\n]|\\.|\[(?:[^\\\]\n]|\\.){0,200}+\]){1,400}+/[a-z]*"
-)
 _OPERATORS = r"[=!]==?|[-+*/|&^%<>:]=|=>|->|::|&&|\|\||\+\+|--|<<|\.\.\.?|\?\."
-_SLASHES = r"//[^\n]*+|/\*(?:[^*]++|\*(?!/))*+(?:\*/)?"
-
-
-@dataclass(frozen=True)
-class _Lexicon:
-    comment: str
-    ignored: str  # at the start of a line
-    string: str
-
-
-_C_LIKE = _Lexicon(
-    _SLASHES,
-    r"#[ \t]*(?:include|region|endregion|pragma)\b[^\n]*|import \([^()]{0,5000}+\)"
-    r"|(?:import|package) [\w\".][^\n=(]*$|(?:pub )?use [\w:{},*\s]{1,2000}+;"
-    r"|using (?:static |namespace )?[\w.:]+;",
-    rf"{_TRIPLE}|`[^`]*+`?|r#+\"(?:[^\"]++|\"(?!#))*+(?:\"#+)?|R\"\((?:[^)]++|\)(?!\"))*+(?:\)\")?"
-    rf"|(?:\$@|@\$?)\"(?:[^\"]++|\"\")*+\"?|[$bL]?{_DOUBLE}|'(?:\\.[^'\n]{{0,8}}|[^'\\\n])'",
-)
-_JAVASCRIPT = _Lexicon(
-    _SLASHES,
-    r"(?:import\b|export(?= (?:type )?[{*]))[\w\s{},*$]{0,2000}+['\"][^\n;]*|['\"]use strict['\"]"
-    r"|(?:const|let|var) [\w\s{},:$]{1,300}+= require\([^()\n]*\)(?=;|$)",
-    rf"{_DOUBLE}|{_SINGLE}|`(?:[^`\\]++|\\[\s\S])*+`?|{_REGEX}",
-)
-_LEXICONS = {
-    "python": _Lexicon(
-        r"#[^\n]*+|\\(?=\n)",
-        rf"[rRuU]?(?>{_TRIPLES})(?!\s*+[,)\].%])"
-        r"|(?:from [\w.]+ )?import (?:\([^()]{0,5000}+\)|[^\n;]*)",
-        rf"[rRbBfFuU]{{0,2}}(?:{_TRIPLES}|{_DOUBLE}|{_SINGLE})",
-    ),
-    "ruby": _Lexicon(
-        r"#[^\n]*+|\\(?=\n)",
-        r"require(?:_relative)? [^\n;]*|=begin\b(?:[^\n]*+\n(?!=end))*+[^\n]*+(?:\n=end)?",
-        rf"{_DOUBLE}|{_SINGLE}|{_REGEX}",
-    ),
-    "javascript": _JAVASCRIPT,
-    "typescript": _JAVASCRIPT,
-}
 
 
 @dataclass(frozen=True)
@@ -119,7 +76,7 @@ def shapes(codes: Codes) -> Codes:
 @cache
 def _pattern(language: str) -> re.Pattern[str]:
     """Match what is passed over, and then one token. No part of it backtracks far."""
-    own, blank = _LEXICONS.get(language, _C_LIKE), r"[ \t,;]*+"
+    own, blank = lexicon(language), r"[ \t,;]*+"
     gap = rf"{blank}(?:(?:\n[ \t]*+(?:{own.ignored})?|{own.comment}|\s){blank})*+"
     word = r"[\w$]++(?![\"'#@])"  # most tokens; what follows may make it a string's prefix
     token = rf"[(){{}}\[\]]|\d\w*+\.\d\w*+|{word}|{own.string}|[\w$]++|{_OPERATORS}|\S|\Z"

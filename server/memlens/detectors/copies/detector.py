@@ -26,6 +26,7 @@ class _Results:
 
 
 class CopyDetector:
+    name = "copies"
     needs: Need = "index"
 
     def __init__(self, resources: Resources) -> None:

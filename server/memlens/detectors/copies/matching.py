@@ -23,7 +23,7 @@ def copies_in(outline: Outline, library: Library, is_own: Callable[[File], bool]
     """With an earlier text, a copy is left out unless one of its lines is new."""
     assert outline.language
     functions = [(function.start, function.end) for function in outline.whole.functions]
-    query = Query(tokenize(outline.text, outline.language.name), functions)
+    query = Query(tokenize(outline.code, outline.language.name), functions)
     for match in search(query, library.indexes, is_own):
         if outline.earlier is None or _has_a_new_line(outline, query, match):
             yield _describe(query, match, library)

@@ -4,7 +4,7 @@ import math
 from bisect import bisect_left
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 from memlens.base.errors import MemlensError
@@ -27,11 +27,17 @@ class Calibration:
     identities: tuple[str, ...]  # the target's, then each reference's
     observations: Sequence[Observation]
     component: str = DEFAULT.component  # the one that p-values are for
+    blocks: Sequence[Observation] = ()  # `observations` are functions
+    rebuilt_ids: bool = False  # made with the tokenizers as transformers rebuilds them
 
     def of(self, method: Method) -> "Calibration | None":
         """None where it was made without this method."""
-        scored = [o for o in self.observations if method.component in o.components]
-        return Calibration(self.identities, scored, method.component) if scored else None
+        scored, blocks = (
+            [o for o in own if method.component in o.components]
+            for own in (self.observations, self.blocks)
+        )
+        own = replace(self, observations=scored, component=method.component, blocks=blocks)
+        return own if scored else None
 
     @property
     def score_version(self) -> int:

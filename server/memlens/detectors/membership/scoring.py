@@ -53,8 +53,8 @@ class Renamed:
 
 
 class MembershipScorer:
-    def __init__(self, tracer: Tracer) -> None:
-        self.tracer, self.models = tracer, tracer.models
+    def __init__(self, tracer: Tracer, *, rebuilt_ids: bool = False) -> None:
+        self.tracer, self.models, self._rebuilt_ids = tracer, tracer.models, rebuilt_ids
 
     def read(
         self, snippets: Sequence[Snippet], method: Method = DEFAULT, progress: Progress = silent
@@ -64,7 +64,9 @@ class MembershipScorer:
         done, total, pending = 0, sum(map(len, texts)), iter(snippets)
         for group in batches(texts, _CHARACTERS_AT_ONCE, len):
             size = sum(map(len, group))
-            traced = self.tracer.stream(group, part_of(progress, done / total, size / total))
+            traced = self.tracer.stream(
+                group, part_of(progress, done / total, size / total), rebuilt_ids=self._rebuilt_ids
+            )
             for text, traces in zip(group, traced, strict=True):
                 reading = Reading(next(pending), align(text, traces))
                 if method.is_slow:
@@ -77,7 +79,9 @@ class MembershipScorer:
         if method.probe:
             return replace(reading, probed=method.probe.score(self.activations(reading.snippet)))
         copies = altered_copies(reading.snippet.text)
-        traced = self.tracer.trace(copies, models=[self.models.target])
+        traced = self.tracer.stream(
+            copies, models=[self.models.target], rebuilt_ids=self._rebuilt_ids
+        )
         altered = [joined_log_probs(c, trace) for c, (trace,) in zip(copies, traced, strict=True)]
         return replace(reading, altered=altered)
 
@@ -120,12 +124,10 @@ class MembershipScorer:
         self, specimens: Sequence[Specimen], method: Method = DEFAULT, progress: Progress = silent
     ) -> list[Observation]:
         """Scores by `method`, and by every method that needs only the usual traces."""
-        readings = self.read([s.function.snippet for s in specimens], method, progress)
+        readings = self.read([s.unit.snippet for s in specimens], method, progress)
         methods = dict.fromkeys([*USUAL, DEFAULT_V1, method])
         return [
-            Observation(
-                s.project, s.function.language.name, len(s.function.text), measure(r, methods)
-            )
+            Observation(s.project, s.unit.language.name, len(s.unit.text), measure(r, methods))
             for s, r in zip(specimens, readings, strict=True)
             if r.novel >= MIN_NOVEL_TOKENS
         ]
@@ -133,10 +135,15 @@ class MembershipScorer:
     def calibrate(
         self, specimens: Sequence[Specimen], method: Method = DEFAULT, progress: Progress = silent
     ) -> Calibration:
-        _require_enough(len(specimens))
-        observations = self.observe(specimens, method, progress)
+        functions, blocks = (
+            [s for s in specimens if s.unit.kind == k] for k in ("function", "block")
+        )
+        _require_enough(len(functions))
+        share = len(functions) / len(specimens)
+        observations = self.observe(functions, method, part_of(progress, 0, share))
         _require_enough(len(observations))
-        return Calibration(self.models.identities, observations)
+        observed = self.observe(blocks, method, part_of(progress, share, 1 - share))
+        return Calibration(self.models.identities, observations, blocks=observed)
 
 
 def _require_enough(count: int) -> None:

@@ -1,8 +1,11 @@
 """From a score to a p-value, and what that does and does not say."""
 
+import math
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 from memlens.base.errors import MemlensError
+from memlens.base.wording import counted
 from memlens.detectors.membership.calibration import Calibration
 from memlens.detectors.membership.methods import DEFAULT, DEFAULT_V1, METHODS, Method
 from memlens.detectors.membership.store import Stored, find_calibration
@@ -33,6 +36,8 @@ class MembershipTest:
     fpr: float
     method: Method
     lacks_method: bool  # there is a calibration, made without this method
+    kind: str = "function"  # of the units that it judges
+    lacks_blocks: bool = False
 
     @classmethod
     def find(cls, models: ModelSet, fpr: float, name: str = DEFAULT.name) -> "MembershipTest":
@@ -42,6 +47,26 @@ class MembershipTest:
         if stored := whole.of(method) if whole else None:
             stored.calibration.require_resolution(fpr)
         return cls(models, stored, fpr, method, lacks_method=bool(whole and not stored))
+
+    def of(self, kind: str) -> "MembershipTest":
+        """Give the test for this kind of unit. Blocks are held against blocks."""
+        return self if kind == self.kind else self._of_blocks
+
+    @cached_property
+    def _of_blocks(self) -> "MembershipTest":
+        if self.stored is None:
+            return replace(self, kind="block")
+        whole = self.stored.calibration
+        own = Calibration(whole.identities, whole.blocks, whole.component)
+        if self.fpr < own.smallest_fpr:
+            return replace(self, stored=None, kind="block", lacks_blocks=True)
+        return replace(
+            self, stored=replace(self.stored, calibration=own, detection=None), kind="block"
+        )
+
+    @property
+    def rebuilt_ids(self) -> bool:
+        return bool(self.stored and self.stored.calibration.rebuilt_ids)
 
     @property
     def calibration(self) -> Calibration | None:
@@ -66,18 +91,26 @@ class MembershipTest:
         return scored * self.fpr if self.stored else 0.0
 
     def headline(self, flagged: int, scored: int) -> str:
+        if self.lacks_blocks:
+            return f"{counted(scored, 'block')} not judged: the calibration does not cover blocks."
+        if self.stored is None and self.kind == "block":
+            return f"{counted(scored, 'block')} scored, none judged."
         if self.stored is None:
             scope = f" for {self.method.name}" if self.lacks_method else ""
             return f"{scored:,} scored, none judged: the models are not calibrated{scope}."
-        functions = "function" if scored == 1 else "functions"
         expected = self.expected_by_chance(scored)
         return (
-            f"{flagged:,} of {scored:,} scored {functions} flagged; "
+            f"{flagged:,} of {counted(scored, f'scored {self.kind}')} flagged; "
             f"{expected:,.{2 if expected < 1 else 1}f} expected by chance."
         )
 
     @property
     def uncalibrated_notice(self) -> str:
+        if self.lacks_blocks:
+            return (
+                "The calibration does not cover blocks, the code outside functions. "
+                f"Run `memlens calibrate` on code that has {math.ceil(1 / self.fpr) - 1:,} or more."
+            )
         name = self.method.name
         scope = f" for {name}" if self.lacks_method else ""
         flag = f" --method {name}" if self.method.is_slow else ""

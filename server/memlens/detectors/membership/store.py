@@ -4,6 +4,7 @@ import decimal
 import hashlib
 import json
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal
@@ -32,6 +33,8 @@ class _File(Struct):
     target: str
     references: list[str]
     functions: list[Observation]
+    blocks: list[Observation] = []
+    token_ids: Literal["own", "rebuilt"] = "rebuilt"
 
 
 @dataclass(frozen=True)
@@ -103,10 +106,11 @@ def read_calibration(path: Path) -> Calibration:
             f"{path} is for score version {stored.score_version}, and this memlens "
             f"computes versions up to {SCORE_VERSION}. Upgrade memlens, or calibrate again."
         )
-    for scores in (observation.components for observation in stored.functions):
+    for scores in (observation.components for observation in stored.functions + stored.blocks):
         if default.component not in scores or not all(map(math.isfinite, scores.values())):
             raise MemlensError(f"{path} is damaged: a score is missing or no number. {advice}")
-    return Calibration((stored.target, *stored.references), stored.functions, default.component)
+    identities, is_rebuilt = (stored.target, *stored.references), stored.token_ids == "rebuilt"
+    return Calibration(identities, stored.functions, default.component, stored.blocks, is_rebuilt)
 
 
 def write_calibration(calibration: Calibration, path: Path) -> None:
@@ -114,20 +118,25 @@ def write_calibration(calibration: Calibration, path: Path) -> None:
 
 
 def _serialized(calibration: Calibration) -> bytes:
-    """A function a line, so that a rebuilt file has a readable diff."""
+    """A unit a line, so that a rebuilt file has a readable diff."""
     target, *references = calibration.identities
     head = {
         "format": FORMAT,
         "score_version": calibration.score_version,
         "target": target,
         "references": references,
+        "token_ids": "rebuilt" if calibration.rebuilt_ids else "own",
     }
-    rows = [
+    functions, blocks = map(_rows, (calibration.observations, calibration.blocks))
+    return f'{json.dumps(head)[:-1]}, "functions": {functions}, "blocks": {blocks}}}\n'.encode()
+
+
+def _rows(observations: Sequence[Observation]) -> str:
+    rows = (
         json.dumps(vars(o) | {"components": {k: _rounded(v) for k, v in o.components.items()}})
-        for o in calibration.observations
-    ]
-    content = json.dumps(head)[:-1] + ', "functions": [\n' + ",\n".join(rows) + "\n]}\n"
-    return content.encode()
+        for o in observations
+    )
+    return "[\n" + ",\n".join(rows) + "\n]"
 
 
 def _rounded(value: float) -> float:

@@ -18,6 +18,7 @@ from memlens.syntax.outline import Document
 
 
 class RegenerationDetector:
+    name = "regeneration"
     needs: Need = "model"
 
     def __init__(self, resources: Resources) -> None:

@@ -1,6 +1,7 @@
 """One loaded model, turning texts into traces and prompts into continuations."""
 
 from collections.abc import Iterator
+from functools import cache
 
 import torch
 from torch import Tensor
@@ -39,6 +40,7 @@ class Scorer:
     ) -> None:
         """Use the first of `modes` that keeps log-probabilities within the limit, else fp32."""
         self._vocabulary = Vocabulary(tokenizer_folder)
+        self._rebuilt = cache(lambda: Vocabulary(tokenizer_folder, rebuilt=True))
         self.network = network = Network(folder, adapter, device, stored_dtype, mixed=bool(modes))
         checking, centring = (
             self._vocabulary.encode(text).ids[: network.context]
@@ -55,11 +57,17 @@ class Scorer:
 
     @torch.inference_mode()
     def trace(
-        self, texts: list[str], *, adapter: bool = True, is_edit: bool = False
+        self,
+        texts: list[str],
+        *,
+        adapter: bool = True,
+        is_edit: bool = False,
+        rebuilt_ids: bool = False,
     ) -> list[Trace]:
         """An edit is read from where it parts from an earlier one, and is kept for the next."""
         self.network.use_adapter(adapter)
-        encoded = [self._vocabulary.encode(text) for text in texts]
+        vocabulary = self._rebuilt() if rebuilt_ids else self._vocabulary
+        encoded = [vocabulary.encode(text) for text in texts]
         jobs = [
             [(item.ids[w.start : w.stop], w) for w in windows(len(item.ids), self.network.context)]
             for item in encoded

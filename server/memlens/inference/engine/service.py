@@ -156,7 +156,8 @@ def _run(job: Score | Write | Pool, scorer: Scorer, adapter: bool, urgency: Urge
     if isinstance(job, Pool):
         pooled = scorer.pool(job.text, job.weights, adapter=adapter)
         return len(pooled), pooled.numpy().tobytes()
-    traces = scorer.trace(job.texts, adapter=adapter, is_edit=urgency == Urgency.EDIT)
+    is_edit = urgency == Urgency.EDIT
+    traces = scorer.trace(job.texts, adapter=adapter, is_edit=is_edit, rebuilt_ids=job.rebuilt_ids)
     return [trace.pack() for trace in traces]
 
 

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from functools import cached_property
+from pathlib import Path
 
 from tokenizers import Tokenizer
 from transformers import AutoTokenizer
@@ -30,7 +31,9 @@ class Window:
 
 
 class Vocabulary:
-    def __init__(self, folder: str) -> None:
+    """A model's own tokenizer, or the one that transformers rebuilds, which may drop steps."""
+
+    def __init__(self, folder: str, *, rebuilt: bool = False) -> None:
         wrapper = AutoTokenizer.from_pretrained(
             folder, local_files_only=True, trust_remote_code=False
         )
@@ -48,7 +51,9 @@ class Vocabulary:
         self._start: int = start
         self._wrapper, self._folder = wrapper, folder
         self.special_ids = {start, *wrapper.all_special_ids}
-        self._tokenizer = Tokenizer.from_str(backend.to_str())
+        own = Path(folder, "tokenizer.json")
+        is_own = own.exists() and not rebuilt
+        self._tokenizer = Tokenizer.from_str(own.read_text("utf-8") if is_own else backend.to_str())
         self._tokenizer.no_truncation()
         self._tokenizer.no_padding()
         self._tokenizer.post_processor = None  # it would trim white space from the spans

@@ -15,7 +15,7 @@ from memlens.studies.evaluation.dataset import Dataset, Example, balanced_sample
 from memlens.studies.evaluation.model_free import BASELINES
 from memlens.studies.evaluation.probing import held_out_scores
 from memlens.studies.evaluation.results import Result, model_free, separability
-from memlens.syntax.functions import MIN_CHARACTERS
+from memlens.syntax.units import MIN_CHARACTERS
 
 
 @dataclass(frozen=True)

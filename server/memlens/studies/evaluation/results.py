@@ -10,8 +10,8 @@ from memlens.studies.evaluation.dataset import Example
 from memlens.studies.evaluation.folds import Labels, Scores, labels_of
 from memlens.studies.evaluation.metrics import Performance, performance
 from memlens.studies.evaluation.model_free import BASELINES
-from memlens.syntax.functions import MIN_CHARACTERS
 from memlens.syntax.languages import TITLES
+from memlens.syntax.units import MIN_CHARACTERS
 
 _LENGTH_LIMITS = (MIN_CHARACTERS, 300, 500, 1_000, 2_000)
 # A weaker baseline cannot account for a result that anyone would report.

@@ -1,0 +1,33 @@
+import os
+
+from memlens.base.storage import data_dir
+from tests.copies.samples import KILN, add
+from tests.lsp.conftest import traced
+from tests.support import audit, write
+
+
+async def test_a_block_is_flagged_explained_and_accepted(editor, uri, memorized, tmp_path):
+    script = "\n".join(memorized["_.max"].splitlines()[1:-1]).replace("return ", "best = ") + "\n"
+    other = "\n".join(KILN.splitlines()[1:-2]) + "\n"
+    editor.open(uri, script + KILN + other)
+    (diagnostic,) = await editor.settled(uri)
+    assert diagnostic.range.start.line == 0 and "this block" in diagnostic.message
+    assert "unseen blocks" in (await editor.hover(uri, 1, 12)).contents.value
+    before = traced()
+    editor.change(uri, script + KILN + other.replace("0.35", "0.36"))
+    await editor.settled(uri)
+    assert len(traced() - before) == 3  # one block, by three models
+    place = {"uri": uri, "line": 2}
+    assert "unseen blocks" in (await editor.command("memlens.explain", place))["markdown"]
+    await editor.command("memlens.accept", place | {"reason": "Ours"})
+    await editor.until(lambda: not editor.diagnostics(uri))
+
+
+async def test_the_audit_counts_as_the_command_line_does(start_bare, tmp_path, tmp_path_factory):
+    write(source := tmp_path_factory.mktemp("kiln"), {"kiln.js": KILN})
+    add(data_dir() / "index", source)
+    write(tmp_path, {os.fsdecode(b"caf\xe9.js"): KILN, "a.kt": "val a = 1\n"})
+    editor = await start_bare({"model": "none"})
+    report = await editor.command("memlens.auditWorkspace")
+    assert "Kotlin" in report["coverage"].pop("message") and report["copies"] == 1
+    assert report["coverage"] == audit("--model", "none")["coverage"]
