@@ -18,7 +18,8 @@ test: lint vsix
 	cd $(CLIENT) && npm test
 
 quick: $(PYTHON_READY)
-	$(BIN)/pytest --quiet --numprocesses 2 -m "not model and not slow"
+	HF_HUB_OFFLINE=1 HF_HUB_CACHE=build/no-models OMP_NUM_THREADS=1 \
+		$(BIN)/pytest --quiet --numprocesses 2 -m "not model and not slow"
 
 lint: $(PYTHON_READY) $(NODE_READY)
 	$(BIN)/ruff check

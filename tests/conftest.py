@@ -79,13 +79,34 @@ def memorized(underscore):
     return {function.name: function.text + ";\n" for function in outline.functions}
 
 
+@pytest.fixture(scope="session")
+def random_models(shared_cache):
+    """Settings for two models that know nothing, and cost nothing to run."""
+    from benchmarks.speed import tiny  # imports torch
+
+    target, reference = map(str, tiny.pair())
+    return {"model": target, "reference": [reference]}
+
+
 @pytest.fixture
 def model_folder(tiny_models, tmp_path):
     return shutil.copytree(tiny_models.target.folder, tmp_path / "ours")
 
 
+# These run a model, start many processes, or search at random for a long time.
+SLOW = (
+    *("cli/", "cluster/", "editors/", "sensitivity/test_command", "evaluation/test_commands"),
+    *("copies/test_audit", "copies/test_store", "coverage/test_counting"),
+    *("functional/test_execution", "functional/test_planted", "membership/test_projects"),
+    *("model/test_host", "model/test_devices", "syntax/test_incremental", "syntax/test_fuzz"),
+)
+
+
 def pytest_collection_modifyitems(items):
-    """Mark the tests that load a real model, which `make quick` leaves out."""
+    """Mark the tests that `make quick` leaves out."""
     for item in items:
-        if {"default_models", "tiny_models", "host", "model", "scorer"} & set(item.fixturenames):
+        fixtures, name = set(item.fixturenames), item.nodeid.removeprefix("tests/")
+        if fixtures & {"default_models", "tiny_models", "host", "model", "scorer"}:
             item.add_marker("model")
+        if fixtures & {"random_models", "start_bare"} or name.startswith(SLOW):
+            item.add_marker("slow")

@@ -4,7 +4,10 @@ import json
 import os
 import subprocess
 import sys
+import threading
 import time
+from contextlib import contextmanager
+from http.server import ThreadingHTTPServer
 
 import psutil
 
@@ -68,3 +71,12 @@ def survivors(processes, seconds=10):
     while any(map(is_alive, processes)) and time.monotonic() < deadline:
         time.sleep(0.1)
     return list(filter(is_alive, processes))
+
+
+@contextmanager
+def serving(handler):
+    """Give the URL of a server on loopback."""
+    with ThreadingHTTPServer(("127.0.0.1", 0), handler) as server:
+        threading.Thread(target=server.serve_forever, args=(0.02,), daemon=True).start()
+        yield f"http://127.0.0.1:{server.server_port}"
+        server.shutdown()

@@ -38,7 +38,7 @@ def project() -> Figures:
             tracer = Tracer(models, LocalHost(), Settings(), cache=True)
             traces = tracer.trace(sample)  # the audit's own, from its cache
     device, mode = (tracer.mode or "").split()
-    rate = partial(_matrix_rate, device)
+    rate = partial(matrix_rate, device)
     figures |= {"fp32 rate": rate(torch.float32), "own rate": rate(DTYPES[mode.split("+")[0]])}
     baseline = operations = weights = error = 0.0
     for number, model in enumerate(models.all):
@@ -64,11 +64,11 @@ def _tokens(rows: Sequence[list[int]]) -> int:
 
 
 @torch.inference_mode()
-def _matrix_rate(device: str, dtype: torch.dtype) -> float:
+def matrix_rate(device: str, dtype: torch.dtype, scale: int = 512) -> float:
     """Billions of operations a second in the best of 40 large products."""
-    linear, rows = MixedLinear(nn.Linear(2_048, 4_096), "", device), torch.randn(1_536, 2_048)
+    linear = MixedLinear(nn.Linear(4 * scale, 8 * scale, bias=False), "", device)
     linear.prepare(dtype)
-    rows = rows.to(device)
+    rows = torch.randn(3 * scale, 4 * scale, device=device)
     best = min(_seconds(lambda: float(linear(rows)[0, 0])) for _ in range(40))
     return 2 * rows.numel() * linear.out_features / best / 1e9
 

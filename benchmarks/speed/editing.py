@@ -25,7 +25,7 @@ _URI = "untitled:edited"
 _FUNCTIONS, _EDITS_EACH = 10, 4
 
 
-def _typing(text: str, function: Function, seed: int) -> Iterator[str]:
+def typing(text: str, function: Function, seed: int) -> Iterator[str]:
     """The text as a comment is typed at the end of a seeded line of the function."""
     ends = [n for n in range(function.start, function.end) if text[n] == "\n"]
     at = random.Random(seed).choice([end for end in ends if text[end - 1] != "\\"])
@@ -47,7 +47,7 @@ def long_file() -> Figures:
         window.open(_URI, text)
         window.until(lambda: window.state == "ready")
         for seed, function in enumerate(random.Random(0).sample(functions, _FUNCTIONS)):
-            versions = islice(_typing(text, function, seed), _EDITS_EACH)
+            versions = islice(typing(text, function, seed), _EDITS_EACH)
             seconds = [window.edit({_URI: version}) for version in versions]
             first.append(seconds[0])
             later += seconds[1:]
@@ -90,7 +90,7 @@ def tree_and_masks() -> Figures:
         updates, redoings = [], []
         for seed, function in enumerate(random.Random(0).sample(functions, _FUNCTIONS)):
             outliner.outline(text)
-            versions = list(islice(_typing(text, function, seed), _EDITS_EACH))
+            versions = list(islice(typing(text, function, seed), _EDITS_EACH))
             updates += [timed(outliner, version, known, by_sersem) for version in versions]
             redoings.append(timed(Outliner("a.py"), versions[0], set(), by_sersem))
         figures |= {f"{name}update": median(updates), f"{name}redo": median(redoings)}
@@ -100,7 +100,7 @@ def tree_and_masks() -> Figures:
 def during_an_audit() -> Figures:
     (function,) = _short_functions(1)
     figures: Figures = {}
-    versions = _typing(function.text, function, 0)
+    versions = typing(function.text, function, 0)
     with rig.scratch(rig.source_files()) as place, closing(Window(place, *_SMALL_PAIR)) as window:
         window.open(_URI, function.text)
         window.edit({_URI: next(versions)})
@@ -129,7 +129,7 @@ def many_edits() -> Figures:
     """Twenty documents change at once, so that the run is not all debounce."""
     options = "--model", "pythia-70m", "--reference", str(tiny.pair()[0])
     functions = {f"untitled:{n}": function for n, function in enumerate(_short_functions(20))}
-    versions = {uri: _typing(f.text, f, n) for n, (uri, f) in enumerate(functions.items())}
+    versions = {uri: typing(f.text, f, n) for n, (uri, f) in enumerate(functions.items())}
     figures: Figures = {}
     with rig.scratch() as place, closing(Window(place, *options)) as window:
         for uri, function in functions.items():

@@ -7,6 +7,7 @@ from statistics import fmean
 from typing import Any
 
 import torch
+from tokenizers import Tokenizer
 from transformers import AutoModelForCausalLM, AutoTokenizer
 
 LogProbs = list[list[float]]
@@ -17,13 +18,16 @@ def load(folder: Path) -> Any:
 
 
 def encode(folder: Path, texts: Sequence[str]) -> list[list[int]]:
-    tokenizer = AutoTokenizer.from_pretrained(folder)
-    rows = tokenizer(list(texts), add_special_tokens=False).input_ids
-    return [[tokenizer.bos_token_id, *row] for row in rows]
+    """Give the model's own ids, which the tokenizer that transformers rebuilds may not."""
+    start = AutoTokenizer.from_pretrained(folder).bos_token_id
+    own = Tokenizer.from_file(str(folder / "tokenizer.json"))
+    return [[start, *own.encode(text, add_special_tokens=False).ids] for text in texts]
 
 
 def logits_of(network: Any) -> Callable[[list[int]], torch.Tensor]:
-    return lambda ids: network(torch.tensor([ids]), use_cache=False).logits[0]
+    return lambda ids: network(torch.tensor([ids], device=network.device), use_cache=False).logits[
+        0
+    ]
 
 
 @torch.inference_mode()
@@ -35,6 +39,7 @@ def score(
     for ids in rows:
         started = time.perf_counter()
         output = logits(ids[:-1])
+        float(output[0, 0])  # waits for a GPU
         seconds += time.perf_counter() - started
         found.append(output.log_softmax(dim=1)[range(len(ids) - 1), ids[1:]].tolist())
     return found, seconds

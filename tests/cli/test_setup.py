@@ -1,8 +1,8 @@
 """Settings, the commands about the installation, and what goes wrong on a first start."""
 
 import os
-import threading
-from http.server import BaseHTTPRequestHandler, HTTPServer
+from http.server import BaseHTTPRequestHandler
+from importlib.metadata import version
 from pathlib import Path
 
 import pytest
@@ -10,7 +10,7 @@ import pytest
 from memlens.base.errors import MemlensError
 from memlens.config.settings import Settings, load_settings
 from tests.samples import FRESH_PYTHON, TINY
-from tests.support import memlens, refusal, write
+from tests.support import memlens, refusal, serving, write
 
 
 def test_flags_then_the_project_then_the_user(tmp_path):
@@ -43,6 +43,16 @@ def test_doctor_tries_the_model(tiny_models):
     assert "tokens a second" in text and "memlens calibrate" in text
 
 
+@pytest.mark.skipif("+cpu" not in version("torch"), reason="needs a torch without CUDA")
+def test_a_card_that_torch_cannot_use_gets_one_message(tmp_path, own_host, random_models):
+    write(tmp_path, {"bin/nvidia-smi": "", "a.py": FRESH_PYTHON})
+    (tmp_path / "bin/nvidia-smi").chmod(0o755)
+    models = "--model", random_models["model"], "--reference", *random_models["reference"]
+    card, cure = {"PATH": f"{tmp_path}/bin:{os.environ['PATH']}"}, "Install a CUDA build"
+    assert memlens("audit", "a.py", "--no-cache", *models, **card).stderr.count(cure) == 1
+    assert memlens("doctor", *models, **card).stdout.count(cure) == 1
+
+
 def test_clearing_the_cache_spares_what_is_not_ours(empty_cache):
     write(empty_cache, {"traces/ab/c": "x" * 200_000, "thesis.txt": "x"})
     assert "0.2 MB deleted" in memlens("cache", "--clear").stdout
@@ -65,7 +75,11 @@ def test_a_first_start_offline(tmp_path):
 
 @pytest.mark.parametrize(
     ("status", "code", "advice"),
-    [(403, "GatedRepo", "Accept its terms"), (404, "RepoNotFound", "Check the spelling")],
+    [
+        (403, "GatedRepo", "Accept its terms"),
+        (404, "RepoNotFound", "Check the spelling"),
+        (429, "", "limiting requests"),
+    ],
 )
 def test_a_model_that_the_hub_refuses(status, code, advice, tiny_models):
     class Hub(BaseHTTPRequestHandler):
@@ -74,11 +88,9 @@ def test_a_model_that_the_hub_refuses(status, code, advice, tiny_models):
             self.send_header("X-Error-Code", code)
             self.end_headers()
 
-    with HTTPServer(("127.0.0.1", 0), Hub) as hub:
-        threading.Thread(target=hub.serve_forever, daemon=True).start()
-        local = {"HF_ENDPOINT": f"http://127.0.0.1:{hub.server_port}", "NO_PROXY": "127.0.0.1"}
+    with serving(Hub) as url:
+        local = {"HF_ENDPOINT": url, "NO_PROXY": "127.0.0.1"}
         message = refusal("audit", "--model", "owner/model", *TINY[2:], **local)
-        hub.shutdown()
     assert advice in message
 
 

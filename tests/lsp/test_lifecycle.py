@@ -4,6 +4,7 @@ import sys
 
 import pytest
 from lsprotocol import types
+from pygls.exceptions import JsonRpcInternalError
 
 from benchmarks.speed.rig import hosts
 from tests.lsp.conftest import traced
@@ -85,18 +86,53 @@ async def test_an_untrusted_workspace_cannot_choose_the_model(start, uri, tmp_pa
     assert await editor.until(lambda: editor.diagnostics(uri))
 
 
-async def test_nothing_is_downloaded_without_consent(start, uri, tmp_path, monkeypatch):
+@pytest.mark.parametrize("is_an_error", [False, True])
+async def test_nothing_is_downloaded_without_consent(
+    start_bare, uri, tmp_path, monkeypatch, is_an_error
+):
     monkeypatch.setenv("HF_HUB_CACHE", str(tmp_path / "hub"))
     window = types.WindowClientCapabilities(
         show_message=types.ShowMessageRequestClientCapabilities()
     )
-    editor, questions = await start(window=window), []
-    editor.client.feature(types.WINDOW_SHOW_MESSAGE_REQUEST)(lambda p: questions.append(p.message))
+    editor, questions = await start_bare(window=window), []
+    editor.client.report_server_error = lambda *_: None
+
+    @editor.client.feature(types.WINDOW_SHOW_MESSAGE_REQUEST)
+    def dismiss(params):
+        questions.append(params.message)
+        if is_an_error:
+            raise JsonRpcInternalError
+
+    editor.open(uri, FRESH_JAVASCRIPT)
+    await editor.until(lambda: editor.status.get("declined"))
+    (question,) = questions
+    assert "0.9 GB download, 1.3 to 2 GB of memory, Apache-2.0 licence" in question
+    assert not (tmp_path / "hub").exists() and not errors(editor)
+
+
+async def test_an_edit_ends_a_failure_for_lack_of_memory(
+    own_host, start_bare, uri, tmp_path, monkeypatch, random_models, empty_cache
+):
+    shortage = (
+        "import os, psutil\n"
+        "real = psutil.virtual_memory\n"
+        "psutil.virtual_memory = lambda: (\n"
+        f"    real()._replace(available=0) if os.path.exists('{tmp_path}/full') else real()\n"
+        ")\n"
+    )
+    write(tmp_path, {"short/sitecustomize.py": shortage, "full": ""})
+    monkeypatch.setenv("PYTHONPATH", str(tmp_path / "short"))
+    editor = await start_bare(random_models | {"device": "cpu"})
     editor.open(uri, FRESH_JAVASCRIPT)
     await editor.until(lambda: editor.status.get("state") == "failed")
-    (question,) = questions
-    assert "0.9 GB download, 2 GB of memory, Apache-2.0 licence" in question
-    assert not (tmp_path / "hub").exists() and not errors(editor)
+    (tmp_path / "full").unlink()
+    for lines in range(30):
+        if editor.status["state"] == "failed":
+            editor.change(uri, FRESH_JAVASCRIPT + "\n" * lines)
+            await asyncio.sleep(0.5)
+    await editor.settled(uri)
+    assert "(target)" in (await editor.hover(uri, 1, 9)).contents.value
+    assert ["GB is free" in message for message in errors(editor)] == [True]
 
 
 async def test_a_library_that_prints_cannot_break_the_stream(

@@ -1,11 +1,18 @@
 import os
 import subprocess
 import sys
+from contextlib import closing
 
 import pytest
 
+from memlens.analysis.profiles import open_models
 from memlens.base.cache import TRACES, Store
+from memlens.config.settings import Settings
+from memlens.inference.client import LocalHost
+from memlens.inference.messages import Prompt
 from memlens.inference.trace import trace_key
+from memlens.inference.writing import Writer
+from memlens.models.inventory import refuse
 
 ENTRY = 8_000  # two blocks
 CAP_GB = 100 * 8_192 / 1e9
@@ -61,3 +68,15 @@ for step in range(600):
     Store(CAP_GB).put(TRACES, "last", bytes(ENTRY))
     assert 40 < len(entries(root)) <= 100
     assert not any(path.stat().st_mode & 0o077 for path in empty_cache.rglob("*"))
+
+
+def test_a_prompt_is_cached_by_its_hash_alone(empty_cache, random_models):
+    settings = Settings(random_models["model"], tuple(random_models["reference"]))
+    prompt = Prompt("import os\n" * 30 + "PRIVATE = 1\n", 12, "def unreleased():", 3, "$^")
+    with closing(LocalHost()) as host:
+        tracer = open_models(settings, host, refuse)
+        (first,) = Writer(tracer).write(tracer.models.target, [prompt])
+    assert Writer(tracer).write(tracer.models.target, [prompt]) == [first]
+    assert "PRIVATE" in first.prompt and len(first.prompt) < 100
+    (entry,) = (path.read_bytes() for path in empty_cache.glob("writings/*"))
+    assert b"PRIVATE" not in entry and b"unreleased" not in entry

@@ -14,7 +14,7 @@ export async function chooseModel(connection: Connection): Promise<void> {
   const choices: Choice[] = [
     {
       label: "auto",
-      detail: "starcoder2-3b on a GPU with room, else pythia-410m",
+      detail: "The strongest calibrated model that suits this machine",
       name: () => "auto",
     },
     ...models.map(choiceOf),
@@ -38,7 +38,7 @@ function choiceOf(model: Model): Choice {
   const facts = [
     model.cutoff && `knows code up to ${model.cutoff}`,
     model.downloaded ? "downloaded" : size,
-    model.memoryGb && `${String(model.memoryGb)} GB of memory`,
+    model.memoryGb && `${String(model.halfWidthGb)} to ${String(model.memoryGb)} GB of memory`,
     model.licence,
   ];
   return {

@@ -51,6 +51,7 @@ export interface Model {
   licence: string | null;
   downloadGb: number | null;
   memoryGb: number | null;
+  halfWidthGb: number | null;
   downloaded: boolean;
   calibration: "shipped" | "user" | "none";
 }

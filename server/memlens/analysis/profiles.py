@@ -9,11 +9,14 @@ from memlens.base.progress import Progress, silent
 from memlens.config.catalog import Row, load_catalog
 from memlens.config.settings import NO_MODEL, Settings
 from memlens.detectors.membership.store import Stored, find_calibration, user_path
-from memlens.inference.choice import choose_model
-from memlens.inference.messages import Backend
+from memlens.inference.hardware import may_have_gpu
+from memlens.inference.messages import Backend, Inspect, Request, ask
 from memlens.inference.tracer import Tracer
 from memlens.models.inventory import NotDownloaded, local_models, pinned_identities
 from memlens.models.resolve import Consent, find_row, resolve_models
+
+_ON_A_GPU = ("starcoder2-3b", "pythia-1.4b")  # the strongest first
+_OTHERWISE = "pythia-410m"
 
 
 @dataclass(frozen=True)
@@ -40,11 +43,30 @@ def open_models(
         raise MemlensError(
             f"This needs a model, and the model is `{NO_MODEL}`. Name one with --model."
         )
-    name = choose_model(settings.model, settings.device, backend)
+    name = choose_model(settings.model, settings, backend)
     references = settings.reference or calibrated_references(name)
     return Tracer(
         resolve_models(name, references, consent, progress), backend, settings, cache=cache
     )
+
+
+def choose_model(name: str, settings: Settings, backend: Backend) -> str:
+    """Turn `auto` into the strongest calibrated model that suits the machine."""
+    if name != "auto":
+        return name
+    if settings.device == "cpu" or (settings.device == "auto" and not may_have_gpu()):
+        return _OTHERWISE
+    catalog = load_catalog()
+    for candidate in _ON_A_GPU:
+        profile = _profile(catalog[candidate], catalog, settings.reference)
+        if profile.stored:
+            rows = [find_row(n, catalog) for n in (candidate, *profile.row.references)]
+            is_full_width = settings.precision == "fp32"
+            needed = sum((r.memory_gb if is_full_width else r.half_width_gb) or 0 for r in rows)
+            # The GPU's whole memory decides, not what is free, so the choice is the same every day.
+            if needed < ask(backend, Request(Inspect(), settings.device)).result.gpu_gb:
+                return candidate
+    return _OTHERWISE
 
 
 def calibrated_references(name: str) -> tuple[str, ...]:
@@ -64,14 +86,15 @@ def calibrated_references(name: str) -> tuple[str, ...]:
 
 def list_profiles() -> list[Profile]:
     catalog = load_catalog()
-    profiles = []
-    for row in catalog.values():
-        try:
-            row = replace(row, references=calibrated_references(row.name) or row.references)
-            downloaded, identities = True, local_models(row.name, row.references).identities
-        except MemlensError:
-            downloaded, identities = False, pinned_identities(row, catalog) or ()
-        profiles.append(
-            Profile(row, downloaded, find_calibration(identities) if identities else None)
+    return [_profile(row, catalog) for row in catalog.values()]
+
+
+def _profile(row: Row, catalog: dict[str, Row], references: tuple[str, ...] = ()) -> Profile:
+    try:
+        row = replace(
+            row, references=references or calibrated_references(row.name) or row.references
         )
-    return profiles
+        downloaded, identities = True, local_models(row.name, row.references).identities
+    except MemlensError:
+        downloaded, identities = False, pinned_identities(row, catalog) or ()
+    return Profile(row, downloaded, find_calibration(identities) if identities else None)

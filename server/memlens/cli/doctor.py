@@ -71,6 +71,8 @@ def _checks(settings: Settings, host: LocalHost) -> Iterator[tuple[str, str]]:
     hardware, fast = answer.result, ", ".join(answer.result.fast_modes) or "none"
     yield "libraries", hardware.libraries
     yield "device", f"{answer.device}, {hardware.free_gb:.1f} GB free, fast arithmetic: {fast}"
+    if answer.notice:
+        yield "GPU", answer.notice
     try:
         tracer = open_models(settings, host, refuse, cache=False)
     except NotDownloaded as absent:

@@ -41,7 +41,7 @@ def models(name: str | None, download: str | None) -> None:
             ", ".join(row.references) or "-",
             row.cutoff or "?",
             "done" if profile.downloaded else _gigabytes(row.download_gb),
-            _gigabytes(row.memory_gb),
+            row.memory or "?",
             profile.calibration,
             row.licence or "?",
         )

@@ -171,4 +171,6 @@ def running(
         backend = Cluster(flags["ray"], settings.device, settings.threads)
     with closing(backend), showing_progress() as progress:
         cache = not flags.get("no_cache")
-        yield open_models(settings, backend, announce_download, progress, cache=cache), progress
+        tracer = open_models(settings, backend, announce_download, progress, cache=cache)
+        tracer.on_notice = tell
+        yield tracer, progress

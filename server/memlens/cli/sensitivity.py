@@ -1,6 +1,7 @@
 """`memlens sensitivity`"""
 
 from contextlib import closing
+from functools import cache
 from pathlib import Path
 from typing import Any
 
@@ -80,6 +81,7 @@ def sensitivity(
             paraphraser=helpers[0],
             embedder=helpers[1],
             use_cache=not flags["no_cache"],
+            on_notice=cache(tell),  # each model brings the same one
         )
         series = study.run([anchored(n, Path.cwd()) for n in names] or [settings.model], data)
 

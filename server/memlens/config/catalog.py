@@ -10,6 +10,9 @@ from msgspec.structs import replace
 from memlens.base.errors import MemlensError
 from memlens.base.storage import FORMAT, as_stored, config_dir, read_toml
 
+# Of a model's memory in fp32. It is over a half, since some layers stay in fp32.
+HALF_WIDTH_SHARE = 0.65
+
 
 class Row(Struct, frozen=True, forbid_unknown_fields=True):
     """A model's profile. docs/models.md describes the fields."""
@@ -22,8 +25,17 @@ class Row(Struct, frozen=True, forbid_unknown_fields=True):
     cutoff: str | None = None
     licence: str | None = None
     download_gb: float | None = None
-    memory_gb: float | None = None
+    memory_gb: float | None = None  # in fp32
     measured: bool = False
+
+    @property
+    def half_width_gb(self) -> float | None:
+        return self.memory_gb and round(self.memory_gb * HALF_WIDTH_SHARE, 1)
+
+    @property
+    def memory(self) -> str | None:
+        """The need in half width and in fp32, such as "1.3 to 2 GB"."""
+        return f"{self.half_width_gb:g} to {self.memory_gb:g} GB" if self.memory_gb else None
 
 
 class _Catalog(Struct, forbid_unknown_fields=True):

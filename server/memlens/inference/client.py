@@ -16,7 +16,7 @@ from typing import Any
 from msgspec import msgpack
 from msgspec.structs import replace
 
-from memlens.base.errors import Interrupted, MemlensError
+from memlens.base.errors import Interrupted, MemlensError, NoRoom
 from memlens.inference.address import Address, import_path
 from memlens.inference.messages import Answer, Failure, Request, Urgency
 
@@ -65,7 +65,8 @@ class LocalHost:
                     _log.debug("host: %s", line)
                 self._logged = len(lines)
             if isinstance(reply, Failure):
-                raise Interrupted if reply.message is None else MemlensError(reply.message)
+                kind = NoRoom if reply.lacked_room else MemlensError
+                raise Interrupted if reply.message is None else kind(reply.message)
             if reply is not None:
                 return reply
         raise MemlensError(

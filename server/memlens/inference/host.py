@@ -90,7 +90,7 @@ class _Server:
         except Interrupted:
             reply = Failure(None)
         except MemlensError as error:
-            reply = Failure(str(error))
+            reply = Failure(str(error), isinstance(error, NoRoom))
         except BaseException as error:  # a panic in the tokenizer is no Exception
             summary = f"{type(error).__name__}: {' '.join(str(error).split())[:400]}"
             with contextlib.suppress(OSError):

@@ -114,10 +114,12 @@ class Answer(Struct, Generic[T], tag=True):
     result: T
     device: str
     mode: str = "fp32"
+    notice: str = ""  # why a GPU goes unused
 
 
 class Failure(Struct, tag=True):
     message: str | None  # None if the request was interrupted
+    lacked_room: bool = False
 
 
 class Backend(Protocol):

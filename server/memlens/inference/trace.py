@@ -1,6 +1,5 @@
 """What one forward pass says about each token of a text."""
 
-import math
 from dataclasses import dataclass, fields
 from typing import Any
 
@@ -36,10 +35,6 @@ class Trace:
     def pack(self) -> bytes:
         """Serialize it, in single floats, which msgspec cannot write."""
         return bytes(msgpack.packb(self.columns(), use_single_float=True))
-
-    @property
-    def is_finite(self) -> bool:
-        return math.isfinite(sum(self.log_probs))
 
 
 def trace_key(identity: str, mode: str, text: str, *, rebuilt_ids: bool = False) -> str:

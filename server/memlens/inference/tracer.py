@@ -34,6 +34,8 @@ class Tracer:
         self.models, self._backend = models, backend
         self._device, self._precision = settings.device, settings.precision
         self._use_cache = cache
+        self.on_notice: Callable[[str], object] = lambda _notice: None
+        self._notice = ""
         self._loaded: set[Model] = set()
         options = {"device": self._device, "precision": self._precision}
         self._machine = f"{backend.place} {version('torch')} {options}"
@@ -131,6 +133,9 @@ class Tracer:
 
     def _result(self, model: Model, reply: Answer[Any]) -> Any:
         self._require_current()
+        if reply.notice and reply.notice != self._notice:
+            self._notice = reply.notice
+            self.on_notice(reply.notice)
         if (mode := f"{reply.device} {reply.mode}") != self._modes.get(model):
             self._modes[model] = mode
             if self._use_cache:

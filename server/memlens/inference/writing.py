@@ -11,7 +11,7 @@ from memlens.inference.tracer import Tracer
 from memlens.models.resolve import Model
 
 # Raise this when a change to prompting or decoding makes cached answers wrong.
-_VERSION = 2
+_VERSION = 3
 _PROMPTS_AT_ONCE = 32
 
 
@@ -36,7 +36,9 @@ class Writer:
             for prompt, answer in zip(group, self._tracer.ask(model, Write(group)), strict=True):
                 found[prompt] = answer
                 if key := self._key(model, prompt):
-                    self._tracer.store.put("writings", key, json.dumps(astuple(answer)).encode())
+                    # The prompt is the user's code, so only the length that was read is kept.
+                    stored = len(answer.prompt), *astuple(answer)[1:]
+                    self._tracer.store.put("writings", key, json.dumps(stored).encode())
         return [found[prompt] for prompt in prompts]
 
     def read(self, model: Model, texts: Sequence[str]) -> list[Trace]:
@@ -44,8 +46,10 @@ class Writer:
 
     def _cached(self, model: Model, prompt: Prompt) -> Written | None:
         key = self._key(model, prompt)
-        answer = self._tracer.store.get("writings", key) if key else None
-        return Written(*json.loads(answer)) if answer else None
+        if not (stored := key and self._tracer.store.get("writings", key)):
+            return None
+        (length, *answer), whole = json.loads(stored), prompt.context + prompt.opening
+        return Written(whole[len(whole) - length :], *answer)
 
     def _key(self, model: Model, prompt: Prompt) -> str | None:
         mode = self._tracer.cache_mode(model)

@@ -59,16 +59,19 @@ class Editor:
             self._server.protocol.notify(method, params)
 
     async def ask(self, question: str, choices: Sequence[str], *, unable: str | None) -> str | None:
-        """The choice, None if dismissed, or `unable` where the client cannot put questions."""
-        if self._asks:
-            actions = [types.MessageActionItem(choice) for choice in choices]
-            params = types.ShowMessageRequestParams(
-                types.MessageType.Info, _notice(question), actions
-            )
-            with contextlib.suppress(JsonRpcException):
-                answer = await self._server.window_show_message_request_async(params)
-                return answer.title if answer else None
-        return unable
+        """Give the choice, or `unable` where the client has said that it cannot put questions.
+
+        A question that is dismissed, or answered with an error, gives None.
+        """
+        if not self._asks:
+            return unable
+        actions = [types.MessageActionItem(choice) for choice in choices]
+        params = types.ShowMessageRequestParams(types.MessageType.Info, _notice(question), actions)
+        try:
+            answer = await self._server.window_show_message_request_async(params)
+        except JsonRpcException:
+            return None
+        return answer.title if answer and answer.title in choices else None
 
     async def settings(self) -> Any:
         if self._has_settings:

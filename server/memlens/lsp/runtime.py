@@ -3,6 +3,7 @@
 import asyncio
 import logging
 import threading
+import time
 from collections.abc import Callable, Hashable
 from contextlib import closing
 from pathlib import Path
@@ -13,7 +14,7 @@ from lsprotocol import types
 from memlens.analysis.pipeline import Pipeline
 from memlens.analysis.profiles import open_models
 from memlens.analysis.searched import NO_INDEX
-from memlens.base.errors import Interrupted, MemlensError
+from memlens.base.errors import Interrupted, MemlensError, NoRoom
 from memlens.base.storage import file_stamp
 from memlens.config.catalog import Row
 from memlens.config.settings import NO_MODEL, Settings
@@ -32,6 +33,7 @@ from memlens.models.inventory import NotDownloaded
 from memlens.models.resolve import describe_download
 
 _DOWNLOAD = "Download"
+_SHORTAGE_SECONDS = 5  # before an edit tries the models again
 _log = logging.getLogger(__name__)
 
 
@@ -59,6 +61,8 @@ class Runtime:
         self._host: LocalHost | None = None
         self._activity = "Starting"
         self._failure: str | None = None  # the models cannot run
+        self._ran_short: float | None = None  # when they last lacked memory
+        self._is_short = False  # whether that is the failure
         self._misconfigured: str | None = None  # they can, and nothing can be judged
         self._library: tuple[object, Library | None] = None, None  # after what it was read from
         self._results: dict[Hashable, Any] = {}
@@ -118,6 +122,11 @@ class Runtime:
                 self.tell_once(NO_INDEX, types.MessageType.Info)
             self.restart()
 
+    def recover(self) -> None:
+        """Try again after a shortage of memory, which other programs may have ended."""
+        if self._is_short and time.monotonic() > (self._ran_short or 0) + _SHORTAGE_SECONDS:
+            self.restart()
+
     def retry(self) -> None:
         self._told.clear()
         self.may_ask = True
@@ -127,6 +136,7 @@ class Runtime:
     def restart(self) -> None:
         self.stop()
         self._failure, self._declined, self._activity = None, False, "Starting"
+        self._is_short = False
         if self._is_wanted and self.settings and self.settings.model != NO_MODEL:
             self._task = spawn(self._run(self.settings))
         self._changed()
@@ -177,6 +187,8 @@ class Runtime:
             with closing(LocalHost(settings.threads, Urgency.WAITING)) as host:
                 self._host = host
                 self.tracer = await self._resolve(settings, host)
+                loop = asyncio.get_running_loop()
+                self.tracer.on_notice = lambda text: loop.call_soon_threadsafe(self._warn, text)
                 self._assemble()
                 while True:  # a scheduler's results are one method's, and the models outlive it
                     while not (detector := self.pipeline.membership):
@@ -194,8 +206,12 @@ class Runtime:
             self._forget_models()
             self._failure = str(error) or repr(error)
             self._declined = isinstance(error, _Declined)
-            if not self._declined:
+            self._is_short = isinstance(error, NoRoom)
+            # A shortage's message has new figures each time.
+            if not (self._declined or (self._is_short and self._ran_short)):
                 self.tell_once(self._failure, types.MessageType.Error)
+            if self._is_short:
+                self._ran_short = time.monotonic()
             self._changed()
 
     def _assemble(self) -> None:
@@ -285,6 +301,9 @@ class Runtime:
     def _report(self, activity: str, share: float | None) -> None:
         self._activity = activity if share is None else f"{activity}: {share:.0%}"
         self._changed()
+
+    def _warn(self, message: str) -> None:
+        self.tell_once(message, types.MessageType.Warning)
 
     def tell_once(self, message: str, kind: types.MessageType) -> None:
         if message not in self._told:

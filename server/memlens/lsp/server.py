@@ -138,6 +138,7 @@ async def _models(_params: Any) -> list[dict[str, Any]]:
             "licence": profile.row.licence,
             "downloadGb": profile.row.download_gb,
             "memoryGb": profile.row.memory_gb,
+            "halfWidthGb": profile.row.half_width_gb,
             "downloaded": profile.downloaded,
             "calibration": profile.calibration,
         }

@@ -76,6 +76,7 @@ class Session:
                 wait, lambda: self.edited(document) if document.due == due else None
             )
             return
+        self.runtime.recover()
         self.reconsider()
         self.refresh()
 

@@ -22,6 +22,11 @@ MODEL_FILES = (
     "merges.txt",
     "chat_template.jinja",
 )
+_SHAPE = (
+    "model_type",
+    *("hidden_size", "n_embd", "d_model"),
+    *("num_hidden_layers", "num_layers", "n_layer"),
+)
 
 
 def is_adapter(folder: Path) -> bool:
@@ -30,6 +35,12 @@ def is_adapter(folder: Path) -> bool:
 
 def has_tokenizer(folder: Path) -> bool:
     return any((folder / n).exists() for n in ("tokenizer.json", "tokenizer.model", "vocab.json"))
+
+
+def shape(folder: Path) -> dict[str, object]:
+    """Read the architecture, width and depth, which no fine-tuning changes."""
+    config = read_json(folder / "config.json")
+    return {key: value for key, value in config.items() if key in _SHAPE}
 
 
 def what_is_missing(folder: Path) -> str | None:

@@ -7,14 +7,16 @@ import logging
 import os
 import re
 import shutil
+from contextlib import suppress
 from fnmatch import fnmatch
 from pathlib import Path
 from typing import Any
 
+from filelock import FileLock
 from msgspec import Struct
 
 from memlens.base.errors import MemlensError
-from memlens.base.progress import Progress
+from memlens.base.progress import Progress, part_of
 from memlens.base.storage import FORMAT, as_stored, data_dir, read_json, write_atomically
 from memlens.models.folders import MODEL_FILES, what_is_missing
 
@@ -56,13 +58,16 @@ def download(repo: str, revision: str | None, progress: Progress, *, latest: boo
                 f"{repo} has no safetensors weights, and memlens does not load pickles. "
                 "Convert a copy that you trust, and give its folder to --model."
             )
-        _require_disk_space(repo, sum(file.size or 0 for file in files))
+        _remove_orphans(repo)
+        total, done = sum(file.size or 0 for file in files), 0
+        _require_disk_space(repo, total)
         # Weights go last: once they are there, the snapshot counts as whole.
-        for name in sorted((f.rfilename for f in files), key=lambda n: n.endswith(".safetensors")):
-            reporter = _reporter(f"Downloading {repo} ({name})", progress)
-            folder = Path(
-                hf_hub_download(repo, name, revision=info.sha, tqdm_class=reporter)
-            ).parent
+        for file in sorted(files, key=lambda file: file.rfilename.endswith(".safetensors")):
+            size = file.size or 0
+            part = part_of(progress, done / (total or 1), size / (total or 1))
+            reporter = _reporter(f"Downloading {repo}", size, part)
+            path = hf_hub_download(repo, file.rfilename, revision=info.sha, tqdm_class=reporter)
+            folder, done = Path(path).parent, done + size
     except MemlensError:
         raise
     except Exception as error:  # its HTTP library's errors share no base class with its own
@@ -98,6 +103,18 @@ def _pinned(repo: str, revision: str | None) -> str | None:
     return _read_pins().get(_pin_key(repo, revision), revision)
 
 
+def _remove_orphans(repo: str) -> None:
+    """Delete what a killed download left, which the Hub's client never resumes."""
+    from huggingface_hub.constants import HF_HUB_CACHE
+    from huggingface_hub.file_download import repo_folder_name
+
+    cache, name = Path(HF_HUB_CACHE), repo_folder_name(repo_id=repo, repo_type="model")
+    for orphan in (cache / name).glob("blobs/*.*.incomplete"):
+        lock = cache / ".locks" / name / f"{orphan.name.partition('.')[0]}.lock"
+        with suppress(OSError), FileLock(lock, blocking=False):  # a live download holds it
+            orphan.unlink()
+
+
 def _require_disk_space(repo: str, size: int) -> None:
     from huggingface_hub.constants import HF_HUB_CACHE
 
@@ -110,18 +127,22 @@ def _require_disk_space(repo: str, size: int) -> None:
         )
 
 
-def _reporter(activity: str, progress: Progress) -> Any:
+def _reporter(activity: str, size: int, progress: Progress) -> Any:
+    """Make the class of a file's bars. Xet has two, which run at different speeds."""
     from tqdm import tqdm
 
     class Reporter(tqdm):  # type: ignore[type-arg]
+        furthest = 0.0
+
         def __init__(self, *arguments: Any, **options: Any) -> None:
             options.pop("name", None)
             options.update(file=io.StringIO(), disable=False)
             super().__init__(*arguments, **options)
 
         def display(self, *_arguments: Any, **_options: Any) -> None:
-            if self.total and self.total > _SIZE_WORTH_SHOWING:
-                progress(activity, self.n / self.total)
+            if size > _SIZE_WORTH_SHOWING:
+                Reporter.furthest = max(Reporter.furthest, min(self.n / size, 1))
+                progress(activity, Reporter.furthest)
 
     return Reporter
 
@@ -137,6 +158,11 @@ def _explain(repo: str, error: Exception) -> str:
         )
     if isinstance(error, RevisionNotFoundError):
         return f"{repo} has no such revision. Check what follows the @, or the row in models.toml."
+    if status == 429:
+        return (
+            f"The Hub is limiting requests (HTTP 429), so {repo} cannot be downloaded now. "
+            "Try again in a few minutes, or set HF_TOKEN for a higher limit."
+        )
     if status in (401, 403, 404):
         return (
             f"{repo} is not a folder here, and the Hub does not serve it (HTTP {status}). Check "

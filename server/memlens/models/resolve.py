@@ -54,8 +54,9 @@ class ModelSet:
 
     @property
     def is_fine_tune(self) -> bool:
-        """Whether the target is the user's own, so that its references never had its data."""
-        return bool(self.target.adapter or self.target.stamps)
+        """Whether a reference is the target's base, as far as their shapes can tell."""
+        own = folders.shape(self.target.folder)
+        return any(folders.shape(reference.folder) == own for reference in self.references)
 
     @property
     def identities(self) -> tuple[str, ...]:
@@ -72,7 +73,7 @@ Consent = Callable[[list[Row]], None]
 
 def describe_download(row: Row) -> str:
     size = f"{row.download_gb:g} GB download" if row.download_gb else "size unknown"
-    memory = f"{row.memory_gb:g} GB of memory" if row.memory_gb else "memory need unknown"
+    memory = f"{row.memory} of memory" if row.memory else "memory need unknown"
     licence = f"{row.licence} licence" if row.licence else "licence on its Hub page"
     return f"{row.id} ({size}, {memory}, {licence})"
 

@@ -74,8 +74,8 @@ def shortcuts(network: Network, ids: list[int]) -> tuple[bool, bool]:
 
     def resumed() -> Tensor:
         prefixes = Prefixes(network)
-        prefixes.score(ids[: len(ids) // 2] + ids[:4], 1, adapter=True)
-        return prefixes.score(ids, 1, adapter=True)
+        prefixes.score(ids[: len(ids) // 2] + ids[:4], 1, len(ids), adapter=True)
+        return prefixes.score(ids, 1, len(ids), adapter=True)
 
     def holds(shortcut: Callable[[], Tensor]) -> bool:
         try:

@@ -15,14 +15,22 @@ T = TypeVar("T")
 
 _FEWEST_TOKENS = 64
 _RECOVERY = 1.05  # for each batch that fits, so that a shortage which passes is forgotten
-_OUT_OF_MEMORY = re.compile("out of memory|allocate memory|not enough memory", re.IGNORECASE)
+_OUT_OF_MEMORY = re.compile(
+    "out of memory|allocate memory|not enough memory"
+    "|_STATUS_ALLOC_FAILED"  # cuBLAS and cuDNN, which allocate past torch
+    "|insufficient memory|invalid buffer size",  # Metal
+    re.IGNORECASE,
+)
 
 
 def free_bytes(device: str) -> int:
     if device == "cuda":
         unused = torch.cuda.memory_reserved() - torch.cuda.memory_allocated()
         return int(torch.cuda.mem_get_info()[0] + unused)
-    return min(int(psutil.virtual_memory().available), _container_headroom())
+    free = min(int(psutil.virtual_memory().available), _container_headroom())
+    if device == "mps":  # it shares the machine's memory, and may take only a part
+        return min(free, torch.mps.recommended_max_memory() - torch.mps.current_allocated_memory())
+    return free
 
 
 def _container_headroom() -> int:
@@ -47,7 +55,7 @@ def give_back() -> None:
 
 
 def is_out_of_memory(error: Exception) -> bool:
-    """The CPU and Apple's GPUs raise a plain RuntimeError."""
+    """Tell a shortage from other errors. Most allocators raise a plain RuntimeError."""
     is_plain = isinstance(error, RuntimeError) and bool(_OUT_OF_MEMORY.search(str(error)))
     return is_plain or isinstance(error, MemoryError | torch.OutOfMemoryError)
 

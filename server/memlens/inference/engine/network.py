@@ -7,7 +7,12 @@ import torch
 from torch import Tensor, nn
 
 from memlens.inference.engine.loading import load_network
-from memlens.inference.engine.precision import MixedLinear, StoredEmbedding, convert_linears
+from memlens.inference.engine.precision import (
+    MixedLinear,
+    StoredEmbedding,
+    convert_linears,
+    require_finite,
+)
 
 _MAX_CONTEXT = 4_096
 _LOCAL_ATTENTION = ("sliding_window", "attention_chunk_size", "window_size")
@@ -78,6 +83,9 @@ class Network:
         given = {"attention_mask": mask, "position_ids": positions, "cache": cache}
         if self.head is None:
             output = self.module(input_ids=ids, logits_to_keep=keep, use_cache=True, **given)
-            return output.logits[:, -keep:], output.cache
-        output = self.module.base_model(input_ids=ids, use_cache=True, **given)
-        return self.head(output[0][:, -keep:]), output.cache
+            logits = output.logits[:, -keep:]
+        else:
+            output = self.module.base_model(input_ids=ids, use_cache=True, **given)
+            logits = self.head(output[0][:, -keep:])
+        require_finite(logits.amax())  # a banned token's may be -inf
+        return logits, output.cache

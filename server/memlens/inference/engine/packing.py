@@ -14,7 +14,6 @@ from memlens.inference.engine.network import Network
 
 def packed_states(network: Network, inputs: Sequence[list[int]]) -> list[Tensor]:
     """No input may be longer than the network's reach."""
-    AttentionInterface.register("sdpa", _attention)
     spare = [0] * network.spare_rows(sum(map(len, inputs)))
     parts = [*inputs, spare] if spare else inputs
     lengths = [len(part) for part in parts]
@@ -47,6 +46,10 @@ def _attention(
 ) -> Any:
     """Tensors are (batch, heads, tokens, head size). Each text attends to itself alone."""
     if segment_lengths is None:
+        if query.is_cuda and attention_mask is None and query.shape[1] != key.shape[1]:
+            # transformers would leave the groups to torch, whose only kernel for those in fp32
+            # holds every pair of tokens. Under a mask it repeats the keys.
+            attention_mask = _causal_mask(query, key)
         return sdpa_attention_forward(module, query, key, value, attention_mask, **options)
     scale = options.get("scaling") or query.shape[3] ** -0.5
     if query.is_cpu and kernels.are_available():
@@ -60,3 +63,11 @@ def _attention(
     attend = nn.functional.scaled_dot_product_attention
     outputs = [attend(q, k, v, is_causal=True, scale=scale) for q, k, v in zip(*parts, strict=True)]
     return torch.cat([output.transpose(1, 2) for output in outputs], dim=1), None
+
+
+def _causal_mask(query: Tensor, key: Tensor) -> Tensor:
+    new, held = query.shape[2], key.shape[2]
+    return query.new_ones(1, 1, new, held, dtype=torch.bool).tril_(held - new)
+
+
+AttentionInterface.register("sdpa", _attention)

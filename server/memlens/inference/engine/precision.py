@@ -5,7 +5,6 @@ verdict. Casting only the products moves them by hundredths.
 """
 
 import re
-from collections.abc import Callable
 from typing import Protocol
 
 import torch
@@ -25,16 +24,16 @@ DTYPES = {
 _QUERY_OR_KEY = re.compile("query|qkv|[qk]_proj")
 
 
-def choose_device(requested: str) -> str:
-    available: dict[str, Callable[[], bool]] = {
-        "cuda": torch.cuda.is_available,
-        "mps": torch.backends.mps.is_available,
-    }
-    if requested == "auto":
-        return next((name for name, check in available.items() if check()), "cpu")
-    if requested != "cpu" and not available[requested]():
-        raise MemlensError(f"torch finds no {requested} device here. Use --device cpu or auto.")
-    return requested
+class NotFinite(MemlensError):
+    """A model's result overflowed, and must not be used or cached."""
+
+
+def require_finite(values: Tensor) -> Tensor:
+    if not values.isfinite().all():
+        raise NotFinite(
+            "The model's results are not numbers, even in fp32. Its weights are damaged."
+        )
+    return values
 
 
 def fast_modes(device: str) -> list[str]:
@@ -96,8 +95,16 @@ class MixedLinear(nn.Module):
 
     @property
     def weight(self) -> Tensor:
-        """Some architectures and adapters read this."""
-        return self._product().matrix if self._stored is None else self._stored
+        """The matrix on the layer's device. Mamba and DoRA compute with it themselves."""
+        return (self._product().matrix if self._stored is None else self._stored).to(
+            self._device, torch.float32
+        )
+
+    @property
+    def stored(self) -> Tensor:
+        """The matrix as it was loaded, until `settle`."""
+        assert self._stored is not None
+        return self._stored
 
     def prepare(self, dtype: torch.dtype) -> None:
         if self._ready is None or dtype != self._dtype:
@@ -108,7 +115,7 @@ class MixedLinear(nn.Module):
         self._ready, self._stored = self._product(), None
 
     def _product(self) -> _Weight:
-        return self._ready or _prepared(self.weight, self.bias, self._device, self._dtype)
+        return self._ready or _prepared(self.stored, self.bias, self._device, self._dtype)
 
     def forward(self, hidden: Tensor) -> Tensor:
         return self._product()(hidden)
@@ -123,7 +130,7 @@ class CentredHead(nn.Module):
 
     def __init__(self, head: MixedLinear, typical_hidden: Tensor, dtype: torch.dtype) -> None:
         super().__init__()
-        weight = head.weight.to(torch.float32, copy=True)
+        weight = head.stored.to(torch.float32, copy=True)
         weight -= weight.mean(dim=0)
         offset = (weight @ typical_hidden.to(weight.device)).to(typical_hidden.device)
         bias = offset if head.bias is None else offset + head.bias

@@ -50,8 +50,8 @@ class Prefixes:
         self._budget = budget
         self._evict()
 
-    def score(self, ids: list[int], lead_in: int, *, adapter: bool) -> Tensor:
-        """Statistics for ids[lead_in:]."""
+    def score(self, ids: list[int], lead_in: int, tokens: int, *, adapter: bool) -> Tensor:
+        """Give statistics for ids[lead_in:], reading at most `tokens` in a pass."""
         kind = lead_in, adapter
         known, reused = None, 0
         for entry in self._entries:
@@ -67,16 +67,18 @@ class Prefixes:
         kept = (
             known.statistics[: max(reused + 1 - lead_in, 0)] if known else torch.empty(0, COLUMNS)
         )
-        statistics = torch.cat([kept, *self._read(ids, lead_in, reused, cache)])
+        statistics = torch.cat([kept, *self._read(ids, lead_in, reused, tokens, cache)])
         if known and reused >= known.cached_tokens // 2:
             known.layers = []  # an earlier draft of this text
         self._keep(_Entry(kind, ids, statistics, [(c.keys, c.values) for c in cache.layers]))
         return statistics
 
-    def _read(self, ids: list[int], lead_in: int, first: int, cache: DynamicCache) -> list[Tensor]:
+    def _read(
+        self, ids: list[int], lead_in: int, first: int, tokens: int, cache: DynamicCache
+    ) -> list[Tensor]:
         network, parts, stop = self._network, [], len(ids) - 1
         # Where logits come whole from the model, short steps bound them.
-        step = stop if network.head else HEAD_ROWS[network.device]
+        step = tokens if network.head else min(tokens, HEAD_ROWS[network.device])
         for low in range(first, stop, step):
             inputs = ids[low : min(low + step, stop)]
             room = network.context - low - len(inputs)

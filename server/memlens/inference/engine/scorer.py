@@ -6,13 +6,13 @@ from functools import cache
 import torch
 from torch import Tensor
 
-from memlens.base.errors import MemlensError
 from memlens.inference.engine import checks
 from memlens.inference.engine.activations import pool_states
 from memlens.inference.engine.decoder import Decoder
 from memlens.inference.engine.memory import BatchLimit
 from memlens.inference.engine.network import Network
 from memlens.inference.engine.packing import packed_states, padded_states
+from memlens.inference.engine.precision import require_finite
 from memlens.inference.engine.prefixes import Prefixes
 from memlens.inference.engine.probe_text import CENTRING_TEXT, CHECKING_TEXT
 from memlens.inference.engine.statistics import COLUMNS, reduce_states
@@ -81,15 +81,12 @@ class Scorer:
         traces = []
         for item, own in zip(encoded, jobs, strict=True):
             statistics = torch.cat([torch.empty(0, COLUMNS), *(next(parts) for _ in own)])
-            log_probs, means, spreads, top_ids, top_log_probs = statistics.T.tolist()
+            log_probs, means, spreads, top_ids, top_log_probs = require_finite(
+                statistics
+            ).T.tolist()
             tops = self._vocabulary.spell([int(top) for top in top_ids])
             traces.append(
                 Trace(item.starts, item.ends, log_probs, means, spreads, tops, top_log_probs)
-            )
-        if not all(trace.is_finite for trace in traces):
-            raise MemlensError(
-                f"The model's probabilities in {self.mode} are not numbers. "
-                "Try --precision fp32; if that fails too, its weights are damaged."
             )
         return traces
 
@@ -104,14 +101,14 @@ class Scorer:
         network, encoded = self.network, self._vocabulary.encode(text)
         network.use_adapter(adapter)
         body = network.module.base_model
-        return pool_states(body, encoded, weights, network.context, network.device)
+        return require_finite(pool_states(body, encoded, weights, network.context, network.device))
 
     def _score(self, jobs: list[_Job], tokens: int, adapter: bool, is_edit: bool) -> list[Tensor]:
         """For each window, statistics of shape (scored tokens, COLUMNS)."""
         network = self.network
         if self.resumes and (is_edit or network.head is None):
             prefixes = self.prefixes if is_edit else Prefixes(network, budget=0)
-            return [prefixes.score(ids, window.lead_in, adapter=adapter) for ids, window in jobs]
+            return [prefixes.score(ids, w.lead_in, tokens, adapter=adapter) for ids, w in jobs]
         found: dict[int, Tensor] = {}
         for batch in self._batches([len(ids) - 1 for ids, _ in jobs], tokens):
             # The last token predicts nothing.

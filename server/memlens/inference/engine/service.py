@@ -10,9 +10,11 @@ import torch
 import transformers
 
 from memlens.base.errors import MemlensError, NoRoom
+from memlens.config.catalog import HALF_WIDTH_SHARE
+from memlens.inference.engine.devices import choose_device
 from memlens.inference.engine.loading import inspect_weights
 from memlens.inference.engine.memory import free_bytes, give_back, is_out_of_memory
-from memlens.inference.engine.precision import choose_device, fast_modes
+from memlens.inference.engine.precision import NotFinite, fast_modes
 from memlens.inference.engine.prefixes import share_budget
 from memlens.inference.engine.prose import ProseModel
 from memlens.inference.engine.scorer import Scorer
@@ -34,7 +36,6 @@ from memlens.models.folders import has_tokenizer
 T = TypeVar("T")
 
 _WORKING_BYTES = 500_000_000
-_MIXED_BYTES = 2.6  # for each parameter: some layers may stay in fp32
 
 
 class Engine:
@@ -48,18 +49,19 @@ class Engine:
         self._loaded: dict[Hashable, Any] = {}
         self._users: dict[Hashable, set[Hashable]] = {}
         self._in_use: dict[Hashable, Hashable] = {}  # each unfinished request's model, by user
+        self._overflowed: set[tuple[Hashable, str]] = set()  # weights, and a mode too narrow
 
     def answer(self, request: Request, user: Hashable = None) -> Answer[Any]:
         threads = request.threads or self._default_threads
         torch.set_num_threads(min(threads, os.cpu_count() or threads))
-        job, spec, device = request.job, request.model, choose_device(request.device)
+        job, spec, (device, notice) = request.job, request.model, choose_device(request.device)
         if isinstance(job, Inspect) or spec is None:
-            return Answer(_hardware(device), device)
+            return Answer(_hardware(device), device, notice=notice)
         try:
             if isinstance(job, Reword | Embed):
-                return Answer(self._prose(job, spec, device, user), device)
-            scorer = self._scorer(spec, device, user)
-            return Answer(_run(job, scorer, spec.adapter_on, request.urgency), device, scorer.mode)
+                return Answer(self._prose(job, spec, device, user), device, notice=notice)
+            result, mode = self._causal(job, spec, device, request.urgency, user)
+            return Answer(result, device, mode, notice)
         except (MemoryError, RuntimeError) as error:
             if not is_out_of_memory(error):
                 raise
@@ -76,15 +78,37 @@ class Engine:
         self._loaded = {key: model for key, model in self._loaded.items() if key in self._users}
         self._redivide()
 
+    def _causal(
+        self,
+        job: Score | Write | Pool,
+        spec: ModelSpec,
+        device: str,
+        urgency: Urgency,
+        user: Hashable,
+    ) -> tuple[object, str]:
+        """Run a job, and give its mode. A model that overflows is loaded again in the next."""
+        while True:
+            scorer = self._scorer(spec, device, user)
+            try:
+                return _run(job, scorer, spec.adapter_on, urgency), scorer.mode
+            except NotFinite:
+                if scorer.mode == "fp32":
+                    raise
+                self._overflowed.add((_weights(spec), scorer.mode.partition("+")[0]))
+            self._loaded.pop(self._in_use[user], None)
+            del scorer
+            give_back()
+
     def _scorer(self, spec: ModelSpec, device: str, user: Hashable) -> Scorer:
         fast = fast_modes(device)
-        modes = {"auto": fast, "mixed": fast or ["bf16"], "fp32": []}[spec.precision]
+        allowed = {"auto": fast, "mixed": fast or ["bf16"], "fp32": []}[spec.precision]
+        modes = [mode for mode in allowed if (_weights(spec), mode) not in self._overflowed]
         folder, adapter = spec.folder, spec.adapter
 
         def load() -> Scorer:
             tokenizer = adapter if adapter and has_tokenizer(Path(adapter)) else folder
             parameters, stored_dtype = inspect_weights(folder)
-            self._make_room(folder, device, parameters * (_MIXED_BYTES if modes else 4))
+            self._make_room(folder, device, 4 * parameters * (HALF_WIDTH_SHARE if modes else 1))
             scorer = Scorer(folder, adapter, tokenizer, device, stored_dtype, modes)
             scorer.network.on_checkpoint = self._checkpoint
             return scorer
@@ -103,7 +127,7 @@ class Engine:
     def _model(
         self, spec: ModelSpec, kind: str, form: Hashable, load: Callable[[], T], user: Hashable
     ) -> T:
-        key = kind, form, spec.folder, spec.adapter, *spec.stamps
+        key = kind, form, _weights(spec)
         self._users.setdefault(key, set()).add(user)
         self._in_use[user] = key
         if key not in self._loaded:
@@ -136,13 +160,17 @@ class Engine:
             )
 
 
+def _weights(spec: ModelSpec) -> Hashable:
+    return spec.folder, spec.adapter, *spec.stamps
+
+
 @contextmanager
 def _loading(spec: ModelSpec, kind: str) -> Iterator[None]:
     try:
         yield
-    except (MemlensError, MemoryError, torch.OutOfMemoryError):
-        raise
     except Exception as error:
+        if isinstance(error, MemlensError) or is_out_of_memory(error):
+            raise
         cause = str(error).strip().split("\n")[0]
         raise MemlensError(
             f"Cannot load {spec.adapter or spec.folder}: {cause} memlens needs a whole "

@@ -1,15 +1,15 @@
 """Some models on some data sets, from the tasks to the measures."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cache
 
+from memlens.analysis.profiles import choose_model
 from memlens.base.progress import Progress
 from memlens.config.settings import Settings
 from memlens.detectors.regeneration.execution.differential import LANGUAGES
 from memlens.detectors.regeneration.execution.sandboxes import sandbox_for
 from memlens.inference import prose
-from memlens.inference.choice import choose_model
 from memlens.inference.messages import Backend
 from memlens.inference.tracer import Tracer
 from memlens.models.resolve import Consent, Model, ModelSet, resolve_model
@@ -30,10 +30,11 @@ class Study:
     plan: Plan
     paraphraser: str
     embedder: str
-    use_cache: bool = True
+    use_cache: bool
+    on_notice: Callable[[str], object]
 
     def run(self, names: Sequence[str], data: Mapping[str, Sequence[Task]]) -> list[Series]:
-        chosen = [self._resolve(choose_model(n, self.settings.device, self.backend)) for n in names]
+        chosen = [self._resolve(choose_model(n, self.settings, self.backend)) for n in names]
         models = list({model.identity: model for model in chosen}.values())
         prose_models = self._prose_models()
         ladders = {name: self._ladders(tasks, prose_models) for name, tasks in data.items()}
@@ -83,7 +84,9 @@ class Study:
         return resolve_model(name, self.consent, self.progress)
 
     def _tracer(self, model: Model) -> Tracer:
-        return Tracer(ModelSet(model, ()), self.backend, self.settings, cache=self.use_cache)
+        tracer = Tracer(ModelSet(model, ()), self.backend, self.settings, cache=self.use_cache)
+        tracer.on_notice = self.on_notice
+        return tracer
 
 
 def _titled(progress: Progress, title: str) -> Progress:
