@@ -61,7 +61,9 @@ def judge_chat(
     if not settings.judge:
         return None
     if settings.judge_url:
-        return judge.endpoint(settings.judge_url, settings.judge)
+        from memlens.detectors.regeneration.remote_judge import endpoint  # slow to import
+
+        return endpoint(settings.judge_url, settings.judge)
     model = resolve_model(settings.judge, consent, progress)
 
     def chat(question: str) -> str:
