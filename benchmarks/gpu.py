@@ -47,6 +47,7 @@ _SHAPES: dict[str, tuple[str, tuple[int, ...], int, dict[str, Any]]] = {
     ),
 }
 _SETS = ("pythia-1.4b", "pythia-160m", "smollm2-135m"), ("starcoder2-3b", "smollm2-135m")
+_ERROR, _MOST_ERROR = "Worst mean error, nats", 0.03
 _LONGEST = 2_000  # characters that any context holds, since the plain loop has no windows
 
 
@@ -101,7 +102,7 @@ def _measure(
     best = matrix_rate(device, DTYPES[mode.partition("+")[0]], 64 if is_tiny else 4_096)
     return {
         "Arithmetic": mode,
-        "Worst mean error, nats": f"{error:.4f}",
+        _ERROR: f"{error:.4f}",
         "Tokens a second, through all the models": f"{rate:,.0f}",
         "The same, in the plain fp32 loop": f"{sum(map(len, exact[0])) / sum(seconds):,.0f}",
         "Operations, G/s": f"{rate * sum(operations) / 1e9:,.0f}",
@@ -126,6 +127,7 @@ def main(tiny: bool, no_tests: bool) -> None:
         with tempfile.TemporaryDirectory() as home:
             figures = _measure([Path(home, name) for name in names], device, texts, is_tiny=tiny)
         print(table([", ".join(names), "result"], list(map(list, figures.items()))), flush=True)
+        status |= not float(figures[_ERROR]) <= _MOST_ERROR
     sys.exit(status)
 
 

@@ -6,7 +6,7 @@ from typing import Any
 
 import torch
 from tokenizers import ByteLevelBPETokenizer
-from transformers import AutoConfig, AutoModelForCausalLM, PreTrainedTokenizerFast
+from transformers import AutoConfig, AutoModelForCausalLM, PreTrainedTokenizerFast, logging
 
 import memlens
 
@@ -36,6 +36,7 @@ def random_model(
     **shape: Any,
 ) -> Any:
     """Save a model of this architecture in `dtype`, with a tokenizer, and give it in fp32."""
+    logging.disable_progress_bar()
     torch.manual_seed(seed)
     ends = dict.fromkeys(("bos_token_id", "eos_token_id", "pad_token_id"), 0)
     config = AutoConfig.for_model(kind, **ends | {"vocab_size": VOCABULARY} | shape)

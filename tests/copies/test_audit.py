@@ -152,3 +152,9 @@ def test_each_kind_of_evidence_reports_on_the_other(tmp_path, tmp_path_factory, 
     assert findings["b.js", "copied"]["model_knows"] is True
     assert findings["c.js", "copied"]["model_knows"] is False
     assert findings["d.js", "membership"]["in_index"] is False
+
+
+def test_outside_a_project_only_the_audited_folder_is_one_s_own(tmp_path):
+    write(tmp_path, {"mine/a.py": TIDES, "mine/b.py": TIDES, "theirs/c.py": TIDES})
+    findings = audit("mine", *NONE, "--against", ".")["findings"]
+    assert [finding["source"]["path"] for finding in findings] == ["theirs/c.py"] * 2

@@ -18,6 +18,7 @@ from tests.copies.samples import (
 from tests.support import write
 
 APACHE = "Licensed under the Apache License, Version 2.0."
+RIDER = "LicenseRef-scancode-commons-clause"
 PREFACE = "A few words from the project's authors. " * 9
 GPL = (
     "GNU GENERAL PUBLIC LICENSE\nVersion 2, June 1991\nCopyright and terms, and then a sample: "
@@ -38,6 +39,36 @@ GPL = (
         ("", {}, "unknown", "nothing"),
         ("# Permission to use, copy and sing it.\n", {"LICENSE": MIT}, "unknown", "header"),
         ("", {"COPYING": PREFACE + GPL}, "GPL-2.0-only", "COPYING"),
+        ("# It is licensed under the GNU GPL.\n", {"LICENSE": MIT}, "GPL-1.0-or-later", "header"),
+        ("# It is licensed under the GNU GPL.\n", {"COPYING": GPL}, "GPL-2.0-only", "COPYING"),
+        ("# Licensed under CC BY-NC-SA 4.0.\n", {"LICENSE": MIT}, "CC-BY-NC-SA-4.0", "header"),
+        (
+            "# This file is licensed under the Tide License.\n",
+            {"LICENSE": MIT},
+            "unknown",
+            "header",
+        ),
+        (
+            "# Licensed under terms found in LICENSE.\n",
+            {"LICENSE": APACHE},
+            "Apache-2.0",
+            "LICENSE",
+        ),
+        ("", {"LICENSE": MIT, "lib/LICENSE": "For subscribers. " * 12}, "unknown", "lib/LICENSE"),
+        ("", {"COPYING": f"The manual: {MIT}{GPL}"}, "MIT AND GPL-2.0-only", "COPYING"),
+        (
+            "",
+            {"LICENSE": f"Commons Clause License Condition\n{MIT}"},
+            f"MIT AND {RIDER}",
+            "LICENSE",
+        ),
+        (
+            "# Like another package (ISC license).\n",
+            {"COPYING": GPL},
+            "conflicting",
+            "mentions ISC",
+        ),
+        ("# Released under the ISC license.\n", {"COPYING": GPL}, "ISC", "header"),
     ],
 )
 def test_the_header_then_the_nearest_file_then_the_metadata(

@@ -147,3 +147,4 @@ def test_an_export_works_without_the_sources(index, tmp_path):
     assert found(tmp_path / "other", "a.py", TIDES) == found(index, "a.py", TIDES) != []
     write(tmp_path, {"cut.index": (tmp_path / "team.index").read_bytes()[:-5_000]})
     assert "cut short" in refusal("index", "import", "cut.index", "--index", "other")
+    assert "is not a file that" in refusal("index", "import", __file__, "--index", "other")

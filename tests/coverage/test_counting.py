@@ -29,7 +29,7 @@ FOREIGN = {"a.php": "<?php\n// a remark\n/* and\n more */\necho 1;\n", "run": "#
 
 @pytest.fixture
 def index(tmp_path_factory):
-    write(source := tmp_path_factory.mktemp("tides"), {"tides.py": TIDES})
+    write(source := tmp_path_factory.mktemp("source") / "tides", {"tides.py": TIDES})
     add(data_dir() / "index", source)
 
 
@@ -128,8 +128,9 @@ def test_named_files_that_did_not_change_can_be_audited(tmp_path, index):
         {"a.py": f"# memlens: ignore\n{TIDES}"},
         {"a.py": f"# @generated\n{TIDES}"},
         {"a.py": TIDES, "memlens.toml": 'exclude = ["a.py"]'},
+        {"a.py": TIDES, "package.json": '{"name": "tides"}'},
     ],
-    ids=["comment", "generated", "setting"],
+    ids=["comment", "generated", "setting", "name"],
 )
 def test_a_gate_can_refuse_self_approval(tmp_path, index, files):
     commit(tmp_path, {"old.py": "# @generated\n"})

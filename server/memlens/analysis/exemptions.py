@@ -10,6 +10,7 @@ from typing import Any, Literal
 from memlens.analysis.workspace import shown
 from memlens.base.errors import MemlensError
 from memlens.config import settings
+from memlens.corpora.manifests import is_manifest, read_manifest
 from memlens.findings import baseline
 from memlens.source.changes import Change
 from memlens.syntax.ignores import ANY_CODE, ignores_on
@@ -36,6 +37,20 @@ def added_by(change: Change, named_baseline: Path | None) -> list[Exemption]:
         elif is_code(file):
             found += _comments(change, file)
     return found
+
+
+def renamings(change: Change) -> Iterator[Exemption]:
+    """Find new names for the project. A source of the same name is taken for its own code."""
+    for file in change.files:
+        if file.parent == change.root and is_manifest(file.name):
+            with change.earlier(file) as copy:
+                before, after = (
+                    read_manifest(file.name, f.read_bytes()).name if f and f.is_file() else None
+                    for f in (copy, file)
+                )
+            if after and after != before:
+                message = f"the project is now named {after}, so no source of that name can match"
+                yield Exemption("setting", str(shown(file)), message)
 
 
 def _comments(change: Change, file: Path) -> Iterator[Exemption]:

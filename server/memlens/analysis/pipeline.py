@@ -1,5 +1,6 @@
 """The one way from documents to verdicts. Front ends choose what to give it, and when."""
 
+import os
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
@@ -98,6 +99,9 @@ class Pipeline:
 
     def audit(self, workspace: Workspace, reasons: Reasons, progress: Progress = silent) -> Audit:
         progress("Reading files", None)
+        if self.copies:
+            paths = (Path(os.path.abspath(path)) for path in workspace.paths)
+            self.copies.folders = [path if path.is_dir() else path.parent for path in paths]
         verdicts: list[Verdict] = []
         skipped: list[Skipped] = []
         functions, covered = 0, []

@@ -47,7 +47,7 @@ class Workspace:
         if change and unchanged:
             named = dict.fromkeys(_absolute(path) for path in paths if path.is_file())
             change = replace(change, files=named | dict(change.files))
-        self._paths, self.change, self._is_wary = paths, change, is_wary
+        self.paths, self.change, self._is_wary = paths, change, is_wary
         self._named = set() if change else set(paths)
         self.home = home_of(paths, change)
         project = project_file(self.home)
@@ -59,7 +59,7 @@ class Workspace:
 
     def files(self) -> Iterator[Path | Skipped]:
         if self.change is None:
-            return discover(self._paths, is_code, self._scope)
+            return discover(self.paths, is_code, self._scope)
         return self._changed_files(self.change)
 
     def read(self, path: Path) -> list[Outline]:
@@ -135,7 +135,7 @@ class Workspace:
         yield current
 
     def _changed_files(self, change: Change) -> Iterator[Path | Skipped]:
-        wanted = {path.resolve() if path.is_dir() else _absolute(path) for path in self._paths}
+        wanted = {path.resolve() if path.is_dir() else _absolute(path) for path in self.paths}
         for path in wanted:
             if not path.is_relative_to(change.root):
                 raise MemlensError(

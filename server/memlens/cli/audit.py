@@ -9,7 +9,7 @@ import click
 from rich.text import Text
 
 from memlens.analysis.audit import Audit
-from memlens.analysis.exemptions import added_by
+from memlens.analysis.exemptions import added_by, renamings
 from memlens.analysis.gate import FAILING
 from memlens.analysis.searched import NO_INDEX
 from memlens.analysis.workspace import Workspace, home_of
@@ -111,7 +111,9 @@ def audit(
         if flags["update_baseline"]:
             result = _accept(result, paths, named, flags["reason"] or "Accepted in bulk")
             change = change and find_change(paths[0], flags["diff"])  # now with that baseline
-        exemptions = added_by(change, named) if change else ()
+        exemptions = added_by(change, named) if change else []
+        if change and result.searched and result.searched.own_sources:
+            exemptions += renamings(change)
         result = replace(result, fail_on=fail_on, exemptions=exemptions, refuses_exemptions=is_wary)
         report = _render(result, form, pipeline.resources.tracer, progress)
     _show(result, report, output)

@@ -23,6 +23,7 @@ from memlens.index.texts import Packed, pack_each, unpack_text
 from memlens.index.writer import Writer
 from memlens.inference.cluster import connect
 
+_SQLITE = b"SQLite format 3\0"
 _BATCH_BYTES = 1_000_000
 _COMMIT_BYTES = 16_000_000  # the most work that a kill loses
 
@@ -194,6 +195,9 @@ def _finish(writer: Writer, job: _Job) -> Outcome:
 
 def exported(path: Path) -> list[Package]:
     """Read an export's sources as packages. Their texts are tokenized again, so none is trusted."""
+    with path.open("rb") as file:
+        if file.read(len(_SQLITE)) != _SQLITE:
+            raise MemlensError(f"{path} is not a file that `memlens index export` wrote.")
     with closing(catalog.connect(path)) as database, catalog.checked(path):
         return [_Exported(path, *source) for source in read_sources(database).items()]
 

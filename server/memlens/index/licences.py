@@ -16,6 +16,7 @@ from memlens.syntax.languages import detect_language, is_source
 from memlens.syntax.tokens import tokenize
 
 _HEADER_CHARACTERS, _HEADER_TOKENS, _NEIGHBOURS = 10_000, 40, 8
+_POINTER_CHARACTERS = 150  # a shorter licence file only refers to another
 _COPYRIGHT = re.compile(
     r"(?im)(?:SPDX-FileCopyrightText:|copyright:? +(?=\(c\)|©|\d{4})"
     r"|(?:\(c\)|©) *(?:copyright )?\d{4}"
@@ -50,7 +51,7 @@ def _comments(text: str, language: str) -> tuple[str, bool]:
 @lru_cache(maxsize=256)
 def licence_of(file: File) -> Licence:
     header, inner = header_of(file), None if file.row else vendored(file.path)
-    named = _in_header(file, header) or _by_project(file, inner)
+    named = _weighed(_in_header(file, header), file, inner, header)
     expression, where, text = named or (UNKNOWN, "nothing in the source states one", "")
     # The GNU licences' own copyright line is not the code's.
     notice = _COPYRIGHT.search(header) or ("GPL" not in expression and _COPYRIGHT.search(text))
@@ -62,6 +63,25 @@ def licence_of_source(index: Index, source: int) -> str:
     """Give the licence of a file at a source's top, if that has no header."""
     named = _by_project(File(index, source, "_", 0), None)
     return named[0] if named else UNKNOWN
+
+
+def _weighed(own: _Named | None, file: File, inner: Vendored | None, header: str) -> _Named | None:
+    """A header that grants a licence decides. A vaguer one is held against its project's."""
+    is_vague = own is None or not notices.is_granted(own[2])
+    if not is_vague or notices.tagged(header) or not (project := _by_project(file, inner)):
+        return own
+    if own is None:
+        is_other = project[0] not in (UNKNOWN, CONFLICTING) and notices.has_other_terms(
+            header, project[0]
+        )
+        return (UNKNOWN, "the terms in the file's header", header) if is_other else project
+    if "GPL" in own[0] and notices.kinds(own[0]) == notices.kinds(project[0]):
+        return project  # which gives the version
+    if notices.families(own[0]) <= notices.families(project[0]):
+        return own
+    if notices.is_permissive(own[0]) and not notices.is_permissive(project[0]):
+        return CONFLICTING, f"its header mentions {own[0]}; {project[1]} says {project[0]}", header
+    return own
 
 
 def _in_header(file: File, header: str) -> _Named | None:
@@ -117,6 +137,10 @@ def _in_licence_files(file: File, inner: Vendored | None) -> _Named | None:
         for group in (lesser if len(files) == 2 else [], plain, files):
             if named := _named_by(group):
                 return named
+        # Terms that cannot be named still take the place of those further up.
+        for own in plain[:1] if folder else ():
+            if len(text := file.index.text(own.text)) > _POINTER_CHARACTERS:
+                return UNKNOWN, f"the terms in {own.path}", text
     return None
 
 

@@ -10,6 +10,7 @@ from license_expression import AND, OR, ExpressionError, get_license_index, get_
 
 PROPRIETARY = "LicenseRef-scancode-proprietary-license"
 PUBLIC_DOMAIN = "LicenseRef-scancode-public-domain"
+_COMMONS_CLAUSE = "LicenseRef-scancode-commons-clause"
 _SURE = 0.85  # of askalono's score
 
 _TAG = re.compile(r"(?:SPDX-License-Identifier:|@license)[ \t]*([\w(][\w .+()-]*)")
@@ -22,6 +23,22 @@ _GNU = re.compile(
 _GNU_TITLE = re.compile(
     rf"gnu (lesser|library|affero|) ?general public license {_VERSION}"
     r" (?:\d+ )?\w+ \d{4} copyright"
+)
+_GNU_WITHOUT_VERSION = re.compile(
+    r"(?:licen[cs]ed|released|distributed|modify it) under (?:the terms of )?(?:the )?(?:gnu )?"
+    r"(?:(lesser|library|affero|) ?general public licen[cs]e|(l|a|)gpl\b)"
+)
+_CREATIVE_COMMONS = re.compile(
+    r"(?:\bcc by|creative commons attribution)( nc| non ?commercial)?"
+    r"(?:( sa| share ?alike)|( nd| no ?deriv\w*))? ([1-4]\.0|2\.5)"
+)
+_GRANTING = re.compile(
+    r"\bunder\b|licen[cs]ed? (?:mit|isc|bsd)|\bcopyright\b|\bc \d{4}|^(?:the )?(?:mit|isc|public)\b"
+    r"|\b(?:this|these|placed?|released?|put|dedicated?)\b.{0,80}public domain"
+)
+_REFERRING = re.compile(
+    r"\b(?:see|in|file|read) (?:(?!under)\w+ ){0,3}(?:licen[cs]e|copying|copyright|readme)\b"
+    r"|\bsame (?:terms|licen[cs]e)"
 )
 _CHOICE = re.compile(
     r"\bdual.licen|alternatively|\beither (?:of )?(?:the|under)\b|one of the following"
@@ -99,20 +116,51 @@ def tagged(header: str) -> str | None:
 
 def stated(text: str) -> str | None:
     """Name the licences that some prose grants."""
-    words = " ".join(re.sub(r"[^a-z0-9.+]+|\.(?!\d)", " ", text[:40_000].lower()).split())
+    words = _words(text)
+    if "commons clause license condition" in words:  # a rider, which no choice removes
+        others = stated(words.replace("commons clause", ""))
+        others = f"({others})" if others and " OR " in others else others
+        return " AND ".join(filter(None, (others, _COMMONS_CLAUSE)))
     if title := _GNU_TITLE.search(words):  # the whole text cites its relatives, and has a sample
         own, prefaced = _gnu(*title.groups(), is_open=False), stated(words[: title.start()])
-        return prefaced if prefaced and families(prefaced) != families(own) else own
+        if not prefaced or families(prefaced) == families(own):
+            return own
+        if is_permissive(prefaced) and families(own).isdisjoint(families(prefaced)):
+            joint = "OR" if _CHOICE.search(words[: title.start()]) else "AND"
+            return as_spdx(f"({prefaced}) {joint} {own}")
+        return prefaced
     if words.startswith("mozilla public license version 2.0"):
         return "MPL-2.0"
     found = dict(_granted(words))
     if not found or _CHOICE.search(words):
         found |= {name: m.start() for name, p in _CITED.items() if (m := re.search(p, words))}
+    if not found and (match := _GNU_WITHOUT_VERSION.search(words)):
+        kind = (match[1] or match[2] or "")[:1]  # then any version may be chosen
+        return _gnu(kind, {"": "1", "l": "2", "a": "3"}[kind], None, is_open=True)
     names = sorted(found, key=found.__getitem__)
     for phrase, exception in _EXCEPTIONS.items():
         if names and phrase in words:
             names[0] += f" WITH {exception}"
     return (" OR " if _CHOICE.search(words[:3_000]) else " AND ").join(names) or None
+
+
+def is_granted(text: str) -> bool:
+    """Whether prose puts its file under an exact licence, or only mentions one."""
+    words = _words(text)
+    return any(_granted(words)) or bool(
+        _GRANTING.search(words) and not _GNU_WITHOUT_VERSION.search(words)
+    )
+
+
+def has_other_terms(text: str, expression: str) -> bool:
+    """Whether prose says "licensed under" something that is neither this nor another file."""
+    known = {kind.lower() for kind in kinds(expression)}
+    match = re.search(r"\blicen[cs]ed under (.{0,100})", words := _words(text))
+    return bool(match and known.isdisjoint(match[1].split()) and not _REFERRING.search(words))
+
+
+def _words(text: str) -> str:
+    return " ".join(re.sub(r"[^a-z0-9.+]+|\.(?!\d)", " ", text[:40_000].lower()).split())
 
 
 @lru_cache(maxsize=256)
@@ -142,6 +190,11 @@ def _granted(words: str) -> Iterator[tuple[str, int]]:
         clauses = 4 if "all advertising" in terms else 3 if "endorse or promote" in terms else 2
         if "must not be misrepresented" not in terms:
             yield f"BSD-{clauses}-Clause", match.start()
+    for match in _CREATIVE_COMMONS.finditer(words):
+        limits = (
+            kind for kind, part in zip(("-NC", "-SA", "-ND"), match.groups(), strict=False) if part
+        )
+        yield f"CC-BY{''.join(limits)}-{match[4]}", match.start()
     for match in _GNU.finditer(words):
         after = match[5].partition("is distributed in")[0]
         cited = re.search(rf"^ ?{_VERSION}|version ([123])(?:\.(\d))?\b", after)
@@ -160,6 +213,11 @@ def families(expression: str) -> set[str]:
     """List an expression's licences without their variants, to see whether two can agree."""
     names = re.findall(r"(?:^|\(| AND | OR )\(*([\w.-]+)", expression)
     return {re.sub(r"-(only|or-later)$|(?<=BSD)-.*|^0(?=BSD)", "", name) for name in names}
+
+
+def kinds(expression: str) -> set[str]:
+    """List an expression's licences without their versions, such as GPL and Apache."""
+    return {family.partition("-")[0] for family in families(expression)}
 
 
 def is_permissive(expression: str) -> bool:

@@ -129,7 +129,7 @@ class Runtime:
 
     def retry(self) -> None:
         self._told.clear()
-        self.may_ask = True
+        self.may_ask, self._ran_short = True, None
         if self._failure:
             self.restart()
 

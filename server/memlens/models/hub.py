@@ -42,7 +42,7 @@ def local_snapshot(repo: str, revision: str | None) -> Path | None:
 
 
 def download(repo: str, revision: str | None, progress: Progress, *, latest: bool = False) -> Path:
-    from huggingface_hub import HfApi, hf_hub_download
+    from huggingface_hub import HfApi, hf_hub_download, try_to_load_from_cache
 
     # Its retry warnings would bury the one message that says what to do.
     logging.getLogger("huggingface_hub").setLevel(logging.ERROR)
@@ -60,7 +60,10 @@ def download(repo: str, revision: str | None, progress: Progress, *, latest: boo
             )
         _remove_orphans(repo)
         total, done = sum(file.size or 0 for file in files), 0
-        _require_disk_space(repo, total)
+        absent = (
+            f for f in files if not try_to_load_from_cache(repo, f.rfilename, revision=info.sha)
+        )
+        _require_disk_space(repo, sum(file.size or 0 for file in absent))
         # Weights go last: once they are there, the snapshot counts as whole.
         for file in sorted(files, key=lambda file: file.rfilename.endswith(".safetensors")):
             size = file.size or 0

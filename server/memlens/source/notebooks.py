@@ -44,7 +44,7 @@ def read_code_cells(path: Path) -> list[Cell]:
             if cell["cell_type"] == "code"
         ]
     except (ValueError, KeyError, TypeError, AttributeError, RecursionError) as error:
-        raise Unscorable(f"not a Jupyter notebook of format 4 ({error!r:.80})") from error
+        raise Unscorable(f"not a Jupyter notebook of format 4: {error!r:.80}") from error
 
 
 def cell_language(language_id: str, text: str) -> str:

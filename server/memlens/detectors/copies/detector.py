@@ -34,6 +34,7 @@ class CopyDetector:
         self.library = resources.library
         self._results: _Results = resources.results.setdefault(self.library, _Results())
         self._root, self._project = lru_cache(64)(project_root), lru_cache(64)(Project)
+        self.folders: Sequence[Path] = ()  # those that an audit was given
 
     @property
     def own_sources(self) -> list[str]:
@@ -66,7 +67,7 @@ class CopyDetector:
         project = self._project(path and self._root(path.parent))
 
         def is_own(file: "File") -> bool:
-            if owns := project.owns(file, path):
+            if owns := project.owns(file, path, self.folders):
                 self._results.own_sources.add(file.about.title)
             return owns
 

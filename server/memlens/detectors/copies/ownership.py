@@ -1,6 +1,7 @@
 """Telling a project's own code, and its earlier releases, from other people's."""
 
 import os
+from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -21,11 +22,13 @@ class Project:
         named = [*remotes(root), *_declared_names(root)] if root else []
         self._names = set(map(project_key, named)) - {""}
 
-    def owns(self, file: "File", audited: Path | None) -> bool:
+    def owns(self, file: "File", audited: Path | None, folders: Sequence[Path]) -> bool:
+        """Without a root, the audited `folders` are the project, if any are given."""
         about, top = file.about, Path(file.about.location)
         if about.kind == "folder" and audited and audited.is_relative_to(top):
             # A folder of several projects was indexed, or else this one.
-            return self._root is None or (top / file.path).is_relative_to(self._root)
+            roots = [self._root] if self._root else folders or [top]
+            return any(map((top / file.path).is_relative_to, roots))
         inner = vendored(file.path)
         return not self._names.isdisjoint([project_key(inner.name)] if inner else about.names)
 

@@ -42,7 +42,7 @@ def endpoint(url: str, model: str) -> Chat:
         body = {"model": model, "messages": messages, "temperature": 0, "max_tokens": ANSWER_TOKENS}
         try:
             return _complete(address, headers, body).choices[0].message.content
-        except (httpx2.HTTPError, httpx2.InvalidURL, ValueError) as error:
+        except (httpx2.HTTPError, httpx2.InvalidURL, msgspec.DecodeError, ValueError) as error:
             cause = str(error).partition("\n")[0] or type(error).__name__
             raise MemlensError(
                 f"The judge at {address} gave no answer ({cause}). "

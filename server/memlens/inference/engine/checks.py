@@ -6,6 +6,7 @@ import torch
 from torch import Tensor, nn
 from transformers import DynamicCache
 
+from memlens.inference.engine.memory import is_out_of_memory
 from memlens.inference.engine.network import Network
 from memlens.inference.engine.packing import packed_states
 from memlens.inference.engine.precision import DTYPES, CentredHead, MixedLinear
@@ -80,7 +81,9 @@ def shortcuts(network: Network, ids: list[int]) -> tuple[bool, bool]:
     def holds(shortcut: Callable[[], Tensor]) -> bool:
         try:
             return bool((shortcut()[:, 0] - plain).abs().mean() <= _MAX_SHORTCUT_ERROR)
-        except Exception:  # an architecture may refuse in any way that it likes
+        except Exception as error:  # an architecture may refuse in any way that it likes
+            if is_out_of_memory(error):
+                raise
             return False
 
     return network.head is not None and holds(packed), holds(resumed)

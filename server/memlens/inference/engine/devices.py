@@ -5,7 +5,8 @@ from functools import cache
 
 import torch
 
-from memlens.base.errors import MemlensError
+from memlens.base.errors import MemlensError, NoRoom
+from memlens.inference.engine.memory import is_out_of_memory
 from memlens.inference.hardware import has_nvidia_driver
 
 _INSTALL = "https://pytorch.org/get-started/locally"
@@ -54,6 +55,8 @@ def _kernel_fault() -> str | None:
     try:
         torch.ones(2, device="cuda").sum().item()
     except RuntimeError as error:
+        if is_out_of_memory(error):  # which may pass, so no choice is remembered
+            raise NoRoom("The GPU's memory is full. Free some, or use --device cpu.") from error
         if "no kernel image" not in str(error):
             return _cannot_start(error)
         return (

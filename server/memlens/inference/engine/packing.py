@@ -46,7 +46,8 @@ def _attention(
 ) -> Any:
     """Tensors are (batch, heads, tokens, head size). Each text attends to itself alone."""
     if segment_lengths is None:
-        if query.is_cuda and attention_mask is None and query.shape[1] != key.shape[1]:
+        is_causal = getattr(module, "is_causal", True) and options.get("is_causal") is not False
+        if query.is_cuda and is_causal and attention_mask is None and query.shape[1] > key.shape[1]:
             # transformers would leave the groups to torch, whose only kernel for those in fp32
             # holds every pair of tokens. Under a mask it repeats the keys.
             attention_mask = _causal_mask(query, key)

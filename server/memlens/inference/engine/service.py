@@ -169,8 +169,8 @@ def _loading(spec: ModelSpec, kind: str) -> Iterator[None]:
     try:
         yield
     except Exception as error:
-        if isinstance(error, MemlensError) or is_out_of_memory(error):
-            raise
+        if isinstance(error, MemlensError) or is_out_of_memory(error) or "CUDA error" in str(error):
+            raise  # the fault is not the folder's
         cause = str(error).strip().split("\n")[0]
         raise MemlensError(
             f"Cannot load {spec.adapter or spec.folder}: {cause} memlens needs a whole "
