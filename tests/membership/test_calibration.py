@@ -81,6 +81,12 @@ def test_the_shipped_error_rate_holds_for_projects_left_out(method):
     assert 0.005 <= Trial(unseen, method.component, 0.01).false_positives(unseen).value <= 0.02
 
 
+def test_the_shipped_error_rate_holds_for_blocks_of_projects_left_out():
+    unseen = store.read_calibration(SHIPPED).blocks
+    assert len(unseen) > 1_000
+    assert 0.005 <= Trial(unseen, "pooled", 0.01).false_positives(unseen).value <= 0.015
+
+
 def test_a_calibration_of_the_first_version_keeps_its_score_and_its_reference(
     default_models, tmp_path
 ):

@@ -4,7 +4,7 @@ import math
 from bisect import bisect_left
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 from memlens.base.errors import MemlensError
@@ -27,7 +27,7 @@ class Calibration:
     identities: tuple[str, ...]  # the target's, then each reference's
     observations: Sequence[Observation]
     component: str = DEFAULT.component  # the one that p-values are for
-    blocks: Sequence[Observation] = ()  # `observations` are functions
+    blocks: Sequence[Observation] = field(default_factory=list)  # `observations` are functions
     rebuilt_ids: bool = False  # made with the tokenizers as transformers rebuilds them
 
     def of(self, method: Method) -> "Calibration | None":
