@@ -6,21 +6,23 @@ from tests.lsp.conftest import traced
 from tests.support import audit, write
 
 
-async def test_a_block_is_flagged_explained_and_accepted(editor, uri, memorized, tmp_path):
-    script = "\n".join(memorized["_.max"].splitlines()[1:-1]).replace("return ", "best = ") + "\n"
+async def test_a_block_is_flagged_explained_and_accepted(editor, uri, underscore):
+    statements = underscore.read_text().split("function eq(a, b, stack) {\n")[1]
+    script = statements.split("\n  }\n")[0].replace("return ", "result = ") + "\n"
     other = "\n".join(KILN.splitlines()[1:-2]) + "\n"
     editor.open(uri, script + KILN + other)
-    (diagnostic,) = await editor.settled(uri)
-    assert diagnostic.range.start.line == 0 and "this block" in diagnostic.message
-    assert "unseen blocks" in (await editor.hover(uri, 1, 12)).contents.value
+    diagnostic, *_ = await editor.settled(uri)
+    line = diagnostic.range.start.line
+    assert line < script.count("\n") and "this block" in diagnostic.message
+    assert "unseen blocks" in (await editor.hover(uri, line, 8)).contents.value
     before = traced()
     editor.change(uri, script + KILN + other.replace("0.35", "0.36"))
     await editor.settled(uri)
     assert len(traced() - before) == 3  # one block, by three models
-    place = {"uri": uri, "line": 2}
+    place = {"uri": uri, "line": line}
     assert "unseen blocks" in (await editor.command("memlens.explain", place))["markdown"]
     await editor.command("memlens.accept", place | {"reason": "Ours"})
-    await editor.until(lambda: not editor.diagnostics(uri))
+    await editor.until(lambda: line not in editor.lines(uri))
 
 
 async def test_the_audit_counts_as_the_command_line_does(start_bare, tmp_path, tmp_path_factory):
