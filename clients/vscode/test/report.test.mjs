@@ -15,7 +15,7 @@ describe("the HTML report", { skip: !process.env.CI && missing }, () => {
   const events = [];
   let browser, page;
   const column = (number) =>
-    page.locator(`tbody tr:visible td:nth-child(${number})`).allInnerTexts();
+    page.locator(`#units tbody tr:visible td:nth-child(${number})`).allInnerTexts();
 
   before(async () => {
     const samples = JSON.parse(

@@ -1,5 +1,5 @@
 /* global document */
-const body = document.querySelector("tbody");
+const body = document.querySelector("#units tbody");
 const rows = [...body.rows];
 const [search, choice, count] = ["search", "status", "count"].map((id) =>
   document.getElementById(id),
@@ -29,7 +29,7 @@ function sort(heading) {
 
 search.addEventListener("input", filter);
 choice.addEventListener("change", filter);
-for (const heading of document.querySelectorAll("th")) {
+for (const heading of document.querySelectorAll("#units th")) {
   heading.addEventListener("click", () => sort(heading));
 }
 body.addEventListener("click", ({ target }) => {
