@@ -130,3 +130,10 @@ def test_a_long_file_of_one_line_takes_linear_time(line):
         return time.process_time() - started
 
     assert seconds(16_000) < 20 * max(seconds(2_000), 0.05)
+
+
+def test_c_statements_outside_a_function_are_a_block():
+    step = "if (len == 1) {\n    tide += gauge[0];\n    ebb -= tide % CREST;\n}\n"
+    loop = "while (len >= SPAN) {\n    len -= SPAN;\n    MOD(tide);\n}\n"
+    outline = Outliner("a.c").outline((step + loop) * 3 + "do {\n")
+    assert [unit.kind for unit in outline.units] == ["block"] and not outline.functions

@@ -9,9 +9,10 @@ from memlens.syntax.lexicons import blanked
 _DIRECTIVE = re.compile(r"^[ \t]*#[ \t]*(\w*)(?:[^\n]*\\\n)*[^\n]*", re.MULTILINE)
 _PUNCTUATION = re.compile(r"[(){};]")
 _CALLED = re.compile(r"((?:\w++(?:<[^()]*?>)?::)*+(?:operator\s*(?:\(\)|[^()]+?)|~?\w+))\s*$")
+_STATEMENTS = ("if", "for", "foreach", "while", "switch", "catch")
 _NO_NAME = re.compile(
     r"[A-Z_][A-Z\d_]*|__\w+__|noexcept|throw|decltype|alignas|requires|void|int|char|new|where"
-    r"|if|for|foreach|while|switch|catch|using|lock"
+    rf"|using|lock|{'|'.join(_STATEMENTS)}"
 )
 _CONTAINER = re.compile(r'\b(?:class|struct|union|namespace|interface|record|enum)\b|extern\s*"')
 # The declarations that follow a K&R parameter list.
@@ -114,7 +115,7 @@ def _definition(
     tail = code[partners.get(groups[-1], brace) : brace]
     head = re.sub(r"(?s)template\s*<.*>|\(.*\)|\[.*\]", "", code[start:at])
     is_type = ";" not in tail and _CONTAINER.search(tail)
-    if is_type or "=" in head or re.search(r"(?<![=!<>])=(?![=>])", tail):
+    if is_type or name in _STATEMENTS or "=" in head or re.search(r"(?<![=!<>])=(?![=>])", tail):
         return None
     start = max([start, *(match.end() for match in _PREAMBLE.finditer(code, start, at))])
     start += len(code[start:at]) - len(code[start:at].lstrip())
