@@ -1,8 +1,7 @@
 import gzip
 import json
-import threading
 from functools import partial
-from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
+from http.server import SimpleHTTPRequestHandler
 
 import pyarrow
 import pyarrow.parquet
@@ -15,21 +14,18 @@ from memlens.corpora.locations import location_of
 from memlens.corpora.starter import starter_projects
 from memlens.syntax.languages import TITLES
 from tests.copies.samples import KILN, TIDES, add, found, manifest, renamed, tarball
-from tests.support import commit, memlens, write
+from tests.support import commit, memlens, serving, write
 
 
 @pytest.fixture
 def registry(tmp_path, monkeypatch):
     """Serve the folder `registry` on loopback."""
     handler = partial(SimpleHTTPRequestHandler, directory=tmp_path / "registry")
-    with ThreadingHTTPServer(("127.0.0.1", 0), handler) as server:
-        threading.Thread(target=server.serve_forever, args=[0.01]).start()
-        url = f"http://127.0.0.1:{server.server_port}"
+    with serving(handler) as url:
         for name in ("npm_config_registry", "NPM_CONFIG_REGISTRY", "PIP_INDEX_URL"):
             monkeypatch.setenv(name, url)
         monkeypatch.setenv("no_proxy", "127.0.0.1")
         yield url
-        server.shutdown()
 
 
 @pytest.mark.parametrize(

@@ -1,9 +1,8 @@
 """The whole path, on a model whose memories are known."""
 
 import json
-import threading
 from contextlib import closing
-from http.server import BaseHTTPRequestHandler, HTTPServer
+from http.server import BaseHTTPRequestHandler
 
 import pytest
 import torch
@@ -19,7 +18,7 @@ from memlens.inference.messages import Prompt
 from memlens.inference.writing import Writer
 from tests import planted
 from tests.planted import ORIGINALS, REWRITES
-from tests.support import audit, memlens, refusal, write
+from tests.support import audit, memlens, refusal, serving, write
 
 TEXTBOOK = """\
 def is_leap_year(year):
@@ -110,11 +109,9 @@ def test_a_judge_at_an_endpoint_supports_and_never_confirms(tmp_path, model):
     files = {"doubtful.py": doubtful, "changed.py": REWRITES["python"].replace("417", "418")}
     write(tmp_path, files)
     assert not found(audit(".", *model, "--regenerate"))
-    with HTTPServer(("127.0.0.1", 0), Agreeable) as server:
-        threading.Thread(target=server.serve_forever, daemon=True).start()
-        judge = "--judge", "yes-man", "--judge-url", f"http://127.0.0.1:{server.server_port}/v1"
+    with serving(Agreeable) as url:
+        judge = "--judge", "yes-man", "--judge-url", f"{url}/v1"
         report = audit(".", *model, *judge, MEMLENS_JUDGE_KEY="key", NO_PROXY="127.0.0.1")
-        server.shutdown()
     assert found(report) == {"doubtful.py": ("functional", "likely", "note")}
     ((path, key, body),) = requests
     assert (path, key, body["model"]) == ("/v1/chat/completions", "Bearer key", "yes-man")
