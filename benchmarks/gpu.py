@@ -34,7 +34,7 @@ from memlens.models.inventory import refuse
 from memlens.syntax.outline import Outliner
 
 _FIELDS = "hidden_size", "intermediate_size", "num_hidden_layers", "num_attention_heads"
-# From each model's config.json: its architecture, those fields, its vocabulary, and the rest.
+# Each model's architecture, those fields, its vocabulary, and the rest.
 _SHAPES: dict[str, tuple[str, tuple[int, ...], int, dict[str, Any]]] = {
     "pythia-1.4b": ("gpt_neox", (2_048, 8_192, 24, 16), 50_304, {}),
     "pythia-160m": ("gpt_neox", (768, 3_072, 12, 12), 50_304, {}),
