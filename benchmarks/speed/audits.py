@@ -16,7 +16,7 @@ from benchmarks.speed import plain, rig, tiny
 from benchmarks.speed.rig import Figures
 from memlens.config.settings import Settings
 from memlens.inference.client import LocalHost
-from memlens.inference.engine.precision import DTYPES, MixedLinear
+from memlens.inference.engine.precision import DTYPES, MixedLinear, Types
 from memlens.inference.tracer import Tracer
 
 _PROJECT = "pypi:docutils==0.16"
@@ -67,7 +67,7 @@ def _tokens(rows: Sequence[list[int]]) -> int:
 def matrix_rate(device: str, dtype: torch.dtype, scale: int = 512) -> float:
     """Billions of operations a second in the best of 40 large products."""
     linear = MixedLinear(nn.Linear(4 * scale, 8 * scale, bias=False), "", device)
-    linear.prepare(dtype)
+    linear.prepare(Types(dtype, dtype))
     rows = torch.randn(3 * scale, 4 * scale, device=device)
     best = min(_seconds(lambda: float(linear(rows)[0, 0])) for _ in range(40))
     return 2 * rows.numel() * linear.out_features / best / 1e9

@@ -46,7 +46,7 @@ def test_an_integer_product_takes_any_layout_and_type():
 
 @pytest.mark.parametrize(
     ("lengths", "heads", "shared", "size"),
-    [([1], 1, 1, 16), ([5, 16, 1, 17, 97], 6, 2, 48), ([4_096], 1, 1, 16)],
+    [([1], 1, 1, 32), ([5, 32, 1, 33, 97], 6, 2, 96), ([4_096], 1, 1, 32)],
 )
 def test_each_text_attends_to_its_own_earlier_tokens(lengths, heads, shared, size):
     joined = 3 * torch.randn(1, sum(lengths), heads + 2 * shared, size).transpose(1, 2)
@@ -62,13 +62,13 @@ def test_each_text_attends_to_its_own_earlier_tokens(lengths, heads, shared, siz
 
 
 def test_attention_leaves_to_torch_what_it_would_misread():
-    fine, long = torch.zeros(1, 2, 16, 16), torch.zeros(1, 1, 4_097, 16)
-    assert can_attend(fine, fine, fine, [16])
+    fine, long = torch.zeros(1, 2, 32, 32), torch.zeros(1, 1, 4_097, 32)
+    assert can_attend(fine, fine, fine, [32])
     assert not can_attend(fine, fine, fine, [15])
     assert not can_attend(long, long, long, [4_097])
-    assert not can_attend(fine, fine, torch.zeros(1, 2, 16, 32), [16])
+    assert not can_attend(fine, fine, torch.zeros(1, 2, 32, 64), [32])
     for odd in (fine.half(), fine.transpose(2, 3), fine[..., :8], fine.expand(2, -1, -1, -1)):
-        assert not can_attend(odd, odd, odd, [16])
+        assert not can_attend(odd, odd, odd, [32])
 
 
 @pytest.mark.parametrize("is_compiled", [True, False])

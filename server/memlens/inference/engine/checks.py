@@ -6,18 +6,20 @@ import torch
 from torch import Tensor, nn
 from transformers import DynamicCache
 
+from memlens.inference.engine import timing
 from memlens.inference.engine.memory import is_out_of_memory
 from memlens.inference.engine.network import Network
 from memlens.inference.engine.packing import packed_states
-from memlens.inference.engine.precision import DTYPES, CentredHead, MixedLinear
+from memlens.inference.engine.precision import DTYPES, CentredHead, MixedLinear, Types
 from memlens.inference.engine.prefixes import Prefixes
 from memlens.inference.engine.statistics import reduce_states
 
-# In nats, without and with queries and keys in fp32. Both leave room under the 0.03 that memlens
+# In nats, without and with exacter queries and keys. Both leave room under the 0.03 that memlens
 # promises, since stranger code than the checking text errs more.
 _MAX_MODE_ERROR = (0.015, 0.02)
 # A shortcut is either right, up to rounding, or wrong by far more than this.
 _MAX_SHORTCUT_ERROR = 0.03
+_NOISE = 0.04  # the share by which a mode must be faster to displace the first
 
 
 def exact_log_probs(network: Network, ids: list[int]) -> Tensor:
@@ -37,29 +39,47 @@ def exact_log_probs(network: Network, ids: list[int]) -> Tensor:
 def choose_mode(
     network: Network, modes: list[str], checking: list[int], centring: list[int]
 ) -> str:
-    """Settle on the first of `modes` that keeps log-probabilities within the limit, else fp32."""
+    """Settle on the fastest of `modes` that keeps log-probabilities within the limit, else fp32."""
     exact = exact_log_probs(network, checking if modes else checking[:4])
     exact_head = network.head
     output_layer = set(network.module.get_output_embeddings().modules())
     body = [linear for linear in network.linears if linear not in output_layer]
-    ladder = [(mode, spare) for mode in modes for spare in (False, True)]
-    for mode, spare in (*ladder, ("fp32", False)):
+    for mode, spare in (*_ladder(network, modes), ("fp32", "fp32")):
         for linear in body:
-            linear.prepare(DTYPES["fp32" if spare and linear.is_sensitive else mode])
+            linear.prepare(Types(DTYPES[mode], DTYPES[spare]))
         network.head, network.mode = exact_head, mode
         if mode == "fp32":
             break
         if isinstance(exact_head, MixedLinear):
             typical = network.states(network.tensor([centring]))[0, 1:].mean(dim=0)
             network.head = CentredHead(exact_head, typical, DTYPES[mode])
-        if (_log_probs(network, checking) - exact).abs().mean() <= _MAX_MODE_ERROR[spare]:
+        if (_log_probs(network, checking) - exact).abs().mean() <= _MAX_MODE_ERROR[spare != mode]:
             break
     if network.head is not exact_head:
         network.module.set_output_embeddings(nn.Identity())  # frees the uncentred weights
         network.linears = body
     for linear in network.linears:
         linear.settle()
-    return f"{mode}+qk32" if spare else mode
+    return mode if spare == mode else f"{mode}+qk{spare[-2:]}"
+
+
+def _ladder(network: Network, modes: list[str]) -> list[tuple[str, str]]:
+    """Order each mode with each arithmetic for its queries and keys. On a CPU, speed decides."""
+    rungs = [(mode, spare) for mode in modes for spare in dict.fromkeys([mode, "fp32"])]
+    if network.device != "cpu" or len(modes) < 2:
+        return rungs
+    if {"bf16", "int16"} <= set(modes):
+        rungs.append(("bf16", "int16"))  # int16 keeps about twice the digits
+
+    def cost(rung: tuple[str, str]) -> float:
+        types = Types(*(DTYPES[name] for name in rung))
+        return (1 + _NOISE * (rung[0] != modes[0])) * timing.seconds(
+            ((rows, one.in_features), dtype)
+            for one in network.linears
+            for dtype, rows in one.rows_in(types).items()
+        )
+
+    return sorted(rungs, key=cost)
 
 
 def shortcuts(network: Network, ids: list[int]) -> tuple[bool, bool]:

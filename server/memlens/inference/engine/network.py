@@ -38,7 +38,8 @@ class Network:
         # Within this many tokens, every layer sees all that came before.
         self.reach: int = min(getattr(self.config, n, None) or longest for n in _LOCAL_ATTENTION)
         self.width: int = getattr(self.config, "hidden_size", 4_096)
-        self.linears = convert_linears(self.module, device) if mixed else []
+        heads = getattr(self.config, "num_attention_heads", 0)
+        self.linears = convert_linears(self.module, device, heads) if mixed else []
         embedding = self.module.get_input_embeddings()
         if mixed and stored != torch.float32 and type(embedding) is nn.Embedding:
             self.module.set_input_embeddings(StoredEmbedding(embedding, device))

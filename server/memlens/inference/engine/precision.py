@@ -5,7 +5,8 @@ verdict. Casting only the products moves them by hundredths.
 """
 
 import re
-from typing import Protocol
+from collections.abc import Mapping
+from typing import NamedTuple, Protocol
 
 import torch
 from torch import Tensor, nn
@@ -42,10 +43,12 @@ def fast_modes(device: str) -> list[str]:
         return ["fp16", "bf16"] if torch.cuda.is_bf16_supported(False) else ["fp16"]
     if device == "mps":
         return ["fp16"]
-    capabilities = torch.cpu.get_capabilities() if hasattr(torch.cpu, "get_capabilities") else {}
-    if capabilities.get("avx512_bf16") or capabilities.get("amx_bf16"):
-        return ["bf16"]
-    return ["int16"] if kernels.are_available() else []
+    has_bf16 = any(cpu_capabilities().get(name) for name in ("avx512_bf16", "amx_bf16"))
+    return ["int16"] * kernels.are_available() + ["bf16"] * has_bf16
+
+
+def cpu_capabilities() -> Mapping[str, object]:
+    return torch.cpu.get_capabilities() if hasattr(torch.cpu, "get_capabilities") else {}
 
 
 class _Weight(Protocol):
@@ -66,7 +69,7 @@ class _FloatWeight:
         return product if self._bias is None else product.add_(self._bias)
 
 
-def _prepared(
+def prepare_weight(
     weight: Tensor, bias: Tensor | None, device: torch.device | str, dtype: torch.dtype
 ) -> _Weight:
     if dtype == torch.int16:
@@ -76,22 +79,58 @@ def _prepared(
     return _FloatWeight(weight.to(device, dtype, copy=True), bias)
 
 
+class _FusedWeight:
+    """Each head's query, key and value, of which only the first two take the exacter type."""
+
+    def __init__(
+        self, weight: Tensor, bias: Tensor | None, heads: int, device: str, types: "Types"
+    ) -> None:
+        self._heads = heads
+
+        def part(own: slice, dtype: torch.dtype) -> _Weight:
+            def rows(whole: Tensor) -> Tensor:
+                return torch.unflatten(whole, 0, (heads, 3, -1))[:, own].flatten(0, 2)
+
+            return prepare_weight(rows(weight), None if bias is None else rows(bias), device, dtype)
+
+        self._parts = part(slice(2), types.queries_and_keys), part(slice(2, 3), types.others)
+
+    @property
+    def matrix(self) -> Tensor:
+        by_head = [torch.unflatten(p.matrix.float(), 0, (self._heads, -1)) for p in self._parts]
+        return torch.cat(by_head, dim=1).flatten(0, 1)
+
+    def __call__(self, hidden: Tensor) -> Tensor:
+        by_head = [torch.unflatten(part(hidden), -1, (self._heads, -1)) for part in self._parts]
+        return torch.cat(by_head, dim=-1).flatten(-2)
+
+
+class Types(NamedTuple):
+    """The arithmetic of a model's products."""
+
+    others: torch.dtype = torch.float32
+    queries_and_keys: torch.dtype = torch.float32
+
+
 class MixedLinear(nn.Module):
-    """A linear layer with fp32 inputs and outputs, whose product runs in `dtype`.
+    """A linear layer with fp32 inputs and outputs, whose product may run in half width.
 
     Until `prepare`, the stored weight is cast for each call, so that exact results can be had
     without the model ever being whole in fp32. Until `settle`, another type can still be tried.
     """
 
-    def __init__(self, linear: nn.Linear, name: str, device: str) -> None:
+    def __init__(self, linear: nn.Linear, name: str, device: str, heads: int = 0) -> None:
         super().__init__()
-        self.is_sensitive = bool(_QUERY_OR_KEY.search(name))
+        self._is_sensitive = bool(_QUERY_OR_KEY.search(name))
+        # Another layout under this name is still right, and the fidelity check judges it.
+        is_fused = name.endswith("query_key_value") and heads
+        self._heads = heads if is_fused and linear.out_features % (3 * heads) == 0 else 0
         self.in_features, self.out_features = linear.in_features, linear.out_features
         # Plain attributes, which Module.to leaves alone.
         self._stored: Tensor | None = linear.weight.data
         self._ready: _Weight | None = None
         self.bias = None if linear.bias is None else linear.bias.data.to(device, torch.float32)
-        self._device, self._dtype = device, torch.float32
+        self._device, self._types = device, Types()
 
     @property
     def weight(self) -> Tensor:
@@ -106,16 +145,28 @@ class MixedLinear(nn.Module):
         assert self._stored is not None
         return self._stored
 
-    def prepare(self, dtype: torch.dtype) -> None:
-        if self._ready is None or dtype != self._dtype:
-            self._ready, self._dtype = None, dtype
+    def prepare(self, types: Types) -> None:
+        if self._ready is None or self.rows_in(types) != self.rows_in(self._types):
+            self._ready, self._types = None, types
             self._ready = self._product()
+
+    def rows_in(self, types: Types) -> dict[torch.dtype, int]:
+        """Count the outputs that each type would compute."""
+        if self._heads and types.others != types.queries_and_keys:
+            third = self.out_features // 3
+            return {types.queries_and_keys: 2 * third, types.others: third}
+        return {types.queries_and_keys if self._is_sensitive else types.others: self.out_features}
 
     def settle(self) -> None:
         self._ready, self._stored = self._product(), None
 
     def _product(self) -> _Weight:
-        return self._ready or _prepared(self.stored, self.bias, self._device, self._dtype)
+        if self._ready:
+            return self._ready
+        dtype, *more = self.rows_in(self._types)
+        if more:
+            return _FusedWeight(self.stored, self.bias, self._heads, self._device, self._types)
+        return prepare_weight(self.stored, self.bias, self._device, dtype)
 
     def forward(self, hidden: Tensor) -> Tensor:
         return self._product()(hidden)
@@ -135,7 +186,7 @@ class CentredHead(nn.Module):
         offset = (weight @ typical_hidden.to(weight.device)).to(typical_hidden.device)
         bias = offset if head.bias is None else offset + head.bias
         self._typical_hidden = typical_hidden
-        self._weight = _prepared(weight, bias, typical_hidden.device, dtype)
+        self._weight = prepare_weight(weight, bias, typical_hidden.device, dtype)
 
     def forward(self, hidden: Tensor) -> Tensor:
         return self._weight(hidden - self._typical_hidden)
@@ -160,7 +211,7 @@ class StoredEmbedding(nn.Module):
         return functional.embedding(ids, self._stored).float()
 
 
-def convert_linears(network: nn.Module, device: str) -> list[MixedLinear]:
+def convert_linears(network: nn.Module, device: str, heads: int = 0) -> list[MixedLinear]:
     converted = []
     for parent_name, parent in list(network.named_modules()):
         if ".lora_" in parent_name:
@@ -169,6 +220,6 @@ def convert_linears(network: nn.Module, device: str) -> list[MixedLinear]:
             continue  # PEFT's trainable tokens work on no layer but torch's own
         for name, child in list(parent.named_children()):
             if type(child) is nn.Linear:
-                converted.append(MixedLinear(child, f"{parent_name}.{name}", device))
+                converted.append(MixedLinear(child, f"{parent_name}.{name}", device, heads))
                 setattr(parent, name, converted[-1])
     return converted

@@ -90,7 +90,7 @@ def _attend(
         keys = panels + (padded_start * heads + padded * head) * size * 2
         values = keys + padded * size
 
-        # Keys go into panels of 16 tokens, and values into panels of 16 of their numbers.
+        # Keys go into panels of a tile's width in tokens, and values of that many numbers.
         with code.loop(padded) as token, code.loop(size, TILE_COLUMNS) as left:
             source, column = start + token.at_most(length - 1), token % TILE_COLUMNS
             own_key = key + shared * key_head + source * key_token + left

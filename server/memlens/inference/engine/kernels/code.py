@@ -1,4 +1,4 @@
-"""Loops, arrays and vectors of eight numbers in Python's notation, written out as LLVM's IR.
+"""Loops, arrays and vectors in Python's notation, written out as LLVM's IR.
 
 Python's own loops and conditions run while a kernel is written, so they unroll. Those of `Code`
 run in the kernel.
@@ -8,9 +8,12 @@ from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, contextmanager
 from typing import Any
 
+import torch
 from llvmlite import ir
 
-LANES = 8
+IS_WIDE = torch.backends.cpu.get_cpu_capability() == "AVX512"  # ATEN_CPU_CAPABILITY caps it
+LANES = 16 if IS_WIDE else 8
+_NEAREST = 8  # AVX-512's code for rounding to the nearest
 INDEX, INT32, INT16, FLOAT = ir.IntType(64), ir.IntType(32), ir.IntType(16), ir.FloatType()
 Loop = AbstractContextManager["Value"]
 
@@ -62,7 +65,7 @@ class Value:
         compare = "fcmp_ordered" if self._is_float else "icmp_signed"
         return self.code.emit(compare, "<", self, self.like(other))
 
-    def divided_up(self, size: int) -> "Value":
+    def divided_up(self, size: "Value | int") -> "Value":
         return (self + (size - 1)) // size
 
     def choose(self, then: "Value | float", otherwise: "Value") -> "Value":
@@ -76,13 +79,28 @@ class Value:
         return (self.like(other) < self).choose(other, self)
 
     def fma(self, factor: "Value | float", term: "Value | float") -> "Value":
-        return self.code.call("fma.v8f32", self.type, self, self.like(factor), self.like(term))
+        return self.code.call(
+            f"fma.v{LANES}f32", self.type, self, self.like(factor), self.like(term)
+        )
+
+    def sqrt(self) -> "Value":
+        return self.code.call(f"sqrt.v{LANES}f32", self.type, self)
+
+    def pair_products(self, other: "Value") -> "Value":
+        """Multiply the 16-bit halves of each lane, and add the two. LLVM fuses it into VNNI."""
+        halves = (both.to("bitcast", vector(INT16, 2 * LANES)) for both in (self, other))
+        name = "x86.avx512.pmaddw.d.512" if IS_WIDE else "x86.avx2.pmadd.wd"
+        return self.code.call(name, vector(INT32), *halves)
 
     def to(self, conversion: str, kind: ir.Type) -> "Value":
         return self.code.emit(conversion, self, kind)
 
     def rounded(self) -> "Value":
-        return self.code.call("x86.avx.cvt.ps2dq.256", vector(INT32), self)
+        code, kind = self.code, vector(INT32)
+        if not IS_WIDE:
+            return code.call("x86.avx.cvt.ps2dq.256", kind, self)
+        unmasked = code.constant(kind, 0), code.constant(INT16, -1), code.constant(INT32, _NEAREST)
+        return code.call("x86.avx512.mask.cvtps2dq.512", kind, self, *unmasked)
 
     def spread(self) -> "Value":
         """This number in every lane."""
@@ -96,7 +114,7 @@ class Value:
     def folded(self, combine: Callable[["Value", "Value"], "Value"]) -> "Value":
         """The sum of the lanes, say, in every lane."""
         result = self
-        for distance in (4, 2, 1):
+        for distance in (d for d in (8, 4, 2, 1) if d < LANES):
             result = combine(result, result.shuffled([n ^ distance for n in range(LANES)]))
         return result
 
@@ -133,10 +151,9 @@ class Array:
         """Floats, with `fill` for the lanes from `stop` on, which are not read."""
         code, kind = self._code, vector(FLOAT)
         inside = code.places(place) < stop.to("trunc", INT32).spread()
-        address = Value(code, self._at(place, ir.IntType(8)))
-        mask = inside.to("sext", vector(INT32))
-        read = code.call("x86.avx.maskload.ps.256", kind, address, mask)
-        return inside.choose(read, read.like(fill))
+        address, alignment = Value(code, self._at(place, kind)), code.constant(INT32, 4)
+        name = f"masked.load.v{LANES}f32.p0"
+        return code.call(name, kind, address, alignment, inside, code.floats(fill))
 
 
 class Variable:
@@ -193,7 +210,7 @@ class Code:
         return number if isinstance(number, Value) else self.constant(INDEX, number)
 
     def places(self, first: Value) -> Value:
-        """`first` and the seven numbers after it."""
+        """`first` and the numbers after it, one to a lane."""
         steps = Value(self, ir.Constant(vector(INT32), list(range(LANES))))
         return first.to("trunc", INT32).spread() + steps
 
@@ -208,7 +225,7 @@ class Code:
             yield place
             counter.value = place + step
 
-    def part(self, count: Value, number: Value, size: int, step: int = 1) -> Loop:
+    def part(self, count: Value, number: Value, size: Value | int, step: int = 1) -> Loop:
         """A loop over one of the parts of this size into which `count` places fall."""
         return self.loop((number * size + size).at_most(count), step, number * size)
 

@@ -10,7 +10,7 @@ import torch
 from llvmlite import binding as llvm
 from torch import Tensor
 
-from memlens.inference.engine.kernels.code import FLOAT, INDEX, INT32, Code
+from memlens.inference.engine.kernels.code import FLOAT, INDEX, INT32, IS_WIDE, Code
 
 _ELEMENTS = {torch.float32: FLOAT, torch.int32: INT32, torch.int64: INDEX}
 
@@ -54,8 +54,10 @@ def prepare() -> Callable[..., None]:
 
 def _compile(source: str) -> Any:
     prepare()
+    features = llvm.get_host_cpu_features()
+    features.update({name: False for name in features if "avx512" in name and not IS_WIDE})
     machine = llvm.Target.from_default_triple().create_target_machine(
-        cpu=llvm.get_host_cpu_name(), features=llvm.get_host_cpu_features().flatten(), opt=3
+        cpu=llvm.get_host_cpu_name(), features=features.flatten(), opt=3
     )
     module = llvm.parse_assembly(source)
     module.verify()

@@ -1,7 +1,7 @@
 """Linear layers on 16-bit integers, which are about as exact as fp16.
 
-A CPU with AVX2 multiplies twice as many of them as floats in a cycle, and torch has no product that
-uses this. Two neighbouring inputs always travel together, as one 32-bit number.
+An x86 CPU multiplies at least twice as many of them as floats in a cycle, and torch has no
+product that uses this. Two neighbouring inputs always travel together, as one 32-bit number.
 """
 
 import math
@@ -30,7 +30,8 @@ _LARGEST = 32_767
 _TINY = 1e-20
 _TILES_AT_ONCE = 8  # so that converting them stays within the CPU's cache
 # A task is small enough for threads to finish together, and to stay within one core's cache.
-_TASK_PANELS, _TASK_ROWS = 4, 16 * TILE_ROWS
+_TASK_BYTES, _TASK_ROWS = 2**17, 32 * TILE_ROWS  # of weights, and of inputs
+_ROW_GAP = 16  # rows that lie a power of two apart would evict each other from the cache
 _CONVERTED_ROWS = 8  # in one task
 
 
@@ -66,7 +67,8 @@ class Int16Weight:
     def __call__(self, hidden: Tensor) -> Tensor:
         rows = hidden.reshape(-1, self._inputs).float().contiguous()
         count, (panels, pairs, _) = len(rows), self._panels.shape
-        integers, scales = torch.empty(count, pairs, dtype=torch.int32), torch.empty(count)
+        integers = torch.empty(count, pairs + _ROW_GAP, dtype=torch.int32)
+        scales = torch.empty(count)
         _to_integers(
             rows=rows,
             count=count,
@@ -85,6 +87,7 @@ class Int16Weight:
             count=count,
             pairs=pairs,
             panel_count=panels,
+            task_panels=max(1, _TASK_BYTES // self._panels[0].nbytes),
             product=product,
         )
         return product[:, : self._outputs].reshape(*hidden.shape[:-1], self._outputs)
@@ -108,13 +111,13 @@ def _to_integers(
         with code.loop(width, LANES) as place:
             numbers = own.vector_before(place, width, 0)
             squares.value += numbers * numbers
-        length = code.call("sqrt.v8f32", vector(FLOAT), squares.value.folded(Value.__add__))
+        length = squares.value.folded(Value.__add__).sqrt()
         scale = (length / _INPUT_LENGTH).at_least(_TINY)
         scales[row] = scale.first_lane()
         factor = code.floats(1) / scale
         with code.loop(width, LANES) as place:
             whole = (own.vector_before(place, width, 0) * factor).rounded()
-            integers[row * pairs + place // 2] = whole.to("trunc", vector(INT16))
+            integers[row * (pairs + _ROW_GAP) + place // 2] = whole.to("trunc", vector(INT16))
 
 
 @kernel
@@ -128,20 +131,21 @@ def _multiply(
     count: Value,
     pairs: Value,
     panel_count: Value,
+    task_panels: Value,
     product: Array,
 ) -> None:
     def add_products(inputs: Value, weights: Value, total: Value) -> Value:
-        halves = (both.to("bitcast", vector(INT16, 2 * LANES)) for both in (inputs, weights))
-        return total + code.call("x86.avx2.pmadd.wd", vector(INT32), *halves)
+        return total + inputs.pair_products(weights)
 
     bands = count.divided_up(_TASK_ROWS)
     with (
-        code.tasks(panel_count.divided_up(_TASK_PANELS) * bands) as task,
+        code.tasks(panel_count.divided_up(task_panels) * bands) as task,
         code.part(count, task % bands, _TASK_ROWS, TILE_ROWS) as top,
-        code.part(panel_count, task // bands, _TASK_PANELS) as panel,
+        code.part(panel_count, task // bands, task_panels) as panel,
     ):
         own, left = tile_rows(top, count), panel * TILE_COLUMNS
-        inputs, zero = [rows + row * pairs for row in own], code.constant(vector(INT32), 0)
+        inputs = [rows + row * (pairs + _ROW_GAP) for row in own]
+        zero = code.constant(vector(INT32), 0)
         for n, offset, sums in tile_product(
             inputs, panels + left * pairs, pairs, zero, add_products
         ):

@@ -3,10 +3,19 @@
 import math
 from collections.abc import Callable, Iterator, Sequence
 
-from memlens.inference.engine.kernels.code import FLOAT, LANES, Array, Value, Variable, vector
+from memlens.inference.engine.kernels.code import (
+    FLOAT,
+    IS_WIDE,
+    LANES,
+    Array,
+    Value,
+    Variable,
+    vector,
+)
 
-# A tile of this size fills the 16 vector registers: 12 sums, 2 of weights, an input and a product.
-TILE_ROWS, TILE_COLUMNS = 6, 16
+# Six rows fill AVX2's 16 registers: 12 sums, 2 of weights, an input and a product.
+# AVX-512 has room for more, but eight rows already keep its multipliers busy.
+TILE_ROWS, TILE_COLUMNS = 8 if IS_WIDE else 6, 2 * LANES
 # Its power is nothing beside 1, and yet far from the tiny numbers that some CPUs are slow with.
 LOWEST_EXPONENT = -60.0
 
