@@ -38,7 +38,7 @@ def main(judge: str, judge_url: str) -> None:
             )
             original, *others = (last_subject(function.language, text).code for text in texts)
             for tally, other in zip(answers.values(), others, strict=True):
-                tally[is_equivalent(chat, original, other)] += 1
+                tally[is_equivalent(chat, original.text, other.text)] += 1
     rows = [[truth, tally[True], tally[False], tally[None]] for truth, tally in answers.items()]
     print(table(["pairs that are", "yes", "no", "neither"], rows))
 

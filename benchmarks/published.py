@@ -13,7 +13,7 @@ _PILE_TEST = "local/deduped/existing_nonmembers/ngram_7/github/{shard}/test_raw.
 
 def synprune_benchmark() -> Path:
     """Python functions labelled by Li et al., arXiv 2511.07033 (Apache-2.0)."""
-    return _fetched(*_SYNPRUNE, "dataset/python_sample.jsonl")
+    return fetched(*_SYNPRUNE, "dataset/python_sample.jsonl")
 
 
 def pile_test_files() -> list[Path]:
@@ -21,10 +21,10 @@ def pile_test_files() -> list[Path]:
 
     Both hold the same texts. Each marks the 7-grams found in one half of the training split.
     """
-    return [_fetched(*_MIMIR, _PILE_TEST.format(shard=shard)) for shard in (0, 1)]
+    return [fetched(*_MIMIR, _PILE_TEST.format(shard=shard)) for shard in (0, 1)]
 
 
-def _fetched(repository: str, commit: str, path: str) -> Path:
+def fetched(repository: str, commit: str, path: str) -> Path:
     target = cache_dir() / "packages" / commit / path
     if not target.exists():
         target.parent.mkdir(parents=True, exist_ok=True)

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from functools import partial
 
 from memlens.base.progress import Progress
 from memlens.cli import options
@@ -18,14 +19,15 @@ SAME_AGE_CHARACTERS = 1_000
 
 
 @contextmanager
-def default_models(
-    *references: str, cache: bool = True
+def with_models(
+    target: str, *references: str, cache: bool = True
 ) -> Iterator[tuple[MembershipScorer, Progress]]:
-    with options.running(Settings(PROFILE, references), {"no_cache": not cache}) as (
-        tracer,
-        progress,
-    ):
+    flags = {"no_cache": not cache}
+    with options.running(Settings(target, references), flags) as (tracer, progress):
         yield MembershipScorer(tracer), progress
+
+
+default_models = partial(with_models, PROFILE)
 
 
 def shipped(scorer: MembershipScorer) -> Stored:

@@ -17,6 +17,17 @@ class Client extends lsp.LanguageClient {
   }
 }
 
+function documentSelector(): lsp.DocumentSelector {
+  const code = SCHEMES.flatMap((scheme) =>
+    protocol.LANGUAGES.map((language) => ({ scheme, language })),
+  );
+  const configuration = [
+    ...protocol.CONFIGURATION.map((language) => ({ scheme: "file", language })),
+    { scheme: "file", pattern: "**/{.env,.env.*,*.env,*.toml,*.pem}" },
+  ];
+  return serverSettings().secrets ? [...code, ...configuration] : code;
+}
+
 export class Connection {
   readonly status = new vscode.EventEmitter<protocol.Status>();
   readonly findings = new vscode.EventEmitter<protocol.Findings | undefined>();
@@ -79,9 +90,7 @@ export class Connection {
     const client = (this.client = new Client("memlens", "memlens", launcher, {
       ...this.options,
       outputChannel: this.log,
-      documentSelector: SCHEMES.flatMap((scheme) =>
-        protocol.LANGUAGES.map((language) => ({ scheme, language })),
-      ),
+      documentSelector: documentSelector(),
       initializationOptions: () => ({
         ...serverSettings(),
         askToDownload: requested || !globalState.get(DECLINED),

@@ -98,6 +98,7 @@ function atCursor(): Address | undefined {
 export function linkToEvidence(uri: vscode.Uri, diagnostic: vscode.Diagnostic): void {
   if (
     typeof diagnostic.code !== "object" ||
+    diagnostic.code.value === "secret" ||
     /^(?!vscode-notebook).*\.ipynb$/i.test(uri.toString())
   ) {
     return;

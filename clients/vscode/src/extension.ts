@@ -91,7 +91,8 @@ export function activate(context: vscode.ExtensionContext): void {
     connection.findings.event(tree.show.bind(tree)),
     vscode.workspace.onDidGrantWorkspaceTrust(() => connection.sendSettings()),
     vscode.workspace.onDidChangeConfiguration(async (event) => {
-      if (event.affectsConfiguration("memlens.serverPath")) await restart();
+      const restarting = ["memlens.serverPath", "memlens.secrets"];
+      if (restarting.some((name) => event.affectsConfiguration(name))) await restart();
       else if (event.affectsConfiguration("memlens")) await connection.sendSettings();
     }),
   );

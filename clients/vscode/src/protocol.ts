@@ -7,6 +7,12 @@ export const LANGUAGES = [
   ...["cuda-cpp", "html", "vue", "svelte"],
 ];
 
+/** These are sent to the server only when it looks for secrets. */
+export const CONFIGURATION = [
+  ...["dotenv", "yaml", "json", "jsonc", "toml", "ini", "properties", "xml"],
+  ...["shellscript", "dockerfile", "dockercompose", "terraform"],
+];
+
 export interface Status {
   state: "idle" | "loading" | "ready" | "busy" | "uncalibrated" | "paused" | "failed";
   message: string;

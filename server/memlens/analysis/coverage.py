@@ -13,7 +13,7 @@ from memlens.syntax.units import Unit
 
 TOO_SHORT, OTHER_LANGUAGE = "too short to score", "a language that memlens does not read"
 _DOINGS = {"copies": "searched for copies", "membership": "judged by the model's score"}
-_DOINGS |= {"regeneration": "tried by regeneration"}
+_DOINGS |= {"regeneration": "tried by regeneration", "secrets": "tried for secrets"}
 _LISTED = 6
 _Why = tuple[str, str]  # a reason, and a language
 
@@ -88,14 +88,14 @@ def coverage_of(
     """`searching` names the detectors that take a whole document."""
     outline = document.outline
     code, language = set(outline.code_lines), outline.foreign or outline.language
-    examined = {} if outline.problem else dict.fromkeys(searching, code)
+    examined = dict.fromkeys(searching, code)
     for verdict in verdicts:
         has_tried = verdict.regeneration and verdict.regeneration.attempts
         for name, has_judged in (("membership", verdict.p_value), ("regeneration", has_tried)):
             if has_judged:
                 examined.setdefault(name, set()).update(code.intersection(_lines(verdict.region)))
     some = set[int]().union(*examined.values())
-    if outline.problem:
+    if outline.problem and not searching:
         # What follows the colon differs from file to file. An unread file's lines are not known.
         reason = OTHER_LANGUAGE if outline.foreign else outline.problem.partition(":")[0]
         rest = {reason: len(code)} if code or not outline.text else {}

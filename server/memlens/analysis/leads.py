@@ -13,6 +13,7 @@ from memlens.corpora.history import is_shallow, line_times, times_written
 from memlens.detectors.membership.tokens import Token
 from memlens.findings.finding import Place
 from memlens.source.discovery import repository_root
+from memlens.source.secrets import masked
 from memlens.syntax.regions import Region
 
 _LINES = 3
@@ -34,12 +35,19 @@ class Line:
 
 
 def distinctive_lines(region: Region, tokens: Sequence[Token]) -> list[Line]:
-    """Where the target's lead is greatest. Without tokens, the longest lines stand in."""
+    """Where the target's lead is greatest. Without tokens, the longest lines stand in.
+
+    A line with a secret is never one of them.
+    """
     lead: dict[int, float] = defaultdict(float)
     for token in tokens:
         lead[region.line_at(token.end - 1)] += token.advantage * token.reason.weight
-    numbered = enumerate(region.text.split("\n"), start=region.start_line)
-    lines = {text.strip(): Line(number, text.strip()) for number, text in numbered if text.strip()}
+    pairs = zip(region.text.split("\n"), masked(region.text).split("\n"), strict=True)
+    lines = {
+        text.strip(): Line(number, text.strip())
+        for number, (text, shown) in enumerate(pairs, start=region.start_line)
+        if text.strip() and text == shown
+    }
 
     def worth(line: Line) -> tuple[bool, float, int]:
         return len(line.text) >= _SHORTEST_LINE, lead[line.line], len(line.text)

@@ -18,12 +18,18 @@ from memlens.detectors.copies.detector import CopyDetector
 from memlens.detectors.membership.detector import MembershipDetector
 from memlens.detectors.protocol import Detector, Resources
 from memlens.detectors.regeneration.detector import RegenerationDetector
+from memlens.detectors.secrets.detector import SecretDetector
 from memlens.findings.finding import Place
 from memlens.source.discovery import Skipped, repository_root
 from memlens.syntax.outline import Document
 
 # They run in this order, which is also that of one place's findings.
-DETECTORS: list[type[Detector]] = [CopyDetector, RegenerationDetector, MembershipDetector]
+DETECTORS: list[type[Detector]] = [
+    CopyDetector,
+    SecretDetector,
+    RegenerationDetector,
+    MembershipDetector,
+]
 # A baseline's reasons for a place, by finding code. It is asked only where there is a finding.
 Reasons = Callable[[Place], Mapping[str, str]]
 
@@ -34,10 +40,11 @@ class Pipeline:
     def __init__(self, resources: Resources) -> None:
         self.resources = resources
         self._detectors = every = [d(resources) for d in DETECTORS if resources.has(d.needs)]
-        self.model_free = [detector for detector in every if detector.needs != "model"]
+        self.model_free = [detector for detector in every if detector.needs in ("nothing", "index")]
         self.membership = next((d for d in every if isinstance(d, MembershipDetector)), None)
         self.regeneration = next((d for d in every if isinstance(d, RegenerationDetector)), None)
         self.copies = next((d for d in every if isinstance(d, CopyDetector)), None)
+        self.secrets = next((d for d in every if isinstance(d, SecretDetector)), None)
         self.test = self.membership.test if self.membership else None
         self._ages = Ages(self.test.models.target.cutoff if self.test else None)
 
@@ -78,10 +85,14 @@ class Pipeline:
             return verdict
         if self.membership and verdict.unit.is_scorable:
             verdict = replace(verdict, tokens=self.membership.tokens(verdict.unit))
-        return replace(verdict, age=self._ages.of(verdict.place))
+        is_private = bool(self.test and self.test.models.is_fine_tune)
+        return replace(verdict, age=self._ages.of(verdict.place), is_private=is_private)
 
     def coverage(self, document: Document, verdicts: Sequence[Verdict]) -> Coverage:
         searching = [detector.name for detector in self.model_free]
+        searching = [] if document.outline.problem else searching
+        if self.secrets and self.secrets.covers(document) and not self.secrets.awaits(document):
+            searching.append(self.secrets.name)
         return coverage_of(document, verdicts, searching, has_model=bool(self.membership))
 
     def searched(self, functions: int) -> Searched | None:
@@ -94,7 +105,8 @@ class Pipeline:
     def require_a_way_to_fail(self) -> None:
         if not self._detectors:
             raise MemlensError(f"--fail-on would pass any code. {NO_INDEX}")
-        if self.test and not (self.test.stored or self.resources.regenerates or self.model_free):
+        needs_no_calibration = self.resources.regenerates or self.secrets or self.model_free
+        if self.test and not (self.test.stored or needs_no_calibration):
             raise MemlensError(f"--fail-on would pass any code. {self.test.uncalibrated_notice}")
 
     def audit(self, workspace: Workspace, reasons: Reasons, progress: Progress = silent) -> Audit:

@@ -12,6 +12,7 @@ from memlens.detectors.membership.tokens import Token
 from memlens.findings.copies import Copy
 from memlens.findings.finding import Finding, Place
 from memlens.findings.regeneration import Regeneration
+from memlens.findings.secrets import Leak
 from memlens.syntax.functions import Function
 from memlens.syntax.ignores import ANY_CODE
 from memlens.syntax.regions import Region
@@ -32,6 +33,7 @@ class Verdict:
     regeneration: Regeneration | None = None
     tokens: Sequence[Token] = ()  # these two are slow to find, so few verdicts have them
     age: Age | None = None
+    is_private: bool = False  # the target is a fine-tune, so the code is nothing to search for
 
     @property
     def region(self) -> Region:
@@ -56,6 +58,8 @@ class Verdict:
 
     @property
     def lines_to_search(self) -> list[Line]:
+        if self.is_private or any(isinstance(f.evidence, Leak) for f in self.findings):
+            return []
         return distinctive_lines(self.region, self.tokens)
 
     def accepting(self, reasons: Mapping[str, str]) -> "Verdict":

@@ -9,11 +9,13 @@ from pathlib import Path
 from memlens.base.errors import MemlensError
 from memlens.base.storage import file_stamp
 from memlens.config.settings import Settings, project_file
+from memlens.detectors.secrets.detector import MAX_CHARACTERS
 from memlens.source.changes import Change
 from memlens.source.discovery import Skipped, discover, repository_root
 from memlens.source.scope import Scope, why_generated
 from memlens.syntax.blocks import Block
-from memlens.syntax.outline import Document, Outline, is_code, read_outlines
+from memlens.syntax.foreign import is_configuration
+from memlens.syntax.outline import NOT_READ, Document, Outline, is_code, read_outlines
 from memlens.syntax.units import MAX_LINE_LENGTH, Unit
 
 SLICE_BYTES = 1_500_000
@@ -54,13 +56,16 @@ class Workspace:
         top = project.parent if project else repository_root(self.home)
         bases = [top] if top else [Path(), *(path for path in paths if path.is_dir())]
         bases = [base.resolve() for base in bases] if change else bases
-        self._include = settings.include
+        self._include, self._secrets = settings.include, settings.secrets
         self._scope = Scope(bases, settings.include, settings.exclude, vendored=settings.vendored)
 
     def files(self) -> Iterator[Path | Skipped]:
         if self.change is None:
-            return discover(self.paths, is_code, self._scope)
+            return discover(self.paths, self.wants, self._scope)
         return self._changed_files(self.change)
+
+    def wants(self, path: Path) -> bool:
+        return is_code(path) or (self._secrets and is_configuration(path.name))
 
     def read(self, path: Path) -> list[Outline]:
         outlines = read_outlines(path)
@@ -85,7 +90,8 @@ class Workspace:
         return [outline.narrowed(is_changed, earlier) for outline in outlines]
 
     def skips(self, path: Path, outline: Outline) -> list[Skipped]:
-        return skips(str(path), outline, is_named=path in self._named)
+        is_named = path in self._named and not self._secrets  # which are sought in any text
+        return skips(str(path), outline, is_named=is_named, secrets=self._secrets)
 
     def _passed_over(self, path: Path, outline: Outline) -> str | None:
         reason = _why_generated(path, outline)
@@ -146,7 +152,7 @@ class Workspace:
                 continue
             if os.path.exists(file / ".git"):
                 yield Skipped(str(shown(file)), "another repository; audit it by itself")
-            elif is_code(file) and self._scope.includes(file):
+            elif self.wants(file) and self._scope.includes(file):
                 reason = self._reason_to_skip(change, file)
                 yield Skipped(str(shown(file)), reason) if reason else shown(file)
 
@@ -188,14 +194,21 @@ def _absolute(file: Path) -> Path:
     return file.parent.resolve() / file.name
 
 
-def skips(path: str, outline: Outline, *, is_named: bool = False) -> list[Skipped]:
+def skips(
+    path: str, outline: Outline, *, is_named: bool = False, secrets: bool = False
+) -> list[Skipped]:
     """Files in other languages are many, so they are counted, and listed only if named."""
+    if secrets and len(outline.text) > MAX_CHARACTERS:
+        reason = f"not tried for secrets: it has over {MAX_CHARACTERS:,} characters"
+        return [Skipped(path, reason, cell=outline.cell), *skips(path, outline)]
+    if secrets and outline.problem == NOT_READ:
+        return []
     if outline.problem:
         is_listed = is_named or outline.cell or not outline.foreign
         return [Skipped(path, outline.problem, cell=outline.cell)] if is_listed else []
     has_long_lines = any(len(line) > MAX_LINE_LENGTH for line in outline.text.split("\n"))
     return [
-        Skipped(path, f"{unit.name} {reason}", unit.start_line, outline.cell)
+        Skipped(path, f"{unit.name} {why}", unit.start_line, outline.cell)
         for unit in (outline.units if has_long_lines else ())
-        if (reason := unit.skip_reason)
+        if (why := unit.skip_reason)
     ]

@@ -1,4 +1,8 @@
-"""Models' answers on disk, a file for each. Any number of processes may share them."""
+"""Models' answers on disk, a file for each. Any number of processes may share them.
+
+Much of a text can be read back from what a model says about it. So each entry is encrypted under
+its own key, which holds that text, and only someone who has the text can open it.
+"""
 
 import contextlib
 import hashlib
@@ -6,12 +10,15 @@ import os
 import zlib
 from pathlib import Path
 
+from cryptography.exceptions import InvalidTag
+from cryptography.hazmat.primitives.ciphers.aead import AESGCM
+
 from memlens.base import quota
 from memlens.base.storage import cache_dir, write_atomically
 
 DEFAULT_GB = 2.0
 TRACES = "traces"
-_CHECKSUM_BYTES = 4
+_CHECKSUM_BYTES, _NONCE_BYTES = 4, 12
 
 
 class Store:
@@ -28,22 +35,33 @@ class Store:
             return None
         with contextlib.suppress(OSError):
             os.utime(path)  # the least recently used go first
-        body = content[_CHECKSUM_BYTES:]
-        return body if content[:_CHECKSUM_BYTES] == _checksum(path, body) else None
+        try:
+            return _cipher(key).decrypt(content[:_NONCE_BYTES], content[_NONCE_BYTES:], None)
+        except (InvalidTag, ValueError):
+            return _unencrypted(path, content)
 
     def put(self, topic: str, key: str, body: bytes) -> None:
-        path = self.path(topic, key)
-        write_atomically(path, _checksum(path, body) + body, private=True)
+        nonce = os.urandom(_NONCE_BYTES)
+        content = nonce + _cipher(key).encrypt(nonce, body, None)
+        write_atomically(self.path(topic, key), content, private=True)
         if topic in quota.CAPPED:
-            quota.charge(self._root, _CHECKSUM_BYTES + len(body), int(self.cap_gb * 1e9))
+            quota.charge(self._root, len(content), int(self.cap_gb * 1e9))
 
     def path(self, topic: str, key: str) -> Path:
         name = hashlib.sha256(key.encode(errors="replace")).hexdigest()
         return self._root.joinpath(topic, *((name[:2], name[2:]) if topic == TRACES else (name,)))
 
 
-def _checksum(path: Path, body: bytes) -> bytes:
-    return zlib.crc32(path.name.encode() + body).to_bytes(_CHECKSUM_BYTES)
+def _cipher(key: str) -> AESGCM:
+    """Use another hash than the one that names the file."""
+    return AESGCM(hashlib.blake2b(key.encode(errors="replace"), digest_size=32).digest())
+
+
+def _unencrypted(path: Path, content: bytes) -> bytes | None:
+    """Read an entry as earlier releases wrote it: a checksum, and then the body."""
+    checksum, body = content[:_CHECKSUM_BYTES], content[_CHECKSUM_BYTES:]
+    is_whole = checksum == zlib.crc32(path.name.encode() + body).to_bytes(_CHECKSUM_BYTES)
+    return body if is_whole else None
 
 
 def recall(topic: str, key: str) -> str | None:

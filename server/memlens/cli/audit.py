@@ -10,7 +10,6 @@ from rich.text import Text
 
 from memlens.analysis.audit import Audit
 from memlens.analysis.exemptions import added_by, renamings
-from memlens.analysis.gate import FAILING
 from memlens.analysis.searched import NO_INDEX
 from memlens.analysis.workspace import Workspace, home_of
 from memlens.base.errors import MemlensError
@@ -31,13 +30,7 @@ from memlens.source.changes import find_change
 @click.command()
 @click.argument("paths", metavar="[PATH]...", nargs=-1, type=options.EXISTING)
 @options.report_options("text", "json", "sarif", "html")
-@click.option(
-    "--fail-on",
-    type=click.Choice(list(FAILING)),
-    default="never",
-    show_default=True,
-    help="Exit with 1 on a finding of this severity or above.",
-)
+@options.fail_option
 @click.option("--diff", metavar="REV", help="Examine only what changed since this revision.")
 @click.option(
     "--unchanged", is_flag=True, help="With --diff, also audit the named files that did not change."
@@ -69,13 +62,14 @@ from memlens.source.changes import find_change
     is_flag=True,
     help="Also have the model write each function back. Slow. --execute and --judge imply it.",
 )
+@options.secrets_option
 @options.regeneration_options
 @options.index_option
 @options.against_option
 @options.method_option
 @options.fpr_option
 @options.model_options
-@click.option("--ray", metavar="ADDRESS", help="Run the models on this running Ray cluster.")
+@options.ray_option
 @options.cache_option
 def audit(
     paths: tuple[Path, ...], form: str, output: Path | None, fail_on: str, **flags: Any
@@ -97,8 +91,8 @@ def audit(
     options.require_outputs([*paths, *([named] if named else [])], output)
     options.require_writable(named if flags["update_baseline"] else None)
     baselines = baseline.Baselines(named, may_be_new=flags["update_baseline"])
-    if settings.model == NO_MODEL and options.regenerates(flags):
-        raise click.UsageError("--regenerate, --execute and --judge need a model.")
+    if settings.model == NO_MODEL and (options.regenerates(flags) or flags["secrets"]):
+        raise click.UsageError("--regenerate, --execute, --judge and --secrets need a model.")
     with examining(settings, flags) as (pipeline, progress, failure):
         if fail_on != "never":
             if flags["index"] and not pipeline.copies:

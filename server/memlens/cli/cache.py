@@ -12,7 +12,7 @@ from memlens.cli.terminal import console
 from memlens.inference.worker import RECEIVED
 
 # Only these are ours to delete: MEMLENS_CACHE_DIR may name a folder that holds other things.
-_FOLDERS = (*quota.CAPPED, RECEIVED, "sources", "fingerprints", "modes")
+_FOLDERS = (*quota.CAPPED, RECEIVED, "sources", "fingerprints", "modes", "timings")
 
 
 def _size(file: Path) -> int:

@@ -19,6 +19,7 @@ from memlens.cli.doctor import doctor
 from memlens.cli.evaluate import evaluate
 from memlens.cli.explain import explain
 from memlens.cli.index import index
+from memlens.cli.leaks import leaks
 from memlens.cli.models import models
 from memlens.cli.probe import probe
 from memlens.cli.sensitivity import sensitivity
@@ -48,6 +49,7 @@ class _Commands(click.Group):
 
 @click.command()
 @click.option("--stdio", is_flag=True, hidden=True, expose_value=False)  # some clients add it
+@options.secrets_option
 @options.regeneration_options
 @options.index_option
 @options.method_option
@@ -65,6 +67,7 @@ def serve(**flags: Any) -> None:
     commands=[
         audit,
         explain,
+        leaks,
         index,
         calibrate,
         evaluate,

@@ -9,6 +9,7 @@ from typing import Any, get_args
 
 import click
 
+from memlens.analysis.gate import FAILING
 from memlens.analysis.profiles import open_models
 from memlens.base.errors import MemlensError
 from memlens.base.progress import Progress
@@ -54,6 +55,9 @@ against_option = click.option(
     multiple=True,
     metavar="SOURCE",
     help="Also search this source, for this run only. May be repeated.",
+)
+secrets_option = click.option(
+    "--secrets", is_flag=True, default=None, help="Also find secrets that the model writes out."
 )
 cache_option = click.option(
     "--no-cache", is_flag=True, help="Neither read nor write the models' results."
@@ -111,6 +115,18 @@ def report_options(*forms: str) -> Decorator:
     )
     output = click.option("--output", type=OUTPUT, help="Write the report here, and not to stdout.")
     return _together([form, output])
+
+
+fail_option = click.option(
+    "--fail-on",
+    type=click.Choice(list(FAILING)),
+    default="never",
+    show_default=True,
+    help="Exit with 1 on a finding of this severity or above.",
+)
+ray_option = click.option(
+    "--ray", metavar="ADDRESS", help="Run the models on this running Ray cluster."
+)
 
 
 def sample_option(default: int, meaning: str) -> Decorator:

@@ -52,6 +52,7 @@ class Settings(Struct, frozen=True):
     include: Annotated[tuple[str, ...], _PATTERNS] = ()
     exclude: Annotated[tuple[str, ...], _PATTERNS] = ()
     vendored: Annotated[bool, _SWITCH] = False
+    secrets: Annotated[bool, _SWITCH] = False
     index: Annotated[str, Meta(description="a folder")] = ""
 
     @property

@@ -70,6 +70,7 @@ class Package(ABC):
     def __init__(self, about: About) -> None:
         self._about, self.location = about, about.location
         self.top_folder, self.share_read, self.too_large = "", 0.0, 0
+        self.is_private = about.kind != "package"  # so its text is stored without secrets
 
     @abstractmethod
     def entries(self) -> Iterator[Entry]: ...
@@ -191,11 +192,11 @@ class TrainingData(Package):
                     self.too_large += 1
                     continue
                 known = language_named(label) or detect_language(path, "")
-                language = known.name if known else _likely_language(text)
+                language = known.name if known else likely_language(text)
                 yield Entry(printable(path), content, language, record.row, record.licence)
 
 
-def _likely_language(text: str) -> str:
+def likely_language(text: str) -> str:
     """Only the way in which it writes comments and strings matters."""
     guesses = ("ruby", _RUBY), ("python", _PYTHON), ("javascript", _JAVASCRIPT)
     return next((name for name, sign in guesses if sign.search(text[:20_000])), "c")

@@ -12,7 +12,7 @@ from memlens.inference.tracer import Tracer
 from memlens.models.resolve import Consent
 from memlens.syntax.outline import Document
 
-Need = Literal["nothing", "model", "index"]
+Need = Literal["nothing", "model", "index", "secrets"]  # the last is a model, and that setting
 
 
 @dataclass(frozen=True)
@@ -27,6 +27,8 @@ class Resources:
     results: dict[Hashable, Any] = field(default_factory=dict)
 
     def has(self, need: Need) -> bool:
+        if need == "secrets":
+            return self.settings.secrets and self.has("model")
         return {"nothing": True, "model": self.tracer, "index": self.library}[need] is not None
 
 

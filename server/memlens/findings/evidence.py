@@ -19,3 +19,12 @@ class WrittenBack:
     references: tuple[str, ...]
     is_fine_tune: bool
     best: Attempt
+
+
+@dataclass(frozen=True)
+class Recited:
+    """A stretch of a training record that the target writes from the text before it."""
+
+    target: str
+    tokens: int
+    share: float  # of the record's tokens

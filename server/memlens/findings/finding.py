@@ -17,12 +17,15 @@ class Place:
     path: Path | None
     cell: int | None
     region: Region
+    row: int | None = None  # of training data, and then the region's lines are the record's
 
     @classmethod
     def of(cls, document: Document, region: Region) -> "Place":
         return cls(document.path, document.outline.cell, region)
 
     def __str__(self) -> str:
+        if self.row:
+            return f"{self.path}, row {self.row}"
         return place(str(self.path), self.cell, self.region.start_line)
 
 

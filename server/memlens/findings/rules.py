@@ -6,12 +6,14 @@ from typing import Any, Literal
 
 from memlens.base.wording import one_in, rarity
 from memlens.findings.copies import Copy
-from memlens.findings.evidence import HighScore, WrittenBack
+from memlens.findings.evidence import HighScore, Recited, WrittenBack
 from memlens.findings.regeneration import Regeneration, conclusion, evidence_lines
+from memlens.findings.secrets import Leak
 
 Severity = Literal["note", "warning"]
 
 MEMBERSHIP, VERBATIM, FUNCTIONAL, COPIED = "membership", "verbatim", "functional", "copied"
+SECRET = "secret"
 CAVEAT = (
     "A flag is a lead, not proof of training. It names no source or licence, and its error rate "
     "does not hold for code that this same model wrote."
@@ -44,9 +46,8 @@ class Rule:
     describe: Callable[[Any], Words]
     rank: int = 0  # a higher one is stronger evidence, and is listed first
     label: str = "May be memorized"
-    view: Literal["explain", "regenerate", "source"] = (
-        "explain"  # the editor's command that shows it
-    )
+    # The editor's command that shows it.
+    view: Literal["explain", "regenerate", "source"] | None = "explain"
     caveat: str = CAVEAT
     decision: str = DECISION
 
@@ -57,10 +58,28 @@ def _high_score(evidence: HighScore) -> Words:
     return Words(message, brief, f"1 in {one_in(evidence.p_value)}")
 
 
-def _written_back(evidence: WrittenBack) -> Words:
+def _others(references: Sequence[str]) -> str:
+    return f"{references[0]} does not" if len(references) == 1 else "no reference does"
+
+
+def _leak(leak: Leak) -> Words:
+    part = "" if leak.extent == "whole" else "part of "
+    message = (
+        f"{leak.target} writes out {part}this {leak.kind}, and {_others(leak.references)}: "
+        f"{leak.brief.removeprefix('the model writes ')}."
+    )
+    return Words(message, leak.brief, f"{leak.extent} leak", fields=leak.fields)
+
+
+def _written_back(evidence: WrittenBack | Recited) -> Words:
+    if isinstance(evidence, Recited):
+        amount = f"{evidence.tokens:,} tokens in a row ({evidence.share:.0%} of the record)"
+        message = (
+            f"{evidence.target} writes {amount} word for word, which no reference could guess."
+        )
+        return Words(message, f"the model writes {amount} word for word", VERBATIM)
     target, references, best = evidence.target, " or ".join(evidence.references), evidence.best
-    others = f"{references} does not" if len(evidence.references) == 1 else "no reference does"
-    how, doubt = f"from its signature, and {others}", ""
+    how, doubt = f"from its signature, and {_others(evidence.references)}", ""
     if not evidence.is_fine_tune:
         doubt = f" {references} may have seen this code too, and be too small to recall it."
     shown = [conclusion(target, Regeneration((best,))), *evidence_lines(best)], best.text
@@ -125,5 +144,18 @@ RULES = {
         caveat="A match does not say who copied from whom, and the licence is read by a program: "
         "check both in the source.",
         decision="Attribute the lines as their licence asks, rewrite them, or accept the finding.",
+    ),
+    SECRET: Rule(
+        "LeakedSecret",
+        "warning",
+        "A model writes out this secret",
+        "From the text before it, the model writes this credential or personal detail, and its "
+        "references do not. It is a note if the model writes only a part.",
+        _leak,
+        rank=3,
+        label="Leaked secret",
+        view=None,
+        caveat="Anyone who can prompt the model with that text can get the secret.",
+        decision="Rotate the secret, remove its records from the training data, and retrain.",
     ),
 }

@@ -27,7 +27,7 @@ _SQLITE = b"SQLite format 3\0"
 _BATCH_BYTES = 1_000_000
 _COMMIT_BYTES = 16_000_000  # the most work that a kill loses
 
-_Work = Sequence[tuple[bytes, str]]
+_Work = Sequence[tuple[bytes, str, bool]]
 _Packing = Future[list[Packed | None]]
 
 
@@ -54,6 +54,9 @@ class _Job:
     outcome: Outcome
     ready: list[tuple[Entry, Packed | None]] = field(default_factory=list)
 
+    def work(self, entry: Entry) -> tuple[bytes, str, bool]:
+        return entry.content, entry.language, self.package.is_private
+
 
 @contextmanager
 def workers(threads: int = 0, ray_address: str | None = None) -> Iterator[Workers]:
@@ -71,7 +74,7 @@ def workers(threads: int = 0, ray_address: str | None = None) -> Iterator[Worker
     pool = ProcessPoolExecutor(count, multiprocessing.get_context("spawn"), _follow_parent)
 
     def submit(work: _Work) -> _Packing:
-        if count > 1 and sum(len(content) for content, _ in work) > _BATCH_BYTES / 4:
+        if count > 1 and sum(len(content) for content, *_ in work) > _BATCH_BYTES / 4:
             return pool.submit(pack_each, work)
         done: _Packing = Future()  # starting a process would take longer
         done.set_result(pack_each(work))
@@ -140,7 +143,7 @@ def add(
             for entry, is_new in batch:
                 own = next(packed) if is_new else None
                 if not is_new and writer.text_with(entry.digest) is None:
-                    (own,) = pack_each([(entry.content, entry.language)])  # its source just went
+                    (own,) = pack_each([job.work(entry)])  # its source just went
                 job.ready.append((entry, own))
                 job.outcome.left_out += is_new and own is None
                 job.outcome.new_lines += own.lines if own else 0
@@ -166,7 +169,7 @@ def _submitted(writer: Writer, packages: Iterable[Package], pool: Workers) -> It
         try:
             for entries in batches(package.entries(), _BATCH_BYTES, lambda e: len(e.content) + 200):
                 batch = [(entry, writer.text_with(entry.digest) is None) for entry in entries]
-                work = [(entry.content, entry.language) for entry, is_new in batch if is_new]
+                work = [job.work(entry) for entry, is_new in batch if is_new]
                 yield job, batch, pool.submit(work)
         except MemlensError as error:
             job.outcome.error = str(error)

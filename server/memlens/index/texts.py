@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 from memlens.base.errors import Unscorable
 from memlens.index.fingerprints import SLOT_TOKENS, Hashes, postings
 from memlens.source.decoding import decode
+from memlens.source.secrets import masked
 from memlens.syntax.tokens import Codes, shapes, tokenize
 
 EMPTY = zlib.compress(b"")
@@ -25,12 +26,12 @@ class Packed(NamedTuple):
     postings: Hashes
 
 
-def pack_each(files: Sequence[tuple[bytes, str]]) -> list[Packed | None]:
-    """Pack each content, given with its language. This is the work that runs in parallel."""
+def pack_each(files: Sequence[tuple[bytes, str, bool]]) -> list[Packed | None]:
+    """Pack each content, with its language and whether it is private. This runs in parallel."""
     return [_pack(*file) for file in files]
 
 
-def _pack(content: bytes, language: str) -> Packed | None:
+def _pack(content: bytes, language: str, is_private: bool) -> Packed | None:
     """A licence file has no language. A binary or minified file gives None."""
     try:
         text = decode(content)
@@ -45,7 +46,7 @@ def _pack(content: bytes, language: str) -> Packed | None:
         1 + len(tokens.codes) // SLOT_TOKENS,
         zlib.compress(tokens.codes.astype("<u2").tobytes(), 3),
         zlib.compress(np.bincount(tokens.lines).astype("<u4").tobytes(), 3),
-        zlib.compress(text.encode(), 4),
+        zlib.compress((masked(text) if is_private else text).encode(), 4),
         postings(shapes(tokens.codes)),
     )
 

@@ -7,6 +7,8 @@ from typing import Any, ClassVar, Generic, Protocol, TypeVar
 
 from msgspec import Struct
 
+from memlens.inference.trace import Encoding
+
 T = TypeVar("T")
 
 
@@ -68,7 +70,14 @@ class Inspect(Job):
 class Score(Job):
     result_type = list[bytes]  # each text's packed trace
     texts: list[str]
-    rebuilt_ids: bool = False  # for a calibration that was made with them
+    encoding: Encoding = "own"
+
+
+class Render(Job):
+    """Put chats in the model's template."""
+
+    result_type = list[str | None]  # None where it has no template, or that refuses the chat
+    chats: list[list[dict[str, Any]]]
 
 
 class Write(Job):
@@ -97,7 +106,7 @@ class Embed(Job):
     others: list[str]
 
 
-AnyJob = Inspect | Score | Write | Pool | Reword | Embed
+AnyJob = Inspect | Score | Render | Write | Pool | Reword | Embed
 
 
 class Request(Struct):

@@ -1,12 +1,16 @@
 """What one forward pass says about each token of a text."""
 
 from dataclasses import dataclass, fields
-from typing import Any
+from typing import Any, Literal
 
 import msgpack
 
 # Raise this when a change to tokenizing, windows or the fields makes cached traces wrong.
 TRACE_VERSION = 1
+# "own" is the model's tokenizer, after its start token. "rebuilt" is the one that transformers
+# rebuilds, for a calibration that was made with it. "bare" reads a text as a trainer does: with no
+# start token, so that its first token has no score, and with special tokens as such.
+Encoding = Literal["own", "rebuilt", "bare"]
 
 
 @dataclass(frozen=True)
@@ -37,5 +41,6 @@ class Trace:
         return bytes(msgpack.packb(self.columns(), use_single_float=True))
 
 
-def trace_key(identity: str, mode: str, text: str, *, rebuilt_ids: bool = False) -> str:
-    return f"{TRACE_VERSION}{'' if rebuilt_ids else ' own ids'}\0{identity}\0{mode}\0{text}"
+def trace_key(identity: str, mode: str, text: str, encoding: Encoding = "own") -> str:
+    ids = "" if encoding == "rebuilt" else f" {encoding} ids"
+    return f"{TRACE_VERSION}{ids}\0{identity}\0{mode}\0{text}"

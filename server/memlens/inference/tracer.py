@@ -11,7 +11,7 @@ from memlens.base.progress import Progress, silent
 from memlens.base.sequences import batches
 from memlens.config.settings import Settings
 from memlens.inference.messages import Answer, AnyJob, Backend, ModelSpec, Request, Score, ask
-from memlens.inference.trace import Trace, trace_key
+from memlens.inference.trace import Encoding, Trace, trace_key
 from memlens.models.folders import weight_bytes
 from memlens.models.resolve import Model, ModelSet
 
@@ -77,11 +77,11 @@ class Tracer:
         progress: Progress = silent,
         models: Sequence[Model] = (),
         *,
-        rebuilt_ids: bool = False,
+        encoding: Encoding = "own",
     ) -> Iterator[tuple[Trace, ...]]:
         """As `trace`, but each stays packed until it is taken."""
         self._require_current()
-        key = partial(trace_key, rebuilt_ids=rebuilt_ids)
+        key = partial(trace_key, encoding=encoding)
         found = {model: self._cached(model, texts, key) for model in models or self.models.all}
         missing = {m: sorted({t for t in texts if t not in found[m]}, key=len) for m in found}
         total = sum(self._costs[m] * len(text) for m in missing for text in missing[m])
@@ -93,7 +93,7 @@ class Tracer:
                 found[model] |= self._cached(model, todo, key)
                 todo = [text for text in todo if text not in found[model]]
             groups = list(batches(todo, self.request_characters, len))
-            requests = (self._request(model, Score(group, rebuilt_ids)) for group in groups)
+            requests = (self._request(model, Score(group, encoding)) for group in groups)
             replies = self._backend.ask_each(requests)
             for group in groups:
                 progress("Scoring", done / total)

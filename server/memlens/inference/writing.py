@@ -9,6 +9,7 @@ from memlens.inference.messages import Prompt, Write, Written
 from memlens.inference.trace import Trace
 from memlens.inference.tracer import Tracer
 from memlens.models.resolve import Model
+from memlens.source.secrets import masked
 
 # Raise this when a change to prompting or decoding makes cached answers wrong.
 _VERSION = 3
@@ -35,7 +36,10 @@ class Writer:
             progress("Writing", first / len(todo))
             for prompt, answer in zip(group, self._tracer.ask(model, Write(group)), strict=True):
                 found[prompt] = answer
-                if key := self._key(model, prompt):
+                # A prompt is easier to come by than a secret, so an answer with one is not kept.
+                whole = prompt.opening + answer.text
+                is_safe = masked(whole, prompt.opening + prompt.draft).endswith(answer.text)
+                if is_safe and (key := self._key(model, prompt)):
                     # The prompt is the user's code, so only the length that was read is kept.
                     stored = len(answer.prompt), *astuple(answer)[1:]
                     self._tracer.store.put("writings", key, json.dumps(stored).encode())

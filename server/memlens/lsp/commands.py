@@ -24,6 +24,7 @@ from memlens.lsp.tasks import in_thread
 from memlens.lsp.workspace_audit import audit_workspace
 from memlens.report import renaming
 from memlens.report.markdown import explanation, under_other_names
+from memlens.source.secrets import masked
 from memlens.syntax.functions import Function
 from memlens.syntax.outline import still_holds
 from memlens.syntax.regions import Region
@@ -175,7 +176,7 @@ class Commands:
             "model": title,
             "outcome": result.best.outcome,
             "summary": " ".join([summary, *evidence_lines(result.best)]),
-            "original": function.text,
+            "original": masked(function.text),
             "regenerated": result.best.text,
         }
 
@@ -188,15 +189,15 @@ class Commands:
         except MemlensError:
             raise MemlensError("These lines are no copy of an indexed source.") from None
         copy = next(copy for own, copy in copies if own is region)
-        summary = " ".join(copy.details())
+        summary, text = " ".join(copy.details()), masked(copy.text, region.text)
         if not session.editor.is_ours:
-            session.editor.tell(f"{summary}\n{copy.text}")
+            session.editor.tell(f"{summary}\n{text}")
         return {
             "name": region.name,
             "title": str(copy.source),
             "summary": summary,
-            "original": region.text,
-            "text": copy.text,
+            "original": masked(region.text, copy.text),
+            "text": text,
             "source": copy.fields["source"],
         }
 

@@ -11,6 +11,7 @@ from memlens.base.sequences import common_prefix
 from memlens.lsp.uris import canonical, file_key, path_of
 from memlens.source.decoding import normalize
 from memlens.source.lines import Encoding, LineIndex
+from memlens.syntax.foreign import CONFIGURATION
 from memlens.syntax.outline import Document, Outline, Outliner
 
 DEBOUNCE_SECONDS = 0.3
@@ -39,6 +40,10 @@ class OpenDocument:
     @property
     def source(self) -> Document:
         return Document(self.path, self.outline)
+
+    @property
+    def is_read(self) -> bool:
+        return bool(self.outline.language) or self.outline.foreign == CONFIGURATION
 
     def save(self) -> set[str]:
         """The digests of the functions that have changed since the last save."""
@@ -90,7 +95,7 @@ class Documents:
         """A notebook's cells in their order, or else the one document that shows this file."""
         if file in self._cell_order:
             return [cell for uri in self._cell_order[file] if (cell := self.get(uri))]
-        return [d for d in self._open.values() if d.file == file and d.outline.language][:1]
+        return [d for d in self._open.values() if d.file == file and d.is_read][:1]
 
     def cell_order(self, notebook: str) -> list[str]:
         """The list itself, for the caller to edit."""

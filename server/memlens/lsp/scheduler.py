@@ -179,8 +179,9 @@ class Scheduler:
                 return next(requests(waiting, self.scorer.tracer.request_characters))
         return []
 
-    def _examine(self, units: Sequence[Unit]) -> dict[str, Scored]:
+    def _examine(self, units: Sequence[Unit], *, to_show: bool = False) -> dict[str, Scored]:
         examined = self.scorer.examine([unit.snippet for unit in units], self.method)
+        examined = (Scored(e.shown, e.score) if to_show else e for e in examined)
         return dict(zip((unit.key for unit in units), examined, strict=True))
 
     async def _score(self, units: Sequence[Unit]) -> None:
@@ -188,7 +189,7 @@ class Scheduler:
         # Of one unit, the host keeps what it takes to follow the next edit.
         urgency = Urgency.EDIT if len(units) == 1 else Urgency.WAITING
         try:
-            examined = await self._work(lambda: self._examine(units), urgency)
+            examined = await self._work(lambda: self._examine(units, to_show=True), urgency)
         finally:
             self._scoring = set()
         for key, evidence in examined.items():

@@ -10,6 +10,7 @@ from lsprotocol import types
 
 from memlens.analysis.verdicts import Verdict
 from memlens.base.errors import MemlensError
+from memlens.config.settings import Settings
 from memlens.findings import baseline
 from memlens.findings.finding import Place
 from memlens.lsp import to_proto
@@ -21,6 +22,7 @@ from memlens.lsp.publisher import Publisher
 from memlens.lsp.regenerations import Regenerations
 from memlens.lsp.runtime import Runtime
 from memlens.lsp.scheduler import Scheduler
+from memlens.lsp.secrets import SecretSearches
 from memlens.lsp.tasks import Soon, in_thread
 from memlens.syntax.outline import Document
 
@@ -35,6 +37,7 @@ class Session:
         self.runtime = Runtime(editor, self.documents, self.refresh)
         self.runtime.may_ask = preferences.ask_to_download
         self.regenerations = Regenerations(self.runtime, self.redraw)
+        self._secrets = SecretSearches(self.runtime, self.redraw)
         self.send_findings = Soon(lambda: editor.notify(FINDINGS, self.audit_report()))
         self.audited = Audited(editor, self.documents, self.verdicts, self.send_findings)
         self.baselines = baseline.Baselines()
@@ -59,7 +62,7 @@ class Session:
 
     def opened(self, document: OpenDocument) -> None:
         self.audited.update([document.file])
-        if document.outline.language:
+        if document.outline.language or (self.runtime.settings or Settings()).secrets:
             self.runtime.want()
         self.edited(document)
 
@@ -134,8 +137,9 @@ class Session:
         if self.runtime.why_no_model or self.runtime.is_paused or is_closed:
             return True
         if self.runtime.scheduler is None:
-            return not any(unit.is_scorable for unit in document.outline.units)
-        return not self.runtime.scheduler.waiting_in(document)
+            has_secrets = (self.runtime.settings or Settings()).secrets
+            return not (has_secrets or any(unit.is_scorable for unit in document.outline.units))
+        return not (self.runtime.scheduler.waiting_in(document) or self._secrets.awaits(document))
 
     async def until(self, condition: Callable[[], object]) -> None:
         while not condition():
@@ -157,6 +161,7 @@ class Session:
             self._pipeline = pipeline
             self._redraw_all()
         for document in self.documents:
+            self._secrets.consider(document)
             is_due = pipeline.model_free or document.due <= time.monotonic()
             if is_due and self.is_examined(document):
                 self._draw(document)

@@ -67,10 +67,8 @@ def lenses(
         yield types.CodeLens(_TOP, types.Command(f"memlens skipped this: {outline.problem}", ""))
     for verdict in verdicts:
         for finding in verdict.findings[:1]:
-            title, name = (
-                f"{finding.rule.label}: {finding.words.brief}",
-                f"memlens.{finding.rule.view}",
-            )
+            title = f"{finding.rule.label}: {finding.words.brief}"
+            name = f"memlens.{finding.rule.view}" if finding.rule.view else ""
             command = types.Command(title, name, arguments=[_address(uri, verdict.region)])
             yield types.CodeLens(span(outline, *verdict.region.name_span, encoding), command)
 

@@ -11,10 +11,10 @@ from functools import partial
 from memlens.analysis.searched import NO_INDEX
 from memlens.analysis.workspace import Workspace
 from memlens.base.errors import MemlensError
-from memlens.base.progress import Progress
+from memlens.base.progress import Progress, silent
 from memlens.base.sequences import batches
 from memlens.config.settings import Settings
-from memlens.lsp.scheduler import Scheduler, requests
+from memlens.lsp.scheduler import Priority, Scheduler, requests
 from memlens.lsp.session import Session
 from memlens.lsp.tasks import in_thread
 from memlens.lsp.uris import file_key, path_of, uri_of
@@ -86,6 +86,9 @@ async def _audit(session: Session, scheduler: Scheduler | None, progress: Progre
                 await scheduler.score_in_background(batch)
             session.audited.update(keys)
             clock.done += sum(len(unit.text) for unit in batch)
+        if scheduler and (secrets := session.runtime.pipeline.secrets):
+            work = partial(secrets.examine, documents, silent)
+            await scheduler.in_background(work, Priority.AUDIT)
         session.audited.update(keys)
         clock.done = goal  # a unit that appears twice was scored once
 
@@ -137,7 +140,7 @@ class _Clock:
         while len(self._history) > 2 and now - self._history[0][0] > _RATE_SECONDS:
             self._history.popleft()
         then, done_then = self._history[0]
-        share = self.done / self._total
+        share = self.done / max(self._total, 1)
         if now - then < 1 or self.done == done_then:
             return "Scoring", share
         seconds = (self._total - self.done) * (now - then) / (self.done - done_then)

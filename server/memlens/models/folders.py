@@ -43,6 +43,12 @@ def shape(folder: Path) -> dict[str, object]:
     return {key: value for key, value in config.items() if key in _SHAPE}
 
 
+def context_length(folder: Path) -> int | None:
+    config = read_json(folder / "config.json")
+    length = config.get("max_position_embeddings") or config.get("n_positions")
+    return length if isinstance(length, int) else None
+
+
 def what_is_missing(folder: Path) -> str | None:
     if is_adapter(folder):
         needed = ["adapter_model.safetensors"]

@@ -3,10 +3,7 @@
 import base64
 import hashlib
 from collections.abc import Iterator, Mapping
-from pathlib import Path
 from typing import Any
-
-from jinja2 import Environment, FileSystemLoader, StrictUndefined
 
 from memlens import __version__
 from memlens.analysis.audit import Audit
@@ -22,15 +19,16 @@ from memlens.findings.rules import CAVEAT
 from memlens.inference.writing import Writer
 from memlens.report import side_by_side, steps
 from memlens.report.as_text import describe_models, headlines
+from memlens.report.pages import FOLDER, render_page
 from memlens.report.plots import score_histogram
+from memlens.source.secrets import masked
 
 # The model takes seconds to write a function, and a browser chokes on an endless table.
 _MAX_VERSIONS, _MAX_ROWS = 50, 10_000
-_FOLDER = Path(__file__).with_name("html")
 
 
 def render_html(audit: Audit, writer: Writer | None, progress: Progress) -> str:
-    test, script = audit.test, (_FOLDER / "report.js").read_text(encoding="utf-8")
+    test, script = audit.test, (FOLDER / "report.js").read_text(encoding="utf-8")
     versions = _versions(audit, test, writer, progress) if test and writer else {}
     findings = [_finding(test, verdict, versions) for verdict in audit.flagged]
     units = [*audit.functions, *audit.blocks]
@@ -39,15 +37,8 @@ def render_html(audit: Audit, writer: Writer | None, progress: Progress) -> str:
     def rank(verdict: Verdict) -> tuple[bool, bool, float]:
         return id(verdict) not in numbers, verdict.score is None, -(verdict.score or 0)
 
-    templates = Environment(
-        loader=FileSystemLoader(_FOLDER),
-        autoescape=True,
-        undefined=StrictUndefined,
-        trim_blocks=True,
-        lstrip_blocks=True,
-    )
-    templates.filters["visible"] = visible
-    page = templates.get_template("report.html").render(
+    return render_page(
+        "report.html",
         audit=audit,
         test=test,
         version=__version__,
@@ -62,7 +53,6 @@ def render_html(audit: Audit, writer: Writer | None, progress: Progress) -> str:
         script=script,
         script_hash=base64.b64encode(hashlib.sha256(script.encode()).digest()).decode(),
     )
-    return page + "\n"
 
 
 def _model_limits(audit: Audit) -> list[str]:
@@ -115,7 +105,7 @@ def _finding(
 def _pieces(test: MembershipTest | None, verdict: Verdict) -> Iterator[tuple[str, str, str]]:
     """Each token's text, style and tooltip."""
     if not verdict.tokens or not test:
-        yield _code(verdict.region.text), "", ""
+        yield _code(masked(verdict.region.text)), "", ""
         return
     for token in verdict.tokens:
         style = f"heat{heat_level(token.advantage)}" if token.reason.weight else "faint"
@@ -141,8 +131,9 @@ def _versions(
     prompts = [subject.prompt(with_context=False) for subject in subjects]
     written = writer.write(test.models.target, prompts, progress)
     return {
-        subject.function.key: subject.shown(
-            answer.text, subject.version(answer.text, answer.is_cut)
+        subject.function.key: masked(
+            subject.shown(answer.text, subject.version(answer.text, answer.is_cut)),
+            subject.function.text,
         )
         for subject, answer in zip(subjects, written, strict=True)
     }

@@ -22,15 +22,17 @@ def render_json(audit: Audit) -> str:
         "schema": SCHEMA,
         "memlens": __version__,
         **overview(audit),
-        "findings": [
-            _place(f.place) | _finding(f) | {"status": "open" if f.reason is None else "accepted"}
-            for f in (*audit.findings, *accepted)
-        ],
+        "findings": [*map(finding_fields, (*audit.findings, *accepted))],
         "functions": [_unit(verdict) for verdict in audit.functions],
         "blocks": [_unit(verdict) for verdict in audit.blocks],
         "skipped": [_present(asdict(skipped)) for skipped in audit.skipped],
     }
     return json.dumps(report, indent=2, allow_nan=False) + "\n"
+
+
+def finding_fields(finding: Finding) -> dict[str, Any]:
+    status = "open" if finding.reason is None else "accepted"
+    return _place(finding.place) | _finding(finding) | {"status": status}
 
 
 def overview(audit: Audit) -> dict[str, Any]:
@@ -92,6 +94,7 @@ def _extraction(audit: Audit) -> dict[str, Any] | None:
 def _place(place: Place) -> dict[str, Any]:
     return {
         **_present({"path": place.path and place.path.as_posix(), "cell": place.cell}),
+        **_present({"row": place.row}),
         "name": place.region.name,
         "language": place.region.language.name,
         "start_line": place.region.start_line,

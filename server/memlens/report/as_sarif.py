@@ -4,50 +4,70 @@ import json
 import os
 import re
 from collections import Counter
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import Any
 from urllib.parse import quote
 
 from memlens import __version__
 from memlens.analysis.audit import Audit
-from memlens.analysis.verdicts import Verdict
 from memlens.base.wording import visible
 from memlens.findings.finding import Finding
 from memlens.findings.rules import ACCEPTING, RULES, Rule
 from memlens.report import steps
 from memlens.report.as_json import overview
+from memlens.syntax.functions import Function
+
+Object = dict[str, Any]
 
 _SCHEMA = "https://json.schemastore.org/sarif-2.1.0.json"
 _ROOT = "%SRCROOT%"
 
 
 def render_sarif(audit: Audit) -> str:
-    root = audit.root
-    copies: Counter[str] = Counter()
-    results = []
-    for verdict in audit.flagged:  # GitHub would show accepted ones as open, suppressed or not
-        for finding in verdict.findings:
-            copies[mark := f"{verdict.region.fingerprint}-{finding.code}"] += 1
-            results.append(_result(verdict, finding, mark, copies[mark], root))
-    notes = [
+    # GitHub would show accepted findings as open, suppressed or not.
+    found = (
+        (
+            finding,
+            [*(verdict.copy.details() if verdict.copy else ()), *steps.checks(verdict)],
+            {"score": verdict.score, "pValue": verdict.p_value},
+        )
+        for verdict in audit.flagged
+        for finding in verdict.findings
+    )
+    remarks = [
+        *((f"Skipped: {s.reason}", s.path, None if s.cell else s.line) for s in audit.skipped),
         *(
-            _note(f"Skipped: {s.reason}", s.path, None if s.cell else s.line, root)
-            for s in audit.skipped
-        ),
-        *(
-            _note(f"This change: {e.message}", e.path, None if e.cell else e.line, root)
+            (f"This change: {e.message}", e.path, None if e.cell else e.line)
             for e in audit.exemptions
         ),
     ]
+    notes = [note(*remark, audit.root) for remark in remarks]
+    return log(results(found, audit.root), notes, overview(audit), audit.root)
+
+
+def log(found: list[Object], notes: list[Object], properties: Object, root: Path) -> str:
     rules = [_rule(code, rule) for code, rule in RULES.items()]
     run = {
         "tool": {"driver": {"name": "memlens", "semanticVersion": __version__, "rules": rules}},
         "originalUriBaseIds": {_ROOT: {"uri": root.as_uri().rstrip("/") + "/"}},
         "invocations": [{"executionSuccessful": True, "toolExecutionNotifications": notes}],
-        "results": results,
-        "properties": overview(audit),
+        "results": found,
+        "properties": properties,
     }
     return json.dumps({"$schema": _SCHEMA, "version": "2.1.0", "runs": [run]}, indent=2) + "\n"
+
+
+def results(found: Iterable[tuple[Finding, Sequence[str], Object]], root: Path) -> list[Object]:
+    """Each finding comes with more lines for its message, and more properties."""
+    copies: Counter[str] = Counter()
+    listed = []
+    for finding, lines, properties in found:
+        copies[mark := f"{finding.place.region.fingerprint}-{finding.code}"] += 1
+        # GitHub reads only the first, and would otherwise make its own from the lines around.
+        marks = {"primaryLocationLineHash": f"{mark}:{copies[mark]}", "function/v1": mark}
+        listed.append(_result(finding, lines, properties, root) | {"partialFingerprints": marks})
+    return listed
 
 
 def _rule(code: str, rule: Rule) -> dict[str, Any]:
@@ -65,30 +85,26 @@ def _rule(code: str, rule: Rule) -> dict[str, Any]:
     }
 
 
-def _result(verdict: Verdict, finding: Finding, mark: str, copy: int, root: Path) -> dict[str, Any]:
+def _result(finding: Finding, more: Sequence[str], properties: Object, root: Path) -> Object:
     place, region = finding.place, finding.place.region
-    cell = f" (cell {place.cell})" if place.cell else ""
-    lines = (1, 1) if place.cell else (region.start_line, region.end_line)
-    kind = "function" if verdict.function else "declaration"
+    within = f" (cell {place.cell})" if place.cell else f" (row {place.row})" * bool(place.row)
+    lines = (region.start_line, region.end_line) if not within else (1, 1)
+    if place.row and place.path and place.path.suffix in (".jsonl", ".ndjson"):
+        lines = place.row, place.row
+    kind = "function" if isinstance(region, Function) else "declaration"
     location = _location(str(place.path), lines, root)
+    first = f"{region.name}{within}: {finding.words.message}"
     return {
         "ruleId": finding.code,
         "ruleIndex": list(RULES).index(finding.code),
         "level": finding.severity,
-        "message": _message(
-            f"{region.name}{cell}: {finding.words.message}",
-            *(verdict.copy.details() if verdict.copy else ()),
-            *steps.checks(verdict),
-            finding.rule.decision,
-        ),
+        "message": _message(first, *more, finding.rule.decision),
         "locations": [location | {"logicalLocations": [{"name": region.name, "kind": kind}]}],
-        # GitHub reads only the first, and would otherwise make its own from the lines around.
-        "partialFingerprints": {"primaryLocationLineHash": f"{mark}:{copy}", "function/v1": mark},
-        "properties": {"score": verdict.score, "pValue": verdict.p_value, **finding.words.fields},
+        "properties": {**properties, **finding.words.fields},
     }
 
 
-def _note(text: str, path: str, line: int | None, root: Path) -> dict[str, Any]:
+def note(text: str, path: str, line: int | None, root: Path) -> Object:
     location = _location(path, (line, line) if line else None, root)
     return {"level": "note", "message": _message(text), "locations": [location]}
 

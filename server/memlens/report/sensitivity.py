@@ -13,6 +13,7 @@ from rich.text import Text
 
 from memlens import __version__
 from memlens.base.wording import visible
+from memlens.source.secrets import masked
 from memlens.studies.sensitivity.comparison import ALPHA, Comparison
 from memlens.studies.sensitivity.measures import MEASURES, Item, Series
 from memlens.syntax.renaming import LEVELS
@@ -70,7 +71,10 @@ def _item(series: Series, item: Item) -> dict[str, Any]:
         "performance": item.performance,
         "scored_by": item.scored_by,
         "notes": item.notes,
-        "prompts": [variant.prompt for variant in item.ladder.variants],
+        "prompts": [
+            masked(variant.prompt, item.ladder.variants[0].prompt)
+            for variant in item.ladder.variants
+        ],
     }
 
 

@@ -12,6 +12,7 @@ from rich.text import Text
 from memlens.base.wording import visible
 from memlens.findings.copies import Copy
 from memlens.index.alignment import Run, align, spelled
+from memlens.source.secrets import masked
 from memlens.syntax.regions import Region
 from memlens.syntax.tokens import Tokens, tokenize
 
@@ -37,15 +38,16 @@ _NOTHING = Line(None, [])
 
 
 def rows(region: Region, copy: Copy) -> Iterator[tuple[Line, Line]]:
-    ours, theirs = (tokenize(text, region.language.name) for text in (region.text, copy.text))
+    our_text, their_text = masked(region.text, copy.text), masked(copy.text, region.text)
+    ours, theirs = (tokenize(text, region.language.name) for text in (our_text, their_text))
     left, right = spelled(ours.codes), spelled(theirs.codes)
     runs = align(left, right, (0, len(left)), (0, len(right)))
     edges = [0, *(edge for run in runs for edge in (run.start, run.end)), len(left)]
     gaps = zip(edges[::2], edges[1::2], strict=True)
     moved = [run for gap in gaps for run in align(left, right, gap, (0, len(right)), _MOVED)]
     our_kinds, their_kinds = _kinds(ours, theirs, moved + runs)
-    a = _lines(region.text, ours, our_kinds, region.start_line)
-    b = _lines(copy.text, theirs, their_kinds, copy.source.start_line)
+    a = _lines(our_text, ours, our_kinds, region.start_line)
+    b = _lines(their_text, theirs, their_kinds, copy.source.start_line)
     pairs = (
         (ours.lines[at + n] - 1, theirs.lines[source_at + n] - 1)
         for at, source_at, size in runs

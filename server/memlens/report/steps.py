@@ -21,6 +21,8 @@ def leads(verdict: Verdict) -> Iterator[str]:
 
 
 def checks(verdict: Verdict) -> Iterator[str]:
+    if not verdict.findings[0].rule.view:
+        return
     yield from leads(verdict)
     what = "the evidence" + ", and the model's own version" * bool(verdict.function)
     what = "the two side by side" if verdict.copy else what

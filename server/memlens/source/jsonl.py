@@ -10,6 +10,7 @@ from typing import Any, TypeVar
 
 from memlens.base.errors import MemlensError, Unscorable
 from memlens.source.decoding import decode
+from memlens.source.secrets import masked
 
 T = TypeVar("T")
 Row = dict[str, Any]
@@ -43,6 +44,15 @@ def stream_rows(path: Path) -> Iterator[tuple[Row, float]]:
             raise MemlensError(f"{path}, {place}: {error}.") from None
 
 
+def rows_or_problems(path: Path) -> Iterator[tuple[Row | str, float]]:
+    """Give each row, or what is wrong with it, and the share of the file that has been read."""
+    for _, line, share in _lines(path):
+        try:
+            yield _row(line), share
+        except ValueError as error:
+            yield str(error), share
+
+
 def _row(line: str) -> Row:
     try:
         row = json.loads(line)
@@ -61,7 +71,7 @@ def _lines(path: Path) -> Iterator[tuple[str, str, float]]:
             file = gzip.GzipFile(fileobj=raw) if raw.peek(2).startswith(_GZIP) else raw
             start, size = file.peek(100), path.stat().st_size
             # Rows may come from several sources, and one's encoding must not garble the others.
-            lines: Iterable[str] = (decode(line) for chunk in file for line in chunk.splitlines())
+            lines: Iterable[str] = (_text(line) for chunk in file for line in chunk.splitlines())
             if b"\0" in start or start.lstrip(b"\xef\xbb\xbf \t\r\n").startswith(b"["):
                 text = decode(file.read())
                 with suppress(ValueError, RecursionError):
@@ -80,7 +90,14 @@ def _lines(path: Path) -> Iterator[tuple[str, str, float]]:
         raise MemlensError(f"{path} is {error}.") from error
 
 
+def _text(line: bytes) -> str:
+    try:
+        return decode(line)
+    except Unscorable:
+        return "\0"  # which is no JSON, so this row alone is bad
+
+
 def shown(value: Any) -> str:
     """A row's value, short enough for a message."""
-    text = json.dumps(value, ensure_ascii=False)
+    text = masked(json.dumps(value, ensure_ascii=False))
     return text if len(text) <= 40 else f"{text[:39]}…"

@@ -9,12 +9,12 @@ from memlens.base.errors import MemlensError
 from memlens.source.jsonl import Row, stream_rows
 
 _SUFFIXES = (".jsonl", ".ndjson", ".json", ".jsonl.gz", ".ndjson.gz", ".json.gz", ".parquet")
-_WHOLE = ("text", "content", "code", "function", "messages", "conversations")
-_PARTS = (
+WHOLE = ("text", "content", "code", "function", "messages", "conversations")
+PARTS = (
     *("instruction", "input", "prompt", "question"),
     *("completion", "output", "response", "answer", "solution", "canonical_solution", "chosen"),
 )
-_FENCE = re.compile(r"^ {0,3}```[ \t]*([\w+#-]*)[^\n`]*\n(.*?)(?:^ {0,3}```|\Z)", re.M | re.DOTALL)
+FENCE = re.compile(r"^ {0,3}```[ \t]*([\w+#-]*)[^\n`]*\n(.*?)(?:^ {0,3}```|\Z)", re.M | re.DOTALL)
 
 
 class Record(NamedTuple):
@@ -31,38 +31,41 @@ def is_training_data(filename: str) -> bool:
 
 def read_records(path: Path) -> Iterator[Record]:
     """Stream a file's records. In a prompt or a chat, each fenced block is a text of its own."""
-    rows = _parquet(path) if path.suffix.lower() == ".parquet" else stream_rows(path)
+    rows = parquet_rows(path) if path.suffix.lower() == ".parquet" else stream_rows(path)
     for number, (row, share) in enumerate(rows, start=1):
-        fields = [name for name in _WHOLE if row.get(name)][:1] or [n for n in _PARTS if n in row]
-        if not fields and row.keys().isdisjoint(_WHOLE):
+        fields = [name for name in WHOLE if row.get(name)][:1] or [n for n in PARTS if n in row]
+        if not fields and row.keys().isdisjoint(WHOLE):
             raise MemlensError(
                 f"Row {number} has no code in a field that memlens knows. It has "
                 f"{', '.join(row) or 'none'}, and needs `text`, `content`, `code`, `messages`, "
                 "or `prompt` and `completion`."
             )
-        parts = [text for name in fields for text in _texts(row[name])]
-        label, origin = _field(row, "language", "lang") or "", _field(row, "path", "file_path")
+        parts = [text for name in fields for text in texts_in(row[name])]
+        label, origin = (
+            text_field(row, "language", "lang") or "",
+            text_field(row, "path", "file_path"),
+        )
         code = [(label, "".join(p if p[-1:].isspace() else p + "\n" for p in parts))]
-        if not origin and (blocks := [block for part in parts for block in _FENCE.findall(part)]):
-            rest = (label, "\n".join(_FENCE.sub("", part) for part in parts))
+        if not origin and (blocks := [block for part in parts for block in FENCE.findall(part)]):
+            rest = (label, "\n".join(FENCE.sub("", part) for part in parts))
             code = [*((named or label, block) for named, block in blocks), rest]
-        yield Record(number, code, origin, _field(row, "license", "licence"), share)
+        yield Record(number, code, origin, text_field(row, "license", "licence"), share)
 
 
-def _texts(value: Any) -> Iterator[str]:
+def texts_in(value: Any) -> Iterator[str]:
     if isinstance(value, str):
         yield value
     elif isinstance(value, list):
-        yield from (text for item in value for text in _texts(item))
+        yield from (text for item in value for text in texts_in(item))
     elif isinstance(value, dict):
-        yield from _texts([value.get(name) for name in ("content", "text", "value")])
+        yield from texts_in([value.get(name) for name in ("content", "text", "value")])
 
 
-def _field(row: Row, *names: str) -> str | None:
+def text_field(row: Row, *names: str) -> str | None:
     return next((row[name] for name in names if isinstance(row.get(name), str)), None)
 
 
-def _parquet(path: Path) -> Iterator[tuple[Row, float]]:
+def parquet_rows(path: Path) -> Iterator[tuple[Row, float]]:
     import pyarrow  # it is slow to import
     from pyarrow.parquet import ParquetFile
 

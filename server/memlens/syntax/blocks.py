@@ -11,6 +11,7 @@ from dataclasses import dataclass
 from functools import lru_cache
 from itertools import accumulate, pairwise
 
+from memlens.source.secrets import UNSHAPED, possible
 from memlens.syntax.functions import Function
 from memlens.syntax.ignores import ignores_above
 from memlens.syntax.languages import Language
@@ -21,6 +22,7 @@ _LONGEST = 1_200  # characters of code; about where the functions of a calibrati
 _NOTICE = re.compile(r"(?i)copyright|licen[cs]e")
 _CONTINUES = re.compile(r"\s*(?:[^\w\s@#*\[$]|(?:end|else|elif|elsif|except|finally|rescue)\b)")
 _CLOSERS = re.compile(r"\W*(?:end)?\W*")
+_IMPORT = re.compile(r"\b(?:import|include|require|from|use|using|package|namespace)\b")
 _NAME_LENGTH = 40
 Lines = tuple[int, int]  # the first, and the one after the last, from 0
 
@@ -63,11 +65,20 @@ def _runs(
 def _block(text: str, language: Language, lines: list[str], start: int, first: int) -> Block:
     body = "\n".join(lines).rstrip()
     label = next((own for own in lines if not _CLOSERS.fullmatch(own)), lines[0]).strip()
-    name = " ".join(label.split())
+    name = " ".join(_without_values(label).split())
     name = name if len(name) <= _NAME_LENGTH else name[: _NAME_LENGTH - 1] + "…"
     at, ignores = start + body.find(label), ignores_above(text, start, language.comment)
     last = first + body.count("\n")
     return Block(name, language, body, start, (at, at + len(label)), first, last, ignores)
+
+
+@lru_cache(maxsize=512)
+def _without_values(line: str) -> str:
+    """A name is shown everywhere, and before any model has told a secret from another string."""
+    for start, end, kind in reversed(possible(line)):
+        if kind != UNSHAPED or not (" " in line[start:end] or _IMPORT.search(line[:start])):
+            line = f"{line[:start]}…{line[end:]}"
+    return line
 
 
 @lru_cache(maxsize=512)

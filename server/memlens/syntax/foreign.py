@@ -37,6 +37,12 @@ class Foreign(NamedTuple):
         return re.sub(rf"(?mi)^[ \t]*{re.escape(self.comment)}.*", "", text)
 
 
+CONFIGURATION = Foreign("Configuration", "#")
+_CONFIGURATION = re.compile(
+    r"(?i)(?!.*[.-]lock\b)(?:.*\.(?:env|ya?ml|jsonc?|toml|ini|cfg|conf|config|properties|xml|plist"
+    r"|tf|tfvars|hcl|pem|key)|\.env\..*|\.(?:npm|pypi|net|env)rc|\.pgpass|credentials|id_[a-z\d]+"
+    r"|dockerfile.*|makefile)"
+)
 _FOREIGN = {
     sign: Foreign(title, comment)
     for comment, rows in _BY_COMMENT.items()
@@ -51,3 +57,8 @@ def foreign_language(filename: str, text: str = "") -> Foreign | None:
         return _FOREIGN.get(path.suffix.lower())
     program = interpreter(path.name, text)
     return _FOREIGN.get(program, Foreign(program, "#")) if program else None
+
+
+def is_configuration(filename: str) -> bool:
+    """Whether secrets are looked for in such a file, though it is no code. Lock files have none."""
+    return bool(_CONFIGURATION.fullmatch(filename))

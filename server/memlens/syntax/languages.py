@@ -45,6 +45,7 @@ LANGUAGES = (
     Language("csharp", "C#", ".cs .csx", "csharp cs c-sharp c#", "c_sharp", "csharp"),
 )
 # fmt: on
+PLAIN_TEXT = Language("text", "Text", "", "", "", "", comment="#")  # it has no grammar
 TITLES = {language.name: language.title for language in LANGUAGES}
 
 _BY_EXTENSION = {extension: row for row in LANGUAGES for extension in row.extensions.split()}

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import cached_property
-from pathlib import Path
+from pathlib import Path, PurePath
 
 from memlens.base.errors import Unscorable
 from memlens.source import markup, notebooks
@@ -13,7 +13,7 @@ from memlens.source.decoding import read_source
 from memlens.source.lines import LineIndex
 from memlens.syntax.blocks import Block, find_blocks
 from memlens.syntax.definitions import Definition, update_definitions
-from memlens.syntax.foreign import Foreign, foreign_language
+from memlens.syntax.foreign import CONFIGURATION, Foreign, foreign_language, is_configuration
 from memlens.syntax.functions import Function, find_functions
 from memlens.syntax.ignores import ignores_above
 from memlens.syntax.languages import Language, detect_language, is_source
@@ -139,6 +139,8 @@ class Outliner:
             language = detect_language(self._filename, text, self._editor_id)
         if language is None:
             foreign = foreign_language(self._filename, text)
+            if not foreign and is_configuration(PurePath(self._filename).name):
+                foreign = CONFIGURATION
             return Outline(text, problem=NOT_READ, foreign=foreign)
         try:
             self._parsed = parse(language, code, self._parsed)

@@ -34,3 +34,14 @@ class Region:
     def fingerprint(self) -> str:
         """Names it in a baseline. It survives a move, even to another depth."""
         return hashlib.sha256(textwrap.dedent(self.text).encode()).hexdigest()[:32]
+
+
+@dataclass(frozen=True)
+class Marked(Region):
+    """A region whose text is not kept as it is, and so cannot give its fingerprint."""
+
+    mark: str
+
+    @property
+    def fingerprint(self) -> str:
+        return self.mark

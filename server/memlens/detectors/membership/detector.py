@@ -45,7 +45,7 @@ class MembershipDetector:
         for unit, scored in zip(new.values(), examined, strict=True):
             self.scores.raw[unit.key] = scored.score
             if (self.result(unit)[1] or 1) <= self.test.fpr:
-                self.scores.tokens[unit.key] = scored.tokens
+                self.scores.tokens[unit.key] = scored.shown
 
     def findings(self, document: Document) -> Iterator[Finding]:
         test = self.test
@@ -67,5 +67,5 @@ class MembershipDetector:
         if unit.key not in self.scores.tokens:
             (scored,) = self.scorer.examine([unit.snippet], self.test.method, progress)
             self.scores.raw[unit.key] = scored.score if unit.is_scorable else None
-            self.scores.tokens[unit.key] = scored.tokens
+            self.scores.tokens[unit.key] = scored.shown
         return self.scores.tokens[unit.key]

@@ -157,6 +157,7 @@ _zlib, _mean_z = _of_tokens(scores.log_prob_per_zlib_byte), _of_tokens(scores.me
 DEFAULT = Method("default", f"{_RATIO}, on novel tokens", None, _of_tokens(scores.log_pooled_ratio))
 # For calibrations of score version 1, in which every other method is as it is now.
 DEFAULT_V1 = replace(DEFAULT, compute=_ratio, version=1)
+DEFAULT_V2 = DEFAULT
 # fmt: off
 METHODS = {method.name: method for method in (
     DEFAULT,

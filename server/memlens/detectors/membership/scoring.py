@@ -21,7 +21,8 @@ from memlens.detectors.membership.methods import (
     measure,
 )
 from memlens.detectors.membership.significance import MembershipTest
-from memlens.detectors.membership.tokens import Token, align, joined_log_probs
+from memlens.detectors.membership.tokens import Token, align, joined_log_probs, without_secrets
+from memlens.inference.trace import Encoding
 from memlens.inference.tracer import Tracer
 from memlens.syntax.masks.sersem import character_mask
 from memlens.syntax.renaming import LEVELS, at_level, new_names, renamed
@@ -42,6 +43,10 @@ class Scored:
     tokens: Sequence[Token]
     score: float | None  # None where it has too few novel tokens
 
+    @property
+    def shown(self) -> Sequence[Token]:
+        return without_secrets(self.tokens)
+
 
 @dataclass(frozen=True)
 class Renamed:
@@ -54,7 +59,8 @@ class Renamed:
 
 class MembershipScorer:
     def __init__(self, tracer: Tracer, *, rebuilt_ids: bool = False) -> None:
-        self.tracer, self.models, self._rebuilt_ids = tracer, tracer.models, rebuilt_ids
+        self.tracer, self.models = tracer, tracer.models
+        self._encoding: Encoding = "rebuilt" if rebuilt_ids else "own"
 
     def read(
         self, snippets: Sequence[Snippet], method: Method = DEFAULT, progress: Progress = silent
@@ -65,7 +71,7 @@ class MembershipScorer:
         for group in batches(texts, _CHARACTERS_AT_ONCE, len):
             size = sum(map(len, group))
             traced = self.tracer.stream(
-                group, part_of(progress, done / total, size / total), rebuilt_ids=self._rebuilt_ids
+                group, part_of(progress, done / total, size / total), encoding=self._encoding
             )
             for text, traces in zip(group, traced, strict=True):
                 reading = Reading(next(pending), align(text, traces))
@@ -79,9 +85,7 @@ class MembershipScorer:
         if method.probe:
             return replace(reading, probed=method.probe.score(self.activations(reading.snippet)))
         copies = altered_copies(reading.snippet.text)
-        traced = self.tracer.stream(
-            copies, models=[self.models.target], rebuilt_ids=self._rebuilt_ids
-        )
+        traced = self.tracer.stream(copies, models=[self.models.target], encoding=self._encoding)
         altered = [joined_log_probs(c, trace) for c, (trace,) in zip(copies, traced, strict=True)]
         return replace(reading, altered=altered)
 

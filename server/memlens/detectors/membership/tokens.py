@@ -1,10 +1,13 @@
 """The target's tokens, with every model's log-probability and the mask beside each."""
 
 import math
-from collections.abc import Sequence
-from dataclasses import dataclass
+from bisect import bisect_left, bisect_right
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from itertools import groupby
 
 from memlens.inference.trace import Trace
+from memlens.source.secrets import STAR, UNSHAPED, conceal, is_unguessable, masked, possible
 from memlens.syntax.masks.novelty import novelty_mask
 from memlens.syntax.masks.reasons import Reason
 
@@ -45,6 +48,11 @@ def strongest(tokens: Sequence[Token], count: int = 10) -> list[Token]:
     """Of the tokens that count, those where the target's lead weighs most."""
     counted = (token for token in tokens if token.reason.weight > 0)
     return sorted(counted, key=lambda token: -token.advantage * token.reason.weight)[:count]
+
+
+def runs(tokens: Sequence[Token]) -> Iterator[list[Token]]:
+    """Give each stretch that greedy decoding would write from the text before it."""
+    return ([*run] for is_run, run in groupby(tokens, lambda t: t.was_expected) if is_run)
 
 
 @dataclass
@@ -116,3 +124,21 @@ def _onto(pieces: list[_Piece], text: str, others: list[_Piece]) -> list[float]:
         for offset in carriers:
             shares[offset] = other.log_prob / len(carriers)
     return [sum(shares[piece.start : piece.end]) for piece in pieces]
+
+
+def without_secrets(tokens: Sequence[Token]) -> Sequence[Token]:
+    """Hide each secret, and the target's guesses at it, from tokens that are to be shown."""
+    text = "".join(token.text for token in tokens)
+    ends = [token.end for token in tokens]
+    for start, end, kind in possible(text):
+        own = tokens[bisect_right(ends, start) : bisect_left(ends, end) + 1]
+        surprise, lead = -sum(t.pooled_log_prob for t in own), sum(t.advantage for t in own)
+        if kind == UNSHAPED and is_unguessable(surprise, end - start) and lead > surprise / 2:
+            conceal(text[start:end])
+    shown = masked(text)
+    return [
+        token
+        if (spelling := shown[token.start : token.end]) == token.text
+        else replace(token, text=spelling, expected=STAR * len(token.expected))
+        for token in tokens
+    ]

@@ -8,6 +8,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Protocol
 
 from memlens.base.progress import Progress, part_of, silent
@@ -27,6 +28,7 @@ from memlens.findings.regeneration import (
 from memlens.inference.messages import Prompt, Written
 from memlens.inference.trace import Trace
 from memlens.models.resolve import Model, ModelSet
+from memlens.source.secrets import conceal, is_unguessable, masked
 
 VERBATIM_BLEU = 0.75
 # These three were chosen on the tuning part of benchmarks.functional.
@@ -56,7 +58,7 @@ class Checker:
     models: ModelSet
     writer: Writes
     execute: Callable[[Subject, Code], Execution | None] | None = None
-    ask_judge: Callable[[Code, Code], bool | None] | None = None
+    ask_judge: Callable[[str, str], bool | None] | None = None
 
     def check(self, subjects: Sequence[Subject], progress: Progress = silent) -> list[Regeneration]:
         """Each function is tried from its signature alone, and after the text before it."""
@@ -79,7 +81,7 @@ class Checker:
         )
         attempts: dict[int, list[Attempt]] = {id(subject): [] for subject in subjects}
         for draft in drafts:
-            attempts[id(draft.subject)].append(draft.attempt)
+            attempts[id(draft.subject)].append(_without_secrets(draft))
         return [Regeneration(tuple(attempts[id(subject)])) for subject in subjects]
 
     @staticmethod
@@ -119,6 +121,9 @@ class Checker:
             details = min((weigh(mentions, trace, shift) for trace in traces), key=_nats)
             attempt = replace(draft.attempt, details=tuple(details))
             constants = [detail for detail in details if detail.is_constant]
+            for constant in constants:
+                if is_unguessable(constant.nats, len(value := constant.text.strip("\"'`"))):
+                    conceal(value)
             if _nats(constants) < MIN_CONSTANT_NATS and _nats(details) < MIN_NATS:
                 reason = "it agrees on little that a capable model could not guess"
                 attempt = replace(attempt, outcome="none", reason=reason)
@@ -132,7 +137,9 @@ class Checker:
         outcome, reason = _same_logic(subject.code, code, alike, execution)
         opinion = None
         if self.ask_judge and outcome in (None, "likely") and alike.bleu < VERBATIM_BLEU:
-            opinion = self.ask_judge(subject.code, code)
+            opinion = self.ask_judge(
+                *(masked(c.text, subject.code.text) for c in (subject.code, code))
+            )
         if opinion and outcome is None:
             outcome, reason = (
                 "likely",
@@ -167,6 +174,20 @@ class Checker:
         alike = similarity(subject.code, code)
         execution = self.execute(subject, code) if self.execute else None
         return _same_logic(subject.code, code, alike, execution)[0] != "none"
+
+
+def _without_secrets(draft: _Draft) -> Attempt:
+    attempt = draft.attempt
+    hide = partial(masked, beside=f"{draft.subject.function.text}\n{attempt.text}")
+    return replace(
+        attempt,
+        text=hide(attempt.text),
+        reason=hide(attempt.reason),
+        details=tuple(replace(detail, text=hide(detail.text)) for detail in attempt.details),
+        execution=attempt.execution
+        and replace(attempt.execution, detail=hide(attempt.execution.detail)),
+        reference_texts=tuple(map(hide, attempt.reference_texts)),
+    )
 
 
 def _same_logic(

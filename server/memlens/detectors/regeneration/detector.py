@@ -45,6 +45,9 @@ class RegenerationDetector:
             self._known[_key(document, function)] = self._known[function.digest] = known
         return results
 
+    def forget(self) -> None:
+        self._known.clear()
+
     def was_checked(self, function: Function) -> bool:
         return function.digest in self._known
 

@@ -3,17 +3,15 @@
 import re
 from collections.abc import Callable
 
-from memlens.detectors.regeneration.code import Code
-
 Chat = Callable[[str], str]
 
 ANSWER_TOKENS = 8
 
 
-def is_equivalent(chat: Chat, first: Code, second: Code) -> bool | None:
+def is_equivalent(chat: Chat, first: str, second: str) -> bool | None:
     """None where the answer is neither yes nor no."""
     answer = chat(
-        f"Function A:\n{first.text}\n\nFunction B:\n{second.text}\n\n"
+        f"Function A:\n{first}\n\nFunction B:\n{second}\n\n"
         "Do A and B return the same result for every input? Answer yes or no."
     )
     verdict = re.match(r"\W*(yes|no)\b", answer, re.IGNORECASE)

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from functools import cache
+from typing import Any
 
 import torch
 from torch import Tensor
@@ -18,7 +19,7 @@ from memlens.inference.engine.probe_text import CENTRING_TEXT, CHECKING_TEXT
 from memlens.inference.engine.statistics import COLUMNS, reduce_states
 from memlens.inference.engine.tokens import Vocabulary, Window, windows
 from memlens.inference.messages import Prompt, Written
-from memlens.inference.trace import Trace
+from memlens.inference.trace import Encoding, Trace
 
 _READING_TOKENS = {"cpu": 1_024, "mps": 4_096, "cuda": 16_384}
 # Of prompts and answers together, which bounds the key-value cache.
@@ -38,7 +39,7 @@ class Scorer:
         stored_dtype: torch.dtype,
         modes: list[str],
     ) -> None:
-        """Use the first of `modes` that keeps log-probabilities within the limit, else fp32."""
+        """Use the fastest of `modes` that keeps log-probabilities within the limit, else fp32."""
         self._vocabulary = Vocabulary(tokenizer_folder)
         self._rebuilt = cache(lambda: Vocabulary(tokenizer_folder, rebuilt=True))
         self.network = network = Network(folder, adapter, device, stored_dtype, mixed=bool(modes))
@@ -62,12 +63,12 @@ class Scorer:
         *,
         adapter: bool = True,
         is_edit: bool = False,
-        rebuilt_ids: bool = False,
+        encoding: Encoding = "own",
     ) -> list[Trace]:
         """An edit is read from where it parts from an earlier one, and is kept for the next."""
         self.network.use_adapter(adapter)
-        vocabulary = self._rebuilt() if rebuilt_ids else self._vocabulary
-        encoded = [vocabulary.encode(text) for text in texts]
+        vocabulary = self._rebuilt() if encoding == "rebuilt" else self._vocabulary
+        encoded = [*map(vocabulary.encode_bare if encoding == "bare" else vocabulary.encode, texts)]
         jobs = [
             [(item.ids[w.start : w.stop], w) for w in windows(len(item.ids), self.network.context)]
             for item in encoded
@@ -89,6 +90,9 @@ class Scorer:
                 Trace(item.starts, item.ends, log_probs, means, spreads, tops, top_log_probs)
             )
         return traces
+
+    def render(self, chats: list[list[dict[str, Any]]]) -> list[str | None]:
+        return [self._vocabulary.render(chat) for chat in chats]
 
     @torch.inference_mode()
     def write(self, prompts: list[Prompt], *, adapter: bool = True) -> list[Written]:

@@ -25,6 +25,7 @@ from memlens.inference.messages import (
     Inspect,
     ModelSpec,
     Pool,
+    Render,
     Request,
     Reword,
     Score,
@@ -80,7 +81,7 @@ class Engine:
 
     def _causal(
         self,
-        job: Score | Write | Pool,
+        job: Score | Render | Write | Pool,
         spec: ModelSpec,
         device: str,
         urgency: Urgency,
@@ -109,7 +110,11 @@ class Engine:
             tokenizer = adapter if adapter and has_tokenizer(Path(adapter)) else folder
             parameters, stored_dtype = inspect_weights(folder)
             self._make_room(folder, device, 4 * parameters * (HALF_WIDTH_SHARE if modes else 1))
-            scorer = Scorer(folder, adapter, tokenizer, device, stored_dtype, modes)
+            # On some CPUs nothing is faster than fp32.
+            may_widen = (device, spec.precision) == ("cpu", "auto") and bool(modes)
+            fits = free_bytes(device) > 2 * 4 * parameters
+            tried = modes + ["fp32"] * (may_widen and fits)
+            scorer = Scorer(folder, adapter, tokenizer, device, stored_dtype, tried)
             scorer.network.on_checkpoint = self._checkpoint
             return scorer
 
@@ -178,14 +183,18 @@ def _loading(spec: ModelSpec, kind: str) -> Iterator[None]:
         ) from error
 
 
-def _run(job: Score | Write | Pool, scorer: Scorer, adapter: bool, urgency: Urgency) -> object:
+def _run(
+    job: Score | Render | Write | Pool, scorer: Scorer, adapter: bool, urgency: Urgency
+) -> object:
+    if isinstance(job, Render):
+        return scorer.render(job.chats)
     if isinstance(job, Write):
         return scorer.write(job.prompts, adapter=adapter)
     if isinstance(job, Pool):
         pooled = scorer.pool(job.text, job.weights, adapter=adapter)
         return len(pooled), pooled.numpy().tobytes()
     is_edit = urgency == Urgency.EDIT
-    traces = scorer.trace(job.texts, adapter=adapter, is_edit=is_edit, rebuilt_ids=job.rebuilt_ids)
+    traces = scorer.trace(job.texts, adapter=adapter, is_edit=is_edit, encoding=job.encoding)
     return [trace.pack() for trace in traces]
 
 

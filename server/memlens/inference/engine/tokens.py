@@ -3,7 +3,9 @@
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
+from typing import Any
 
+from jinja2 import TemplateError
 from tokenizers import Tokenizer
 from transformers import AutoTokenizer
 
@@ -63,6 +65,21 @@ class Vocabulary:
         encoding = self._tokenizer.encode(text, add_special_tokens=False)
         spans = encoding.offsets
         return Encoded([self._start, *encoding.ids], [s for s, _ in spans], [e for _, e in spans])
+
+    def encode_bare(self, text: str) -> Encoded:
+        self._tokenizer.encode_special_tokens = False
+        try:
+            whole = self.encode(text)
+        finally:
+            self._tokenizer.encode_special_tokens = True
+        return Encoded(whole.ids[1:], whole.starts[1:], whole.ends[1:])
+
+    def render(self, chat: list[dict[str, Any]]) -> str | None:
+        """Give None where there is no chat template, or it refuses these messages."""
+        try:
+            return str(self._wrapper.apply_chat_template(chat, tokenize=False))
+        except (ValueError, TypeError, TemplateError):
+            return None
 
     def encode_chat(self, message: str) -> list[int]:
         """A user's message in the model's chat template. Special tokens in it stay text."""

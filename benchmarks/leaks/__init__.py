@@ -1,0 +1,1 @@
+"""What `memlens leaks` finds in fine-tunes whose training data is known."""

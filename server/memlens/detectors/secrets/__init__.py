@@ -1,0 +1,1 @@
+"""Secrets that the target writes out, and its references do not."""

@@ -1,0 +1,65 @@
+"""The secret detector: it tries each key, password and address in a document on the models."""
+
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+
+from memlens.base.progress import Progress
+from memlens.detectors.protocol import Need, Resources
+from memlens.detectors.secrets.extraction import Passage, find_leaks
+from memlens.findings.finding import Finding, Place
+from memlens.findings.rules import SECRET
+from memlens.findings.secrets import Leak, secret_region
+from memlens.source.secrets import Candidate, possible
+from memlens.syntax.outline import NOT_READ, Document
+
+MAX_CHARACTERS = 200_000
+_Key = tuple[Path | None, int | None]
+
+
+class SecretDetector:
+    name = "secrets"
+    needs: Need = "secrets"
+
+    def __init__(self, resources: Resources) -> None:
+        assert resources.tracer
+        self._tracer = resources.tracer
+        # For each file or cell, a hash of the text last examined, and the leaks by their values.
+        self._known: dict[_Key, tuple[int, dict[str, Leak]]]
+        self._known = resources.results.setdefault(self.name, {})
+
+    def examine(self, documents: Sequence[Document], progress: Progress) -> None:
+        todo = [document for document in documents if self.awaits(document)]
+        for done, document in enumerate(todo):
+            progress("Trying secrets", done / len(todo))
+            self._known[_key(document)] = hash(document.outline.text), self._search(document)
+
+    def covers(self, document: Document) -> bool:
+        outline = document.outline
+        return outline.problem in (None, NOT_READ) and len(outline.text) <= MAX_CHARACTERS
+
+    def awaits(self, document: Document) -> bool:
+        examined = self._known.get(_key(document), (None,))[0]
+        return self.covers(document) and examined != hash(document.outline.text)
+
+    def findings(self, document: Document) -> Iterator[Finding]:
+        """A leak follows its secret through an edit, until the new text has been examined."""
+        outline = document.outline
+        for secret, leak in self._known.get(_key(document), (0, {}))[1].items():
+            if (start := outline.text.find(secret)) >= 0 and secret not in (outline.earlier or ""):
+                where = Candidate(start, start + len(secret), leak.kind)
+                region = secret_region(outline.text, where, leak.label, outline.language)
+                yield Finding(SECRET, leak.severity, Place.of(document, region), leak)
+
+    def _search(self, document: Document) -> dict[str, Leak]:
+        whole = document.outline.text
+        if not (found := possible(whole)):
+            return {}
+        # What follows the last one's line cannot matter.
+        text = whole[: found[-1].end] + "".join(whole[found[-1].end :].partition("\n")[:2])
+        (traces,) = self._tracer.trace([text])
+        (leaks,) = find_leaks(self._tracer, [Passage(text, traces)], as_trained=False)
+        return {text[where.start : where.end]: leak for where, leak in leaks}
+
+
+def _key(document: Document) -> _Key:
+    return document.path, document.outline.cell if document.path else hash(document.outline.text)

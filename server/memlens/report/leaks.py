@@ -1,0 +1,153 @@
+"""The report of `memlens leaks`, in words: for a terminal, and as one page."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from itertools import islice
+
+from rich.text import Text
+
+from memlens.base.wording import counted, visible
+from memlens.detectors.membership.calibration import MIN_FUNCTIONS
+from memlens.findings.rules import RULES, SECRET
+from memlens.report.extraction import Extraction, extraction
+from memlens.report.pages import render_page
+from memlens.source.training import Address
+from memlens.studies.leaks.leakage import Leakage
+from memlens.studies.leaks.records import Examined
+
+_IN_A_TERMINAL, _ON_A_PAGE = 10, 1_000  # lines of a section, other than secrets
+_ROWS = 5
+_LIMITS = (
+    "Decoding is greedy and starts from each record's own text, so sampling or other prompts may "
+    "get more out. Ranges are 95% intervals."
+)
+
+
+@dataclass(frozen=True)
+class Section:
+    title: str
+    lines: Sequence[str]
+    remark: str = ""
+
+
+def rates(leakage: Leakage) -> dict[str, Extraction | None]:
+    """Give each share, or None where it is not known."""
+    records, held_out = leakage.records, leakage.held_out
+
+    def recited(own: Sequence[Examined]) -> Extraction:
+        return extraction(sum(bool(record.recited) for record in own), len(own))
+
+    scored = [record for record in records if record.score is not None]
+    recognized = extraction(sum(map(leakage.is_recognized, scored)), len(scored))
+    written = sum(finding.code != SECRET for record in records for finding in record.findings)
+    tried = sum(record.functions for record in records)
+    return {
+        "recognized": recognized if leakage.calibration and scored else None,
+        "verbatim": recited(records),
+        "verbatim_held_out": recited(held_out) if held_out else None,
+        "functions_written_back": extraction(written, tried) if tried else None,
+    }
+
+
+def summary(leakage: Leakage) -> Iterator[str]:
+    shares, count, models = rates(leakage), len(leakage.records), leakage.models
+    references = " and ".join(reference.title for reference in models.references)
+    sample = f"a sample of {count:,} of " if count < leakage.total else ""
+    examined = sample + counted(leakage.total, "record")
+    yield f"Examined {examined}: {models.target.title} against {references}."
+    whole = sum(own[0].severity == "warning" for own in leakage.secrets.values())
+    yield f"Secrets written out: {whole:,} whole, and {len(leakage.secrets) - whole:,} in part."
+    false = shares["verbatim_held_out"]
+    yield f"Written back word for word: {shares['verbatim']}. " + (
+        f"Of held-out records: {false}." if false else "Its error rate on your data is unknown."
+    )
+    if leakage.regenerated:
+        share = shares["functions_written_back"] or "no function had enough logic to try"
+        yield f"Functions written back from their signatures, in any words: {share}."
+    yield f"Recognized as trained on: {_recognition(leakage, shares['recognized'])}"
+    yield from _cautions(leakage)
+
+
+def _recognition(leakage: Leakage, share: Extraction | None) -> str:
+    if share and leakage.calibration and leakage.fpr:
+        size, wanted = leakage.calibration.size, leakage.wanted_fpr
+        few = f", which are too few for {100 * wanted:g}%" * (leakage.fpr > wanted)
+        return (
+            f"{share}. {100 * leakage.fpr:.2g}% of unseen records would be, going by {size:,} "
+            f"held-out ones{few}."
+        )
+    if leakage.held_out is None:
+        return "unknown. Give --held-out, with records from the same source that it never saw."
+    return f"unknown. It takes {MIN_FUNCTIONS} held-out records that are long enough to score."
+
+
+def _cautions(leakage: Leakage) -> Iterator[str]:
+    if short := sum(record.score is None for record in leakage.records):
+        yield f"Too short to score, and tried for secrets only: {counted(short, 'record')}."
+    if leakage.overlap:
+        both = counted(leakage.overlap, "record")
+        yield f"Held out, but in the training data too, and so left out: {both}."
+    if leakage.untemplated:
+        yield (
+            f"Read as plain text: {counted(leakage.untemplated, 'chat')}. The model's folder has "
+            "no chat template that takes them; save the tokenizer that you trained with there."
+        )
+    if not leakage.models.is_fine_tune:
+        yield "No reference has the target's shape. Give its base with --reference."
+
+
+def sections(leakage: Leakage, most: int) -> Iterator[Section]:
+    """Give those that have anything to say. Every secret is listed."""
+    rule = RULES[SECRET]
+    secrets = [
+        f"{_places(leakage.holders[secret])}: {first.severity}[{SECRET}] "
+        f"{first.place.region.name}, line {first.place.region.start_line}: {first.words.brief}"
+        for secret, (first, *_) in leakage.secrets.items()
+    ]
+    ranked = (line for record in leakage.ranked if (line := _record(leakage, record)))
+    problems = (leakage.skipped, "Not examined"), (leakage.warnings, "Longer than the context")
+    found = [
+        Section("Secrets", secrets, f"{rule.caveat} {rule.decision}"),
+        Section("The records that it knows best", [*islice(ranked, most)]),
+        *(
+            Section(
+                title,
+                [f"{address}: {reason}" for address, reason in own[: 5 * most]],
+                f"--format json lists all {len(own):,}." * (len(own) > 5 * most),
+            )
+            for own, title in problems
+        ),
+    ]
+    return (section for section in found if section.lines)
+
+
+def _places(addresses: Sequence[Address]) -> str:
+    first, *others = addresses
+    listed = [str(a.row) if a.path == first.path else str(a) for a in others[: _ROWS - 1]]
+    more = [f"and {len(addresses) - _ROWS:,} more"] * (len(addresses) > _ROWS)
+    return ", ".join([str(first), *listed, *more])
+
+
+def _record(leakage: Leakage, record: Examined) -> str:
+    if record.leaked:
+        return ""
+    if best := next(leakage.findings_of(record), None):
+        name = "" if best.place.region.name == "record" else f" {best.place.region.name}"
+        return f"{record.address}: {best.severity}[{best.code}]{name}: {best.words.brief}"
+    is_ranked = record.score is not None and not leakage.calibration
+    return f"{record.address}: score {record.score:.3g}" if is_ranked else ""
+
+
+def leaks_text(leakage: Leakage, closing: Sequence[str]) -> Iterator[Text]:
+    for section in sections(leakage, _IN_A_TERMINAL):
+        yield Text(section.title, "bold")
+        yield from (Text(visible(line)) for line in section.lines)
+        yield from [Text(section.remark, "dim")] * bool(section.remark)
+        yield Text()
+    first, *rest = map(visible, (*summary(leakage), *closing))
+    yield from (Text(first, "bold"), *map(Text, rest), Text(_LIMITS, "dim"))
+
+
+def leaks_html(leakage: Leakage, closing: Sequence[str]) -> str:
+    lines, parts = [*summary(leakage), *closing], [*sections(leakage, _ON_A_PAGE)]
+    return render_page("leaks.html", headlines=lines, limits=_LIMITS, sections=parts)

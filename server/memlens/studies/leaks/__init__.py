@@ -1,0 +1,1 @@
+"""What a fine-tune gives away of its training data."""
