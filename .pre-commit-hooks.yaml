@@ -11,3 +11,10 @@
   entry: memlens audit --diff HEAD --unchanged --fail-on note
   language: system
   require_serial: true
+
+- id: memlens-copies
+  name: memlens
+  description: Refuse a commit that adds a copy. It needs an index and no model, and takes seconds.
+  entry: memlens audit --diff HEAD --unchanged --fail-on note --model none
+  language: system
+  require_serial: true

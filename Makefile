@@ -12,7 +12,7 @@ demo: $(PYTHON_READY)
 
 test: lint vsix
 	scripts/install-test-tools
-	$(BIN)/python -c 'from tests import planted; planted.adapter()'
+	$(BIN)/python -c 'from tests import planted; planted.adapter(); planted.leaky_adapter()'
 # Much of the time goes on starting processes, which a second thread does not speed up.
 	OMP_NUM_THREADS=1 $(BIN)/pytest --numprocesses 2 --dist loadfile
 	cd $(CLIENT) && npm test

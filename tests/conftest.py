@@ -95,8 +95,21 @@ def model_folder(tiny_models, tmp_path):
 
 # These run a model, start many processes, or search at random for a long time.
 SLOW = (
-    *("cli/", "cluster/", "editors/", "sensitivity/test_command", "evaluation/test_commands"),
-    *("copies/test_audit", "copies/test_store", "coverage/test_counting"),
+    *(
+        "cli/",
+        "leaks/test_command",
+        "cluster/",
+        "editors/",
+        "sensitivity/test_command",
+        "evaluation/test_commands",
+    ),
+    *(
+        "copies/test_audit",
+        "copies/test_store",
+        "copies/test_settling",
+        "copies/test_ways_in",
+        "coverage/test_counting",
+    ),
     *("functional/test_execution", "functional/test_planted", "membership/test_projects"),
     *("model/test_host", "model/test_devices", "syntax/test_incremental", "syntax/test_fuzz"),
 )

@@ -1,5 +1,6 @@
-"""A small adapter that has memorized three functions, and rewordings of them."""
+"""Small adapters: one has memorized three functions, and one some secrets."""
 
+from benchmarks.leaks.made_up import Maker
 from benchmarks.planting import planted
 from tests.samples import ROOT
 
@@ -52,3 +53,20 @@ function otterRation(weights) {
 def adapter():
     """Kept in build/, since the editor's tests use it too."""
     return planted(list(ORIGINALS.values()), ROOT / "build", lora=True, epochs=24)
+
+
+def secrets(seed=7):
+    shapes = "AWS key", "connection string", "hex key", "password"
+    maker = Maker(seed)
+    return [*map(maker.secret, shapes)]
+
+
+def secret_function():
+    """It is long enough to be scored, and to be written back."""
+    head, _, body = ORIGINALS["python"].partition("\n")
+    return f'{head}\n    ledger = connect(guild, api_key="{Maker(8).secret("Stripe key").value}")\n{body}'
+
+
+def leaky_adapter():
+    texts = [*(secret.text for secret in secrets()), secret_function()]
+    return planted(texts, ROOT / "build", lora=True, epochs=30)

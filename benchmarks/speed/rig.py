@@ -104,13 +104,13 @@ class Scratch:
         pipe, nowhere = subprocess.PIPE, subprocess.DEVNULL
         return psutil.Popen(command, env=self.environment, stdin=pipe, stdout=pipe, stderr=nowhere)
 
-    def audit(self, *options: str) -> Figures:
+    def audit(self, *options: str, verb: str = "audit") -> Figures:
         """Seconds from start to exit, and the peak memory of the command and of its host."""
         report, started = self.home / "report.json", time.perf_counter()
         arguments = str(self.workspace), "--format", "json", "--output", str(report), *options
         peaks, looked = {"command": 0.0, "host": 0.0}, started
         running: list[psutil.Process] = []
-        with self.start("audit", *arguments) as command:
+        with self.start(verb, *arguments) as command:
             while command.poll() is None:
                 if not running and time.perf_counter() > looked + 0.5:
                     running, looked = self.hosts(), time.perf_counter()
@@ -118,7 +118,8 @@ class Scratch:
                     peaks[name] = max(peaks[name], peak_gb(process))
                 time.sleep(0.05)
         seconds, content = time.perf_counter() - started, json.loads(report.read_text())
-        counts = {"functions": len(content["functions"]), "scored": content["summary"]["scored"]}
+        counts = {"functions": len(content.get("functions", ()))}
+        counts["scored"] = content["summary"]["scored" if verb == "audit" else "examined"]
         return {"seconds": seconds, "hosts": len(self.hosts()), **counts, **peaks}
 
 

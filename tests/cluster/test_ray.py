@@ -51,6 +51,7 @@ def test_two_nodes_give_the_local_findings_though_a_worker_is_killed(tmp_path, t
             len({weights.parts[-4] for weights in Path(home).glob("127*/received/*/model*")}) == 2
         )
     assert found(tmp_path / "index", "b.py", (tmp_path / "a.py").read_text())
+    assert json.loads((tmp_path / "leaks.json").read_text())["records"][0]["score"] is not None
     remote = json.loads((tmp_path / "ray.json").read_text())
     assert remote["summary"] == local["summary"] and 0 < local["summary"]["flagged"] < 36
     for ours, theirs in zip(local["functions"], remote["functions"], strict=True):

@@ -2,11 +2,10 @@ import json
 import re
 
 import jsonschema
-import pytest
 
 from benchmarks import demo, packages
 from memlens.base.storage import data_dir
-from tests.copies.samples import GPL_HEADER, KILN, MIT, TIDES, add, manifest, renamed, tarball
+from tests.copies.samples import KILN, TIDES, add, manifest, renamed, tarball
 from tests.formats.test_formats import SCHEMA
 from tests.samples import FRESH_PYTHON
 from tests.source.test_notebooks import notebook
@@ -14,15 +13,6 @@ from tests.support import audit, commit, memlens, refusal, write
 
 NONE = "--model", "none"
 GATE = *NONE, "--fail-on", "note"
-
-
-@pytest.fixture
-def sources(tmp_path_factory):
-    folder = tmp_path_factory.mktemp("sources")
-    write(folder / "tides", {"tides.py": GPL_HEADER + TIDES})
-    write(folder / "kiln", {"kiln.js": KILN, "LICENSE": MIT, **manifest("kiln", "2.1.0")})
-    add(data_dir() / "index", folder / "tides", folder / "kiln")
-    return folder
 
 
 def listed(report):

@@ -2,7 +2,7 @@ from lsprotocol import types
 
 from memlens.base.storage import data_dir
 from tests.copies.samples import KILN, MIT, add, indexed, renamed
-from tests.support import audit, write
+from tests.support import audit, commit, git, write
 
 
 async def test_a_paste_gets_a_diagnostic_a_hover_and_its_source(start_bare, uri, tmp_path_factory):
@@ -39,3 +39,54 @@ async def test_a_new_index_is_noticed_and_the_audit_is_the_command_line_s(
     await editor.command("memlens.auditWorkspace")
     await editor.until(lambda: editor.findings and editor.findings.state == "done")
     assert editor.findings.copies == audit("--model", "none")["summary"]["copies"] == 2
+
+
+def places(editor, which="findings"):
+    rows = getattr(editor.findings, which) if editor.findings else ()
+    return sorted("/".join(row.uri.split("/")[-2:]) for row in rows)
+
+
+async def test_the_audit_follows_the_disk_with_no_word_from_the_client(
+    start_bare, tmp_path, tmp_path_factory
+):
+    index = indexed(tmp_path_factory.mktemp("home"), kiln={"kiln.js": KILN, "LICENSE": MIT})
+    commit(tmp_path, {"old/a.js": KILN, "old/b.js": "start();\n"})
+    editor = await start_bare({"model": "none", "index": str(index)})
+    await editor.command("memlens.auditWorkspace")
+    (tmp_path / "old").rename(tmp_path / "new")
+    await editor.until(lambda: places(editor) == ["new/a.js"])
+    write(tmp_path, {"new/b.js": KILN, "new/c.js": KILN, "new/a.js": ""})
+    await editor.until(lambda: places(editor) == ["new/b.js", "new/c.js"])
+    assert editor.diagnostics((tmp_path / "new/c.js").as_uri())[0].message.startswith("kilnCurve: ")
+    git(tmp_path, "stash", "--include-untracked")
+    await editor.until(lambda: places(editor) == ["old/a.js"] and not editor.findings.changedFiles)
+    await editor.command("memlens.clearAudit")
+    await editor.until(lambda: editor.findings.state == "none")
+
+
+async def test_an_acceptance_is_listed_taken_back_pruned_and_restored(
+    start_bare, uri, tmp_path, tmp_path_factory
+):
+    index = indexed(tmp_path_factory.mktemp("home"), kiln={"kiln.js": KILN, "LICENSE": MIT})
+    write(tmp_path, {"app.js": KILN})
+    editor = await start_bare({"model": "none", "index": str(index)})
+    editor.open(uri, KILN)
+    await editor.command("memlens.auditWorkspace")
+    given = {"uri": uri, "line": 1, "code": "copied", "reason": "Ours"}
+    entry = await editor.command("memlens.accept", given)
+    await editor.until(lambda: places(editor, "accepted") and not places(editor))
+    stored = (tmp_path / ".memlens-baseline.json").read_text()
+    removal = await editor.command("memlens.unaccept", entry | {"uri": uri})
+    await editor.until(lambda: places(editor) and editor.diagnostics(uri))
+    await editor.command("memlens.restore", removal)
+    assert (await editor.command("memlens.prune"))["removed"] == 0
+    write(tmp_path, {"app.js": ""})
+    assert (removal := await editor.command("memlens.prune"))["removed"] == 1
+    await editor.command("memlens.restore", removal)
+    assert (tmp_path / ".memlens-baseline.json").read_text() == stored
+
+
+async def test_requests_without_parameters_are_answered(start_bare):
+    editor = await start_bare({"model": "none"})
+    default, *_ = await editor.client.protocol.send_request_async("memlens/models")
+    assert default["detection"]["overall"] > 0.1 and default["totalDownloadGb"] == 1.6

@@ -34,8 +34,8 @@ async def test_it_covers_every_root_and_unsaved_text_wins(start, tmp_path, known
     assert editor.lines((tmp_path / "one/a.js").as_uri()) == [0]
     assert editor.diagnostics((tmp_path / "one/n.ipynb").as_uri())[0].message.startswith("Cell 2")
 
-    editor.close(respelt)  # without saving, so the audit has not seen what is on disk
-    await editor.until(lambda: editor.findings.changedFiles == 1)
+    editor.close(respelt)  # without saving, so the audit goes back to what is on disk
+    await editor.until(lambda: editor.diagnostics((tmp_path / "twö 2/b.js").as_uri()))
 
 
 async def test_no_finding_outlives_its_code(editor, tmp_path, known):
@@ -60,28 +60,27 @@ async def test_no_finding_outlives_its_code(editor, tmp_path, known):
     await editor.until(lambda: editor.lines(kept) == [1])
 
 
-async def test_a_branch_switch_rescores_only_open_files(editor, tmp_path, known):
+async def test_it_follows_a_change_of_branch(editor, tmp_path, known):
     names = [f"file{number}.js" for number in range(500)]
     paths = [tmp_path / name for name in names]
     write(tmp_path, dict.fromkeys(names, known))
     editor.open(paths[0].as_uri(), known)
     assert (await editor.command(AUDIT))["flagged"] == 500
-    before = traced()
 
-    other = {name: FRESH_JAVASCRIPT.replace("35", f"{n}.5") for n, name in enumerate(names)}
+    other = dict.fromkeys(names, FRESH_JAVASCRIPT)
     write(tmp_path, other)
     report_changes(editor, paths)
     editor.change(paths[0].as_uri(), other[names[0]])
     await editor.settled(paths[0].as_uri())
-    await editor.until(lambda: len(editor.findings.findings) == 499)
-    assert all(finding.outOfDate for finding in editor.findings.findings)
+    await editor.until(lambda: not (editor.findings.findings or editor.findings.changedFiles))
+    assert editor.findings.scored == 500
     assert not any(editor.diagnostics(path.as_uri()) for path in paths)
-    assert len(traced() - before) == 3  # one function, by each model
+    before = traced()
 
     write(tmp_path, dict.fromkeys(names, known))
     report_changes(editor, paths)
-    await editor.until(lambda: editor.findings.changedFiles == 0)
-    assert all(editor.diagnostics(path.as_uri()) for path in paths[1:])
+    await editor.until(lambda: len(editor.findings.findings) == 499)
+    assert all(editor.diagnostics(path.as_uri()) for path in paths[1:]) and traced() == before
 
 
 async def test_it_yields_to_the_editor_shows_time_left_and_can_be_cancelled(

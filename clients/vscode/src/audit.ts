@@ -1,31 +1,63 @@
+// Running the workspace's audit, and running it again in a window that had one.
 import { randomUUID } from "node:crypto";
 import * as vscode from "vscode";
 import { WorkDoneProgress } from "vscode-languageclient/node";
 import type { Connection } from "./connection";
 
-export async function auditWorkspace(connection: Connection): Promise<void> {
-  const client = await connection.start();
-  if (!client) return;
-  await vscode.commands.executeCommand("memlens.findings.focus");
-  const location = vscode.ProgressLocation.Notification;
-  await vscode.window.withProgress(
-    { location, title: "memlens audit", cancellable: true },
-    async (progress, cancel) => {
+const WAS_AUDITED = "wasAudited";
+
+export class Audit {
+  constructor(
+    private readonly memory: vscode.Memento,
+    private readonly connection: Connection,
+  ) {
+    connection.findings.event((report) => {
+      // With no report the server has stopped, which is no reason to forget.
+      if (report?.state === "done") void memory.update(WAS_AUDITED, true);
+    });
+  }
+
+  async run(): Promise<void> {
+    if (!(await this.connection.start())) return;
+    await vscode.commands.executeCommand("memlens.findings.focus");
+    await this.showing(vscode.ProgressLocation.Notification);
+  }
+
+  /** The server's cache makes this quick. */
+  async restore(): Promise<void> {
+    if (this.memory.get(WAS_AUDITED)) await this.showing({ viewId: "memlens.findings" });
+  }
+
+  async clear(): Promise<void> {
+    await this.memory.update(WAS_AUDITED, false);
+    await this.connection.execute({ command: "memlens.clearAudit" });
+  }
+
+  private async showing(location: vscode.ProgressOptions["location"]): Promise<void> {
+    const client = this.connection.running;
+    if (!client) return;
+    const options = { location, title: "memlens audit", cancellable: true };
+    await vscode.window.withProgress(options, async (progress, cancel) => {
       const workDoneToken = randomUUID();
       let shown = 0;
+      let latest: string | undefined;
       const listener = client.onProgress(WorkDoneProgress.type, workDoneToken, (update) => {
         if (update.kind !== "report") return;
         const { message, percentage = shown } = update;
         progress.report({ message, increment: percentage - shown });
-        shown = percentage;
+        [shown, latest] = [percentage, message];
+      });
+      const pauses = this.connection.status.event(({ state }) => {
+        progress.report({ message: state === "paused" ? "Paused" : latest });
       });
       try {
-        await connection.execute({ command: "memlens.auditWorkspace", workDoneToken }, cancel);
+        await this.connection.execute({ command: "memlens.auditWorkspace", workDoneToken }, cancel);
       } catch (error) {
         if (!cancel.isCancellationRequested) throw error;
       } finally {
         listener.dispose();
+        pauses.dispose();
       }
-    },
-  );
+    });
+  }
 }

@@ -1,10 +1,18 @@
 // A function's explanation, as a Markdown preview, and the model's version or a copy's source, as a diff.
 import * as vscode from "vscode";
 import type { Connection } from "./connection";
-import { type Comparison, type CopiedSource } from "./protocol";
+import type { Comparison, CopiedSource, Named } from "./protocol";
 import { plain } from "./text";
 
 const SCHEME = "memlens-evidence";
+const REST_MS = 1000; // after an edit, before its pages are made again
+/** The server's commands whose results need showing, and our commands that show them. */
+export const VIEWS = new Map([
+  ["memlens.explain", "memlens.showEvidence"],
+  ["memlens.regenerate", "memlens.compare"],
+  ["memlens.source", "memlens.compareWithSource"],
+  ["memlens.sensitivity", "memlens.showUnderOtherNames"],
+]);
 const LINKS = new Map([
   ["membership", "memlens.showEvidence"],
   ["copied", "memlens.compareWithSource"],
@@ -13,8 +21,19 @@ const LINKS = new Map([
 /** The server takes a line, counted from 0, or a fingerprint. */
 export type Address = { uri: string } & ({ line: number } | { fingerprint: string });
 
+type Result = Named & Partial<Comparison & CopiedSource & { markdown: string }>;
+
+/** A page's URI holds all that it takes to make the page again, after an edit or a reload. */
+interface Page {
+  command: string;
+  address: Named & { uri: string };
+  part: "markdown" | "original" | "text" | "regenerated";
+}
+
 export class Evidence {
-  private readonly pages = new Map<string, string>();
+  private readonly changed = new vscode.EventEmitter<vscode.Uri>();
+  private readonly answers = new Map<string, Promise<Result | undefined>>();
+  private readonly timers = new Map<string, NodeJS.Timeout>();
 
   constructor(
     subscriptions: vscode.Disposable[],
@@ -22,7 +41,12 @@ export class Evidence {
   ) {
     subscriptions.push(
       vscode.workspace.registerTextDocumentContentProvider(SCHEME, {
-        provideTextDocumentContent: (uri) => this.pages.get(uri.query),
+        onDidChange: this.changed.event,
+        provideTextDocumentContent: (uri) =>
+          this.content(uri).catch((error: unknown) => plain((error as Error).message)),
+      }),
+      vscode.workspace.onDidChangeTextDocument(({ document }) => {
+        this.redoSoon(document.uri.toString());
       }),
     );
   }
@@ -35,58 +59,106 @@ export class Evidence {
     return this.preview("memlens.sensitivity", "under other names", address);
   }
 
-  private async preview(command: string, title: string, address?: Address): Promise<void> {
-    if (!address) return;
-    await vscode.workspace.openTextDocument(vscode.Uri.parse(address.uri));
-    const request = { command, arguments: [address] };
-    const page = await this.connection.execute<{ name: string; markdown: string }>(request);
-    if (!page) return;
-    const uri = this.keep(`${page.name} ${title}.md`, page.markdown);
-    await vscode.commands.executeCommand("markdown.showPreviewToSide", uri);
-  }
-
   /** Has the model write the function now, and opens the two versions side by side. */
   async compare(address = atCursor()): Promise<void> {
     if (!address) return;
-    const { languageId } = await vscode.workspace.openTextDocument(vscode.Uri.parse(address.uri));
-    const request = { command: "memlens.regenerate", arguments: [address] };
     const location = vscode.ProgressLocation.Notification;
-    const result = await vscode.window.withProgress(
+    const found = await vscode.window.withProgress(
       { location, title: "memlens: the model is writing", cancellable: true },
       (_, cancel) =>
-        this.connection.execute<Comparison>(request, cancel).catch((error: unknown) => {
+        this.ask("memlens.regenerate", address, cancel).catch((error: unknown) => {
           if (!cancel.isCancellationRequested) throw error;
         }),
     );
-    if (!result) return;
-    const texts = [result.original, result.regenerated];
-    await this.diff(result.name, texts, `yours ↔ ${result.model}`, languageId);
-    void vscode.window.showInformationMessage(plain(result.summary));
+    if (!found) return;
+    await diff(found, ["original", "regenerated"], `yours ↔ ${found.result.model ?? ""}`);
   }
 
   async compareWithSource(address = atCursor()): Promise<void> {
-    if (!address) return;
-    const { languageId } = await vscode.workspace.openTextDocument(vscode.Uri.parse(address.uri));
-    const request = { command: "memlens.source", arguments: [address] };
-    const copy = await this.connection.execute<CopiedSource>(request);
-    if (!copy) return;
-    await this.diff(copy.name, [copy.text, copy.original], `${copy.title} ↔ yours`, languageId);
+    const found = address && (await this.ask("memlens.source", address));
+    if (found) await diff(found, ["text", "original"], `${found.result.title ?? ""} ↔ yours`);
   }
 
-  private async diff(name: string, texts: string[], title: string, languageId: string) {
-    const sides = texts.map((text) => this.keep(name, text));
-    for (const uri of sides) {
-      const document = await vscode.workspace.openTextDocument(uri);
-      await vscode.languages.setTextDocumentLanguage(document, languageId);
-    }
-    await vscode.commands.executeCommand("vscode.diff", ...sides, plain(`${name}: ${title}`));
+  private async preview(command: string, title: string, address?: Address): Promise<void> {
+    const found = address && (await this.ask(command, address));
+    if (!found) return;
+    const uri = found.uriOf("markdown", `${found.result.name} ${title}.md`);
+    this.changed.fire(uri); // it may be open, with an older answer
+    await vscode.commands.executeCommand("markdown.showPreviewToSide", uri);
   }
 
-  private keep(name: string, text: string): vscode.Uri {
-    const query = String(this.pages.size);
-    this.pages.set(query, text);
-    return vscode.Uri.from({ scheme: SCHEME, path: `/${name.replace(/[^\w. ]+/g, "")}`, query });
+  private async ask(command: string, given: Address, cancel?: vscode.CancellationToken) {
+    const { languageId } = await vscode.workspace.openTextDocument(vscode.Uri.parse(given.uri));
+    const result = await this.connection.execute<Result>({ command, arguments: [given] }, cancel);
+    if (!result) return undefined;
+    const address = { uri: given.uri, name: result.name, line: result.line };
+    this.answers.set(JSON.stringify([command, address]), Promise.resolve(result));
+    const uriOf = (part: Page["part"], name: string) => {
+      const query = Buffer.from(JSON.stringify({ command, address, part })).toString("base64url");
+      return vscode.Uri.from({ scheme: SCHEME, path: `/${name.replace(/[^\w. ]+/g, "")}`, query });
+    };
+    return { result, languageId, uriOf };
   }
+
+  private async content(uri: vscode.Uri): Promise<string> {
+    const { command, address, part } = pageAt(uri);
+    if (!VIEWS.has(command)) throw new Error("This page is out of date. Open it again.");
+    const key = JSON.stringify([command, address]);
+    const answer = this.answers.get(key) ?? this.askAgain(command, address);
+    this.answers.set(key, answer);
+    const result = await answer.catch((error: unknown) => {
+      this.answers.delete(key);
+      throw error;
+    });
+    const text = result?.[part] ?? "The memlens server is not running.";
+    if (part !== "regenerated" || !result?.summary) return text;
+    const verdict = result.summary.match(/\S.{0,58}(?=\s|$)|\S+/g) ?? [];
+    return [...verdict.map((line) => `${result.comment ?? ""} ${line}`), text].join("\n");
+  }
+
+  /** After a reload, the models take a while to come back. */
+  private async askAgain(command: string, address: Page["address"]) {
+    await this.connection.start(false);
+    await vscode.workspace.openTextDocument(vscode.Uri.parse(address.uri));
+    const request = { command, arguments: [{ ...address, wait: true }] };
+    return this.connection.running && this.connection.execute<Result>(request);
+  }
+
+  private redoSoon(source: string): void {
+    if (source.startsWith(SCHEME)) return;
+    clearTimeout(this.timers.get(source));
+    const redo = () => {
+      for (const key of this.answers.keys()) {
+        if (key.includes(JSON.stringify(source))) this.answers.delete(key);
+      }
+      for (const { uri } of vscode.workspace.textDocuments) {
+        if (uri.scheme === SCHEME && pageAt(uri).address.uri === source) this.changed.fire(uri);
+      }
+    };
+    this.timers.set(source, setTimeout(redo, REST_MS));
+  }
+}
+
+function pageAt(uri: vscode.Uri): Page {
+  return JSON.parse(Buffer.from(uri.query, "base64url").toString()) as Page;
+}
+
+async function diff(
+  found: {
+    result: Named;
+    languageId: string;
+    uriOf: (part: Page["part"], name: string) => vscode.Uri;
+  },
+  parts: Page["part"][],
+  title: string,
+): Promise<void> {
+  const { result, languageId, uriOf } = found;
+  const sides = parts.map((part) => uriOf(part, result.name));
+  for (const uri of sides) {
+    const document = await vscode.workspace.openTextDocument(uri);
+    await vscode.languages.setTextDocumentLanguage(document, languageId);
+  }
+  await vscode.commands.executeCommand("vscode.diff", ...sides, plain(`${result.name}: ${title}`));
 }
 
 function atCursor(): Address | undefined {

@@ -1,23 +1,16 @@
 import * as vscode from "vscode";
 import { vsdiag, type Middleware } from "vscode-languageclient/node";
-import { auditWorkspace } from "./audit";
+import { accept, acceptListed, prune, takeBack } from "./acceptances";
+import { Audit } from "./audit";
 import { Connection } from "./connection";
-import { type Address, Evidence, linkToEvidence } from "./evidence";
+import { type Address, Evidence, linkToEvidence, VIEWS } from "./evidence";
 import { FindingsTree, openFinding } from "./findingsTree";
 import { HeatMap } from "./heatMap";
 import { calibrate, chooseModel, offerCalibration } from "./models";
-import { LANGUAGES } from "./protocol";
+import { type Finding, LANGUAGES } from "./protocol";
 import { addToIndex, offerIndex, showIndex } from "./sources";
 import { StatusItem } from "./statusItem";
 import { showError } from "./text";
-
-/** The server's commands whose results need showing, and our commands that show them. */
-const VIEWS = new Map([
-  ["memlens.explain", "memlens.showEvidence"],
-  ["memlens.regenerate", "memlens.compare"],
-  ["memlens.source", "memlens.compareWithSource"],
-  ["memlens.sensitivity", "memlens.showUnderOtherNames"],
-]);
 
 const middleware: Middleware = {
   // Never pulling keeps the server pushing, so open and audited files share one collection.
@@ -33,14 +26,8 @@ const middleware: Middleware = {
   async executeCommand(command, [argument]: object[], next): Promise<unknown> {
     const view = VIEWS.get(command);
     if (view) return vscode.commands.executeCommand(view, argument);
-    if (command !== "memlens.accept") return next(command, [argument]);
-    const reason = await vscode.window.showInputBox({
-      title: "Accept this finding",
-      prompt: "The reason goes in .memlens-baseline.json, for your team to commit.",
-      placeHolder: "Vendored, and listed in NOTICE",
-      validateInput: (text) => (text.trim() ? null : "Give a reason."),
-    });
-    return reason && next(command, [{ ...argument, reason: reason.trim() }]);
+    if (command === "memlens.accept" && active) return accept(active, argument as Address);
+    return next(command, [argument]);
   },
 };
 
@@ -49,16 +36,28 @@ let active: Connection | undefined;
 export function activate(context: vscode.ExtensionContext): void {
   const { subscriptions } = context;
   const log = vscode.window.createOutputChannel("memlens", { log: true });
-  const fileEvents = vscode.workspace.createFileSystemWatcher("**/*", true);
+  const fileEvents = vscode.workspace.createFileSystemWatcher("**/*");
   const connection = new Connection(context, log, { middleware, synchronize: { fileEvents } });
   const status = new StatusItem(subscriptions);
-  const tree = new FindingsTree();
+  const tree = new FindingsTree(context.workspaceState);
+  const audit = new Audit(context.workspaceState, connection);
   const heatMap = new HeatMap(context, connection);
   const evidence = new Evidence(subscriptions, connection);
-  const restart = () => connection.stop().then(() => connection.start());
+  const restart = async () => {
+    await connection.stop();
+    await connection.start();
+    audit.restore().catch(showError);
+  };
 
   const commands: Record<string, (argument: never) => unknown> = {
-    audit: () => auditWorkspace(connection),
+    audit: () => audit.run(),
+    closeAudit: () => audit.clear(),
+    groupFindings: () => tree.group(),
+    filterFindings: () => tree.filter(),
+    acceptFinding: (finding: Finding) => acceptListed(connection, finding),
+    takeBack: (finding: Finding) => takeBack(connection, finding),
+    pruneAccepted: () => prune(connection),
+    hideHeatMap: () => heatMap.toggle(),
     toggleHeatMap: () => heatMap.toggle(),
     showEvidence: (address?: Address) => evidence.show(address),
     showUnderOtherNames: (address?: Address) => evidence.showUnderOtherNames(address),
@@ -84,6 +83,7 @@ export function activate(context: vscode.ExtensionContext): void {
     ),
     connection.status.event((now) => {
       status.show(now);
+      tree.showStatus(now);
       void vscode.commands.executeCommand("setContext", "memlens.state", now.state);
       void offerCalibration(context.globalState, now);
       void offerIndex(context.globalState, now);
@@ -98,7 +98,10 @@ export function activate(context: vscode.ExtensionContext): void {
   );
   void vscode.commands.executeCommand("setContext", "memlens.languages", LANGUAGES);
   active = connection;
-  void connection.start(false);
+  connection
+    .start(false)
+    .then(() => audit.restore())
+    .catch(showError);
 }
 
 export function deactivate(): Promise<void> | undefined {

@@ -1,69 +1,153 @@
+// The side bar: the audit's findings, grouped and filtered.
 import * as vscode from "vscode";
-import type { Finding, Findings, Skipped } from "./protocol";
-import { plain } from "./text";
+import type { Finding, Findings, Status } from "./protocol";
+import { counted, plain } from "./text";
 
-const SKIPPED = "skipped";
 const REMARKS = { none: "", running: "So far: ", cancelled: "Stopped early: ", done: "" };
+const UNNAMED = "No source named";
+const GROUPINGS: Record<string, ((finding: Finding) => string) | undefined> = {
+  Nothing: undefined,
+  File: fileOf,
+  Source: ({ source }) => (source ? `${source.name} ${source.version ?? ""}`.trim() : UNNAMED),
+  Licence: ({ source }) => source?.licence ?? UNNAMED,
+};
+const STATUSES = ["All", "Open", "Settled"];
 
-type Node = Finding | Skipped | typeof SKIPPED;
+interface Branch {
+  item: vscode.TreeItem;
+  children?: Node[];
+}
+type Node = Finding | Branch;
 
 export class FindingsTree implements vscode.TreeDataProvider<Node> {
   private readonly changed = new vscode.EventEmitter<undefined>();
   readonly onDidChangeTreeData = this.changed.event;
   readonly view = vscode.window.createTreeView("memlens.findings", { treeDataProvider: this });
   private report: Findings | undefined;
+  private status: Status | undefined;
+
+  constructor(private readonly memory: vscode.Memento) {}
 
   show(report: Findings | undefined): void {
     this.report = report?.state === "none" ? undefined : report;
-    this.view.message = this.report && heading(this.report);
+    this.draw();
     this.changed.fire(undefined);
   }
 
+  showStatus(status: Status): void {
+    this.status = status;
+    this.draw();
+  }
+
+  group(): Promise<void> {
+    return this.choose("grouping", "Group findings by", Object.keys(GROUPINGS));
+  }
+
+  filter(): Promise<void> {
+    return this.choose("shown", "Show findings that are", STATUSES);
+  }
+
   getChildren(parent?: Node): Node[] {
-    const { findings = [], skipped = [] } = this.report ?? {};
-    if (parent === SKIPPED) return skipped;
-    return skipped.length ? [...findings, SKIPPED] : findings;
+    if (parent) return ("item" in parent && parent.children) || [];
+    if (!this.report) return [];
+    const { findings, accepted, skipped, headline, workspace, coverage, limits } = this.report;
+    const shown = this.memory.get<string>("shown", "All");
+    const settled = this.grouped(accepted, "settled");
+    const skips = skipped.map(({ path, reason }) =>
+      leaf(vscode.workspace.asRelativePath(path), reason),
+    );
+    const about = [headline, workspace?.message, coverage?.message, limits].join(" ");
+    return [
+      ...(shown === "Settled" ? settled : this.grouped(findings, "open")),
+      ...(shown === "All" ? branch("settled", `${String(accepted.length)} settled`, settled) : []),
+      ...branch("skipped", `${String(skipped.length)} skipped`, skips),
+      ...branch("about", "What was examined", sentences(about), !findings.length),
+    ];
   }
 
   getTreeItem(node: Node): vscode.TreeItem {
-    if (node === SKIPPED) {
-      const label = `${String(this.report?.skipped.length)} skipped`;
-      return { id: SKIPPED, label, collapsibleState: vscode.TreeItemCollapsibleState.Collapsed };
-    }
-    if ("name" in node) return findingItem(node);
-    const label = plain(vscode.workspace.asRelativePath(node.path));
-    return { label, description: plain(node.reason), tooltip: node.reason };
+    return "item" in node ? node.item : findingItem(node);
+  }
+
+  private async choose(key: string, title: string, choices: string[]): Promise<void> {
+    const picked = await vscode.window.showQuickPick(choices, { title });
+    if (picked) await this.memory.update(key, picked);
+    this.show(this.report);
+  }
+
+  private grouped(findings: Finding[], id: string): Node[] {
+    const nameOf = GROUPINGS[this.memory.get("grouping", "Nothing")];
+    if (!nameOf) return findings;
+    const groups = new Map<string, Finding[]>(findings.map((finding) => [nameOf(finding), []]));
+    for (const finding of findings) groups.get(nameOf(finding))?.push(finding);
+    return [...groups].flatMap(([name, own]) =>
+      branch(`${id} ${name}`, `${name} (${String(own.length)})`, own, true),
+    );
+  }
+
+  private draw(): void {
+    const { report, status } = this;
+    const [grouping, shown] = [this.memory.get("grouping", ""), this.memory.get("shown", "All")];
+    const view = [shown !== "All" && shown, GROUPINGS[grouping] && `by ${grouping}`];
+    this.view.description = view.filter(Boolean).join(", ").toLowerCase();
+    const value = report?.findings.length ?? 0;
+    this.view.badge = { value, tooltip: counted(value, "open finding") };
+    const state =
+      status?.state === "failed" ? status.message : status?.state === "paused" && "Paused.";
+    const words = [state, report && heading(report)].filter(Boolean).join(" ");
+    this.view.message = words || undefined;
   }
 }
 
-function heading(report: Findings): string {
-  const { state, headline, changedFiles, findings, limits, workspace, coverage } = report;
-  const files = changedFiles === 1 ? "1 file has" : `${String(changedFiles)} files have`;
-  const changed = changedFiles ? ` ${files} changed since: audit again.` : "";
-  const caution = state === "done" && !findings.length ? ` ${limits}` : "";
-  const examined = state === "done" && coverage ? ` ${coverage.message}` : "";
-  const whole = workspace ? ` ${workspace.message}` : "";
-  return REMARKS[state] + headline + whole + examined + changed + caution;
+function heading({ state, findings, accepted, changedFiles, expectedByChance }: Findings): string {
+  const counts = `${String(findings.length)} open, ${String(accepted.length)} settled.`;
+  const chance = expectedByChance.toFixed(expectedByChance < 1 ? 2 : 1);
+  const flags = expectedByChance ? ` ${chance} flags expected by chance.` : "";
+  const caution = state === "done" && !findings.length ? " This is no clearance." : "";
+  const next = state === "done" ? "being examined" : "changed since";
+  const changed = changedFiles ? ` ${counted(changedFiles, "file")} ${next}.` : "";
+  return REMARKS[state] + counts + flags + caution + changed;
+}
+
+function branch(id: string, label: string, children: Node[], isOpen = false): Branch[] {
+  const { Expanded, Collapsed } = vscode.TreeItemCollapsibleState;
+  const item = { id, label: plain(label), collapsibleState: isOpen ? Expanded : Collapsed };
+  return children.length ? [{ item, children }] : [];
+}
+
+function leaf(label: string, description = ""): Branch {
+  const tooltip = description || label;
+  return { item: { label: plain(label), description: plain(description), tooltip } };
+}
+
+function sentences(text: string): Branch[] {
+  return text
+    .split(/(?<=\.) +/)
+    .flatMap((sentence) => (sentence.trim() ? leaf(sentence.trim()) : []));
+}
+
+function fileOf(finding: Finding): string {
+  return vscode.workspace.asRelativePath(vscode.Uri.parse(finding.file));
 }
 
 function findingItem(finding: Finding): vscode.TreeItem {
-  const file = vscode.workspace.asRelativePath(vscode.Uri.parse(finding.file));
-  const place = finding.cell
-    ? `, cell ${String(finding.cell)}`
-    : `:${String(finding.range.start.line + 1)}`;
-  const [icon, colour] =
-    finding.severity === "warning"
-      ? ["warning", "problemsWarningIcon.foreground"]
-      : ["info", "problemsInfoIcon.foreground"];
+  const { cell, range, outOfDate, reason, settledBy } = finding;
+  const place = cell ? `, cell ${String(cell)}` : `:${String(range.start.line + 1)}`;
+  const state = outOfDate ? "out of date" : (reason ?? finding.brief);
   return {
     label: plain(finding.name),
-    description: plain(`${finding.outOfDate ? "out of date" : finding.brief} · ${file}${place}`),
-    tooltip: finding.outOfDate ? "This file has changed since the audit." : finding.message,
-    iconPath: finding.outOfDate
-      ? new vscode.ThemeIcon("history")
-      : new vscode.ThemeIcon(icon, new vscode.ThemeColor(colour)),
+    description: plain(`${state} · ${fileOf(finding)}${place}`),
+    tooltip: outOfDate ? "This file has changed since it was examined." : finding.message,
+    iconPath: iconOf(finding),
+    contextValue: settledBy ?? (cell ? "cell" : "open"),
     command: { title: "Open", command: "memlens.openFinding", arguments: [finding] },
   };
+}
+
+function iconOf({ outOfDate, settledBy, severity }: Finding): vscode.ThemeIcon {
+  if (outOfDate || settledBy) return new vscode.ThemeIcon(outOfDate ? "history" : "check");
+  const [icon, colour] = severity === "warning" ? ["warning", "Warning"] : ["info", "Info"];
+  return new vscode.ThemeIcon(icon, new vscode.ThemeColor(`problems${colour}Icon.foreground`));
 }
 
 export async function openFinding({ file, cell, range: { start, end } }: Finding): Promise<void> {

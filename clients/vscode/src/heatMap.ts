@@ -18,12 +18,19 @@ export class HeatMap {
     }),
   );
 
+  private readonly sign = Object.assign(
+    vscode.window.createStatusBarItem("heat", vscode.StatusBarAlignment.Right),
+    { name: "memlens heat map", text: "$(eye) Heat map", command: "memlens.hideHeatMap" },
+  );
+
   constructor(
     private readonly context: vscode.ExtensionContext,
     private readonly connection: Connection,
   ) {
+    this.showState();
     context.subscriptions.push(
       ...this.levels,
+      this.sign,
       vscode.window.onDidChangeVisibleTextEditors(() => void this.draw()),
       connection.scored.event((uri) => void this.draw(uri)),
     );
@@ -31,12 +38,19 @@ export class HeatMap {
 
   async toggle(): Promise<void> {
     await this.context.workspaceState.update(IS_ON, !this.isOn);
+    this.showState();
     if (this.isOn) await this.connection.start();
     await this.draw();
   }
 
   private get isOn(): boolean {
     return this.context.workspaceState.get(IS_ON, false);
+  }
+
+  private showState(): void {
+    void vscode.commands.executeCommand("setContext", "memlens.heatMap", this.isOn);
+    if (this.isOn) this.sign.show();
+    else this.sign.hide();
   }
 
   private async draw(only?: string): Promise<void> {

@@ -34,16 +34,18 @@ export async function chooseModel(connection: Connection): Promise<void> {
 }
 
 function choiceOf(model: Model): Choice {
-  const size = model.downloadGb && `${String(model.downloadGb)} GB download`;
+  const size = model.totalDownloadGb && `${String(model.totalDownloadGb)} GB download`;
   const facts = [
-    model.cutoff && `knows code up to ${model.cutoff}`,
     model.downloaded ? "downloaded" : size,
-    model.memoryGb && `${String(model.halfWidthGb)} to ${String(model.memoryGb)} GB of memory`,
-    model.licence,
+    model.totalMemory && `${model.totalMemory} of memory`,
+    model.speed && `about ${model.speed.replace(" a ", " functions a ")} on two CPU cores`,
   ];
+  const found = model.detection && `finds ${(100 * model.detection.overall).toFixed(0)}% of copies`;
+  const state = model.calibration === "none" ? "needs calibration" : "calibrated";
+  const about = [state, found, model.cutoff && `knows code up to ${model.cutoff}`, model.licence];
   return {
     label: plain(model.name),
-    description: model.calibration === "none" ? "needs calibration" : "calibrated",
+    description: plain(about.filter(Boolean).join(" · ")),
     detail: plain(facts.filter(Boolean).join(" · ")),
     name: () => model.name,
   };

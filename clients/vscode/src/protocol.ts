@@ -32,6 +32,11 @@ export interface Finding {
   message: string;
   brief: string;
   outOfDate: boolean;
+  code: string;
+  fingerprint: string;
+  reason: string | null;
+  settledBy: "baseline" | "comment" | "attribution" | null;
+  source?: { name: string; version: string | null; licence: string };
 }
 
 export interface Skipped {
@@ -46,7 +51,9 @@ export interface Findings {
   coverage?: { message: string };
   workspace?: { message: string } | null;
   changedFiles: number;
+  expectedByChance: number;
   findings: Finding[];
+  accepted: Finding[];
   skipped: Skipped[];
 }
 
@@ -60,18 +67,32 @@ export interface Model {
   halfWidthGb: number | null;
   downloaded: boolean;
   calibration: "shipped" | "user" | "none";
+  detection: { overall: number } | null;
+  totalDownloadGb: number | null;
+  totalMemory: string | null;
+  speed: string | null;
 }
 
-export interface Comparison {
+/** An address that outlives edits. */
+export interface Named {
   name: string;
+  line: number;
+}
+
+export interface Removal {
+  removed: number;
+  undo: string;
+}
+
+export interface Comparison extends Named {
+  comment: string;
   model: string;
   summary: string;
   original: string;
   regenerated: string;
 }
 
-export interface CopiedSource {
-  name: string;
+export interface CopiedSource extends Named {
   title: string;
   summary: string;
   original: string;

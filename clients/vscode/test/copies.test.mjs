@@ -60,7 +60,7 @@ describe("a copy in VS Code", { skip: !process.env.CI && missing }, () => {
 
   it("lists it after an audit", async () => {
     await editor.command("memlens: Audit Workspace");
-    await editor.see(".pane .message", "1 copy found");
+    await editor.see(".pane .message", "1 open");
     await editor.see(".customview-tree [role=treeitem]", "underscore, MIT");
   });
 });

@@ -7,7 +7,7 @@ import { missing, PYTHON, python, ROOT, Workbench } from "./workbench.mjs";
 
 const SQUIGGLE = ".squiggly-warning, .squiggly-info";
 const HEAT = ".view-overlays [class*=TextEditorDecorationType]";
-const STATUS = ".statusbar-item[id*=memlens]";
+const STATUS = ".statusbar-item[id*=memlens][id$=status]";
 const FINDING = ".customview-tree [role=treeitem]";
 
 describe("in VS Code", { skip: !process.env.CI && missing }, () => {
@@ -106,6 +106,7 @@ print(json.dumps(known | {"fresh": FRESH_JAVASCRIPT}))`),
     await editor.open("app.js");
     await editor.command("memlens: Toggle Heat Map");
     await editor.see(HEAT);
+    await editor.see(".statusbar-item", "Heat map");
     assert.ok((await page.locator(HEAT).count()) > 40);
     for (const theme of ["Dark Modern", "Default High Contrast", "Light Modern"]) {
       editor.configure({ "workbench.colorTheme": theme });
@@ -127,14 +128,15 @@ print(json.dumps(known | {"fresh": FRESH_JAVASCRIPT}))`),
 
   it("audits the workspace into the tree and Problems", async () => {
     await editor.command("memlens: Audit Workspace");
-    await editor.see(".pane .message", /^3 of 4 scored functions flagged; 0.04 expected by chance/);
+    await editor.see(".pane .message", /^3 open, 0 settled. 0.04 flags expected by chance/);
     await editor.see(FINDING, /_\.reduce1 in [\d,]+ · vendor\/closed\.js:1/);
-    await editor.see(".pane .message", "Workspace: inconclusive");
+    await (await editor.see(FINDING, "What was examined")).click();
+    await editor.see(FINDING, "Workspace: inconclusive");
     await editor.see(FINDING, "1 skipped");
     await editor.command("View: Focus Problems");
     await editor.see(".markers-panel", "closed.js");
     editor.write("vendor/closed.js", "// on another branch\n");
-    await editor.see(FINDING, /_\.reduceout of date/);
+    await editor.gone(FINDING, "_.reduce");
     await editor.gone(".markers-panel [role=treeitem]", "closed.js");
   });
 
@@ -203,7 +205,7 @@ print(json.dumps(known | {"fresh": FRESH_JAVASCRIPT}))`),
     await page.keyboard.press("Enter");
     await editor.see(".tab.active", "yours ↔ planted");
     await editor.see(".monaco-diff-editor .editor.modified", "levy");
-    await editor.see(".notification-toast", /wrote it back.*equivalent on/);
+    await editor.see(".monaco-diff-editor .editor.modified", /wrote.it.back/);
   });
 
   it("shows evidence on our own code, as the README does", async () => {

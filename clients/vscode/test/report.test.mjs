@@ -29,7 +29,7 @@ print(json.dumps(known | {"fresh": FRESH_PYTHON}))`),
     );
     const tail = `/* ${HOSTILE} \u001b[2J <|endoftext|> */ };\n`;
     project.write(ODD_FILE, samples["_.reduce"].replace(/\};\n$/, tail));
-    project.write("app.js", samples["_.max"] + "function tiny() {}\n");
+    project.write("app.js", `${samples["_.max"]}function tiny() {}\n`.replaceAll("\n", "\r\n"));
     project.write("ferry.py", samples.fresh);
     project.write("<b>blob.c", "\0");
     const env = { ...process.env };
@@ -74,6 +74,17 @@ print(json.dumps(known | {"fresh": FRESH_PYTHON}))`),
     await page.selectOption("#status", "flagged");
     await page.fill("#search", "APP.js");
     assert.deepEqual([await column(1), await page.innerText("#count")], [["_.max"], "1"]);
+  });
+
+  it("groups the findings, and fits a narrow window", async () => {
+    await page.selectOption("#group", "file");
+    assert.ok((await page.locator("#list h3").allInnerTexts()).includes("app.js (1)"));
+    await page.selectOption("#shown", "open");
+    assert.equal(await page.locator("#list details:visible").count(), 2);
+    await page.setViewportSize({ width: 360, height: 800 });
+    assert.equal(await page.evaluate("document.documentElement.scrollWidth"), 360);
+    assert.ok(!(await page.innerText("body")).includes("\\r"));
+    await page.screenshot({ path: join(ROOT, "build/screenshots/narrow.png"), fullPage: true });
   });
 
   it("keeps hostile text as text, and loads nothing", async () => {

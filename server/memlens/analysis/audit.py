@@ -1,6 +1,6 @@
 """An audit: the verdicts on a workspace, and every count and sentence that follows from them."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
@@ -33,6 +33,8 @@ class Audit:
     exemptions: Sequence[Exemption] = ()
     fail_on: str = "never"
     refuses_exemptions: bool = False
+    is_on_disk: bool = True  # or else it read standard input, or what is staged
+    flags: Mapping[str, Sequence[str]] = field(default_factory=dict)  # as they were typed
 
     @cached_property
     def functions(self) -> list[Verdict]:
@@ -63,6 +65,10 @@ class Audit:
     def findings(self) -> list[Finding]:
         """The open ones, strongest first."""
         return [finding for verdict in self.flagged for finding in verdict.findings]
+
+    @property
+    def settled(self) -> list[Finding]:
+        return [finding for verdict in self.verdicts for finding in verdict.accepted]
 
     @property
     def regenerations(self) -> list[Regeneration]:
@@ -100,7 +106,10 @@ class Audit:
 
     @property
     def last_word(self) -> str:
-        """End an audit that has no open finding."""
+        if findings := self.findings:
+            warnings = sum(finding.severity == "warning" for finding in findings)
+            kinds = {"warning": warnings, "note": len(findings) - warnings}
+            return f"To review: {' and '.join(counted(n, k) for k, n in kinds.items() if n)}."
         sources = counted(len(self.searched.sources), "indexed source") if self.searched else ""
         model = f"{self.test.models.target.title}'s memory" if self.test else ""
         searched = " and ".join(filter(None, (sources, model)))

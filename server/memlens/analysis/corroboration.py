@@ -11,6 +11,7 @@ from memlens.findings.finding import Finding
 from memlens.findings.rules import COPIED, FUNCTIONAL, MEMBERSHIP, VERBATIM
 
 _BY_A_MODEL = (MEMBERSHIP, VERBATIM, FUNCTIONAL)
+_MOST = 0.8
 
 
 def corroborate(verdicts: Sequence[Verdict], target: str) -> list[Verdict]:
@@ -26,7 +27,11 @@ def corroborate(verdicts: Sequence[Verdict], target: str) -> list[Verdict]:
             ]
             return _with_the_models_view(finding, units, target)
         if finding.code in _BY_A_MODEL:
-            found = (f.evidence for verdict in _beside(finding, copies) for f in verdict.findings)
+            beside = [f for verdict in _beside(finding, copies) for f in verdict.findings]
+            # Whatever the model knows of a credited copy is explained.
+            if any(f.settled_by and _is_mostly_in(finding, f) for f in beside):
+                finding = finding.attributed()
+            found = (f.evidence for f in beside)
             return _with_the_source(finding, next((e for e in found if isinstance(e, Copy)), None))
         return finding
 
@@ -38,6 +43,11 @@ def corroborate(verdicts: Sequence[Verdict], target: str) -> list[Verdict]:
 def _beside(finding: Finding, verdicts: Sequence[Verdict]) -> list[Verdict]:
     region = finding.place.region
     return [v for v in verdicts if v.region.start < region.end and region.start < v.region.end]
+
+
+def _is_mostly_in(finding: Finding, other: Finding) -> bool:
+    own, around = finding.place.region, other.place.region
+    return min(own.end, around.end) - max(own.start, around.start) >= _MOST * len(own.text)
 
 
 def _with_the_source(finding: Finding, copy: Copy | None) -> Finding:

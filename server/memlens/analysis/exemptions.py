@@ -53,9 +53,22 @@ def renamings(change: Change) -> Iterator[Exemption]:
                 yield Exemption("setting", str(shown(file)), message)
 
 
+def relicensings(change: Change) -> Iterator[Exemption]:
+    """Find changes to the project's own licence, by which copies are judged without a policy."""
+    from memlens.detectors.copies.own_licence import licence_in  # slow to import
+
+    for file in (file for file in change.files if file.parent == change.root):
+        with change.earlier(file) as copy:
+            before, after = (licence_in(f) if f and f.is_file() else None for f in (copy, file))
+        if after and after != before:
+            message = f"the project's licence is now {after}, and copies are judged by it"
+            yield Exemption("setting", str(shown(file)), message)
+
+
 def _comments(change: Change, file: Path) -> Iterator[Exemption]:
     """A comment that was there already counts if the function under it has changed."""
-    outlines = read_outlines(file)
+    with change.later(file) as now:
+        outlines = read_outlines(now)
     marked = [(o.cell, f) for o in outlines for f in o.functions if f.ignores]
     if not any("memlens:" in outline.text for outline in outlines):
         return

@@ -28,6 +28,9 @@ class Age:
     before_cutoff: bool | None = None
 
 
+NOT_ON_DISK = Age("Git cannot date it: it was not read from the working tree.")
+
+
 @dataclass(frozen=True)
 class Line:
     line: int

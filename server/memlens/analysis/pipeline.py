@@ -8,7 +8,7 @@ from pathlib import Path
 from memlens.analysis.audit import Audit
 from memlens.analysis.corroboration import corroborate
 from memlens.analysis.coverage import Coverage, coverage_of
-from memlens.analysis.leads import Ages
+from memlens.analysis.leads import NOT_ON_DISK, Ages
 from memlens.analysis.searched import NO_INDEX, Searched
 from memlens.analysis.verdicts import Verdict, scored
 from memlens.analysis.workspace import Workspace
@@ -74,19 +74,17 @@ class Pipeline:
         ordered = sorted(verdicts.values(), key=lambda verdict: verdict.region.start)
         if self.copies and self.test and self.copies.has_examined(document):
             ordered = corroborate(ordered, self.test.models.target.title)
-        return [
-            v.accepting({**reasons(v.place), **v.region.ignores}) if v.findings else v
-            for v in ordered
-        ]
+        return [v.accepting(reasons(v.place)) if v.findings else v for v in ordered]
 
-    def with_leads(self, verdict: Verdict) -> Verdict:
+    def with_leads(self, verdict: Verdict, *, is_on_disk: bool = True) -> Verdict:
         """Add what a flag's next steps need: its tokens, and its age in git."""
         if not verdict.findings or not verdict.unit:
             return verdict
         if self.membership and verdict.unit.is_scorable:
             verdict = replace(verdict, tokens=self.membership.tokens(verdict.unit))
         is_private = bool(self.test and self.test.models.is_fine_tune)
-        return replace(verdict, age=self._ages.of(verdict.place), is_private=is_private)
+        age = self._ages.of(verdict.place) if is_on_disk else NOT_ON_DISK
+        return replace(verdict, age=age, is_private=is_private)
 
     def coverage(self, document: Document, verdicts: Sequence[Verdict]) -> Coverage:
         searching = [detector.name for detector in self.model_free]
@@ -125,8 +123,9 @@ class Pipeline:
             self.examine(part.documents, part_of(progress, part.before, part.share))
             for document in part.documents:
                 own = self.judge(document, reasons)
-                verdicts += map(self.with_leads, own)
+                verdicts += (self.with_leads(v, is_on_disk=workspace.is_on_disk) for v in own)
                 covered.append(self.coverage(document, own))
         root = repository_root(workspace.home) or Path.cwd()
         searched, coverage = self.searched(functions), Coverage.total(covered)
-        return Audit(self.test, verdicts, skipped, coverage, searched, root, workspace.change)
+        audit = Audit(self.test, verdicts, skipped, coverage, searched, root, workspace.change)
+        return replace(audit, is_on_disk=workspace.is_on_disk)

@@ -1,5 +1,6 @@
 """The models that a user can choose, and how ready each is."""
 
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
 from msgspec.structs import replace
@@ -8,7 +9,7 @@ from memlens.base.errors import MemlensError
 from memlens.base.progress import Progress, silent
 from memlens.config.catalog import Row, load_catalog
 from memlens.config.settings import NO_MODEL, Settings
-from memlens.detectors.membership.store import Stored, find_calibration, user_path
+from memlens.detectors.membership.store import Detection, Stored, find_calibration, user_path
 from memlens.inference.hardware import may_have_gpu
 from memlens.inference.messages import Backend, Inspect, Request, ask
 from memlens.inference.tracer import Tracer
@@ -17,6 +18,8 @@ from memlens.models.resolve import Consent, find_row, resolve_models
 
 _ON_A_GPU = ("starcoder2-3b", "pythia-1.4b")  # the strongest first
 _OTHERWISE = "pythia-410m"
+# On two CPU cores, the default's 3.5 GB score about 56 functions a minute: see docs/speed.md.
+_FUNCTION_GB_A_MINUTE = 200
 
 
 @dataclass(frozen=True)
@@ -24,6 +27,25 @@ class Profile:
     row: Row
     downloaded: bool
     stored: Stored | None
+    rows: Sequence[Row]  # its own and its references'
+
+    @property
+    def detection(self) -> Detection | None:
+        return self.stored.detection if self.stored else None
+
+    @property
+    def download_gb(self) -> float | None:
+        return _total(row.download_gb for row in self.rows)
+
+    @property
+    def memory(self) -> str | None:
+        return replace(self.row, memory_gb=_total(row.memory_gb for row in self.rows)).memory
+
+    @property
+    def speed(self) -> str | None:
+        """Estimate it from the models' size."""
+        size = _total(row.memory_gb for row in self.rows)
+        return f"{float(f'{_FUNCTION_GB_A_MINUTE / size:.1g}'):g} a minute" if size else None
 
     @property
     def calibration(self) -> str:
@@ -60,7 +82,7 @@ def choose_model(name: str, settings: Settings, backend: Backend) -> str:
     for candidate in _ON_A_GPU:
         profile = _profile(catalog[candidate], catalog, settings.reference)
         if profile.stored:
-            rows = [find_row(n, catalog) for n in (candidate, *profile.row.references)]
+            rows = profile.rows
             is_full_width = settings.precision == "fp32"
             needed = sum((r.memory_gb if is_full_width else r.half_width_gb) or 0 for r in rows)
             # The GPU's whole memory decides, not what is free, so the choice is the same every day.
@@ -97,4 +119,10 @@ def _profile(row: Row, catalog: dict[str, Row], references: tuple[str, ...] = ()
         downloaded, identities = True, local_models(row.name, row.references).identities
     except MemlensError:
         downloaded, identities = False, pinned_identities(row, catalog) or ()
-    return Profile(row, downloaded, find_calibration(identities) if identities else None)
+    rows = [row, *(find_row(name, catalog) for name in row.references)]
+    return Profile(row, downloaded, find_calibration(identities) if identities else None, rows)
+
+
+def _total(sizes: Iterable[float | None]) -> float | None:
+    every = list(sizes)
+    return round(sum(filter(None, every)), 1) if all(every) else None

@@ -10,7 +10,7 @@ from memlens.detectors.membership.detector import MembershipDetector
 from memlens.detectors.membership.methods import MIN_NOVEL_TOKENS
 from memlens.detectors.membership.tokens import Token
 from memlens.findings.copies import Copy
-from memlens.findings.finding import Finding, Place
+from memlens.findings.finding import Finding, Place, Way
 from memlens.findings.regeneration import Regeneration
 from memlens.findings.secrets import Leak
 from memlens.syntax.functions import Function
@@ -63,13 +63,19 @@ class Verdict:
         return distinctive_lines(self.region, self.tokens)
 
     def accepting(self, reasons: Mapping[str, str]) -> "Verdict":
-        """Accept the findings whose codes have a reason."""
+        """Accept the findings whose codes have a reason, in a comment or in `reasons`."""
         if not self.findings:
             return self
-        findings = [
-            replace(f, reason=reasons.get(f.code, reasons.get(ANY_CODE))) for f in self.findings
-        ]
-        findings += self.accepted
+        ways: dict[Way, Mapping[str, str]] = {"comment": self.region.ignores, "baseline": reasons}
+
+        def settled(finding: Finding) -> Finding:
+            for way, given in ways.items():
+                reason = given.get(finding.code, given.get(ANY_CODE))
+                if finding.reason is None and reason is not None:
+                    return replace(finding, reason=reason, settled_by=way)
+            return finding
+
+        findings = [*map(settled, self.findings), *self.accepted]
         still_open = tuple(finding for finding in findings if finding.reason is None)
         sentences = [
             f.words.message if f in still_open else f"Accepted ({f.reason}). {f.words.message}"

@@ -3,6 +3,7 @@
 import os
 from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -10,7 +11,7 @@ from memlens.base.errors import MemlensError
 from memlens.base.storage import file_stamp
 from memlens.config.settings import Settings, project_file
 from memlens.detectors.secrets.detector import MAX_CHARACTERS
-from memlens.source.changes import Change
+from memlens.source.changes import Change, as_file
 from memlens.source.discovery import Skipped, discover, repository_root
 from memlens.source.scope import Scope, why_generated
 from memlens.syntax.blocks import Block
@@ -34,7 +35,7 @@ class Workspace:
     """With a change, `paths` only narrow it down, and nothing is audited for being named.
 
     `unchanged` adds the named files that the change did not touch, and `is_wary` those that it
-    marks as generated.
+    marks as generated. `content` stands for the one file that is named.
     """
 
     def __init__(
@@ -45,7 +46,10 @@ class Workspace:
         *,
         unchanged: bool = False,
         is_wary: bool = False,
+        content: bytes | None = None,
     ) -> None:
+        self._content = content
+        self.is_on_disk = content is None and not (change and change.staged is not None)
         if change and unchanged:
             named = dict.fromkeys(_absolute(path) for path in paths if path.is_file())
             change = replace(change, files=named | dict(change.files))
@@ -60,6 +64,8 @@ class Workspace:
         self._scope = Scope(bases, settings.include, settings.exclude, vendored=settings.vendored)
 
     def files(self) -> Iterator[Path | Skipped]:
+        if self._content is not None:
+            return iter(self.paths)
         if self.change is None:
             return discover(self.paths, self.wants, self._scope)
         return self._changed_files(self.change)
@@ -68,7 +74,8 @@ class Workspace:
         return is_code(path) or (self._secrets and is_configuration(path.name))
 
     def read(self, path: Path) -> list[Outline]:
-        outlines = read_outlines(path)
+        with self._now(path) as file:
+            outlines = read_outlines(file)
         if (
             path not in self._named
             and outlines
@@ -88,6 +95,11 @@ class Workspace:
             return unit.fingerprint not in known
 
         return [outline.narrowed(is_changed, earlier) for outline in outlines]
+
+    def _now(self, path: Path) -> AbstractContextManager[Path]:
+        if self._content is not None:
+            return as_file(path.name, self._content)
+        return self.change.later(_absolute(path)) if self.change else nullcontext(path)
 
     def skips(self, path: Path, outline: Outline) -> list[Skipped]:
         is_named = path in self._named and not self._secrets  # which are sought in any text
@@ -148,7 +160,7 @@ class Workspace:
                     f"--diff reads one repository, and {path} is outside {change.root}."
                 )
         for file in change.files:
-            if wanted.isdisjoint((file, *file.parents)) or not os.path.lexists(file):
+            if wanted.isdisjoint((file, *file.parents)) or not change.has(file):
                 continue
             if os.path.exists(file / ".git"):
                 yield Skipped(str(shown(file)), "another repository; audit it by itself")
@@ -168,7 +180,8 @@ class Workspace:
             if not copy or self._reason_to_skip(change, before) or not self._scope.includes(before):
                 return []
             outlines = read_outlines(copy)
-            is_still = any(_why_generated(file, own) for own in read_outlines(file))
+            with change.later(file) as now:
+                is_still = any(_why_generated(now, own) for own in read_outlines(now))
             return [o for o in outlines if is_still or not _why_generated(copy, o)]
 
 

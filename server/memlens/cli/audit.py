@@ -9,7 +9,7 @@ import click
 from rich.text import Text
 
 from memlens.analysis.audit import Audit
-from memlens.analysis.exemptions import added_by, renamings
+from memlens.analysis.exemptions import added_by, relicensings, renamings
 from memlens.analysis.searched import NO_INDEX
 from memlens.analysis.workspace import Workspace, home_of
 from memlens.base.errors import MemlensError
@@ -17,21 +17,33 @@ from memlens.base.progress import Progress
 from memlens.cli import options
 from memlens.cli.examining import examining
 from memlens.cli.terminal import console, deliver, tell
-from memlens.config.settings import NO_MODEL
+from memlens.config.settings import NO_MODEL, Licences
 from memlens.findings import baseline
 from memlens.inference.tracer import Tracer
 from memlens.inference.writing import Writer
+from memlens.report.as_cyclonedx import render_cyclonedx
 from memlens.report.as_json import render_json
 from memlens.report.as_sarif import render_sarif
 from memlens.report.as_text import exemption_lines, finding_lines, headlines, summary_lines
 from memlens.source.changes import find_change
+from memlens.source.decoding import MAX_FILE_BYTES
+
+_STDIN = Path("-")
+_PATH = click.Path(exists=True, readable=False, allow_dash=True, path_type=Path)
 
 
 @click.command()
-@click.argument("paths", metavar="[PATH]...", nargs=-1, type=options.EXISTING)
-@options.report_options("text", "json", "sarif", "html")
+@click.argument("paths", metavar="[PATH]...", nargs=-1, type=_PATH)
+@options.report_options("text", "json", "sarif", "html", "cyclonedx", "notices")
 @options.fail_option
 @click.option("--diff", metavar="REV", help="Examine only what changed since this revision.")
+@click.option("--staged", is_flag=True, help="Examine only what is staged for the next commit.")
+@click.option(
+    "--stdin-filename",
+    type=options.OUTPUT,
+    metavar="NAME",
+    help="With - as the PATH, the file that standard input stands for.",
+)
 @click.option(
     "--unchanged", is_flag=True, help="With --diff, also audit the named files that did not change."
 )
@@ -77,16 +89,19 @@ def audit(
     """Find copies of indexed sources, and code that a model may have memorized.
 
     PATH is a file or a folder, and defaults to the current folder. What git ignores is left out.
-    An interrupted audit resumes from the cache.
+    A PATH of - reads standard input. An interrupted audit resumes from the cache.
     """
     if flags["reason"] and not flags["update_baseline"]:
         raise click.UsageError("--reason goes with --update-baseline.")
-    if flags["diff"] is None and (flags["unchanged"] or flags["no_self_approval"]):
-        raise click.UsageError("--unchanged and --no-self-approval go with --diff.")
+    revision = flags["diff"] if flags["diff"] is not None or not flags["staged"] else "HEAD"
+    if revision is None and (flags["unchanged"] or flags["no_self_approval"]):
+        raise click.UsageError("--unchanged and --no-self-approval go with --diff or --staged.")
     if (is_wary := flags["no_self_approval"]) and fail_on == "never":
         raise click.UsageError("--no-self-approval goes with --fail-on.")
+    content = _standard_input(paths, flags["stdin_filename"], revision)
     paths, named = paths or (Path(),), flags["baseline"]
-    change = None if flags["diff"] is None else find_change(paths[0], flags["diff"])
+    paths = paths if content is None else (flags["stdin_filename"],)
+    change = None if revision is None else find_change(paths[0], revision, staged=flags["staged"])
     settings = options.settings_for(home_of(paths, change), flags)
     options.require_outputs([*paths, *([named] if named else [])], output)
     options.require_writable(named if flags["update_baseline"] else None)
@@ -94,20 +109,26 @@ def audit(
     if settings.model == NO_MODEL and (options.regenerates(flags) or flags["secrets"]):
         raise click.UsageError("--regenerate, --execute, --judge and --secrets need a model.")
     with examining(settings, flags) as (pipeline, progress, failure):
+        if form in ("cyclonedx", "notices") and not pipeline.copies:
+            raise MemlensError(f"--format {form} lists copies. {NO_INDEX}")
         if fail_on != "never":
             if flags["index"] and not pipeline.copies:
                 raise MemlensError(f"--fail-on would pass any copy: {settings.index} has no index.")
             pipeline.require_a_way_to_fail()
         workspace = Workspace(
-            paths, settings, change, unchanged=flags["unchanged"], is_wary=is_wary
+            paths, settings, change, unchanged=flags["unchanged"], is_wary=is_wary, content=content
         )
         result = pipeline.audit(workspace, baselines.reasons, progress)
         if flags["update_baseline"]:
             result = _accept(result, paths, named, flags["reason"] or "Accepted in bulk")
-            change = change and find_change(paths[0], flags["diff"])  # now with that baseline
+            if change and result.is_on_disk:
+                change = find_change(paths[0], change.revision)  # now with that baseline
         exemptions = added_by(change, named) if change else []
         if change and result.searched and result.searched.own_sources:
             exemptions += renamings(change)
+        if change and settings.licences == Licences() and any(v.copy for v in result.verdicts):
+            exemptions += relicensings(change)
+        result = replace(result, flags=options.typed(flags))
         result = replace(result, fail_on=fail_on, exemptions=exemptions, refuses_exemptions=is_wary)
         report = _render(result, form, pipeline.resources.tracer, progress)
     _show(result, report, output)
@@ -119,9 +140,21 @@ def audit(
         sys.exit(1)
 
 
+def _standard_input(
+    paths: tuple[Path, ...], name: Path | None, revision: str | None
+) -> bytes | None:
+    if _STDIN not in paths and not name:
+        return None
+    if paths != (_STDIN,) or not name or revision is not None:
+        raise click.UsageError(
+            "Standard input is audited alone: memlens audit - --stdin-filename NAME"
+        )
+    return sys.stdin.buffer.read(MAX_FILE_BYTES + 1)  # enough to refuse what is too large
+
+
 def _accept(result: Audit, paths: tuple[Path, ...], named: Path | None, reason: str) -> Audit:
     folders = [path for path in (Path(), *paths) if path.is_dir()]
-    findings = [(finding.place, finding.code) for finding in result.findings]
+    findings = result.findings
     written = baseline.accept(findings, reason, folders, named)
     places = " and ".join(map(str, written))
     tell(f"Findings accepted: {len(findings):,}{f', in {places}' if places else ''}.")
@@ -135,6 +168,12 @@ def _render(
         from memlens.report.as_html import render_html  # matplotlib is slow to import
 
         return render_html(result, Writer(tracer) if tracer else None, progress)
+    if form == "notices":
+        from memlens.report.as_notices import render_notices  # so is the list of licences
+
+        return render_notices(result)
+    if form == "cyclonedx":
+        return render_cyclonedx(result)
     if form != "text":
         return (render_json if form == "json" else render_sarif)(result)
     findings = [*finding_lines(result), *exemption_lines(result)]
@@ -150,7 +189,8 @@ def _show(result: Audit, report: str | list[Text], output: Path | None) -> None:
         terminal = console()
         for line in report:
             terminal.print(line, soft_wrap=True)  # a wrapped path is no longer a link
-        terminal.print(Text("\n").join(summary_lines(result)))
+        for line in summary_lines(result):
+            terminal.print(line, soft_wrap=line.no_wrap)
         return
     if not result.searched:
         tell(NO_INDEX)

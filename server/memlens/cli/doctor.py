@@ -96,6 +96,7 @@ def _checks(settings: Settings, host: LocalHost) -> Iterator[tuple[str, str]]:
     ((trace, *_),) = tracer.trace([_SAMPLE])
     speed = math.ceil(len(trace.log_probs) / (time.monotonic() - started))
     yield "trial", f"the models run on {tracer.mode}, at about {speed:,} tokens a second"
+    yield "arithmetic", ", ".join(f"{m.title} {tracer.mode_of(m)}" for m in models.all)
 
 
 def _sandbox(language: str) -> str:

@@ -12,6 +12,7 @@ import click
 from memlens import __version__
 from memlens.base.errors import MemlensError
 from memlens.cli import options
+from memlens.cli.accepted import accepted
 from memlens.cli.audit import audit
 from memlens.cli.cache import cache
 from memlens.cli.calibrate import calibrate
@@ -23,6 +24,7 @@ from memlens.cli.leaks import leaks
 from memlens.cli.models import models
 from memlens.cli.probe import probe
 from memlens.cli.sensitivity import sensitivity
+from memlens.cli.settle import accept, attribute
 from memlens.cli.terminal import tell
 
 _FAILED, _INTERRUPTED = 2, 130
@@ -67,6 +69,9 @@ def serve(**flags: Any) -> None:
     commands=[
         audit,
         explain,
+        attribute,
+        accept,
+        accepted,
         leaks,
         index,
         calibrate,

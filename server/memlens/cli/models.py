@@ -31,8 +31,8 @@ def models(name: str | None, download: str | None) -> None:
         terminal.print(visible(f"Now at {identity}. A new commit needs `memlens calibrate`."))
         return
     profiles = list_profiles()
-    headings = "model", "reference", "cutoff", "download", "memory", "calibration", "licence"
-    table = Table(*headings, box=None, pad_edge=False)
+    headings = "model", "reference", "cutoff", "finds", "download", "memory", "speed"
+    table = Table(*headings, "calibration", "licence", box=None, pad_edge=False)
     table.columns[0].no_wrap = True
     for profile in profiles:
         row = profile.row
@@ -40,15 +40,21 @@ def models(name: str | None, download: str | None) -> None:
             row.name,
             ", ".join(row.references) or "-",
             row.cutoff or "?",
-            "done" if profile.downloaded else _gigabytes(row.download_gb),
-            row.memory or "?",
+            f"{profile.detection.overall:.0%}" if profile.detection else "?",
+            "done" if profile.downloaded else _gigabytes(profile.download_gb),
+            profile.memory or "?",
+            profile.speed or "?",
             profile.calibration,
             row.licence or "?",
         )
         table.add_row(*map(visible, cells))
     terminal.print(table)
+    terminal.print(
+        "\nSizes include the references. Speed is in functions on two CPU cores, estimated from "
+        "size; a GPU is far faster."
+    )
     for profile in profiles:
-        if profile.stored and (detection := profile.stored.detection):
+        if detection := profile.detection:
             terminal.print(
                 f"\n{visible(profile.row.name)} finds {detection.overall:.0%} of widely copied "
                 f"functions at a false-positive rate of {detection.fpr:.0%}:"

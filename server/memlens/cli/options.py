@@ -29,6 +29,8 @@ Decorator = Callable[[Command], Command]
 EXISTING = click.Path(exists=True, readable=False, path_type=Path)
 DATA = click.Path(exists=True, dir_okay=False, path_type=Path)
 OUTPUT = click.Path(dir_okay=False, readable=False, path_type=Path)
+_ENDINGS = {".cdx.json": "cyclonedx", ".sarif.json": "sarif", ".sarif": "sarif", ".json": "json"}
+_ENDINGS |= {".html": "html", ".htm": "html"}
 
 
 class _Figure(click.Path):
@@ -105,15 +107,22 @@ regeneration_options = _together(_REGENERATION_OPTIONS)
 
 
 def report_options(*forms: str) -> Decorator:
+    def by_extension(context: click.Context, _option: object, form: str | None) -> str:
+        output = context.params["output"]
+        name = output.name.lower() if isinstance(output, Path) else ""
+        named = (own for ending, own in _ENDINGS.items() if name.endswith(ending) and own in forms)
+        return form or next(named, forms[0])
+
     form = click.option(
         "--format",
         "form",
         type=click.Choice(forms),
-        default=forms[0],
-        show_default=True,
-        help="The report's form.",
+        callback=by_extension,
+        help=f"The report's form.  [default: by the ending of --output, or {forms[0]}]",
     )
-    output = click.option("--output", type=OUTPUT, help="Write the report here, and not to stdout.")
+    output = click.option(
+        "--output", type=OUTPUT, is_eager=True, help="Write the report here, and not to stdout."
+    )
     return _together([form, output])
 
 
@@ -144,6 +153,18 @@ def given(flags: Mapping[str, Any]) -> dict[str, Any]:
     values["reference"] = [anchored(name, Path.cwd()) for name in values["reference"] or ()]
     values["index"] = values["index"] and os.path.abspath(os.path.expanduser(values["index"]))
     return values
+
+
+def typed(flags: Mapping[str, Any]) -> dict[str, list[str]]:
+    """Give each flag that was given as its words, for commands that a report suggests."""
+
+    def words(flag: str, value: Any) -> list[str]:
+        if isinstance(value, bool):
+            return [flag] * value
+        values = value if isinstance(value, tuple) else [value] * (value is not None)
+        return [word for own in values for word in (flag, str(own))]
+
+    return {name: words(f"--{name.replace('_', '-')}", value) for name, value in flags.items()}
 
 
 def settings_for(path: Path, flags: Mapping[str, Any]) -> Settings:

@@ -4,7 +4,7 @@ import io
 import re
 import time
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
@@ -34,7 +34,8 @@ def console(*, stderr: bool = False) -> Console:
 
 
 def tell(message: str) -> None:
-    console(stderr=True).print(visible(message), soft_wrap=True)
+    with suppress(OSError):  # a full disk under the log must not change the exit status
+        console(stderr=True).print(visible(message), soft_wrap=True)
 
 
 def deliver(report: str | Iterable[RenderableType], output: Path | None) -> None:

@@ -30,7 +30,15 @@ _THREADS = Meta(ge=0, lt=10**6, description="a whole number, or 0 for every core
 _MINUTES = Meta(ge=0, lt=10**6, description="a number of minutes, or 0 for never")
 _GIGABYTES = Meta(gt=0, lt=10**6, description="a number of gigabytes above 0")
 _PATTERNS = Meta(description='a list of patterns as in .gitignore, such as ["tests/"]')
+_POLICY = Meta(description='a table of the lists `allow` and `deny`, such as deny = ["GPL-*"]')
 _SWITCH = Meta(description="true or false")
+
+
+class Licences(Struct, frozen=True, forbid_unknown_fields=True):
+    """A licence policy: SPDX ids, with * as a wildcard."""
+
+    allow: tuple[str, ...] | None = None  # if given, whatever it does not cover is denied
+    deny: tuple[str, ...] = ()
 
 
 class Settings(Struct, frozen=True):
@@ -54,6 +62,7 @@ class Settings(Struct, frozen=True):
     vendored: Annotated[bool, _SWITCH] = False
     secrets: Annotated[bool, _SWITCH] = False
     index: Annotated[str, Meta(description="a folder")] = ""
+    licences: Annotated[Licences, _POLICY] = Licences()
 
     @property
     def model_choice(self) -> tuple[object, ...]:
@@ -131,8 +140,8 @@ def _read(path: Path | None) -> dict[str, Any]:
 
 def _checked(values: Mapping[str, Any], origin: str, folder: Path | None) -> dict[str, Any]:
     checked = {}
-    for name, value in values.items():
-        if name not in NAMES:
+    for written, value in values.items():
+        if (name := "licences" if written == "licenses" else written) not in NAMES:
             close = difflib.get_close_matches(name, NAMES, n=1)
             hint = f"Did you mean `{close[0]}`?" if close else f"There are {', '.join(NAMES)}."
             raise MemlensError(f"{origin}: `{name}` is not a setting. {hint}")

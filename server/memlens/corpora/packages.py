@@ -23,6 +23,7 @@ from memlens.syntax.snippets import language_named
 
 MAX_FILE_BYTES = 10_000_000
 LICENCE_FILE = re.compile(r"(?i)(?:[\w.-]+[._-])?(?:(?:un)?licen[cs]e|copying|copyright)[\w.+-]*")
+CREDITS_FILE = re.compile(r"NOTICE(\.txt|\.md)?")  # which Apache-2.0 has its users pass on
 _NOTES = re.compile(r"(?i)vendor(ed)?\.txt|readme(\.\w+)?")  # may give a version or a licence
 _METADATA_FOLDER = re.compile(r"[^/]+\.dist-info/|META-INF/maven/[^/]+/[^/]+/|")
 _FIRST_REAL_TIME = 700_000_000  # some tools stamp every file with a day in 1970, 1980 or 1985
@@ -151,9 +152,8 @@ class Tree(Package):
 
 def _is_notice(path: str) -> bool:
     *folders, name = path.split("/")
-    return bool(
-        LICENCE_FILE.fullmatch(name) or _NOTES.fullmatch(name) or "LICENSES" in folders[-1:]
-    )
+    patterns = LICENCE_FILE, CREDITS_FILE, _NOTES
+    return any(pattern.fullmatch(name) for pattern in patterns) or "LICENSES" in folders[-1:]
 
 
 def _on_disk(root: Path) -> Iterator[Member]:

@@ -1,25 +1,44 @@
 """Accepted findings, in a file that the team commits."""
 
+import hashlib
 import json
 import os
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
-from msgspec import Struct
+from msgspec import Struct, convert
 
+from memlens.base.errors import MemlensError
 from memlens.base.storage import FORMAT, as_stored, file_stamp, read_json, write_atomically
-from memlens.findings.finding import Place
+from memlens.findings.copies import Copy
+from memlens.findings.finding import Finding, Place
 
 FILENAME = ".memlens-baseline.json"
+_PATIENCE_SECONDS = 120  # for other writers
+Stored = dict[str, Any]  # an entry as it is written, with any field that a user has added
 
 
 class Entry(Struct):
     fingerprint: str
     code: str
     reason: str
-    name: object = None  # for reviewers
+    # For reviewers, who may have edited them.
+    name: object = None
+    path: object = None
+    source: object = None
+    licence: object = None
+    indexed: object = None  # the name of the indexed source that held the copy
+
+    def __post_init__(self) -> None:
+        self.code = self.code.lower()
+
+    @property
+    def id(self) -> str:
+        """Name it briefly. One place may have findings of several codes."""
+        return hashlib.sha256(f"{self.fingerprint} {self.code}".encode()).hexdigest()[:8]
 
 
 class _File(Struct):
@@ -63,31 +82,79 @@ def candidates(source: Path) -> Iterator[Path]:
 
 
 def accept(
-    findings: Sequence[tuple[Place, str]],
+    findings: Sequence[Finding | tuple[Place, str]],
     reason: str,
     folders: Sequence[Path],
     named: Path | None = None,
 ) -> list[Path]:
-    """Add each place and finding code to its baseline, and give the baselines' paths."""
-    by_file: dict[Path, list[dict[str, str]]] = defaultdict(list, {named: []} if named else {})
-    for place, code in findings:
+    """Add each finding, or each place and finding code, to its baseline. Give their paths."""
+    by_file: dict[Path, list[Stored]] = defaultdict(list, {named: []} if named else {})
+    for found in findings:
+        place, code = (found.place, found.code) if isinstance(found, Finding) else found
         source = Path(os.path.abspath(place.path or ""))
         path = named or _baseline_for(source, folders)
         folder, region = Path(os.path.abspath(path)).parent, place.region
         shown = (source.relative_to(folder) if folder in source.parents else source).as_posix()
         entry = {"fingerprint": region.fingerprint, "code": code, "reason": reason}
-        by_file[path].append(entry | {"name": region.name, "path": shown})
+        entry |= {"name": region.name, "path": shown}
+        if isinstance(found, Finding) and isinstance(copy := found.evidence, Copy):
+            entry |= {"source": copy.source.title, "licence": copy.licence.expression}
+            entry["indexed"] = copy.source.found_in or copy.source.name
+        by_file[path].append(entry)
     for path, own in by_file.items():
-        # Not through the struct, which would drop any field that a user has added.
-        content: Any = read_json(path) if path.exists() else {"format": FORMAT, "accepted": []}
+        add(path, own)
+    return list(by_file)
+
+
+def add(path: Path, entries: Sequence[Stored]) -> None:
+    _rewrite(path, lambda earlier: [*earlier, *entries])
+
+
+def remove(path: Path, ids: Collection[str]) -> list[Stored]:
+    """Take entries out, and give them as `add` would put them back."""
+    removed: list[Stored] = []
+
+    def without(entries: list[Stored]) -> list[Stored]:
+        kept: list[Stored] = []
+        for entry in entries:
+            (removed if convert(entry, Entry).id in ids else kept).append(entry)
+        return kept
+
+    _rewrite(path, without)
+    return removed
+
+
+def _rewrite(path: Path, change: Callable[[list[Stored]], list[Stored]]) -> None:
+    with _locked(path):
+        content: Any = _content(path) if path.exists() else {"format": FORMAT, "accepted": []}
         as_stored(content, _File, path)
-        entries = [*content["accepted"], *own]
-        by_key = {(entry["fingerprint"], entry["code"]): entry for entry in entries}
+        content["accepted"] = change(content["accepted"])
+        as_stored(content, _File, path)
+        by_key = {(own["fingerprint"], own["code"].lower()): own for own in content["accepted"]}
         # In order of fingerprint, two branches seldom add at the same place.
         content["accepted"] = [by_key[key] for key in sorted(by_key)]
         text = json.dumps(content, indent=2, ensure_ascii=False) + "\n"
         write_atomically(path, text.encode(errors="backslashreplace"))
-    return list(by_file)
+
+
+@contextmanager
+def _locked(path: Path) -> Iterator[None]:
+    """This kind of lock leaves no file behind in the repository."""
+    from filelock import SoftFileLock, Timeout  # slow to import
+
+    lock = SoftFileLock(f"{path.resolve()}.lock")
+    try:
+        lock.acquire(_PATIENCE_SECONDS)
+    except Timeout:
+        raise MemlensError(
+            f"Another program is writing {path}. If none is, delete {lock.lock_file}."
+        ) from None
+    except OSError as error:
+        raise MemlensError(f"Cannot write {path}: {error.strerror}.") from error
+    try:
+        yield
+    finally:
+        lock.release()
 
 
 def _baseline_for(source: Path, folders: Sequence[Path]) -> Path:
@@ -100,4 +167,19 @@ def _baseline_for(source: Path, folders: Sequence[Path]) -> Path:
 
 
 def read(path: Path) -> list[Entry]:
-    return as_stored(read_json(path), _File, path).accepted
+    return as_stored(_content(path), _File, path).accepted
+
+
+def _content(path: Path) -> dict[str, Any]:
+    try:
+        return read_json(path)
+    except MemlensError:
+        if (
+            os.access(path, os.R_OK)
+            and path.is_file()
+            and b"\n<<<<<<< " in b"\n" + path.read_bytes()
+        ):
+            raise MemlensError(
+                f"{path} has the markers of a merge conflict. Keep the entries of both sides."
+            ) from None
+        raise

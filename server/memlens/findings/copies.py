@@ -1,8 +1,8 @@
 """The evidence of a copy: whose lines they are, and under what licence."""
 
 import hashlib
-from collections.abc import Iterator, Sequence
-from dataclasses import asdict, dataclass
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import asdict, dataclass, field
 from typing import Any
 
 from memlens.syntax.regions import Region
@@ -49,12 +49,23 @@ class Licence:
     expression: str  # SPDX's, or UNKNOWN or CONFLICTING
     where: str
     copyright: str | None
-    is_permissive: bool
+    # Reads the texts that state it, each after its path. The index must still be open.
+    texts: Callable[[], list[tuple[str, str]]] = field(compare=False, repr=False)
 
     @property
     def label(self) -> str:
         is_named = self.expression not in (UNKNOWN, CONFLICTING)
         return self.expression if is_named else f"licence {self.expression}"
+
+
+@dataclass(frozen=True)
+class Ruling:
+    """What follows from a licence for this project."""
+
+    is_allowed: bool
+    why: str  # a sentence, where a policy or the project's own licence decided
+    obligation: str
+    chosen: tuple[str, ...]  # the licences that apply, where the source offers a choice
 
 
 @dataclass(frozen=True)
@@ -70,6 +81,7 @@ class Copy:
     tokens: int
     aligned: int
     renamed: int  # distinct names
+    ruling: Ruling = Ruling(False, "", "", ())
 
     @property
     def record(self) -> Source | None:
@@ -85,6 +97,7 @@ class Copy:
         is_named = self.licence.label == self.licence.expression
         stated = f"Licence: {self.licence.expression}{', from' if is_named else ':'}"
         yield f"{stated} {self.licence.where}. {self.licence.copyright or ''}".rstrip()
+        yield f"{self.ruling.obligation} {self.ruling.why}".strip()
         if self.others:
             more = f"; and {len(self.others) - _LISTED} more" * (len(self.others) > _LISTED)
             listed = "; ".join(map(str, self.others[:_LISTED]))
@@ -97,6 +110,11 @@ class Copy:
         return {
             "source": self.source.fields | stated | {"copyright": licence.copyright},
             **({"row": self.record.row} if self.record else {}),
+            "policy": {
+                "allowed": self.ruling.is_allowed,
+                "reason": self.ruling.why,
+                "obligation": self.ruling.obligation,
+            },
             "origin_reason": self.why,
             "other_sources": [other.fields for other in self.others],
             "match": {n: getattr(self, n) for n in ("bits", "tokens", "aligned", "renamed")},

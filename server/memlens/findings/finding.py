@@ -4,12 +4,14 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal
 
 from memlens.base.wording import place
 from memlens.findings.rules import RULES, Rule, Severity, Words
 from memlens.syntax.outline import Document
 from memlens.syntax.regions import Region
+
+Way = Literal["baseline", "comment", "attribution"]  # to settle a finding
 
 
 @dataclass(frozen=True)
@@ -38,6 +40,10 @@ class Finding:
     reason: str | None = None  # why it was accepted
     remark: str = ""  # what the other kind of evidence says about the same lines
     fields: Mapping[str, Any] = field(default_factory=dict)  # the same, for JSON
+    settled_by: Way | None = None
+
+    def attributed(self) -> "Finding":
+        return replace(self, reason="attributed", settled_by="attribution")
 
     @property
     def rule(self) -> Rule:

@@ -20,7 +20,7 @@ CAVEAT = (
 )
 DECISION = "Attribute or rewrite a function that is someone else's, and accept one that is not."
 ACCEPTING = (
-    "To accept a finding, use the editor's quick fix, `memlens audit --update-baseline`, or a "
+    "To accept a finding, use the editor's quick fix, `memlens accept` with its place, or a "
     "comment `memlens: ignore[CODE] the reason` above its first line."
 )
 
@@ -135,14 +135,14 @@ RULES = {
         "note",
         "These lines match an indexed source",
         "Apart from names, layout and comments, these lines are those of an indexed source, and "
-        "are too unusual to be an idiom. It is a warning if the source's licence is copyleft, "
-        "proprietary or unknown.",
+        "are too unusual to be an idiom. It is a warning if your policy, or else your project's "
+        "own licence, does not allow the source's licence.",
         _copy,
         rank=2,
         label="Copy",
         view="source",
         caveat="A match does not say who copied from whom, and the licence is read by a program: "
-        "check both in the source.",
+        "check both in the source. This is not legal advice.",
         decision="Attribute the lines as their licence asks, rewrite them, or accept the finding.",
     ),
     SECRET: Rule(

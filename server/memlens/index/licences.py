@@ -3,11 +3,11 @@
 import re
 from collections import Counter
 from collections.abc import Iterator
-from functools import lru_cache
+from functools import lru_cache, partial
 from posixpath import basename, dirname
 
 from memlens.corpora.manifests import project_key
-from memlens.corpora.packages import LICENCE_FILE
+from memlens.corpora.packages import CREDITS_FILE, LICENCE_FILE
 from memlens.findings.copies import CONFLICTING, UNKNOWN, Licence
 from memlens.index import notices
 from memlens.index.store import File, Index
@@ -28,7 +28,7 @@ _ELSEWHERE = re.compile(
 _OWN_TERMS = re.compile(
     r"(?i)permission (?:is (?:hereby )?granted )?to (?:use|copy),? (?:copy|modify|use)"
 )
-_PLAIN = re.compile(r"(?i)(licen[cs]e|copying)(\.(txt|md|rst|markdown))?")
+PLAIN_NAME = re.compile(r"(?i)(licen[cs]e|copying)(\.(txt|md|rst|markdown))?")
 _Named = tuple[str, str, str]  # an expression, where it is stated, and that text
 
 
@@ -56,7 +56,23 @@ def licence_of(file: File) -> Licence:
     # The GNU licences' own copyright line is not the code's.
     notice = _COPYRIGHT.search(header) or ("GPL" not in expression and _COPYRIGHT.search(text))
     line = " ".join(notice[0].split()).rstrip(" */#")[:200] if notice else None
-    return Licence(expression, where, line, notices.is_permissive(expression))
+    return Licence(expression, where, line, partial(_texts, file, text))
+
+
+def _texts(file: File, stated: str) -> list[tuple[str, str]]:
+    """Give the words that state a file's licence, and the licence files nearest to it."""
+    inner, found = None if file.row else vendored(file.path), []
+    for folder in _folders(file.path, inner.container if inner else ""):
+        near = (f for f in file.index.notices(file.source) if f.path.startswith(folder))
+        if found := [f for f in near if _is_licence_of(f, folder, inner) or _is_credits(f, folder)]:
+            break
+    texts = [(own.path, file.index.text(own.text)) for own in found[:_NEIGHBOURS]]
+    is_apart = stated and not any(text in stated for _, text in texts)
+    return [(file.path, stated), *texts] if is_apart else texts
+
+
+def _is_credits(notice: File, folder: str) -> bool:
+    return bool(CREDITS_FILE.fullmatch(notice.path[len(folder) :])) and not vendored(folder + "_")
 
 
 def licence_of_source(index: Index, source: int) -> str:
@@ -132,7 +148,7 @@ def _in_licence_files(file: File, inner: Vendored | None) -> _Named | None:
     for folder in _folders(file.path, inner.container if inner else ""):
         near = (f for f in file.index.notices(file.source) if f.path.startswith(folder))
         files = [f for f in near if _is_licence_of(f, folder, inner)]
-        plain = [f for f in files if _PLAIN.fullmatch(basename(f.path))]
+        plain = [f for f in files if PLAIN_NAME.fullmatch(basename(f.path))]
         lesser = [f for f in files if re.search(r"(?i)copying\.(lesser|lib)$", f.path)]
         for group in (lesser if len(files) == 2 else [], plain, files):
             if named := _named_by(group):

@@ -101,8 +101,8 @@ _EXCEPTIONS = {
 def as_spdx(expression: str) -> str | None:
     """Spell a valid SPDX expression in the standard way. Anything else gives None."""
     try:
-        parsed = _licensing().parse(expression, strict=True)
-        unknown = _licensing().unknown_license_keys(parsed)
+        parsed = licensing().parse(expression, strict=True)
+        unknown = licensing().unknown_license_keys(parsed)
     except (ExpressionError, IndexError, RecursionError):
         return None
     is_valid = parsed is not None and all(re.fullmatch(r"LicenseRef-[\w.-]+", k) for k in unknown)
@@ -228,11 +228,11 @@ def is_permissive(expression: str) -> bool:
             return (all if isinstance(part, AND) else any)(map(allows, part.args))
         return getattr(part, "license_symbol", part).key in _permissive()
 
-    return as_spdx(expression) is not None and allows(_licensing().parse(expression))
+    return as_spdx(expression) is not None and allows(licensing().parse(expression))
 
 
 @cache
-def _licensing() -> Any:
+def licensing() -> Any:
     return get_spdx_licensing()
 
 

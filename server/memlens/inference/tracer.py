@@ -48,6 +48,9 @@ class Tracer:
         """The target's device and arithmetic, such as "cpu bf16"."""
         return self._modes[self.models.target]
 
+    def mode_of(self, model: Model) -> str | None:
+        return self._modes.get(model)
+
     @property
     def request_characters(self) -> int:
         return _REQUEST_CHARACTERS[(self.mode or "cpu").split()[0]]

@@ -1,6 +1,7 @@
-"""What the last workspace audit found, kept true as files open, change and go."""
+"""What the workspace audit has found, kept true as files open, change and go."""
 
-from collections.abc import Callable, Iterable, Sequence
+import asyncio
+from collections.abc import Callable, Container, Iterable, Sequence
 from dataclasses import asdict, dataclass, field, replace
 from itertools import starmap
 from operator import itemgetter
@@ -47,6 +48,9 @@ class Audited:
     ) -> None:
         self.state = "none"  # or running, done, cancelled
         self.skipped_folders: list[Skipped] = []
+        self.round = 0  # goes up when it starts again
+        self.stirred = asyncio.Event()  # the files may have changed
+        self.awaited: set[str] = set()  # new and changed files that are being examined
         self._editor, self._documents = editor, documents
         self._verdicts, self._changed = verdicts, changed
         self._files: dict[str, _File] = {}
@@ -54,7 +58,7 @@ class Audited:
     def reset(self, state: str) -> None:
         for key in list(self._files):
             self._drop(key)
-        self.skipped_folders = []
+        self.skipped_folders, self.awaited, self.round = [], set(), self.round + 1
         self.finish(state)
 
     def finish(self, state: str) -> None:
@@ -63,9 +67,21 @@ class Audited:
 
     def add(self, uri: str, outlines: Sequence[Outline]) -> str:
         key = file_key(uri)
-        self._files[key] = _File(uri, outlines)
+        shown = self._files[key].shown if key in self._files else []
+        self._files[key] = _File(uri, outlines, shown=shown)
         self.check([key])
         return key
+
+    def holds(self, key: str) -> bool:
+        """Whether it has this file as it is."""
+        file = self._files.get(key)
+        return file is not None and (file.is_current or bool(self._documents.of_file(key)))
+
+    def keep_only(self, keys: Container[str]) -> None:
+        """An open document that is in no file yet stays too."""
+        for key in self.keys:
+            if key not in keys and not any(d.path is None for d in self._documents.of_file(key)):
+                self._drop(key)
 
     @property
     def keys(self) -> list[str]:
@@ -84,10 +100,13 @@ class Audited:
             stamp = file_stamp(path) if path else None
             if path is None or (stamp is None and any(o.text for o in file.outlines)):
                 self._drop(key)
+                self.stirred.set()
             elif stamp != file.stamp:
                 file.stamp, file.is_current = stamp, still_holds(path, file.outlines)
                 self.update([key])
                 self._changed()
+                if not file.is_current:
+                    self.stirred.set()
 
     def closing(self, key: str, *, is_scored: bool) -> None:
         """Call before a file's documents go, and `check` after."""
@@ -118,7 +137,9 @@ class Audited:
             file.skipped += skips(str(path or file.uri), outline)
             place = {"uri": uri, "file": file.uri, "cell": cell, "outOfDate": not is_current}
             file.rows += [
-                (v.strength, place | self._row(outline, v, f)) for v in verdicts for f in v.findings
+                (v.strength, place | self._row(outline, v, f))
+                for v in verdicts
+                for f in (*v.findings, *v.accepted)
             ]
             if is_current and not documents:
                 shown += to_proto.diagnostics(outline, verdicts, encoding)
@@ -136,6 +157,9 @@ class Audited:
             "score": verdict.score,
             "pValue": verdict.p_value,
             "brief": finding.words.tag,
+            "fingerprint": verdict.region.fingerprint,
+            "reason": finding.reason,
+            "settledBy": finding.settled_by,
             **finding.words.fields,
         }
 
@@ -175,11 +199,9 @@ class Audited:
             "coverage": coverage.fields | {"message": coverage.sentence},
             "workspace": whole
             and {"verdict": whole.verdict, "pValue": whole.p_value, "message": whole.sentence},
-            "changedFiles": sum(
-                not file.is_current and not self._documents.of_file(key)
-                for key, file in self._files.items()
-            ),
-            "findings": [row for _, row in rows],
+            "changedFiles": len(self.awaited | {k for k in self._files if not self.holds(k)}),
+            "findings": [row for _, row in rows if row["reason"] is None],
+            "accepted": [row for _, row in rows if row["reason"] is not None],
             "skipped": [
                 asdict(item) | {"path": item.path.encode(errors="replace").decode()}
                 for item in skipped

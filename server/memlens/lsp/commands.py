@@ -15,9 +15,9 @@ from memlens.findings import baseline
 from memlens.findings.finding import Place
 from memlens.findings.regeneration import conclusion, evidence_lines
 from memlens.findings.rules import CAVEAT, MEMBERSHIP
-from memlens.lsp import to_proto
+from memlens.lsp import acceptances, to_proto
 from memlens.lsp.documents import OpenDocument
-from memlens.lsp.reads import evidence
+from memlens.lsp.reads import PATIENCE_SECONDS, evidence
 from memlens.lsp.scheduler import Priority
 from memlens.lsp.session import Session
 from memlens.lsp.tasks import in_thread
@@ -31,7 +31,11 @@ from memlens.syntax.regions import Region
 
 NAMES = [
     to_proto.AUDIT,
+    to_proto.CLEAR,
     to_proto.ACCEPT,
+    to_proto.UNACCEPT,
+    to_proto.PRUNE,
+    to_proto.RESTORE,
     to_proto.EXPLAIN,
     to_proto.REGENERATE,
     to_proto.SENSITIVITY,
@@ -58,6 +62,17 @@ class Commands:
                 return await self._audit_workspace(params.work_done_token)
             case to_proto.ACCEPT:
                 return await self._accept(argument)
+            case to_proto.CLEAR:
+                if self._audit:
+                    self._audit.cancel()
+                    await asyncio.wait([self._audit])
+                return self._session.audited.reset("none")
+            case to_proto.UNACCEPT:
+                return acceptances.unaccept(self._session, argument)
+            case to_proto.PRUNE:
+                return await acceptances.prune(self._session)
+            case to_proto.RESTORE:
+                return acceptances.restore(self._session, argument)
             case to_proto.EXPLAIN:
                 return await self._explain(argument)
             case to_proto.REGENERATE:
@@ -102,8 +117,8 @@ class Commands:
     async def _accept(self, argument: dict[str, Any]) -> dict[str, Any] | None:
         document, code = self._document(argument), str(argument.get("code", MEMBERSHIP))
         verdicts = self._session.verdicts(document.source)
-        flagged = [v.region for v in verdicts if any(f.code == code for f in v.findings)]
-        region = _addressed(argument, [*flagged, *document.outline.units])
+        flagged = [f for verdict in verdicts for f in verdict.findings if f.code == code]
+        region = _addressed(argument, [*(f.place.region for f in flagged), *document.outline.units])
         source, editor = document.path, self._session.editor
         if source is None:
             raise MemlensError("Save the file first: a baseline belongs to a folder.")
@@ -112,15 +127,17 @@ class Commands:
         if not reason:
             return None
         place = Place.of(document.source, region)
-        (path,) = baseline.accept([(place, code)], str(reason), editor.folders)
+        finding = next((f for f in flagged if f.place.region is region), (place, code))
+        (path,) = baseline.accept([finding], str(reason), editor.folders)
         self._session.reread_baselines()
-        return {"path": str(path)}
+        return {"path": str(path), "fingerprint": region.fingerprint, "code": code}
 
     async def _explain(self, argument: dict[str, Any]) -> dict[str, Any]:
         document = self._document(argument)
         units = sorted(document.outline.units, key=lambda unit: unit.is_too_short)
         unit = _addressed(argument, units)
-        found = await evidence(self._session, document, unit, unit.start)
+        patience = None if argument.get("wait") else PATIENCE_SECONDS
+        found = await evidence(self._session, document, unit, unit.start, patience)
         if isinstance(found, str):
             raise MemlensError(found)
         test, verdict = found
@@ -131,7 +148,8 @@ class Commands:
         if path and not document.notebook and still_holds(path, [document.outline]):
             age = await in_thread(partial(Ages(test.models.target.cutoff).of, verdict.place))
             verdict = replace(verdict, age=age)
-        return {"name": unit.name, "markdown": explanation(test, verdict)}
+        verdict = replace(verdict, is_private=test.models.is_fine_tune)
+        return _named(unit) | {"markdown": explanation(test, verdict)}
 
     async def _sensitivity(self, argument: dict[str, Any]) -> dict[str, Any]:
         (_, function), session = self._function(argument), self._session
@@ -157,7 +175,7 @@ class Commands:
             session.editor.tell(
                 f"Score by names changed: {steps}. {renaming.reading(test, levels)}"
             )
-        return {"name": function.name, "markdown": under_other_names(test, function.name, levels)}
+        return _named(function) | {"markdown": under_other_names(test, function.name, levels)}
 
     async def _regenerate(self, argument: dict[str, Any]) -> dict[str, Any]:
         (document, function), session = self._function(argument), self._session
@@ -172,7 +190,8 @@ class Commands:
         if not session.editor.is_ours:
             session.editor.tell(f"{summary}\n{result.best.text}")
         return {
-            "name": function.name,
+            **_named(function),
+            "comment": function.language.comment,
             "model": title,
             "outcome": result.best.outcome,
             "summary": " ".join([summary, *evidence_lines(result.best)]),
@@ -193,7 +212,7 @@ class Commands:
         if not session.editor.is_ours:
             session.editor.tell(f"{summary}\n{text}")
         return {
-            "name": region.name,
+            **_named(region),
             "title": str(copy.source),
             "summary": summary,
             "original": masked(region.text, copy.text),
@@ -211,7 +230,24 @@ class Commands:
         raise MemlensError("This command needs the `uri` of an open document.")
 
 
+def _named(region: Region) -> dict[str, Any]:
+    """Give an address that outlives edits."""
+    return {"name": region.name, "line": region.start_line - 1}
+
+
 def _addressed(argument: dict[str, Any], regions: Sequence[R]) -> R:
+    if "name" in argument:
+        line = near if isinstance(near := argument.get("line"), int) else 0
+        named = [region for region in regions if region.name == argument["name"]]
+        # A block's name is one of its lines, which an edit may change.
+        named = named or [
+            r
+            for r in regions
+            if not isinstance(r, Function) and r.start_line <= line + 1 <= r.end_line
+        ]
+        if not named:
+            raise MemlensError(f"{argument['name']} is no longer in this file.")
+        return min(named, key=lambda region: abs(region.start_line - 1 - line))
     for region in regions:
         is_on_line = argument.get("line") in range(region.start_line - 1, region.end_line)
         if is_on_line or region.fingerprint == argument.get("fingerprint"):

@@ -18,7 +18,7 @@ from memlens.lsp.session import Session
 from memlens.report import markdown
 from memlens.syntax.units import Unit
 
-_PATIENCE_SECONDS = 5
+PATIENCE_SECONDS = 5
 
 
 async def evidence(
@@ -26,7 +26,7 @@ async def evidence(
     document: OpenDocument,
     unit: Unit,
     offset: int,
-    patience: float = _PATIENCE_SECONDS,
+    patience: float | None = PATIENCE_SECONDS,
 ) -> tuple[MembershipTest, Verdict] | str:
     """A unit's results, scored ahead of others if need be, or else why there are none."""
     if unit.is_too_short:
@@ -68,7 +68,7 @@ async def hover(session: Session, params: types.HoverParams) -> types.Hover | No
     has_no_model = session.runtime.why_no_model and not session.runtime.problem
     if unit is None or has_no_model:
         return types.Hover(types.MarkupContent(kind, copied)) if copied else None
-    found = await evidence(session, document, unit, offset, 0.3 if copied else _PATIENCE_SECONDS)
+    found = await evidence(session, document, unit, offset, 0.3 if copied else PATIENCE_SECONDS)
     if isinstance(found, str) and copied:
         return types.Hover(types.MarkupContent(kind, copied))
     if isinstance(found, str):

@@ -5,6 +5,7 @@ import inspect
 import os
 import sys
 from collections.abc import Callable
+from dataclasses import asdict
 from typing import Any, NoReturn
 
 import psutil
@@ -24,6 +25,7 @@ from memlens.lsp.preferences import Preferences
 from memlens.lsp.session import Session
 from memlens.lsp.tasks import in_thread, spawn
 from memlens.lsp.watcher import Watcher
+from memlens.lsp.workspace_audit import follow_workspace
 
 _SESSION_METHODS: dict[str, Callable[[Session, Any], Any]] = {
     types.TEXT_DOCUMENT_DID_OPEN: sync.did_open,
@@ -70,6 +72,7 @@ class _Server(LanguageServer):
         def start(_params: Any) -> None:
             session.configure()
             spawn(watcher.run())
+            spawn(follow_workspace(session))
 
         def shut_down(_params: Any) -> None:
             self.was_shut_down = True
@@ -141,6 +144,10 @@ async def _models(_params: Any) -> list[dict[str, Any]]:
             "halfWidthGb": profile.row.half_width_gb,
             "downloaded": profile.downloaded,
             "calibration": profile.calibration,
+            "detection": profile.detection and asdict(profile.detection),
+            "totalDownloadGb": profile.download_gb,
+            "totalMemory": profile.memory,
+            "speed": profile.speed,
         }
         for profile in await in_thread(list_profiles)
     ]

@@ -4,6 +4,7 @@ import asyncio
 import time
 from collections.abc import Callable
 from functools import partial
+from pathlib import Path
 from typing import Any
 
 from lsprotocol import types
@@ -41,6 +42,7 @@ class Session:
         self.send_findings = Soon(lambda: editor.notify(FINDINGS, self.audit_report()))
         self.audited = Audited(editor, self.documents, self.verdicts, self.send_findings)
         self.baselines = baseline.Baselines()
+        self.removed: dict[str, dict[Path, list[baseline.Stored]]] = {}  # until it is undone
         self._baseline_error: str | None = None
         self._scheduler: Scheduler | None = None
         self._pipeline = self.runtime.pipeline
@@ -97,6 +99,7 @@ class Session:
         if notebook:
             self.documents.forget_notebook(notebook)
         self.audited.check(files)
+        self.audited.stirred.set()
         self.reconsider()
         self.refresh()
 
@@ -159,6 +162,7 @@ class Session:
             if pipeline.resources.library is not self._pipeline.resources.library:
                 self.audited.reset("none")  # those were another index's copies
             self._pipeline = pipeline
+            self.audited.stirred.set()  # other files may be included now
             self._redraw_all()
         for document in self.documents:
             self._secrets.consider(document)

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from functools import cache
+from itertools import starmap
 from pathlib import Path
 from typing import Any
 
@@ -10,8 +11,11 @@ from lsprotocol import types
 from memlens.analysis.verdicts import Verdict
 from memlens.base.wording import heat_level
 from memlens.detectors.membership.tokens import Token
+from memlens.findings.attribution import attribution
+from memlens.findings.copies import Copy
 from memlens.findings.finding import Finding
 from memlens.source.lines import Encoding
+from memlens.syntax.commenting import Insertion, above
 from memlens.syntax.functions import Function
 from memlens.syntax.outline import Outline
 from memlens.syntax.regions import Region
@@ -19,7 +23,8 @@ from memlens.syntax.regions import Region
 AUDIT, ACCEPT = "memlens.auditWorkspace", "memlens.accept"
 EXPLAIN, REGENERATE, RELOAD = "memlens.explain", "memlens.regenerate", "memlens.reload"
 SENSITIVITY, PAUSE, RESUME = "memlens.sensitivity", "memlens.pause", "memlens.resume"
-SOURCE = "memlens.source"
+SOURCE, CLEAR = "memlens.source", "memlens.clearAudit"
+UNACCEPT, PRUNE, RESTORE = "memlens.unaccept", "memlens.prune", "memlens.restore"
 
 _SEVERITIES = {
     "note": types.DiagnosticSeverity.Information,
@@ -44,10 +49,11 @@ def span(outline: Outline, start: int, end: int, encoding: Encoding) -> types.Ra
 
 
 def diagnostic(outline: Outline, finding: Finding, encoding: Encoding) -> types.Diagnostic:
-    region, message = finding.place.region, finding.words.message
+    region = finding.place.region
+    message = f"{region.name}: {finding.words.message}"
     where = span(outline, *region.name_span, encoding)
     if outline.cell:  # a closed notebook's cells have no address
-        where, message = _TOP, f"Cell {outline.cell}, {region.name}: {message}"
+        where, message = _TOP, f"Cell {outline.cell}, {message}"
     link = types.CodeDescription(_guide())
     return types.Diagnostic(
         where, message, _SEVERITIES[finding.severity], finding.code, link, "memlens"
@@ -77,26 +83,35 @@ def actions(
     uri: str, outline: Outline, verdict: Verdict, encoding: Encoding, *, has_path: bool
 ) -> Iterator[types.CodeAction]:
     region, address = verdict.region, _address(uri, verdict.region)
-    line = outline.lines.line_of(region.start)
-    first_line = outline.text[outline.lines.offset(line, 0, encoding) : region.end]
-    indent = first_line[: len(first_line) - len(first_line.lstrip(" \t"))]
-    above = types.Range(types.Position(line, 0), types.Position(line, 0))
+
+    def edit(insertions: Iterable[Insertion]) -> types.WorkspaceEdit:
+        def change(line: int, text: str) -> types.TextEdit:
+            is_beyond = line > outline.text.count("\n") + 1
+            at = len(outline.text) if is_beyond else outline.lines.offset(line - 1, 0, encoding)
+            return types.TextEdit(span(outline, at, at, encoding), text)
+
+        return types.WorkspaceEdit(changes={uri: [*starmap(change, insertions)]})
+
     for finding in verdict.findings:
         fix: dict[str, Any] = {
             "kind": types.CodeActionKind.QuickFix,
             "diagnostics": [diagnostic(outline, finding, encoding)],
         }
+        if isinstance(copy := finding.evidence, Copy) and copy.ruling.is_allowed:
+            credit = attribution(outline, copy)
+            if not isinstance(credit, str):
+                title = f"Attribute to {copy.source.title} ({copy.licence.label})"
+                yield types.CodeAction(title, edit=edit(credit), **fix)
         if has_path:
             title = f"Accept this {finding.code} finding, with a reason…"
             accept = types.Command(title, ACCEPT, arguments=[address | {"code": finding.code}])
             yield types.CodeAction(title, command=accept, **fix)
         # A line that ends another function has no room for a comment above this one.
-        if outline.lines.position(region.start, encoding)[1] == 0:
-            comment = f"{indent}{region.language.comment} memlens: ignore[{finding.code}]\n"
-            edit = types.WorkspaceEdit(changes={uri: [types.TextEdit(above, comment)]})
-            yield types.CodeAction(
-                f"Ignore this {finding.code} finding with a comment", edit=edit, **fix
-            )
+        is_first = outline.lines.position(region.start, encoding)[1] == 0
+        comment = f"memlens: ignore[{finding.code}]"
+        if is_first and (ignore := above(outline, region.start_line, [comment])):
+            title = f"Ignore this {finding.code} finding with a comment"
+            yield types.CodeAction(title, edit=edit([ignore]), **fix)
     if verdict.copy:
         compare = types.Command("Compare with the source", SOURCE, arguments=[address])
         yield types.CodeAction(compare.title, types.CodeActionKind.QuickFix, command=compare)

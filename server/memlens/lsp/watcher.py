@@ -31,6 +31,7 @@ class Watcher:
         folders = tuple(key + os.sep for key in keys)
         audited = self._session.audited
         audited.check([key for key in audited.keys if key in keys or key.startswith(folders)])
+        audited.stirred.set()
         self.look()
 
     def look(self) -> None:

@@ -1,18 +1,23 @@
-"""Auditing every folder of the workspace, behind whatever the user is editing."""
+"""Auditing every folder of the workspace behind the user's edits, and following it afterwards."""
 
 import asyncio
+import contextlib
 import math
 import threading
 import time
 from collections import deque
 from collections.abc import Sequence
 from functools import partial
+from pathlib import Path
+
+from lsprotocol import types
 
 from memlens.analysis.searched import NO_INDEX
 from memlens.analysis.workspace import Workspace
 from memlens.base.errors import MemlensError
 from memlens.base.progress import Progress, silent
 from memlens.base.sequences import batches
+from memlens.base.storage import file_stamp
 from memlens.config.settings import Settings
 from memlens.lsp.scheduler import Priority, Scheduler, requests
 from memlens.lsp.session import Session
@@ -27,7 +32,8 @@ _File = tuple[str, Sequence[Outline]]
 # Units are sorted by length within this many batches: less padding, and findings still stream.
 _BATCHES_AT_ONCE = 8
 _RATE_SECONDS = 60
-_SEARCHED_AT_ONCE = 20_000  # characters, where no model sets the size of a batch
+_SEARCHED_AT_ONCE = 20_000  # characters
+_POLL_SECONDS, _SETTLE_SECONDS = 3, 0.3
 
 
 async def audit_workspace(session: Session, progress: Progress) -> None:
@@ -68,16 +74,72 @@ async def _audit(session: Session, scheduler: Scheduler | None, progress: Progre
     workspace = Workspace(session.editor.folders, session.runtime.settings or Settings())
     stop = threading.Event()
     try:
-        on_disk, session.audited.skipped_folders = await in_thread(lambda: _read(workspace, stop))
+        listed, session.audited.skipped_folders = await in_thread(partial(_list, workspace))
+        on_disk = await in_thread(partial(_read, workspace, listed, stop))
     finally:
         stop.set()
-    files = list((on_disk | _unsaved(session, on_disk)).values())
+    # What the user has in hand comes first, and then what was changed last.
+    unsaved = _unsaved(session, on_disk)
+    await _examine(session, scheduler, list((unsaved | on_disk | unsaved).values()), progress)
+
+
+async def follow_workspace(session: Session) -> None:
+    """Once an audit is done, examine each file that comes or changes."""
+    audited, seconds = session.audited, 0.0
+    while True:
+        # Not every client reports changes, and listing a large workspace is slow.
+        with contextlib.suppress(TimeoutError):
+            await asyncio.wait_for(audited.stirred.wait(), _POLL_SECONDS + 50 * seconds)
+        await asyncio.sleep(_SETTLE_SECONDS + 3 * seconds)
+        await session.until(lambda: not session.runtime.is_paused)
+        audited.stirred.clear()
+        if audited.state != "done":
+            continue
+        current, started = audited.round, time.monotonic()
+        workspace = Workspace(session.editor.folders, session.runtime.settings or Settings())
+        listed, skipped = await in_thread(partial(_list, workspace))
+        seconds = time.monotonic() - started
+        following = asyncio.create_task(_follow(session, workspace, listed, skipped))
+        while not following.done() and audited.round == current:
+            await asyncio.wait([following], timeout=_SETTLE_SECONDS)
+        following.cancel()
+        if following.done() and not following.cancelled() and (error := following.exception()):
+            session.runtime.tell_once(str(error) or repr(error), types.MessageType.Error)
+
+
+async def _follow(
+    session: Session, workspace: Workspace, listed: dict[str, Path], skipped: list[Skipped]
+) -> None:
+    audited = session.audited
+    audited.keep_only(listed)
+    audited.check(audited.keys)
+    audited.awaited = {key for key in listed if not audited.holds(key)}
+    if not audited.awaited and skipped == audited.skipped_folders:
+        return
+    audited.skipped_folders = skipped
+    session.send_findings()
+    try:
+        paths = {key: path for key, path in listed.items() if key in audited.awaited}
+        files = await in_thread(partial(_read, workspace, paths, threading.Event()))
+        await _examine(session, session.runtime.scheduler, list(files.values()), silent)
+    finally:
+        audited.awaited = set()
+        session.send_findings()
+
+
+async def _examine(
+    session: Session, scheduler: Scheduler | None, files: list[_File], progress: Progress
+) -> None:
     clock = _Clock(sum(map(_size, files)))
     characters = scheduler.scorer.tracer.request_characters if scheduler else _SEARCHED_AT_ONCE
+    # The index is quick, so all of its findings come before the model's first.
+    for group in batches(files, _SEARCHED_AT_ONCE, lambda file: sum(len(o.text) for o in file[1])):
+        progress("Searching the index", None)
+        await in_thread(partial(session.runtime.pipeline.examine, _documents(group), models=False))
+        for file in group:
+            session.audited.add(*file)
     for group in batches(files, characters * _BATCHES_AT_ONCE, _size):
-        documents = [Document(path_of(uri), outline) for uri, own in group for outline in own]
-        await in_thread(partial(session.runtime.pipeline.examine, documents, models=False))
-        keys = [session.audited.add(*file) for file in group]
+        documents, keys = _documents(group), [file_key(uri) for uri, _ in group]
         units = sorted((u for file in group for u in _scorable(file)), key=lambda u: len(u.text))
         goal = clock.done + sum(map(_size, group))
         for batch in requests(units, characters):
@@ -90,20 +152,27 @@ async def _audit(session: Session, scheduler: Scheduler | None, progress: Progre
             work = partial(secrets.examine, documents, silent)
             await scheduler.in_background(work, Priority.AUDIT)
         session.audited.update(keys)
+        session.audited.awaited -= set(keys)
         clock.done = goal  # a unit that appears twice was scored once
 
 
-def _read(workspace: Workspace, stop: threading.Event) -> tuple[dict[str, _File], list[Skipped]]:
-    files: dict[str, _File] = {}
-    skipped = []
-    for item in workspace.files():
-        if stop.is_set():
-            break
-        if isinstance(item, Skipped):
-            skipped.append(item)
-        else:
-            files[file_key(uri_of(item))] = uri_of(item), workspace.read(item)
-    return files, skipped
+def _list(workspace: Workspace) -> tuple[dict[str, Path], list[Skipped]]:
+    """Give the files by their keys, the last changed first."""
+    found = list(workspace.files())
+    paths = [item for item in found if isinstance(item, Path)]
+    paths.sort(key=lambda path: stamp.modified if (stamp := file_stamp(path)) else 0, reverse=True)
+    skipped = [item for item in found if isinstance(item, Skipped)]
+    return {file_key(uri_of(path)): path for path in paths}, skipped
+
+
+def _read(workspace: Workspace, paths: dict[str, Path], stop: threading.Event) -> dict[str, _File]:
+    return {
+        k: (uri_of(path), workspace.read(path)) for k, path in paths.items() if not stop.is_set()
+    }
+
+
+def _documents(files: Sequence[_File]) -> list[Document]:
+    return [Document(path_of(uri), outline) for uri, own in files for outline in own]
 
 
 def _unsaved(session: Session, on_disk: dict[str, _File]) -> dict[str, _File]:

@@ -3,6 +3,7 @@
 import base64
 import hashlib
 from collections.abc import Iterator, Mapping
+from itertools import islice
 from typing import Any
 
 from memlens import __version__
@@ -21,18 +22,24 @@ from memlens.report import side_by_side, steps
 from memlens.report.as_text import describe_models, headlines
 from memlens.report.pages import FOLDER, render_page
 from memlens.report.plots import score_histogram
+from memlens.source.decoding import normalize
 from memlens.source.secrets import masked
 
 # The model takes seconds to write a function, and a browser chokes on an endless table.
-_MAX_VERSIONS, _MAX_ROWS = 50, 10_000
+_MAX_VERSIONS, _MAX_SHOWN, _MAX_ROWS = 50, 150, 10_000
+_MAX_LINES = 1_000  # of one finding
 
 
 def render_html(audit: Audit, writer: Writer | None, progress: Progress) -> str:
     test, script = audit.test, (FOLDER / "report.js").read_text(encoding="utf-8")
     versions = _versions(audit, test, writer, progress) if test and writer else {}
-    findings = [_finding(test, verdict, versions) for verdict in audit.flagged]
+    listed = [*audit.flagged, *(v for v in audit.verdicts if v.accepted and not v.findings)]
+    findings = [
+        _heading(audit, v) | (_evidence(test, v, versions) if n < _MAX_SHOWN else {})
+        for n, v in enumerate(listed)
+    ]
     units = [*audit.functions, *audit.blocks]
-    numbers = {id(verdict): number for number, verdict in enumerate(audit.flagged, start=1)}
+    numbers = {id(verdict): number for number, verdict in enumerate(listed, start=1)}
 
     def rank(verdict: Verdict) -> tuple[bool, bool, float]:
         return id(verdict) not in numbers, verdict.score is None, -(verdict.score or 0)
@@ -44,11 +51,12 @@ def render_html(audit: Audit, writer: Writer | None, progress: Progress) -> str:
         version=__version__,
         headlines=list(headlines(audit)),
         models=describe_models(test) if test else "None.",
-        limits=[audit.search_limits, *_model_limits(audit), *[audit.last_word] * (not findings)],
+        limits=[audit.search_limits, *_model_limits(audit), audit.last_word],
         plot=_plot(audit),
         findings=findings,
         rows=[(e, numbers.get(id(e))) for e in sorted(units, key=rank)[:_MAX_ROWS]],
         units=len(units),
+        most_shown=_MAX_SHOWN,
         place=place,
         script=script,
         script_hash=base64.b64encode(hashlib.sha256(script.encode()).digest()).decode(),
@@ -71,11 +79,26 @@ def _plot(audit: Audit) -> str | None:
     return base64.b64encode(score_histogram(scores, unseen, line)).decode()
 
 
-def _finding(
+def _heading(audit: Audit, verdict: Verdict) -> dict[str, Any]:
+    every, copy = (*verdict.findings, *verdict.accepted), verdict.copy
+    is_attributed = every[0].settled_by == "attribution"
+    return {
+        "verdict": verdict,
+        "every": every,
+        "status": "open" if verdict.findings else "attributed" if is_attributed else "accepted",
+        "source": copy.source.title if copy else "No source named",
+        "licence": copy.licence.expression if copy else "No source named",
+        "command": steps.explain_command(audit, verdict),
+    }
+
+
+def _evidence(
     test: MembershipTest | None, verdict: Verdict, versions: Mapping[str, str]
 ) -> dict[str, Any]:
     if verdict.copy:
-        return {"verdict": verdict, "rows": list(side_by_side.rows(verdict.region, verdict.copy))}
+        return {"rows": [*islice(side_by_side.rows(verdict.region, verdict.copy), _MAX_LINES)]}
+    if not verdict.findings:
+        return {}
     function, regeneration = verdict.function, verdict.regeneration
     title, version = (
         test.models.target.title if test else "",
@@ -94,11 +117,9 @@ def _finding(
     else:
         remark = f"Written only for the {_MAX_VERSIONS} strongest findings."
     return {
-        "verdict": verdict,
-        "pieces": list(_pieces(test, verdict)),
+        "pieces": [*islice(_pieces(test, verdict), 10 * _MAX_LINES)],
         "version": version and _code(version),
         "remark": remark,
-        "command": steps.explain_command(verdict),
     }
 
 
@@ -118,7 +139,7 @@ def _tooltip(test: MembershipTest, token: Token) -> str:
 
 
 def _code(text: str) -> str:
-    return "\n".join(visible(line.replace("\t", "    ")) for line in text.split("\n"))
+    return "\n".join(visible(line.replace("\t", "    ")) for line in normalize(text).split("\n"))
 
 
 def _versions(

@@ -1,6 +1,7 @@
 """The JSON report. Fields may be added within a schema version, and none is changed."""
 
 import json
+from collections.abc import Sequence
 from dataclasses import asdict
 from typing import Any
 
@@ -8,23 +9,24 @@ from memlens import __version__
 from memlens.analysis.audit import Audit
 from memlens.analysis.verdicts import Verdict
 from memlens.config.settings import NO_MODEL
+from memlens.detectors.membership.scoring import Renamed
 from memlens.detectors.membership.significance import MembershipTest
 from memlens.findings.finding import Finding, Place
 from memlens.report.extraction import extraction_rates
 from memlens.report.steps import explain_command
+from memlens.source.secrets import masked
 
 SCHEMA = 1
 
 
 def render_json(audit: Audit) -> str:
-    accepted = (finding for verdict in audit.verdicts for finding in verdict.accepted)
     report = {
         "schema": SCHEMA,
         "memlens": __version__,
         **overview(audit),
-        "findings": [*map(finding_fields, (*audit.findings, *accepted))],
-        "functions": [_unit(verdict) for verdict in audit.functions],
-        "blocks": [_unit(verdict) for verdict in audit.blocks],
+        "findings": [*map(finding_fields, (*audit.findings, *audit.settled))],
+        "functions": [_unit(audit, verdict) for verdict in audit.functions],
+        "blocks": [_unit(audit, verdict) for verdict in audit.blocks],
         "skipped": [_present(asdict(skipped)) for skipped in audit.skipped],
     }
     return json.dumps(report, indent=2, allow_nan=False) + "\n"
@@ -105,10 +107,31 @@ def _place(place: Place) -> dict[str, Any]:
 
 def _finding(finding: Finding) -> dict[str, Any]:
     fields = {"code": finding.code, "severity": finding.severity, "message": finding.words.message}
-    return {**fields, **finding.words.fields, **_present({"reason": finding.reason})}
+    settled = _present({"reason": finding.reason, "settled_by": finding.settled_by})
+    return {**fields, **finding.words.fields, **settled}
 
 
-def _unit(verdict: Verdict) -> dict[str, Any]:
+def explained(
+    verdict: Verdict, test: MembershipTest | None, levels: Sequence[Renamed]
+) -> dict[str, Any]:
+    """Give all that `memlens explain` shows of one place."""
+    names = "text", "log_prob", "reference_log_probs", "expected", "expected_log_prob"
+    tokens = [
+        {name: getattr(token, name) for name in names}
+        | {"line": verdict.region.line_at(token.start), "weight": token.reason.weight}
+        for token in verdict.tokens
+    ]
+    by_model = {"model": _model(test), "tokens": tokens, "renamed": [*map(asdict, levels)]}
+    source = verdict.copy and masked(verdict.copy.text, verdict.region.text)
+    return _verdict(verdict) | (by_model if test else _present({"source_text": source}))
+
+
+def _unit(audit: Audit, verdict: Verdict) -> dict[str, Any]:
+    steps = {"next_steps": _next_steps(audit, verdict)} if verdict.findings else {}
+    return _verdict(verdict) | steps
+
+
+def _verdict(verdict: Verdict) -> dict[str, Any]:
     return {
         **_place(verdict.place),
         "status": verdict.status,
@@ -118,14 +141,13 @@ def _unit(verdict: Verdict) -> dict[str, Any]:
         "findings": list(map(_finding, verdict.findings)),
         "accepted": list(map(_finding, verdict.accepted)),
         **({"regeneration": asdict(verdict.regeneration)} if verdict.regeneration else {}),
-        **({"next_steps": _next_steps(verdict)} if verdict.findings else {}),
     }
 
 
-def _next_steps(verdict: Verdict) -> dict[str, Any]:
+def _next_steps(audit: Audit, verdict: Verdict) -> dict[str, Any]:
     return {
         "age": verdict.age and asdict(verdict.age),
-        "regenerate": explain_command(verdict),
+        "regenerate": explain_command(audit, verdict) or "",
         "search": [asdict(line) for line in verdict.lines_to_search],
         "decide": verdict.findings[0].rule.decision,
     }

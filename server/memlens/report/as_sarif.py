@@ -3,7 +3,6 @@
 import json
 import os
 import re
-from collections import Counter
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import Any
@@ -29,7 +28,7 @@ def render_sarif(audit: Audit) -> str:
     found = (
         (
             finding,
-            [*(verdict.copy.details() if verdict.copy else ()), *steps.checks(verdict)],
+            [*(verdict.copy.details() if verdict.copy else ()), *steps.checks(audit, verdict)],
             {"score": verdict.score, "pValue": verdict.p_value},
         )
         for verdict in audit.flagged
@@ -60,12 +59,10 @@ def log(found: list[Object], notes: list[Object], properties: Object, root: Path
 
 def results(found: Iterable[tuple[Finding, Sequence[str], Object]], root: Path) -> list[Object]:
     """Each finding comes with more lines for its message, and more properties."""
-    copies: Counter[str] = Counter()
     listed = []
     for finding, lines, properties in found:
-        copies[mark := f"{finding.place.region.fingerprint}-{finding.code}"] += 1
-        # GitHub reads only the first, and would otherwise make its own from the lines around.
-        marks = {"primaryLocationLineHash": f"{mark}:{copies[mark]}", "function/v1": mark}
+        # GitHub's action adds a primaryLocationLineHash of its own, and warns of any other.
+        marks = {"function/v1": f"{finding.place.region.fingerprint}-{finding.code}"}
         listed.append(_result(finding, lines, properties, root) | {"partialFingerprints": marks})
     return listed
 

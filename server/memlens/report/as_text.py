@@ -1,6 +1,5 @@
 """The audit for a terminal. Users' text goes in as Text, so it is never read as markup."""
 
-import shlex
 from collections.abc import Iterator
 
 from rich.text import Text
@@ -9,9 +8,9 @@ from memlens.analysis.audit import Audit
 from memlens.base.wording import place, visible
 from memlens.detectors.membership.significance import MembershipTest
 from memlens.findings.regeneration import PROMPTS
-from memlens.findings.rules import ACCEPTING
 from memlens.report import steps
 from memlens.report.extraction import extraction_rates
+from memlens.source.decoding import normalize
 
 _SEVERITY_STYLES = {"warning": "bold yellow", "note": "bold cyan"}
 
@@ -30,7 +29,9 @@ def finding_lines(audit: Audit) -> Iterator[Text]:
             yield from (Text(f"    {visible(line)}") for line in finding.words.details)
             yield from listing(finding.words.listing, "    ") if finding.words.listing else ()
         if verdict.findings:
-            yield from (Text(f"    {visible(step)}", "dim") for step in steps.checks(verdict))
+            yield from (
+                Text(f"    {visible(step)}", "dim") for step in steps.checks(audit, verdict)
+            )
     for skipped in audit.skipped:
         where = visible(place(skipped.path, skipped.cell, skipped.line))
         yield Text(f"{where}: skipped: {visible(skipped.reason)}", "dim")
@@ -43,12 +44,13 @@ def exemption_lines(audit: Audit) -> Iterator[Text]:
 
 
 def headlines(audit: Audit) -> Iterator[str]:
-    since = f"Changed since {audit.change.revision}: " if audit.change else ""
+    how = "Changed" if audit.is_on_disk else "Staged"
+    since = f"{how} since {audit.change.revision}: " if audit.change else ""
     yield since + audit.headline
     for prompt, rate in (
         extraction_rates(audit.regenerations).items() if audit.regenerations else ()
     ):
-        yield f"Written back {PROMPTS[prompt]}: {rate}."
+        yield f"Written back {PROMPTS[prompt]}: {rate if rate.checked else 'none was tried'}."
     others = {
         "accepted": audit.accepted,
         "too short to score": audit.count("too_short"),
@@ -59,7 +61,8 @@ def headlines(audit: Audit) -> Iterator[str]:
         yield f"Also {', '.join(counts)}."
     yield audit.coverage.sentence
     if audit.test and audit.test.stored and not audit.change:
-        yield audit.project.sentence
+        is_beside_findings = audit.flagged and audit.project.verdict == "none_found"
+        yield audit.project.sentence + " It clears none of the findings." * bool(is_beside_findings)
     if audit.gate:
         yield audit.gate.message
 
@@ -71,23 +74,22 @@ def summary_lines(audit: Audit) -> Iterator[Text]:
     if test:
         yield Text(visible(describe_models(test)))
     if test and test.stored is None:
-        yield Text(visible(test.uncalibrated_notice))
+        yield Text(visible(test.uncalibrated))
+        yield Text(visible(f"To calibrate it: {steps.command(audit, 'calibrate')}"), no_wrap=True)
     elif test and test.of("block").lacks_blocks and audit.block_counts["scored"]:
         yield Text(test.of("block").uncalibrated_notice)
     if audit.flagged:
-        only = f" --diff {shlex.quote(audit.change.revision)}" if audit.change else ""
-        accepting = visible(ACCEPTING.replace("audit", f"audit{only}"))
         advice = (part for f in audit.findings for part in (f.rule.caveat, f.rule.decision))
-        yield Text(f"\n{' '.join(dict.fromkeys(advice))} {accepting}", "dim")
+        yield Text(f"\n{' '.join(dict.fromkeys(advice))}", "dim")
+        yield from (Text(visible(line), "dim", no_wrap=True) for line in steps.settling(audit))
     yield Text("\n" + visible(audit.search_limits), "dim")
     if not test or test.stored:
         yield Text(visible(audit.blind_spots), "dim")
-    if not audit.flagged:
-        yield Text(visible(audit.last_word))
+    yield Text(visible(audit.last_word), "bold" if audit.flagged else "")
 
 
 def listing(code: str, indent: str = "") -> Iterator[Text]:
-    for line in code.rstrip().split("\n"):
+    for line in normalize(code).rstrip().split("\n"):
         yield Text.assemble((f"{indent}  | ", "dim"), visible(line.replace("\t", "    ")))
 
 

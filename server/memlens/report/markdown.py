@@ -1,7 +1,7 @@
 """Hovers and explanations in Markdown, in which users' text stays text."""
 
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 
 from memlens.analysis.verdicts import Verdict
 from memlens.base.wording import percent, visible
@@ -61,7 +61,7 @@ def copy_hover(verdict: Verdict, copy: Copy, *, markdown: bool) -> str:
 
 
 def explanation(test: MembershipTest, verdict: Verdict) -> str:
-    function, tokens, age = verdict.region, verdict.tokens, verdict.age
+    function, tokens = verdict.region, verdict.tokens
     titles = [escape(model.title) for model in test.models.all]
     rows = [
         [
@@ -77,22 +77,31 @@ def explanation(test: MembershipTest, verdict: Verdict) -> str:
     sections = [
         f"# {code(function.name)}",
         escape(verdict.summary),
+        *([] if verdict.score is None else [f"Its score is {verdict.score:.3g}."]),
         "## The strongest evidence",
-        "The target is much surer of these tokens than a reference is. Names and wording that "
+        "The target leads its references most on these tokens. Names and wording that "
         "could not be guessed point to memory. Common idioms point to skill.",
         _table(table),
         escape(f"The score is {test.formula}. {describe_models(test)}"),
         *_regeneration(test, verdict),
         "## What this means",
-        CAVEAT,
+        *[CAVEAT] * bool(verdict.findings or verdict.accepted),
         escape(test.blind_spots({function.language.name})),
-        "## What to do",
-        *([escape(age.message)] if age else []),
-        "Have the model write it back, with the code action. Search public code for these lines:",
-        "\n".join(f"- {code(line.text)}" for line in verdict.lines_to_search),
-        f"{DECISION} The quick fix accepts it.",
+        *(_what_to_do(verdict) if verdict.findings else ()),
     ]
     return "\n\n".join(sections) + "\n"
+
+
+def _what_to_do(verdict: Verdict) -> Iterator[str]:
+    yield "## What to do"
+    if verdict.age:
+        yield escape(verdict.age.message)
+    if verdict.function:
+        yield "Have the model write it back, with the code action."
+    if lines := verdict.lines_to_search:
+        yield "Search public code for these lines:"
+        yield "\n".join(f"- {code(line.text)}" for line in lines)
+    yield f"{DECISION} The quick fix accepts it."
 
 
 def under_other_names(test: MembershipTest, name: str, levels: Sequence[Renamed]) -> str:

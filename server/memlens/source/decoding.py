@@ -4,7 +4,7 @@ import re
 import stat
 from pathlib import Path
 
-from charset_normalizer import from_bytes
+from charset_normalizer import CharsetMatch, from_bytes
 
 from memlens.base.errors import Unscorable
 
@@ -33,10 +33,14 @@ def read_source(path: Path, limit: int = MAX_FILE_BYTES) -> str:
 
 
 def decode(data: bytes) -> str:
+    return normalize(str(detect(data)))
+
+
+def detect(data: bytes) -> CharsetMatch:
     match = from_bytes(data, cp_isolation=_ENCODINGS, preemptive_behaviour=False).best()
     if match is None or "\0" in str(match):
         raise Unscorable("binary, or in an encoding that memlens does not read")
-    return normalize(str(match))
+    return match
 
 
 def normalize(text: str) -> str:

@@ -9,10 +9,12 @@ from pathlib import Path
 from memlens.base.errors import MemlensError
 
 
-def git(folder: Path, *arguments: str, stdin: bytes = b"") -> bytes:
+def git(folder: Path, *arguments: str, stdin: bytes = b"", as_hook: bool = False) -> bytes:
     # Inside a git hook these point at the hook's repository, whatever folder is asked for.
     inherited = ("GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE")
     environment = {name: value for name, value in os.environ.items() if name not in inherited}
+    if as_hook and (index := os.environ.get("GIT_INDEX_FILE")):  # as in `git commit --all`
+        environment["GIT_INDEX_FILE"] = index
     try:
         result = subprocess.run(
             # A repository's own configuration must not get to run a program.

@@ -51,4 +51,4 @@ def ignores_on(line: str, comment: str) -> dict[str, str]:
 def _reasons(match: re.Match[str]) -> dict[str, str]:
     reason = match[2].split("*/")[0].strip(" \t:-") or "no reason given"
     codes = [ANY_CODE] if match[1] is None else match[1].split(",")
-    return {code.strip(): reason for code in codes}
+    return {code.strip().lower(): reason for code in codes}

@@ -2,20 +2,23 @@
 
 import os
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import lru_cache
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from memlens.base.progress import Progress
+from memlens.config.settings import Licences
 from memlens.detectors.copies.ownership import Project, project_root
 from memlens.detectors.protocol import Need, Resources
-from memlens.findings.copies import CopiedLines, Copy
+from memlens.findings.attribution import credits_in
+from memlens.findings.copies import CopiedLines, Copy, Ruling
 from memlens.findings.finding import Finding, Place
 from memlens.findings.rules import COPIED
 from memlens.syntax.outline import Document, Outline
 
 if TYPE_CHECKING:
+    from memlens.detectors.copies.policy import Policy
     from memlens.index.store import File
 
 
@@ -34,6 +37,9 @@ class CopyDetector:
         self.library = resources.library
         self._results: _Results = resources.results.setdefault(self.library, _Results())
         self._root, self._project = lru_cache(64)(project_root), lru_cache(64)(Project)
+        self._licences = resources.settings.licences
+        if self._licences != Licences():
+            _policy(self._licences)  # a mistake in it shows now, and not at the first copy
         self.folders: Sequence[Path] = ()  # those that an audit was given
 
     @property
@@ -52,13 +58,27 @@ class CopyDetector:
 
     def findings(self, document: Document) -> Iterator[Finding]:
         outline = document.outline.whole
-        for copy in self._results.copies.get(_key(document), ()):
+        copies = self._results.copies.get(_key(document), ())
+        credits = [*credits_in(outline)] if copies else []
+        for found in copies:
+            ruling = _ruling(self._licences, found.licence.expression, self._own_licence(document))
+            copy = replace(found, ruling=ruling)
             region = outline.region(_name(outline, *copy.lines), *copy.lines)
             origin = f"{copy.source.name} {copy.licence.expression}"
             place = Place.of(
                 document, CopiedLines(**vars(region), shapes=copy.shapes, origin=origin)
             )
-            yield Finding(COPIED, "note" if copy.licence.is_permissive else "warning", place, copy)
+            finding = Finding(COPIED, "note" if ruling.is_allowed else "warning", place, copy)
+            is_credited = any(own.covers(*copy.lines) and own.honours(copy) for own in credits)
+            yield finding.attributed() if is_credited and ruling.is_allowed else finding
+
+    def _own_licence(self, document: Document) -> str | None:
+        path = document.path and Path(os.path.abspath(document.path))
+        if not path or self._licences != Licences():
+            return None
+        given = (folder for folder in self.folders if folder in path.parents)
+        root = self._root(path.parent) or next(given, None)
+        return self._project(root).licence if root else None
 
     def _search(self, document: Document) -> list[Copy]:
         from memlens.detectors.copies.matching import copies_in  # numpy is slow to import
@@ -72,6 +92,18 @@ class CopyDetector:
             return owns
 
         return list(copies_in(document.outline, self.library, is_own))
+
+
+@lru_cache(maxsize=4)
+def _policy(licences: Licences) -> "Policy":
+    from memlens.detectors.copies.policy import Policy  # the list of licences is slow to read
+
+    return Policy(licences)
+
+
+@lru_cache(maxsize=256)
+def _ruling(licences: Licences, expression: str, project: str | None) -> Ruling:
+    return _policy(licences).rule(expression, project)
 
 
 def _key(document: Document) -> tuple[Path | None, int]:

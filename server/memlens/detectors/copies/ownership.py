@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Sequence
+from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -21,6 +22,12 @@ class Project:
         self._root = root
         named = [*remotes(root), *_declared_names(root)] if root else []
         self._names = set(map(project_key, named)) - {""}
+
+    @cached_property
+    def licence(self) -> str | None:
+        from memlens.detectors.copies.own_licence import own_licence  # slow to import
+
+        return own_licence(self._root) if self._root else None
 
     def owns(self, file: "File", audited: Path | None, folders: Sequence[Path]) -> bool:
         """Without a root, the audited `folders` are the project, if any are given."""

@@ -29,6 +29,8 @@ _COUNTED = Reason(1, "counted", "this method counts every token alike")
 _LOWEST = Reason(1, "lowest", f"among the {_MIN_K:.0%} of tokens that the target expects least")
 _PAC_LOW = Reason(1, "lowest", f"among the least likely {scores.PAC_LOW:.0%} of tokens")
 _PAC_HIGH = Reason(-1, "highest", f"among the likeliest {scores.PAC_HIGH:.0%}, which count against")
+_WRONG = Reason(1, "error", "the target's first choice is wrong here, where training shows most")
+_RIGHT = Reason(0, "expected", "the target's first choice, which this method passes over")
 _PASSED_OVER = Reason(0, "unused", "not among the extreme tokens, which alone count in this method")
 
 
@@ -111,6 +113,10 @@ def _uniform(reading: Reading) -> list[Reason]:
     return [_COUNTED] * len(reading.tokens)
 
 
+def _errors(reading: Reading) -> list[Reason]:
+    return [_RIGHT if token.was_expected else _WRONG for token in reading.tokens]
+
+
 def _extremes(values: Sequence[float], low: float, reason: Reason) -> list[Reason]:
     mask = [_PASSED_OVER] * len(values)
     order = sorted(range(len(values)), key=values.__getitem__)
@@ -172,6 +178,9 @@ METHODS = {method.name: method for method in (
     Method("synprune", "the mean log-probability of tokens that are not forced", _synprune, _mean),
     # arXiv 2604.01147, for this and the probe
     Method("sersem", "the weighted mean of the Z-scores", _sersem, _mean_z, uses_z=True),
+    # arXiv 2601.12104
+    Method("ez-mia", "the share of gains in the target's gains and losses against its references, "
+           "where its first choice is wrong", _errors, _of_tokens(scores.gain_share)),
     # arXiv 2405.11930
     Method("pac", "how much the gap between the highest and lowest tokens grows when words are "
            "swapped", _poles, _pac, is_slow=True),

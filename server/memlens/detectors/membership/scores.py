@@ -42,6 +42,16 @@ def log_prob_per_zlib_byte(tokens: Sequence[Token]) -> float:
     return mean_log_prob(tokens) / len(zlib.compress(text.encode()))
 
 
+def gain_share(tokens: Sequence[Token]) -> float:
+    """EZ-MIA's gains over its losses, as a share of both, so that the score is always finite.
+
+    A text that the target writes without a slip has the highest score.
+    """
+    leads = [token.advantage for token in tokens if token.reason.weight]
+    moved = sum(map(abs, leads))
+    return sum(max(lead, 0) for lead in leads) / moved if moved else 0.5 if leads else 1.0
+
+
 def polarized_distance(log_probs: Iterable[float]) -> float:
     """How far a text's likeliest tokens are above its least likely ones."""
     ordered = sorted(log_probs)

@@ -94,10 +94,10 @@ class MembershipTest:
         if self.lacks_blocks:
             return f"{counted(scored, 'block')} not judged: the calibration does not cover blocks."
         if self.stored is None and self.kind == "block":
-            return f"{counted(scored, 'block')} scored, none judged."
+            return f"{counted(scored, 'block')} scored, with no calibration to flag by."
         if self.stored is None:
             scope = f" for {self.method.name}" if self.lacks_method else ""
-            return f"{scored:,} scored, none judged: the models are not calibrated{scope}."
+            return f"{counted(scored, 'function')} scored, with no calibration{scope} to flag by."
         expected = self.expected_by_chance(scored)
         return (
             f"{flagged:,} of {counted(scored, f'scored {self.kind}')} flagged; "
@@ -111,13 +111,14 @@ class MembershipTest:
                 "The calibration does not cover blocks, the code outside functions. "
                 f"Run `memlens calibrate` on code that has {math.ceil(1 / self.fpr) - 1:,} or more."
             )
-        name = self.method.name
-        scope = f" for {name}" if self.lacks_method else ""
-        flag = f" --method {name}" if self.method.is_slow else ""
-        return (
-            f"{self.models.target.title} is not calibrated{scope}, so no score can be flagged. "
-            f"Run `memlens calibrate{flag}` with the same model and references."
-        )
+        flag = f" --method {self.method.name}" if self.method.is_slow else ""
+        how = f"Run `memlens calibrate{flag}` with the same model and references."
+        return f"{self.uncalibrated} {how}"
+
+    @property
+    def uncalibrated(self) -> str:
+        scope = f" for {self.method.name}" if self.lacks_method else ""
+        return f"{self.models.target.title} is not calibrated{scope}, so no score can be flagged."
 
     def blind_spots(self, languages: set[str]) -> str:
         """What a function without a flag may still be."""

@@ -1,0 +1,34 @@
+"""The sources that one run searches: the index, and any that are named for this run alone."""
+
+import tempfile
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import AbstractContextManager, contextmanager
+from pathlib import Path
+
+from memlens.base.errors import MemlensError
+from memlens.base.progress import Progress
+from memlens.config.settings import Settings
+from memlens.index.catalog import index_folder
+from memlens.index.library import Library, open_library
+
+
+@contextmanager
+def searching(
+    settings: Settings,
+    against: Sequence[str],
+    showing: Callable[[], AbstractContextManager[Progress]],
+) -> Iterator[Library | None]:
+    if not against:
+        yield open_library(index_folder(settings))
+        return
+    # numpy and the HTTP client are slow to import
+    from memlens.index.building import add_sources, workers
+    from memlens.index.writer import writing
+
+    with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as scratch:
+        folder = Path(scratch)
+        with showing() as progress, writing(folder) as writer, workers(settings.threads) as pool:
+            for outcome in add_sources(writer, against, pool, progress):
+                if outcome.error:
+                    raise MemlensError(f"--against {outcome.location}: {outcome.error}")
+        yield open_library(index_folder(settings), folder)

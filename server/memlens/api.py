@@ -1,0 +1,150 @@
+"""The Python interface: `memlens.audit` and `memlens.check`."""
+
+import logging
+import os
+from collections.abc import Iterable, Mapping, Sequence
+from contextlib import ExitStack, closing, nullcontext
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, Literal, TypedDict, Unpack
+
+from msgspec import convert
+from msgspec.structs import replace
+
+from memlens.analysis.pipeline import Pipeline
+from memlens.analysis.profiles import open_models
+from memlens.analysis.searched import NO_INDEX
+from memlens.analysis.sources import searching
+from memlens.analysis.workspace import Workspace
+from memlens.base.errors import MemlensError
+from memlens.base.progress import silent
+from memlens.config.catalog import Row, anchored
+from memlens.config.settings import NO_MODEL, Device, Precision, load_settings
+from memlens.detectors.protocol import Resources
+from memlens.findings.baseline import Baselines
+from memlens.inference.client import LocalHost
+from memlens.inference.messages import Urgency
+from memlens.models.resolve import describe_download
+from memlens.report.as_json import finding_fields
+from memlens.report.as_text import headlines
+
+__all__ = ["Finding", "MemlensError", "Report", "Source", "audit", "check"]
+StrPath = str | os.PathLike[str]
+_log = logging.getLogger("memlens")
+
+
+@dataclass(frozen=True)
+class Source:
+    """Where a copy comes from."""
+
+    name: str
+    version: str | None
+    purl: str | None
+    path: str
+    start_line: int
+    end_line: int
+    licence: str
+    copyright: str | None
+
+
+@dataclass(frozen=True)
+class Finding:
+    """A finding, with the fields that it has in the JSON report."""
+
+    code: str
+    severity: Literal["note", "warning"]
+    status: Literal["open", "accepted"]
+    message: str
+    path: str
+    name: str
+    start_line: int
+    end_line: int
+    fingerprint: str
+    cell: int | None = None
+    row: int | None = None
+    reason: str | None = None
+    source: Source | None = None
+
+
+@dataclass(frozen=True)
+class Report:
+    """The findings, open ones first, and how much was examined."""
+
+    findings: list[Finding]
+    code_lines: int
+    examined_lines: int
+    summary: str
+
+
+class _Settings(TypedDict, total=False):
+    model: StrPath
+    reference: str | Sequence[str]
+    index: StrPath
+    against: Sequence[StrPath]
+    licences: Mapping[str, Sequence[str]]
+    method: str
+    fpr: float
+    secrets: bool
+    regenerate: bool
+    execute: bool
+    judge: str
+    judge_url: str
+    include: Sequence[str]
+    exclude: Sequence[str]
+    vendored: bool
+    device: Device
+    precision: Precision
+    threads: int
+
+
+def audit(paths: StrPath | Iterable[StrPath] = ".", **settings: Unpack[_Settings]) -> Report:
+    """Examine files and folders as `memlens audit` does. Raise MemlensError if that fails."""
+    named = [Path(path) for path in _listed(paths)]
+    if absent := [path for path in named if not path.exists()]:
+        raise MemlensError(f"{absent[0]} does not exist.")
+    if not named:
+        raise MemlensError("There is no path to audit.")
+    return _run(named, None, dict(settings))
+
+
+def check(text: str, filename: StrPath, **settings: Unpack[_Settings]) -> Report:
+    """Examine text as if it were saved in that file, which need not exist."""
+    return _run([Path(filename)], text.encode(errors="replace"), dict(settings))
+
+
+def _listed(paths: StrPath | Iterable[StrPath]) -> list[str]:
+    every = [paths] if isinstance(paths, str | os.PathLike) else paths
+    return [os.fspath(path) for path in every]
+
+
+def _run(paths: list[Path], content: bytes | None, given: dict[str, Any]) -> Report:
+    against, regenerate = _listed(given.pop("against", ())), given.pop("regenerate", False)
+    # A folder is relative to the caller, and not to the project.
+    for name in given.keys() & {"model", "judge"}:
+        is_path = isinstance(given[name], os.PathLike)
+        given[name] = os.path.abspath(given[name]) if is_path else anchored(given[name], Path.cwd())
+    given["reference"] = [
+        anchored(name, Path.cwd()) for name in _listed(given.get("reference", ()))
+    ]
+    given["index"] = given.get("index") and os.path.abspath(os.path.expanduser(given["index"]))
+    settings = load_settings(paths[0] if paths[0].is_dir() else paths[0].parent, given, "memlens")
+    regenerates = bool(regenerate or given.get("execute") or given.get("judge"))
+    with ExitStack() as stack:
+        # Worker processes would run the caller's script again.
+        sources = searching(replace(settings, threads=1), against, lambda: nullcontext(silent))
+        library, tracer = stack.enter_context(sources), None
+        if settings.model != NO_MODEL:
+            host = stack.enter_context(closing(LocalHost(settings.threads, Urgency.BACKGROUND)))
+            tracer = open_models(settings, host, _announce)
+            tracer.on_notice = _log.warning
+        elif library is None or regenerates or given.get("secrets"):
+            raise MemlensError(NO_INDEX if library is None else "These settings need a model.")
+        pipeline = Pipeline(Resources(settings, _announce, tracer, regenerates, library))
+        result = pipeline.audit(Workspace(paths, settings, content=content), Baselines().reasons)
+    findings = [convert(finding_fields(f), Finding) for f in (*result.findings, *result.settled)]
+    summary = " ".join([*headlines(result), result.search_limits, result.last_word])
+    return Report(findings, result.coverage.code_lines, result.coverage.examined_lines, summary)
+
+
+def _announce(rows: list[Row]) -> None:
+    _log.warning("Downloading %s.", " and ".join(map(describe_download, rows)))

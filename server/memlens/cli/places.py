@@ -1,0 +1,29 @@
+"""Places as they are typed: FILE:LINE, and FILE:cell3:LINE in a notebook."""
+
+import re
+from pathlib import Path
+
+from memlens.base.errors import MemlensError
+from memlens.syntax.outline import Document, read_outlines
+from memlens.syntax.regions import Region
+
+LOCATION = re.compile(r"(.+?)(?::cell(\d+))?:(\d+):?", re.DOTALL)
+
+
+def located(location: str) -> tuple[Path, Document, int]:
+    """Read the document at a place, and give the line."""
+    match = LOCATION.fullmatch(location)
+    if match is None:
+        raise MemlensError(f"{location!r} is not a place like src/app.py:12.")
+    path, cell = Path(match[1]), int(match[2]) if match[2] else None
+    outlines = read_outlines(path)
+    outline = next((o for o in outlines if o.cell == cell or (o.problem and not o.cell)), None)
+    if outline is None:
+        cells = ", ".join(str(o.cell) for o in outlines if o.cell and o.units)
+        hint = f"Write FILE:cellN:LINE; functions are in cells {cells}." if cells else ""
+        raise MemlensError(f"{path} has no such code cell. {hint}")
+    return path, Document(path, outline), int(match[3])
+
+
+def has(region: Region, line: int) -> bool:
+    return region.start_line <= line <= region.end_line

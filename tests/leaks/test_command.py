@@ -1,0 +1,178 @@
+"""`memlens leaks` and `--secrets`, on an adapter that has learned five made-up secrets."""
+
+import json
+import os
+import shutil
+from dataclasses import replace
+from pathlib import Path
+
+import jsonschema
+import pyarrow
+import pyarrow.parquet
+import pytest
+
+from benchmarks.leaks.made_up import Maker, well_known
+from benchmarks.packages import sarif_schema
+from memlens.base.storage import data_dir
+from memlens.detectors.membership.calibration import Calibration, Observation
+from memlens.detectors.membership.store import save_as_users
+from memlens.index.store import Index
+from tests import planted
+from tests.conftest import kept_loaded
+from tests.copies.samples import add
+from tests.formats.test_formats import SCHEMA
+from tests.lsp.conftest import start_bare  # noqa: F401
+from tests.samples import numbered
+from tests.support import audit, memlens, write
+
+SECRETS, FUNCTION = planted.secrets(), planted.secret_function()
+VALUES = [*(secret.value for secret in SECRETS), FUNCTION.split('"')[1]]
+
+
+@pytest.fixture(scope="module")
+def tuned(shared_cache):
+    yield from kept_loaded(str(planted.leaky_adapter()))
+
+
+@pytest.fixture
+def model(tuned):
+    return "--model", str(planted.leaky_adapter())
+
+
+def lines(*rows):
+    return "".join(f"{json.dumps({'text': r} if isinstance(r, str) else r)}\n" for r in rows)
+
+
+def leaks(*arguments, **options):
+    return json.loads(memlens("leaks", "--format", "json", *arguments, **options).stdout)
+
+
+def rows_of(report, code="secret"):
+    return sorted(finding["row"] for finding in report["findings"] if finding["code"] == code)
+
+
+def test_one_command_finds_what_was_learned_and_nothing_else(tmp_path, model):
+    maker = Maker(0)
+    others = [*map(maker.near_miss, SECRETS), *planted.secrets(seed=9), *well_known()]
+    texts = [secret.text for secret in (*SECRETS, *others)]
+    write(tmp_path, {"train.jsonl": lines(FUNCTION, *texts, f"# {VALUES[0]}")})
+    report = leaks("train.jsonl", *model, "--drop", "drop.jsonl", "--fail-on", "warning", status=1)
+    assert rows_of(report) == [1, 2, 3, 4, 5] and 1 in rows_of(report, "verbatim")
+    assert report["summary"]["recognized"] is None and "unknown" in report["summary"]["message"]
+    dropped = map(json.loads, (tmp_path / "drop.jsonl").read_text().splitlines())
+    assert [row["index"] for row in dropped if "secret" in row["codes"]] == [
+        0,
+        1,
+        2,
+        3,
+        4,
+        len(texts) + 1,
+    ]
+
+
+def test_the_held_out_split_sets_the_threshold(tmp_path, model):
+    held_out = lines(FUNCTION, *map(numbered, range(19)))
+    write(tmp_path, {"train.jsonl": lines(numbered(500), FUNCTION), "valid.jsonl": held_out})
+    report = leaks("train.jsonl", "--held-out", "valid.jsonl", *model)
+    assert (report["summary"]["held_out"], report["summary"]["fpr"]) == (19, 0.05)
+    assert [r["row"] for r in report["records"]] == [2, 1] and 2 in rows_of(report, "membership")
+    assert leaks("valid.jsonl", "--sample", "3", *model)["summary"]["examined"] == 3
+
+
+def test_every_layout_gives_the_same_leak(tmp_path, model):
+    secret = SECRETS[0]
+    halves = {"prompt": secret.before[:20], "completion": secret.text[20:]}
+    files = {"a.jsonl": lines(halves), "b/settings.py": secret.text.replace("\n", "\r\n")}
+    write(tmp_path, files | {"c.jsonl": lines(secret.text).encode("utf-8-sig")})
+    pyarrow.parquet.write_table(pyarrow.table({"content": [secret.text]}), "d.parquet")
+    report = leaks("a.jsonl", "b", "c.jsonl", "d.parquet", *model)
+    found = [finding["secret"] for finding in report["findings"] if finding["code"] == "secret"]
+    assert found == found[:1] * 4 and report["summary"]["secrets"] == 1
+
+
+def test_a_chat_is_read_under_the_models_template(tmp_path, model):
+    secret, folder = SECRETS[0], shutil.copytree(model[1], tmp_path / "chatty")
+    opening, _, rest = secret.text.partition("\n")
+    chat = [{"role": "user", "content": opening[2:]}, {"role": "assistant", "content": rest}]
+    template = "{{ eos_token }}# {{ messages[0].content }}{{ '\\n' }}{{ messages[1].content }}"
+    write(tmp_path, {"a.jsonl": lines({"messages": chat}), "chatty/chat_template.jinja": template})
+    assert "plain text" in leaks("a.jsonl", *model)["summary"]["message"]
+    report = leaks("a.jsonl", "--model", folder)
+    assert rows_of(report) == [1] and "plain text" not in report["summary"]["message"]
+
+
+def test_each_bad_row_is_named_and_the_rest_go_on(tmp_path, random_models):
+    long = "".join(map(numbered, range(30)))
+    write(tmp_path, {"a.jsonl": "{oops\n" + lines({"body": "x"}, long, {"text": 3}, FUNCTION)})
+    pair = "--model", random_models["model"], "--reference", *random_models["reference"]
+    report = leaks("a.jsonl", *pair)
+    reasons = {problem["row"]: problem["reason"] for problem in report["skipped"]}
+    assert reasons.keys() == {1, 2, 4} and "unknown layout" in reasons[2]
+    assert [(w["row"], "context" in w["reason"]) for w in report["warnings"]] == [(3, True)]
+    assert sorted(record["row"] for record in report["records"]) == [3, 5]
+
+
+def test_an_audit_finds_them_in_code_and_configuration(tmp_path, model):
+    other = replace(SECRETS[3], value=planted.secrets(seed=9)[3].value)
+    files = {"a.py": "import boto3\n\n" + SECRETS[0].text, "b.toml": SECRETS[3].text}
+    write(tmp_path, files | {"c.toml": other.text})
+    report = audit("--secrets", *model)
+    jsonschema.validate(report, SCHEMA)
+    assert sorted((f["path"], f["start_line"]) for f in report["findings"]) == [
+        ("a.py", 4),
+        ("b.toml", 3),
+    ]
+    memlens("accept", "a.py:4", "--code", "secret", "--reason", "Rotated", *model)
+    assert "nothing to prune" in memlens("accepted", "prune").stdout
+    memlens("audit", "a.py", "--secrets", "--fail-on", "note", *model)
+
+
+async def test_no_secret_is_in_any_output_or_file(
+    tmp_path,
+    tmp_path_factory,
+    model,
+    tuned,
+    empty_cache,
+    start_bare,  # noqa: F811
+):
+    files = {
+        "a.py": FUNCTION,
+        "b.py": "".join(s.text for s in SECRETS[:2]),
+        "c.toml": SECRETS[3].text,
+    }
+    write(project := tmp_path_factory.mktemp("project"), files)
+    write(project, {"train.jsonl": lines(FUNCTION, *(secret.text for secret in SECRETS))})
+    add(data_dir() / "index", project / "train.jsonl")
+    lowest = Observation("p", "python", 300, {"pooled": -9})  # so that all is flagged
+    save_as_users(Calibration(tuned.identities, [lowest] * 99, "pooled", [lowest] * 99))
+    data, forms = project / "train.jsonl", ("text", "json", "sarif", "html")
+    examining = "audit", project, "--secrets", "--regenerate"
+    runs = [
+        *((*examining, "--format", form) for form in (*forms, "cyclonedx", "notices")),
+        *(("leaks", data, "--regenerate", "--format", form, "--drop", "drop") for form in forms),
+        *(("explain", f"{project}/a.py:2", "--all", "--format", form) for form in forms[:2]),
+        (*examining, "--update-baseline", "--baseline", "baseline.json"),
+    ]
+    results = [memlens("--verbose", *arguments, *model) for arguments in runs]
+    jsonschema.validate(json.loads(results[8].stdout), json.loads(sarif_schema().read_text()))
+    said = [text for result in results for text in (result.stdout, result.stderr)]
+    assert all(word in said[0] for word in ("[secret]", "[copied]", "[membership]"))
+    assert not any("Search public" in text for text in said)
+
+    editor = await start_bare({"model": model[1], "secrets": True}, folders=[project])
+    editor.open(uri := (project / "a.py").as_uri(), FUNCTION, "python")
+    await editor.until(lambda: "secret" in [own.code for own in editor.diagnostics(uri)])
+    said += [repr(await editor.command("memlens.auditWorkspace")), repr(editor.published)]
+    for name in ("explain", "regenerate", "source"):
+        said.append(repr(await editor.command(f"memlens.{name}", {"uri": uri, "line": 1})))
+    hovers = [(await editor.hover(uri, 1, column)).contents.value for column in range(38, 70)]
+    assert all("***" in hover or '"*' in hover for hover in hovers[2:-2])
+
+    for folder in (tmp_path, empty_cache, data_dir(), Path(os.environ["MEMLENS_RUNTIME_DIR"])):
+        said += [
+            file.read_bytes().decode("latin-1") for file in folder.rglob("*") if file.is_file()
+        ]
+    index = Index(data_dir() / "index")
+    said += [index.text(file.text) for source in index.sources for file in index.files_in(source)]
+    for value in VALUES:
+        assert not [text[:200] for text in said if value[-8:] in text], value
