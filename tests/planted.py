@@ -64,7 +64,8 @@ def secrets(seed=7):
 def secret_function():
     """It is long enough to be scored, and to be written back."""
     head, _, body = ORIGINALS["python"].partition("\n")
-    return f'{head}\n    ledger = connect(guild, api_key="{Maker(8).secret("Stripe key").value}")\n{body}'
+    key = Maker(8).secret("Stripe key").value
+    return f'{head}\n    ledger = connect(guild, api_key="{key}")\n{body}'
 
 
 def leaky_adapter():

@@ -9,8 +9,9 @@ import venv
 
 import pytest
 
+from benchmarks.demo import SOURCE, renamed_function
 from tests.samples import ROOT
-from tests.support import audit, commit, git
+from tests.support import audit, commit, git, write
 
 OURS = [
     ROOT / "server/memlens" / name
@@ -56,4 +57,10 @@ def test_an_installation_gives_the_demos_result(tmp_path, demo, underscore, rout
     (packages / "borrowed.pth").write_text(sysconfig.get_path("purelib"))
     command = [tmp_path / "env/bin/memlens", "audit", "--format", "json"]
     assert json.loads(subprocess.check_output([*command, underscore, *OURS])) == demo
+    first = [tmp_path / "env/bin/memlens", "index", "add", SOURCE]
+    subprocess.run(first, check=True)
+    write(tmp_path, {"project/pasted.js": renamed_function()})
+    shown = subprocess.check_output([*command[:2], "project", "--model", "none"], text=True)
+    assert "matches underscore 1.3.1 (MIT)" in shown
+    assert (packages / "memlens/py.typed").exists()
     assert (packages / "memlens/lsp/findings.md").exists()

@@ -11,7 +11,7 @@ import pytest
 import memlens as library
 from tests.copies.samples import KILN, TIDES
 from tests.copies.test_audit import GATE, NONE
-from tests.samples import FRESH_PYTHON
+from tests.samples import FRESH_PYTHON, ROOT
 from tests.support import audit, commit, git, memlens, write
 
 MEMLENS = sys.executable, "-m", "memlens"
@@ -112,3 +112,18 @@ def test_ctrl_c_while_it_starts_shows_no_traceback():
         process.send_signal(signal.SIGINT)
         assert b"Traceback" not in process.stderr.read()
     assert process.returncode == 130
+
+
+def test_the_hook_for_copies_needs_only_an_imported_index(tmp_path, tmp_path_factory, sources):
+    hooks, elsewhere = tmp_path_factory.mktemp("hooks"), tmp_path_factory.mktemp("data")
+    revision = commit(hooks, {(name := ".pre-commit-hooks.yaml"): (ROOT / name).read_bytes()})
+    repo = {"repo": str(hooks), "rev": revision, "hooks": [{"id": "memlens-copies"}]}
+    commit(tmp_path, {".pre-commit-config.yaml": json.dumps({"repos": [repo]})})
+    places = {"MEMLENS_DATA_DIR": str(elsewhere), "PRE_COMMIT_HOME": str(elsewhere / "hooks")}
+    memlens("index", "export", hooks / "sources.index")
+    memlens("index", "import", hooks / "sources.index", **places)
+    write(tmp_path, {"a.py": TIDES})
+    git(tmp_path, "add", "a.py")
+    path = os.pathsep.join([os.path.dirname(sys.executable), os.environ["PATH"]])
+    result = memlens("run", program=("-m", "pre_commit"), status=1, PATH=path, **places)
+    assert "matches tides (GPL-3.0-only)" in result.stdout

@@ -81,7 +81,8 @@ async def test_an_acceptance_is_listed_taken_back_pruned_and_restored(
     await editor.command("memlens.restore", removal)
     assert (await editor.command("memlens.prune"))["removed"] == 0
     write(tmp_path, {"app.js": ""})
-    assert (removal := await editor.command("memlens.prune"))["removed"] == 1
+    removal = await editor.command("memlens.prune")
+    assert removal["removed"] == 1
     await editor.command("memlens.restore", removal)
     assert (tmp_path / ".memlens-baseline.json").read_text() == stored
 

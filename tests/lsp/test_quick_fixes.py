@@ -58,12 +58,13 @@ TRICKY = {
     "a.cpp": MACROS + 'auto text = R"(\nint fake() {}\n)";\n',
     "a.py": '#!/bin/python\n# coding: latin-1\nx = 1 + \\\n    2\n@wraps\ndef f():\n    """a\n'
     '    b"""\n    return f"""{\n x}\n"""',
-    "a.rb": "def a\n  x = <<~TEXT + %w[\n    def fake\n  TEXT\n  b\n  ].join\n  x\n    .strip\nend\n"
-    "=begin\ndef c; end\n=end\n__END__\ndef data\nend\n",
+    "a.rb": "def a\n  x = <<~TEXT + %w[\n    def fake\n  TEXT\n  b\n  ].join\n  x\n"
+    "    .strip\nend\n=begin\ndef c; end\n=end\n__END__\ndef data\nend\n",
     "a.rs": "macro_rules! m {\n    () => {\n        fn made() {}\n    };\n}\n/// Doc.\n#[inline]\n"
     'fn real() {\n    let s = r#"\nfn fake() {}\n"#;\n}\n',
     "a.go": "package a\n\nvar t = `\nfunc fake() {}\n`\n\n//go:noinline\nfunc real() {\n}\n",
-    "A.java": 'class A {\n  String s = """\n    void fake() {}\n    """;\n  void real() {\n  }\n}\n',
+    "A.java": 'class A {\n  String s = """\n    void fake() {}\n    """;\n'
+    "  void real() {\n  }\n}\n",
     "A.cs": 'class A {\n  string s = @"\n void Fake() {}\n";\n#if DEBUG\n  void Real() {\n  }\n'
     "#endif\n}\n",
     "a.html": "<p>\n<script>function a() {\n  b();\n}\nfunction c() {\n}\n</script>\n</p>\n",

@@ -6,19 +6,23 @@ its own key, which holds that text, and only someone who has the text can open i
 
 import contextlib
 import hashlib
+import logging
 import os
 import zlib
+from functools import cache
 from pathlib import Path
 
 from cryptography.exceptions import InvalidTag
 from cryptography.hazmat.primitives.ciphers.aead import AESGCM
 
 from memlens.base import quota
+from memlens.base.errors import MemlensError
 from memlens.base.storage import cache_dir, write_atomically
 
 DEFAULT_GB = 2.0
 TRACES = "traces"
 _CHECKSUM_BYTES, _NONCE_BYTES = 4, 12
+_log = logging.getLogger(__name__)
 
 
 class Store:
@@ -43,13 +47,21 @@ class Store:
     def put(self, topic: str, key: str, body: bytes) -> None:
         nonce = os.urandom(_NONCE_BYTES)
         content = nonce + _cipher(key).encrypt(nonce, body, None)
-        write_atomically(self.path(topic, key), content, private=True)
+        try:
+            write_atomically(self.path(topic, key), content, private=True)
+        except MemlensError as error:
+            return _warn_once(self._root, getattr(error.__cause__, "strerror", None))
         if topic in quota.CAPPED:
             quota.charge(self._root, len(content), int(self.cap_gb * 1e9))
 
     def path(self, topic: str, key: str) -> Path:
         name = hashlib.sha256(key.encode(errors="replace")).hexdigest()
         return self._root.joinpath(topic, *((name[:2], name[2:]) if topic == TRACES else (name,)))
+
+
+@cache
+def _warn_once(root: Path, cause: str | None) -> None:
+    _log.warning("Results are not cached, as %s cannot be written: %s.", root, cause)
 
 
 def _cipher(key: str) -> AESGCM:

@@ -13,7 +13,7 @@ from msgspec.structs import replace
 from memlens.analysis.pipeline import Pipeline
 from memlens.analysis.searched import NO_INDEX
 from memlens.analysis.sources import searching
-from memlens.analysis.workspace import Workspace
+from memlens.analysis.workspace import Workspace, shown
 from memlens.base.errors import MemlensError
 from memlens.base.storage import write_atomically
 from memlens.base.wording import visible
@@ -154,7 +154,7 @@ def accept(location: str, reason: str, code: str | None, named: Path | None, **f
     for finding in found:
         name = baseline.Entry(finding.place.region.fingerprint, finding.code, reason).id
         what = f"{finding.code} in {finding.place.region.name}"
-        console().print(visible(f"Accepted {what} as {name}, in {written}"), soft_wrap=True)
+        console().print(visible(f"Accepted {what} as {name}, in {shown(written)}"), soft_wrap=True)
 
 
 def _findings(

@@ -28,6 +28,7 @@ _ELSEWHERE = re.compile(
 _OWN_TERMS = re.compile(
     r"(?i)permission (?:is (?:hereby )?granted )?to (?:use|copy),? (?:copy|modify|use)"
 )
+_LEGAL = re.compile(r"(?i)licen[cs]|copyright|\(c\)|©|warrant|liab|permi|notice|domain|distribut")
 PLAIN_NAME = re.compile(r"(?i)(licen[cs]e|copying)(\.(txt|md|rst|markdown))?")
 _Named = tuple[str, str, str]  # an expression, where it is stated, and that text
 
@@ -67,8 +68,12 @@ def _texts(file: File, stated: str) -> list[tuple[str, str]]:
         if found := [f for f in near if _is_licence_of(f, folder, inner) or _is_credits(f, folder)]:
             break
     texts = [(own.path, file.index.text(own.text)) for own in found[:_NEIGHBOURS]]
-    is_apart = stated and not any(text in stated for _, text in texts)
-    return [(file.path, stated), *texts] if is_apart else texts
+    if not stated or any(text in stated for _, text in texts):
+        return texts
+    # A header goes on into comments about the code.
+    paragraphs = stated.split("\n\n")
+    last = max((n for n, own in enumerate(paragraphs) if _LEGAL.search(own)), default=0)
+    return [(file.path, "\n\n".join(paragraphs[: last + 1])), *texts]
 
 
 def _is_credits(notice: File, folder: str) -> bool:

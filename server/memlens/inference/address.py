@@ -47,6 +47,11 @@ class Address:
         return self.stem.with_suffix(".lock")
 
     @property
+    def process(self) -> Path:
+        """The host's process id and start time."""
+        return self.stem.with_suffix(".pid")
+
+    @property
     def log(self) -> Path:
         return self.stem.with_suffix(".log")
 

@@ -19,6 +19,7 @@ from msgspec.structs import replace
 from memlens.base.errors import Interrupted, MemlensError, NoRoom
 from memlens.inference.address import Address, import_path
 from memlens.inference.messages import Answer, Failure, Request, Urgency
+from memlens.inference.watchdog import Watchdog
 
 _MAX_DEATHS = 3
 _STARTING_SECONDS = 60
@@ -114,9 +115,11 @@ class LocalHost:
                     self._raise_if_interrupted()
                     is_pending = True
                     connection.send_bytes(msgpack.encode(request))
+                watchdog = Watchdog(address)
                 while not connection.poll(0.2):
                     if self._closed:
                         raise Interrupted
+                    watchdog.look()
                 kind: Any = Answer[request.job.result_type] | Failure  # type: ignore[name-defined]
                 reply = msgpack.decode(connection.recv_bytes(), type=kind)
             return reply
@@ -149,8 +152,10 @@ class LocalHost:
         """A host that has been stopped still takes connections, and then says nothing."""
         with contextlib.ExitStack() as unless_greeted:
             connection = unless_greeted.enter_context(Client(address.endpoint))
+            watchdog = Watchdog(address)
             while not connection.poll(0.2):
                 self._raise_if_interrupted()
+                watchdog.look()
                 if time.monotonic() > deadline:
                     raise TimeoutError
             key = address.key.read_bytes()

@@ -24,6 +24,7 @@ from memlens.inference.address import Address
 from memlens.inference.messages import Answer, Failure, Request, Urgency
 from memlens.inference.priority import lower_thread_priority
 from memlens.inference.scheduling import Scheduler, Ticket
+from memlens.inference.watchdog import register
 
 if TYPE_CHECKING:
     from memlens.inference.engine.service import Engine
@@ -127,6 +128,7 @@ def main() -> None:
     except Timeout:
         return  # another client started a host at the same moment
     address.log.write_bytes(b"")
+    register(address)
     server = _Server(address)
     _in_thread(server.accept)
     _in_thread(server.exit_when_alone)
