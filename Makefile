@@ -38,6 +38,7 @@ vsix: $(PYTHON_READY) $(NODE_READY)
 calibration: $(PYTHON_READY)
 	$(BIN)/memlens calibrate --model pythia-410m --output server/memlens/detectors/membership/shipped/pythia-410m.json
 	$(BIN)/memlens calibrate --model pythia-410m --reference pythia-160m --output server/memlens/detectors/membership/shipped/pythia-410m-one-reference.json
+	$(BIN)/python -m benchmarks.large calibrate
 
 $(PYTHON_READY): pyproject.toml constraints.txt
 	$(PYTHON) -m venv .venv

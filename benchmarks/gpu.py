@@ -39,6 +39,7 @@ _SHAPES: dict[str, tuple[str, tuple[int, ...], int, dict[str, Any]]] = {
     "pythia-1.4b": ("gpt_neox", (2_048, 8_192, 24, 16), 50_304, {}),
     "pythia-160m": ("gpt_neox", (768, 3_072, 12, 12), 50_304, {}),
     "smollm2-135m": ("llama", (576, 1_536, 30, 9), 49_152, {"num_key_value_heads": 3}),
+    "smollm2-360m": ("llama", (960, 2_560, 32, 15), 49_152, {"num_key_value_heads": 5}),
     "starcoder2-3b": (
         "starcoder2",
         (3_072, 12_288, 30, 24),
@@ -46,7 +47,7 @@ _SHAPES: dict[str, tuple[str, tuple[int, ...], int, dict[str, Any]]] = {
         {"num_key_value_heads": 2, "sliding_window": 4_096},
     ),
 }
-_SETS = ("pythia-1.4b", "pythia-160m", "smollm2-135m"), ("starcoder2-3b", "smollm2-135m")
+_SETS = ("pythia-1.4b", "pythia-160m", "smollm2-360m"), ("starcoder2-3b", "smollm2-135m")
 _ERROR, _MOST_ERROR = "Worst mean error, nats", 0.03
 _LONGEST = 2_000  # characters that any context holds, since the plain loop has no windows
 

@@ -11,6 +11,7 @@ from lsprotocol import types
 from memlens.base.errors import Interrupted
 from memlens.detectors.membership.detector import Scores
 from memlens.detectors.membership.methods import DEFAULT
+from memlens.detectors.membership.scoring import Scored
 from memlens.lsp.documents import Documents
 from memlens.lsp.scheduler import Priority, Scheduler
 from memlens.syntax.outline import Outliner
@@ -32,7 +33,7 @@ class Model:
             if self.stopped.is_set():
                 raise Interrupted
         self.finished += numbers
-        return [SimpleNamespace(score=0.0, tokens=[]) for _ in snippets]
+        return [Scored([], 0.0) for _ in snippets]
 
 
 @pytest.fixture

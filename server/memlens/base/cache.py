@@ -50,7 +50,8 @@ class Store:
         try:
             write_atomically(self.path(topic, key), content, private=True)
         except MemlensError as error:
-            return _warn_once(self._root, getattr(error.__cause__, "strerror", None))
+            _warn_once(self._root, getattr(error.__cause__, "strerror", None))
+            return
         if topic in quota.CAPPED:
             quota.charge(self._root, len(content), int(self.cap_gb * 1e9))
 

@@ -1,0 +1,107 @@
+"""pythia-1.4b: the choice of its references, its calibration, and what it finds.
+
+Every trace is cached, so a run resumes. All of it takes about two hours on one core.
+"""
+
+import json
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import asdict
+from unittest.mock import patch
+
+import click
+
+from benchmarks.large_sample import draw_groups
+from benchmarks.rates import Trial, share, table
+from benchmarks.scoring import FPR, shipped, with_models
+from memlens.corpora.sampling import Specimen
+from memlens.detectors.membership import standardizing
+from memlens.detectors.membership.calibration import Observation
+from memlens.detectors.membership.methods import DEFAULT, USUAL
+from memlens.detectors.membership.store import (
+    SHIPPED,
+    Detection,
+    detection_path,
+    write_calibration,
+)
+from memlens.syntax.languages import TITLES
+
+PROFILE = "pythia-1.4b"
+_CHOICES = (), ("smollm2-135m",), ("smollm2-360m",)  # each beside pythia-160m
+Groups = Mapping[str, Sequence[Specimen]]
+
+
+def _observed(groups: Groups, names: Sequence[str], *references: str) -> list[list[Observation]]:
+    with with_models(PROFILE, *references) as (scorer, progress):
+        return [scorer.observe(groups[name], DEFAULT, progress) for name in names]
+
+
+@click.group(help=__doc__)
+def main() -> None:
+    pass
+
+
+@main.command()
+@click.argument("others", nargs=-1)
+def choose(others: tuple[str, ...]) -> None:
+    """Compare references on the tuning halves. OTHERS are more to try, such as a Hub id."""
+    groups, names, rows = draw_groups(), ("unseen, first part", "tuning", "same age, tuning"), []
+    for second in (*_CHOICES, *((name,) for name in others)):
+        unseen, *rest = _observed(groups, names, "pythia-160m", *second)
+        # This part has 36 functions of a language, which a real calibration would not standardize.
+        with patch.multiple(standardizing, _MIN_FUNCTIONS=0, _MIN_BEYOND_THE_LARGEST_PROJECT=0):
+            trial = Trial(unseen, DEFAULT.component, FPR)
+            rows.append([*(second or ["none"]), *map(trial.detection, rest)])
+    print(table(["second reference", *names[1:]], rows))
+
+
+@main.command()
+def calibrate() -> None:
+    """Rebuild the shipped calibration."""
+    groups = draw_groups()
+    with with_models(PROFILE) as (scorer, progress):
+        calibration = scorer.calibrate([*groups["unseen"], *groups["blocks"]], DEFAULT, progress)
+    write_calibration(calibration, SHIPPED / f"{PROFILE}.json")
+
+
+@main.command()
+@click.option("--record", is_flag=True, help="Update the rates that memlens reports.")
+def report(record: bool) -> None:
+    """Measure the shipped calibration on the halves that no choice was made on."""
+    with with_models(PROFILE) as (scorer, _):
+        stored = shipped(scorer)
+    names = "same age, reported", "tuning", "test", "long"
+    same_age, tuning, test, long = _observed(draw_groups(), names)
+    unseen, blocks, copied = stored.calibration.observations, stored.calibration.blocks, tuning + test
+    trials = {method.name: Trial(unseen, method.component, FPR) for method in USUAL}
+    rows = (
+        [f"`{name}`", own.false_positives(unseen), *map(own.detection, (same_age, tuning, test, copied))]
+        for name, own in trials.items()
+    )
+    sizes = (f"{len(g)} in {len({o.project for o in g})}" for g in (unseen, same_age, tuning, test, copied))
+    headings = "flagged", "unseen", "same age", "tuning", "test", "copied"
+    print(table(headings, [["*functions in projects*", *sizes], *rows]))
+    default = trials[DEFAULT.name]
+    print(table(["language", "unseen", "copied", "test"], _by_language(default, unseen, copied, test)))
+    flagged = round(default.false_positives(long).value * len(long))
+    print(f"Long unseen functions: {flagged} of {len(long)}, {share(flagged, len(long))}")
+    print(f"{len(blocks)} blocks:", Trial(blocks, DEFAULT.component, FPR).false_positives(blocks))
+    if record:
+        rates = {n: round(default.detection(_of(n, copied)).value, 3) for n in TITLES}
+        detection = Detection(FPR, round(default.detection(copied).value, 3), rates)
+        detection_path(stored.path).write_text(json.dumps(asdict(detection), indent=1) + "\n")
+
+
+def _by_language(
+    trial: Trial, unseen: Sequence[Observation], *copied: Sequence[Observation]
+) -> Iterator[list[object]]:
+    for name, title in TITLES.items():
+        found = (trial.detection(own) if (own := _of(name, group)) else "" for group in copied)
+        yield [title, trial.false_positives(_of(name, unseen)), *found]
+
+
+def _of(language: str, observations: Sequence[Observation]) -> list[Observation]:
+    return [own for own in observations if own.language == language]
+
+
+if __name__ == "__main__":
+    main()
