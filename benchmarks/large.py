@@ -71,17 +71,30 @@ def report(record: bool) -> None:
         stored = shipped(scorer)
     names = "same age, reported", "tuning", "test", "long"
     same_age, tuning, test, long = _observed(draw_groups(), names)
-    unseen, blocks, copied = stored.calibration.observations, stored.calibration.blocks, tuning + test
+    unseen, blocks, copied = (
+        stored.calibration.observations,
+        stored.calibration.blocks,
+        tuning + test,
+    )
     trials = {method.name: Trial(unseen, method.component, FPR) for method in USUAL}
     rows = (
-        [f"`{name}`", own.false_positives(unseen), *map(own.detection, (same_age, tuning, test, copied))]
+        [
+            f"`{name}`",
+            own.false_positives(unseen),
+            *map(own.detection, (same_age, tuning, test, copied)),
+        ]
         for name, own in trials.items()
     )
-    sizes = (f"{len(g)} in {len({o.project for o in g})}" for g in (unseen, same_age, tuning, test, copied))
+    sizes = (
+        f"{len(g)} in {len({o.project for o in g})}"
+        for g in (unseen, same_age, tuning, test, copied)
+    )
     headings = "flagged", "unseen", "same age", "tuning", "test", "copied"
     print(table(headings, [["*functions in projects*", *sizes], *rows]))
     default = trials[DEFAULT.name]
-    print(table(["language", "unseen", "copied", "test"], _by_language(default, unseen, copied, test)))
+    print(
+        table(["language", "unseen", "copied", "test"], _by_language(default, unseen, copied, test))
+    )
     flagged = round(default.false_positives(long).value * len(long))
     print(f"Long unseen functions: {flagged} of {len(long)}, {share(flagged, len(long))}")
     print(f"{len(blocks)} blocks:", Trial(blocks, DEFAULT.component, FPR).false_positives(blocks))

@@ -141,7 +141,7 @@ def test_a_workspace_of_several_slices_is_read_whole_and_in_order(tmp_path, monk
     write(tmp_path, {f"{n:02}.py": numbered(n) + "# filler\n" * 3_000 for n in range(12)})
     slices = list(workspace.Workspace([tmp_path], Settings()).slices())
     assert [d.path.stem for s in slices for d in s.documents] == [f"{n:02}" for n in range(12)]
-    assert len(slices) == 4 and slices[-1].before + slices[-1].share == pytest.approx(1)
+    assert len(slices) == 5 and slices[-1].before + slices[-1].share == pytest.approx(1)
 
 
 def test_explain_shows_each_models_probability(project):

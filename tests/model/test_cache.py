@@ -1,11 +1,13 @@
 import os
 import subprocess
 import sys
+import threading
 from contextlib import closing
 
 import pytest
 
 from memlens.analysis.profiles import open_models
+from memlens.base import quota
 from memlens.base.cache import TRACES, Store
 from memlens.config.settings import Settings
 from memlens.inference.client import LocalHost
@@ -16,6 +18,13 @@ from memlens.models.inventory import refuse
 
 ENTRY = 8_000  # two blocks
 CAP_GB = 100 * 8_192 / 1e9
+
+
+def put(store, topic, key):
+    store.put(topic, key, bytes(ENTRY))
+    for thread in threading.enumerate():
+        if thread.name == quota.SWEEPER:
+            thread.join()
 
 
 def entries(folder):
@@ -36,20 +45,31 @@ def test_a_damaged_entry_is_a_missing_one(empty_cache, damage):
 def test_the_least_recently_used_entries_go_when_the_cap_is_reached(empty_cache):
     store = Store(CAP_GB)
     for number in range(100):
-        store.put(TRACES, str(number), bytes(ENTRY))
+        put(store, TRACES, str(number))
         os.utime(store.path(TRACES, str(number)), (number, number))
     assert store.get(TRACES, "0") and len(entries(empty_cache)) == 100
-    store.put("activations", "one more", bytes(ENTRY))
+    put(store, "activations", "one more")
     kept = [number for number in range(100) if store.get(TRACES, str(number))]
     assert kept == [0, *range(22, 100)] and store.get("activations", "one more")
 
 
 def test_a_cache_that_was_never_counted_is_brought_under_the_cap(empty_cache):
     for number in range(150):
-        Store().put(TRACES, str(number), bytes(ENTRY))
+        put(Store(), TRACES, str(number))
     (empty_cache / "usage").unlink()
-    Store(CAP_GB).put(TRACES, "new", bytes(ENTRY))
+    put(Store(CAP_GB), TRACES, "new")
     assert len(entries(empty_cache)) == 80
+
+
+def test_writing_goes_on_during_a_sweep(empty_cache, monkeypatch):
+    sweeps, finish = [], threading.Event()
+    monkeypatch.setattr(quota, "_sweep", lambda *_: sweeps.append(finish.wait(10)))
+    for number in range(150):
+        Store(CAP_GB).put(TRACES, str(number), bytes(ENTRY))
+    assert len(entries(empty_cache)) == 150 and not sweeps
+    finish.set()
+    put(Store(), TRACES, "last")
+    assert sweeps == [True]
 
 
 def test_processes_that_share_a_full_cache_read_only_whole_entries(empty_cache, monkeypatch):
@@ -65,7 +85,7 @@ for step in range(600):
 """
     writers = [subprocess.Popen([sys.executable, "-c", program]) for _ in range(3)]
     assert [writer.wait() for writer in writers] == [0, 0, 0]
-    Store(CAP_GB).put(TRACES, "last", bytes(ENTRY))
+    put(Store(CAP_GB), TRACES, "last")
     assert 40 < len(entries(root)) <= 100
     assert not any(path.stat().st_mode & 0o077 for path in empty_cache.rglob("*"))
 

@@ -1,5 +1,6 @@
 """The engine against plain fp32 transformers, on real weights."""
 
+import math
 from contextlib import closing
 from statistics import mean
 
@@ -9,7 +10,7 @@ from transformers import AutoModelForCausalLM, AutoTokenizer
 
 from memlens.config.settings import Settings
 from memlens.inference.client import LocalHost
-from memlens.inference.engine import kernels
+from memlens.inference.engine import kernels, timing
 from memlens.inference.engine.scorer import Scorer
 from memlens.inference.engine.tokens import windows
 from memlens.inference.tracer import Tracer
@@ -94,3 +95,14 @@ def test_windows_score_each_token_once(length):
 def test_a_special_token_in_code_is_text(tiny_models):
     (trace,) = scorer(tiny_models.target.folder).trace(["<|endoftext|>"])
     assert len(trace.log_probs) > 3
+
+
+@needs_kernels
+@pytest.mark.parametrize(
+    ("costs", "expected"),
+    [((1, 2, 4), "int16"), ((2, 1, 4), "bf16"), ((3, 2, 1), "fp32"), ((1, 0.98, 4), "int16")],
+)
+def test_the_fastest_mode_that_passes_is_chosen(random_models, monkeypatch, costs, expected):
+    by_type = dict(zip((torch.int16, torch.bfloat16, torch.float32), costs, strict=True))
+    monkeypatch.setattr(timing, "_seconds", lambda shape, dtype: math.prod(shape) * by_type[dtype])
+    assert scorer(random_models["model"], ["int16", "bf16", "fp32"]).mode == expected

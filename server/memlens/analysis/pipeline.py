@@ -34,6 +34,13 @@ DETECTORS: list[type[Detector]] = [
 Reasons = Callable[[Place], Mapping[str, str]]
 
 
+class Unfinished(KeyboardInterrupt):
+    """An interrupted audit, with what it had found."""
+
+    def __init__(self, audit: Audit) -> None:
+        self.audit = audit
+
+
 class Pipeline:
     """The detectors whose needs these resources meet."""
 
@@ -108,19 +115,25 @@ class Pipeline:
             raise MemlensError(f"--fail-on would pass any code. {self.test.uncalibrated_notice}")
 
     def audit(self, workspace: Workspace, reasons: Reasons, progress: Progress = silent) -> Audit:
+        """After Ctrl-C the models stop, the index does the rest, and `Unfinished` has it all."""
         progress("Reading files", None)
         if self.copies:
             paths = (Path(os.path.abspath(path)) for path in workspace.paths)
             self.copies.folders = [path if path.is_dir() else path.parent for path in paths]
         verdicts: list[Verdict] = []
         skipped: list[Skipped] = []
-        functions, covered = 0, []
+        functions, covered, is_interrupted = 0, [], False
         for part in workspace.slices():
             skipped += part.skipped
             functions += sum(len(document.outline.functions) for document in part.documents)
-            if not self.membership:
+            if self.membership and not is_interrupted:
+                try:
+                    self.examine(part.documents, part_of(progress, part.before, part.share))
+                except KeyboardInterrupt:
+                    is_interrupted = True
+            if is_interrupted or not self.membership:
                 progress("Searching the index", part.before)
-            self.examine(part.documents, part_of(progress, part.before, part.share))
+                self.examine(part.documents, models=False)
             for document in part.documents:
                 own = self.judge(document, reasons)
                 verdicts += (self.with_leads(v, is_on_disk=workspace.is_on_disk) for v in own)
@@ -128,4 +141,7 @@ class Pipeline:
         root = repository_root(workspace.home) or Path.cwd()
         searched, coverage = self.searched(functions), Coverage.total(covered)
         audit = Audit(self.test, verdicts, skipped, coverage, searched, root, workspace.change)
-        return replace(audit, is_on_disk=workspace.is_on_disk)
+        audit = replace(audit, is_on_disk=workspace.is_on_disk)
+        if is_interrupted:
+            raise Unfinished(audit)
+        return audit

@@ -20,7 +20,8 @@ from memlens.syntax.outline import NOT_READ, Document, Outline, is_code, read_ou
 from memlens.syntax.units import MAX_LINE_LENGTH, Unit
 
 SLICE_BYTES = 1_500_000
-_FIRST_SLICE_BYTES = 100_000  # so that the models start while the rest is parsed
+# Slices double from this size. The models start early, and an interrupted audit has results.
+_FIRST_SLICE_BYTES = 25_000
 
 
 @dataclass(frozen=True)
@@ -118,7 +119,7 @@ class Workspace:
         groups: list[list[Path | Skipped]] = [[]]
         sizes = [0]
         for item in self.files():
-            if sizes[-1] > (SLICE_BYTES if len(sizes) > 1 else _FIRST_SLICE_BYTES):
+            if sizes[-1] > min(SLICE_BYTES, _FIRST_SLICE_BYTES << (len(sizes) - 1)):
                 groups.append([])
                 sizes.append(0)
             groups[-1].append(item)

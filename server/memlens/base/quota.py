@@ -2,14 +2,15 @@
 
 import contextlib
 import os
+import threading
 import time
 from collections.abc import Iterator
 from pathlib import Path
 
-from filelock import FileLock, Timeout
+from filelock import BaseFileLock, FileLock, Timeout
 
 CAPPED = ("traces", "writings", "activations")
-LEDGER, LOCK = "usage", "usage.lock"
+LEDGER, LOCK, SWEEPER = "usage", "usage.lock", "cache sweep"
 _BLOCK = 4_096  # what a file takes on most disks, however small it is
 _KEPT = 0.8  # of the cap, so that sweeps are rare
 _ABANDONED_SECONDS = 3_600
@@ -26,8 +27,19 @@ def charge(root: Path, size: int, cap: int) -> None:
             ledger.write(bytes(_blocks(size)))
             is_over = ledger.tell() * _BLOCK > cap
         if is_uncounted or is_over:
-            with FileLock(root / LOCK, blocking=False, mode=0o600):
-                _sweep(root, cap // _BLOCK)
+            lock = FileLock(root / LOCK, blocking=False, mode=0o600, thread_local=False)
+            lock.acquire()
+            # A sweep lists the whole cache, which scoring must not wait for.
+            arguments = root, cap // _BLOCK, lock
+            threading.Thread(target=_sweep_and_release, args=arguments, name=SWEEPER).start()
+
+
+def _sweep_and_release(root: Path, most: int, lock: BaseFileLock) -> None:
+    try:
+        with contextlib.suppress(OSError):
+            _sweep(root, most)
+    finally:
+        lock.release()
 
 
 def _sweep(root: Path, most: int) -> None:

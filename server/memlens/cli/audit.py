@@ -10,6 +10,7 @@ from rich.text import Text
 
 from memlens.analysis.audit import Audit
 from memlens.analysis.exemptions import added_by, relicensings, renamings
+from memlens.analysis.pipeline import Pipeline, Reasons, Unfinished
 from memlens.analysis.searched import NO_INDEX
 from memlens.analysis.workspace import Workspace, home_of
 from memlens.base.errors import MemlensError
@@ -29,6 +30,7 @@ from memlens.source.changes import find_change
 from memlens.source.decoding import MAX_FILE_BYTES
 
 _STDIN = Path("-")
+_FIRST_COPIES = 20
 _PATH = click.Path(exists=True, readable=False, allow_dash=True, path_type=Path)
 
 
@@ -89,7 +91,8 @@ def audit(
     """Find copies of indexed sources, and code that a model may have memorized.
 
     PATH is a file or a folder, and defaults to the current folder. What git ignores is left out.
-    A PATH of - reads standard input. An interrupted audit resumes from the cache.
+    A PATH of - reads standard input. An interrupted audit lists what it has found, and resumes
+    from the cache.
     """
     if flags["reason"] and not flags["update_baseline"]:
         raise click.UsageError("--reason goes with --update-baseline.")
@@ -118,7 +121,12 @@ def audit(
         workspace = Workspace(
             paths, settings, change, unchanged=flags["unchanged"], is_wary=is_wary, content=content
         )
-        result = pipeline.audit(workspace, baselines.reasons, progress)
+        try:
+            _announce_copies_first(pipeline, workspace, baselines.reasons)
+            result = pipeline.audit(workspace, baselines.reasons, progress)
+        except Unfinished as unfinished:
+            _show_unfinished(replace(unfinished.audit, flags=options.typed(flags)))
+            raise
         if flags["update_baseline"]:
             result = _accept(result, paths, named, flags["reason"] or "Accepted in bulk")
             if change and result.is_on_disk:
@@ -138,6 +146,28 @@ def audit(
         raise MemlensError(f"{result.gate.message} {result.coverage.sentence}")
     if result.gate and result.gate.failed:
         sys.exit(1)
+
+
+def _announce_copies_first(pipeline: Pipeline, workspace: Workspace, reasons: Reasons) -> None:
+    """Arrange to list the index's findings before the models load. A warm audit loads none."""
+
+    def announce() -> None:
+        found = Pipeline(replace(pipeline.resources, tracer=None)).audit(workspace, reasons)
+        for finding in found.findings[:_FIRST_COPIES]:
+            tell(f"Found so far: {finding.place}: {finding.words.brief}")
+        if (more := len(found.findings) - _FIRST_COPIES) > 0:
+            tell(f"Found so far: {more:,} more.")
+
+    if pipeline.copies and pipeline.resources.tracer:
+        pipeline.resources.tracer.before_loading = announce
+
+
+def _show_unfinished(result: Audit) -> None:
+    """Use standard error, so that no program takes a part for a report."""
+    for line in finding_lines(result):
+        tell(line.plain)
+    tell(f"{result.headline} {result.coverage.sentence}")
+    tell("This is only a part. Run the same command again to go on from the cache.")
 
 
 def _standard_input(

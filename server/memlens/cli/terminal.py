@@ -1,8 +1,10 @@
 """Results on stdout; progress and errors on stderr."""
 
 import io
+import math
 import re
 import time
+from collections import deque
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
@@ -14,9 +16,9 @@ from rich.console import Console, RenderableType
 
 from memlens.base.progress import Progress
 from memlens.base.storage import write_atomically
-from memlens.base.wording import visible
+from memlens.base.wording import counted, visible
 
-_LOG_SECONDS = 20
+_LOG_SECONDS, _ESTIMATE_SECONDS = 20, 120
 _WHOLE_LINES = 100_000
 _LITERAL: dict[str, Any] = {"markup": False, "emoji": False, "highlight": False}
 
@@ -65,7 +67,9 @@ def showing_progress() -> Iterator[Progress]:
         bars.TaskProgressColumn(),
         bars.TimeRemainingColumn(),
     )
-    with bars.Progress(*columns, console=errors, transient=True, speed_estimate_period=120) as bar:
+    with bars.Progress(
+        *columns, console=errors, transient=True, speed_estimate_period=_ESTIMATE_SECONDS
+    ) as bar:
 
         def report(activity: str, share: float | None) -> None:
             if not bar.tasks or bar.tasks[0].description != visible(activity):
@@ -80,8 +84,21 @@ def showing_progress() -> Iterator[Progress]:
 class _Log:
     def __init__(self) -> None:
         self._activity, self._time = "", 0.0
+        self._told: deque[tuple[float, float]] = deque(maxlen=_ESTIMATE_SECONDS // _LOG_SECONDS + 1)
 
     def report(self, activity: str, share: float | None) -> None:
-        if activity != self._activity or time.monotonic() - self._time > _LOG_SECONDS:
-            self._activity, self._time = activity, time.monotonic()
-            tell(activity if share is None else f"{activity}: {share:.0%}")
+        now, is_new = time.monotonic(), activity != self._activity
+        if is_new:
+            self._told.clear()
+        if is_new or now - self._time > _LOG_SECONDS:
+            self._activity, self._time = activity, now
+            tell(activity if share is None else f"{activity}: {share:.0%}{self._left(now, share)}")
+
+    def _left(self, now: float, share: float) -> str:
+        """Go by the recent pace, since whatever was cached went by in no time."""
+        self._told.append((now, share))
+        then, before = self._told[0]
+        if len(self._told) < 3 or share <= before:
+            return ""
+        minutes = math.ceil((1 - share) * (now - then) / (share - before) / 60)
+        return f", about {counted(minutes, 'minute')} left"

@@ -35,6 +35,7 @@ class Tracer:
         self._device, self._precision = settings.device, settings.precision
         self._use_cache = cache
         self.on_notice: Callable[[str], object] = lambda _notice: None
+        self.before_loading: Callable[[], object] = lambda: None
         self._notice = ""
         self._loaded: set[Model] = set()
         options = {"device": self._device, "precision": self._precision}
@@ -106,6 +107,8 @@ class Tracer:
 
     def _load(self, model: Model, progress: Progress) -> None:
         if model not in self._loaded:
+            if not self._loaded:
+                self.before_loading()
             progress(f"Loading {model.title}", None)
             self.ask(model, Score([]))
             self._loaded.add(model)

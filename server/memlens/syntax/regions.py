@@ -1,7 +1,9 @@
 """A stretch of a file that a finding can be about."""
 
 import hashlib
+import re
 import textwrap
+from bisect import bisect_left
 from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
@@ -28,7 +30,11 @@ class Region:
 
     def line_at(self, offset: int) -> int:
         """The file's line for an offset in the function's own text."""
-        return self.start_line + self.text.count("\n", 0, offset)
+        return self.start_line + bisect_left(self._newlines, offset)
+
+    @cached_property
+    def _newlines(self) -> list[int]:
+        return [match.start() for match in re.finditer("\n", self.text)]
 
     @cached_property
     def fingerprint(self) -> str:
