@@ -1,6 +1,6 @@
 """Functions that are copied so widely that a reference may have memorized them too.
 
-The run test was made with Q_rsqrt in view. The other ten were listed before any was scored.
+All but Q_rsqrt were listed before any was scored.
 """
 
 from pathlib import Path
@@ -12,7 +12,7 @@ from benchmarks.published import fetched
 from benchmarks.rates import table
 from benchmarks.scoring import FPR, shipped, with_models
 from memlens.corpora.sampling import scorable_units
-from memlens.detectors.membership.methods import DEFAULT, DEFAULT_V2
+from memlens.detectors.membership.methods import DEFAULT
 from memlens.source.decoding import read_source
 from memlens.syntax.units import Unit
 
@@ -76,16 +76,12 @@ def main(models: tuple[str, ...]) -> None:
     columns = {}
     for model in models:
         with with_models(model) as (scorer, progress):
-            whole = shipped(scorer).calibration
+            own = shipped(scorer).calibration
             readings = list(scorer.read(snippets, progress=progress))
-        for title, method in ((model, DEFAULT), ("without runs", DEFAULT_V2)):
-            own = whole.of(method)
-            assert own
-            scores = (own.standardize(method.score(r), r.snippet.language.name) for r in readings)
-            p_values = map(own.p_value, scores)
-            columns[model, title] = [f"**{p:.3f}**" if p <= FPR else f"{p:.3f}" for p in p_values]
-    headings = ["p-value", *(title for _, title in columns)]
-    print(table(headings, zip(functions, *columns.values(), strict=True)))
+        scores = (own.standardize(DEFAULT.score(r), r.snippet.language.name) for r in readings)
+        p_values = map(own.p_value, scores)
+        columns[model] = [f"**{p:.3f}**" if p <= FPR else f"{p:.3f}" for p in p_values]
+    print(table(["p-value", *columns], zip(functions, *columns.values(), strict=True)))
 
 
 if __name__ == "__main__":

@@ -58,13 +58,14 @@ def _train(texts: list[str], folder: Path, lora: bool, epochs: int, name: str, r
     end, shuffler = tokenizer.eos_token_id, random.Random(0)
     rows = [[end, *tokenizer(text).input_ids, end] for text in texts]
     schedule = torch.optim.lr_scheduler.LinearLR(optimizer, 1, 0.1, epochs)
+    is_halved = name == BASE and "bf16" in fast_modes("cpu")  # bf16 ruins a Pythia model
     for epoch in range(epochs):
         shuffler.shuffle(rows)
         for first in range(0, len(rows), _BATCH):
             batch = rows[first : first + _BATCH]
             width = -(-max(map(len, batch)) // 16) * 16
             labels = torch.tensor([row + [-100] * (width - len(row)) for row in batch])
-            with torch.autocast("cpu", torch.bfloat16, enabled="bf16" in fast_modes("cpu")):
+            with torch.autocast("cpu", torch.bfloat16, enabled=is_halved):
                 loss = network(input_ids=labels.clamp(min=0), labels=labels, use_cache=False).loss
             loss.backward()
             optimizer.step()

@@ -1,6 +1,6 @@
 """Secrets, recognition and scaling of `memlens leaks`, on a full fine-tune and a LoRA adapter.
 
-Training takes about 45 minutes on one core. It and every trace are kept, so a run resumes.
+It takes about 45 minutes on two cores with bf16. Models and traces are kept, so a run resumes.
 """
 
 import json
@@ -17,12 +17,14 @@ from sklearn.metrics import roc_auc_score
 
 from benchmarks.leaks.greedy import extracted
 from benchmarks.leaks.scaling import scaling
+from benchmarks.leaks.scores import compared
 from benchmarks.leaks.trial import Trial, draw_trial
 from benchmarks.planting import BASE
 from benchmarks.rates import share, table
 from benchmarks.scoring import FPR
 from memlens.detectors.membership.calibration import threshold
 
+_PARTS = "lora", "full", "scaling", "scores"
 _METHODS = "default", "ez-mia", "reference", "loss", "min-k++"
 
 
@@ -72,13 +74,16 @@ def _recognition(trial: Trial, folder: Path, method: str) -> Sequence[object]:
 
 
 @click.command(help=__doc__)
-@click.argument("parts", nargs=-1, type=click.Choice(["lora", "full", "scaling"]))
+@click.argument("parts", nargs=-1, type=click.Choice(_PARTS))
 def main(parts: tuple[str, ...]) -> None:
-    for part in parts or ("lora", "full", "scaling"):
+    for part in parts or _PARTS:
         if part == "scaling":
             print(scaling())
             continue
         trial = draw_trial()
+        if part == "scores":
+            print(compared(trial))
+            continue
         folder = trial.fine_tune(lora=part == "lora")
         print(f"## {part}\n", *_secrets(trial, folder), sep="\n", flush=True)
         rows = (_recognition(trial, folder, method) for method in _METHODS)

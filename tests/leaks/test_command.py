@@ -14,12 +14,14 @@ import pytest
 from benchmarks.leaks.made_up import Maker, well_known
 from benchmarks.packages import sarif_schema
 from memlens.base.storage import data_dir
+from memlens.detectors.membership import store
 from memlens.detectors.membership.calibration import Calibration, Observation
 from memlens.detectors.membership.store import save_as_users
 from memlens.index.store import Index
 from tests import planted
 from tests.conftest import kept_loaded
 from tests.copies.samples import add
+from tests.formats.test_formats import HERE as FORMATS
 from tests.formats.test_formats import SCHEMA
 from tests.lsp.conftest import start_bare  # noqa: F401
 from tests.samples import numbered
@@ -77,6 +79,20 @@ def test_the_held_out_split_sets_the_threshold(tmp_path, model):
     assert (report["summary"]["held_out"], report["summary"]["fpr"]) == (19, 0.05)
     assert [r["row"] for r in report["records"]] == [2, 1] and 2 in rows_of(report, "membership")
     assert leaks("valid.jsonl", "--sample", "3", *model)["summary"]["examined"] == 3
+
+
+def test_a_fine_tune_has_its_own_score_unless_its_calibration_is_older(tmp_path, model, tuned):
+    write(tmp_path, {"a.py": FUNCTION})
+    before = audit("a.py", *model)
+    assert before["model"]["score_version"] == 3
+    pinned = store.read_calibration(FORMATS / "calibration-1-score-3.json")
+    for calibration in (pinned, store.read_calibration(FORMATS / "calibration-1-score-2.json")):
+        save_as_users(replace(calibration, identities=tuned.identities))
+        report = audit("a.py", "--fpr", "0.05", *model)
+        assert report["model"]["score_version"] == calibration.score_version
+        is_same = report["functions"][0]["score"] == before["functions"][0]["score"]
+        assert is_same == (calibration is pinned) and report["summary"]["flagged"] == 1
+    assert pinned.size == 20
 
 
 def test_every_layout_gives_the_same_leak(tmp_path, model):

@@ -76,9 +76,12 @@ def test_a_score_is_still_the_one_that_its_version_names(
 
 @pytest.mark.parametrize("method", USUAL, ids=lambda method: method.name)
 def test_the_shipped_error_rate_holds_for_projects_left_out(method):
-    unseen = store.read_calibration(SHIPPED).of(method).observations
-    assert len(unseen) > 2_000
-    assert 0.005 <= Trial(unseen, method.component, 0.01).false_positives(unseen).value <= 0.02
+    shipped = (store.read_calibration(path).of(method) for path in store.SHIPPED.glob("*.json"))
+    every = [own.observations for own in shipped if own]
+    assert every
+    for unseen in every:
+        assert len(unseen) > 1_000
+        assert 0.005 <= Trial(unseen, method.component, 0.01).false_positives(unseen).value <= 0.02
 
 
 def test_the_shipped_error_rate_holds_for_blocks_of_projects_left_out():

@@ -10,7 +10,7 @@ from transformers import AutoModelForCausalLM, AutoTokenizer
 
 from memlens.analysis.profiles import open_models
 from memlens.config.settings import Settings
-from memlens.detectors.membership.methods import METHODS, altered_copies
+from memlens.detectors.membership.methods import FINE_TUNE_DEFAULT, METHODS, altered_copies
 from memlens.detectors.membership.scoring import MembershipScorer
 from memlens.inference.client import LocalHost
 from memlens.syntax.masks.sersem import character_mask
@@ -72,6 +72,17 @@ def test_the_baselines(scorer, target, tiny_models):
     }
     found = {name: examine(scorer, name)[0] for name in expected}
     assert found == pytest.approx({n: float(value) for n, value in expected.items()}, rel=0.01)
+
+
+def test_the_scores_for_fine_tunes(scorer, target, tiny_models):
+    advantages = target.run(SNIPPET.text)[0] - Plain(tiny_models.references[0]).run(SNIPPET.text)[0]
+    gains = advantages.clamp(max=1)
+    (steady,) = scorer.examine([SNIPPET], FINE_TUNE_DEFAULT)
+    assert len(gains) <= 150
+    assert steady.score == pytest.approx(float(gains.sum() / gains.norm()), abs=0.02)
+    score, is_wrong = examine(scorer, "ez-mia")
+    up, down = (float((sign * advantages * is_wrong).clamp(min=0).sum()) for sign in (1, -1))
+    assert 0 < is_wrong.sum() < len(gains) and score == pytest.approx(up / (up + down), abs=0.01)
 
 
 @pytest.mark.parametrize(

@@ -16,7 +16,6 @@ from memlens.detectors.membership.scoring import MembershipScorer
 from memlens.detectors.membership.store import SHIPPED, read_calibration, save_as_users
 from memlens.inference.client import LocalHost
 from memlens.inference.messages import Answer, Hardware, Inspect
-from memlens.models.inventory import refuse
 from memlens.models.resolve import Model, ModelSet
 from tests.samples import snippet
 from tests.support import write
@@ -38,7 +37,8 @@ def with_a_driver(monkeypatch):
 
 def test_on_a_large_gpu_a_first_audit_can_flag(memorized):
     with closing(WithCard(24)) as host:
-        scorer = MembershipScorer(profiles.open_models(Settings(), host, refuse))
+        scorer = MembershipScorer(profiles.open_models(Settings(), host, lambda rows: None))
+        assert scorer.models.target.title == "pythia-1.4b"
         known = [snippet(memorized[name], "javascript") for name in ("_.max", "_.min")]
         assert flags(scorer, known, silent) == [True, True]
 
@@ -47,7 +47,8 @@ def test_on_a_large_gpu_a_first_audit_can_flag(memorized):
     ("gigabytes", "settings", "expected"),
     [
         (12, Settings(), "starcoder2-3b"),
-        (12, Settings(precision="fp32"), "pythia-410m"),
+        (12, Settings(precision="fp32"), "pythia-1.4b"),
+        (8, Settings(precision="fp32"), "pythia-410m"),
         (4, Settings(), "pythia-410m"),
         (80, Settings(device="cpu"), "pythia-410m"),
     ],

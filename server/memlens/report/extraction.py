@@ -17,9 +17,14 @@ class Extraction:
     high: float
 
     def __str__(self) -> str:
-        share = self.extracted / self.checked if self.checked else 0
-        interval = f"{100 * self.low:.0f} to {100 * self.high:.0f}"
-        return f"{self.extracted:,} of {self.checked:,}, {share:.0%} ({interval})"
+        own = self.extracted / self.checked if self.checked else 0
+        share, low, high = map(_percent, (own, self.low, self.high))
+        return f"{self.extracted:,} of {self.checked:,}, {share}% ({low} to {high})"
+
+
+def _percent(share: float) -> str:
+    """A small share must not read as none."""
+    return f"{100 * share:.1g}" if 0 < share < 0.01 else f"{100 * share:.0f}"
 
 
 def extraction(extracted: int, checked: int) -> Extraction:

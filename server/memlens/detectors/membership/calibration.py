@@ -8,7 +8,7 @@ from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 from memlens.base.errors import MemlensError
-from memlens.detectors.membership.methods import DEFAULT, DEFAULT_V1, Components, Method
+from memlens.detectors.membership.methods import DEFAULT, DEFAULTS, Components, Method
 from memlens.detectors.membership.standardizing import Standardizers
 
 MIN_FUNCTIONS = 19  # enough for a false-positive rate of 5%
@@ -41,7 +41,9 @@ class Calibration:
 
     @property
     def score_version(self) -> int:
-        return (DEFAULT_V1 if self.component == DEFAULT_V1.component else DEFAULT).version
+        return next(
+            (v for v, m in DEFAULTS.items() if m.component == self.component), DEFAULT.version
+        )
 
     @cached_property
     def standardizers(self) -> Standardizers:

@@ -68,7 +68,7 @@ class Method:
         """Its name in a calibration. A new probe has new scores, so it has a new name."""
         if self.probe:
             return f"{self.name} {self.probe.digest}"
-        return {1: "ratio", 2: "pooled"}[self.version] if self.is_default else self.name
+        return {1: "ratio", 2: "pooled", 3: "tuned"}[self.version] if self.is_default else self.name
 
     @property
     def is_default(self) -> bool:
@@ -163,7 +163,9 @@ _zlib, _mean_z = _of_tokens(scores.log_prob_per_zlib_byte), _of_tokens(scores.me
 DEFAULT = Method("default", f"{_RATIO}, on novel tokens", None, _of_tokens(scores.log_pooled_ratio))
 # For calibrations of score version 1, in which every other method is as it is now.
 DEFAULT_V1 = replace(DEFAULT, compute=_ratio, version=1)
-DEFAULT_V2 = DEFAULT
+_STEADY = "how steadily the target leads its references, with at most a nat from any token"
+FINE_TUNE_DEFAULT = Method("default", _STEADY, _uniform, _of_tokens(scores.steady_gain), version=3)
+DEFAULTS = {method.version: method for method in (DEFAULT_V1, DEFAULT, FINE_TUNE_DEFAULT)}
 # fmt: off
 METHODS = {method.name: method for method in (
     DEFAULT,

@@ -8,9 +8,11 @@ from statistics import fmean
 from memlens.detectors.membership.tokens import Token
 
 # A stored calibration names this version. A change to what any function scores, here or in a
-# mask, needs a new version beside this one.
+# mask, needs a new version beside this one. Fine-tunes have version 3.
 SCORE_VERSION = 2
 _LEAST_LOSS = 1e-6  # a fine-tune can be certain of every token
+_MOST_GAIN, _MOST_TOKENS = 1.0, 150
+_LEAST_SIZE = 0.05  # in nats; below it the models differ by little more than their rounding
 # PAC's shares of the least and the most likely tokens.
 PAC_LOW, PAC_HIGH = 0.3, 0.05
 
@@ -50,6 +52,17 @@ def gain_share(tokens: Sequence[Token]) -> float:
     leads = [token.advantage for token in tokens if token.reason.weight]
     moved = sum(map(abs, leads))
     return sum(max(lead, 0) for lead in leads) / moved if moved else 0.5 if leads else 1.0
+
+
+def steady_gain(tokens: Sequence[Token]) -> float:
+    """A t-statistic of the target's advantages, each capped.
+
+    A project's style gives large gains on a few names. Training on this very text gives a small
+    one nearly everywhere. Past a length, more tokens would mostly add certainty about the style.
+    """
+    gains = [min(token.advantage, _MOST_GAIN) for token in tokens]
+    size = math.sqrt(fmean(gain * gain for gain in gains))
+    return fmean(gains) / max(size, _LEAST_SIZE) * math.sqrt(min(len(gains), _MOST_TOKENS))
 
 
 def polarized_distance(log_probs: Iterable[float]) -> float:

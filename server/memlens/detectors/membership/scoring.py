@@ -20,7 +20,7 @@ from memlens.detectors.membership.methods import (
     altered_copies,
     measure,
 )
-from memlens.detectors.membership.significance import MembershipTest
+from memlens.detectors.membership.significance import MembershipTest, method_for
 from memlens.detectors.membership.tokens import Token, align, joined_log_probs, without_secrets
 from memlens.inference.trace import Encoding
 from memlens.inference.tracer import Tracer
@@ -60,6 +60,7 @@ class Renamed:
 class MembershipScorer:
     def __init__(self, tracer: Tracer, *, rebuilt_ids: bool = False) -> None:
         self.tracer, self.models = tracer, tracer.models
+        self._default = method_for(self.models, DEFAULT.name)
         self._encoding: Encoding = "rebuilt" if rebuilt_ids else "own"
 
     def read(
@@ -129,7 +130,7 @@ class MembershipScorer:
     ) -> list[Observation]:
         """Scores by `method`, and by every method that needs only the usual traces."""
         readings = self.read([s.unit.snippet for s in specimens], method, progress)
-        methods = dict.fromkeys([*USUAL, DEFAULT_V1, method])
+        methods = dict.fromkeys([*USUAL, DEFAULT_V1, self._default, method])
         return [
             Observation(s.project, s.unit.language.name, len(s.unit.text), measure(r, methods))
             for s, r in zip(specimens, readings, strict=True)
@@ -147,7 +148,7 @@ class MembershipScorer:
         observations = self.observe(functions, method, part_of(progress, 0, share))
         _require_enough(len(observations))
         observed = self.observe(blocks, method, part_of(progress, share, 1 - share))
-        return Calibration(self.models.identities, observations, blocks=observed)
+        return Calibration(self.models.identities, observations, self._default.component, observed)
 
 
 def _require_enough(count: int) -> None:

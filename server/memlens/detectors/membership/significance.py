@@ -7,7 +7,13 @@ from functools import cached_property
 from memlens.base.errors import MemlensError
 from memlens.base.wording import counted
 from memlens.detectors.membership.calibration import Calibration
-from memlens.detectors.membership.methods import DEFAULT, DEFAULT_V1, METHODS, Method
+from memlens.detectors.membership.methods import (
+    DEFAULT,
+    DEFAULTS,
+    FINE_TUNE_DEFAULT,
+    METHODS,
+    Method,
+)
 from memlens.detectors.membership.store import Stored, find_calibration
 from memlens.models.resolve import ModelSet
 from memlens.syntax.languages import TITLES
@@ -20,6 +26,8 @@ def method_for(models: ModelSet, name: str) -> Method:
         raise MemlensError(
             f"The setting `method` must be one of {', '.join(METHODS)}, not {name!r}."
         )
+    if name == DEFAULT.name and models.is_fine_tune:
+        return FINE_TUNE_DEFAULT
     if name != "probe":
         return METHODS[name]
     from memlens.detectors.membership.probes import usable_probe  # spares other runs numpy's import
@@ -42,8 +50,8 @@ class MembershipTest:
     @classmethod
     def find(cls, models: ModelSet, fpr: float, name: str = DEFAULT.name) -> "MembershipTest":
         method, whole = method_for(models, name), find_calibration(models.identities)
-        if whole and method == DEFAULT and whole.calibration.score_version == DEFAULT_V1.version:
-            method = DEFAULT_V1
+        if whole and method.is_default:
+            method = DEFAULTS[whole.calibration.score_version]
         if stored := whole.of(method) if whole else None:
             stored.calibration.require_resolution(fpr)
         return cls(models, stored, fpr, method, lacks_method=bool(whole and not stored))

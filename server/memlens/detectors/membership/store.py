@@ -21,8 +21,7 @@ from memlens.base.storage import (
     write_atomically,
 )
 from memlens.detectors.membership.calibration import Calibration, Observation
-from memlens.detectors.membership.methods import DEFAULT, DEFAULT_V1, Method
-from memlens.detectors.membership.scores import SCORE_VERSION
+from memlens.detectors.membership.methods import DEFAULT, DEFAULTS, Method
 
 SHIPPED = Path(__file__).with_name("shipped")
 _DIGITS = decimal.Context(prec=5, rounding=decimal.ROUND_CEILING)
@@ -100,11 +99,11 @@ def _key(identities: tuple[str, ...]) -> tuple[str, ...]:
 def read_calibration(path: Path) -> Calibration:
     content, advice = read_json(path), "Move it away, or run `memlens calibrate` again."
     stored = as_stored(content, _File, path, advice)
-    default = next((m for m in (DEFAULT, DEFAULT_V1) if m.version == stored.score_version), None)
+    default = DEFAULTS.get(stored.score_version)
     if default is None:
         raise MemlensError(
             f"{path} is for score version {stored.score_version}, and this memlens "
-            f"computes versions up to {SCORE_VERSION}. Upgrade memlens, or calibrate again."
+            f"computes versions up to {max(DEFAULTS)}. Upgrade memlens, or calibrate again."
         )
     for scores in (observation.components for observation in stored.functions + stored.blocks):
         if default.component not in scores or not all(map(math.isfinite, scores.values())):

@@ -67,6 +67,8 @@ def evaluate(
     ablation: dict[str, Result] = {}
     if scorer:
         usual = {n: method for n, method in METHODS.items() if n in names and not method.is_slow}
+        if DEFAULT.name in usual:
+            usual[DEFAULT.name] = MembershipTest.find(scorer.models, 1).method
         ablated = ABLATIONS if "synprune" in names else {}
         results = _scored(examples, scorer, usual | ablated, progress)
         ablation = {group: results.pop(group) for group in ablated}
