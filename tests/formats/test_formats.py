@@ -86,11 +86,8 @@ def test_sarif_is_valid_and_its_fingerprints_survive_a_move(tmp_path, memorized,
     (tmp_path / "src/a.js").unlink()
     write(tmp_path, {"src/é [x].js": "\n\n" + known + known})
     after = results()
-    marks = [
-        sorted(r["partialFingerprints"]["primaryLocationLineHash"] for r in rs)
-        for rs in (before, after)
-    ]
-    assert marks[0] == marks[1] and len(set(marks[0])) == len(before) >= 2
+    marks = [sorted(r["partialFingerprints"]["function/v1"] for r in rs) for rs in (before, after)]
+    assert marks[0] == marks[1] and len(set(marks[0])) == len(before) - 1 >= 2
     moved = next(result for result in after if result["message"]["text"].startswith("_.max"))
     where = moved["locations"][0]["physicalLocation"]
     assert where["artifactLocation"]["uri"] == "src/%C3%A9%20%5Bx%5D.js"

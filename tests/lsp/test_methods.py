@@ -72,7 +72,7 @@ async def test_a_change_of_method_runs_no_model_and_agrees_with_the_command_line
     await editor.until(lambda: any("by synprune" in d.message for d in editor.diagnostics(uri)))
     assert "Weight 0: forced by the grammar" in await hover_on(editor, uri, known, ", iterator")
     (function,) = audit("app.js", "--method=synprune", "--fpr=0.5")["functions"]
-    assert function["findings"][0]["message"] == editor.diagnostics(uri)[0].message
+    assert "_.max: " + function["findings"][0]["message"] == editor.diagnostics(uri)[0].message
     assert traced() == traces
 
     editor.configure(method="pac")

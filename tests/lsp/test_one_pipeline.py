@@ -38,7 +38,7 @@ async def test_a_new_detector_reaches_the_editor_even_without_a_model(start_bare
     editor.open(uri, TEXT)
     (diagnostic,) = await editor.until(lambda: editor.diagnostics(uri))
     assert (diagnostic.code, diagnostic.range.start.line) == ("todo", 6)
-    assert diagnostic.message == "Somebody meant to glaze."
+    assert diagnostic.message == "a note: Somebody meant to glaze."
 
     document, context = types.TextDocumentIdentifier(uri), types.CodeActionContext([])
     params = types.CodeActionParams(document, diagnostic.range, context)

@@ -57,11 +57,13 @@ export class FindingsTree implements vscode.TreeDataProvider<Node> {
       leaf(vscode.workspace.asRelativePath(path), reason),
     );
     const about = [headline, workspace?.message, coverage?.message, limits].join(" ");
+    const isClean = this.report.state === "done" && !findings.length;
     return [
       ...(shown === "Settled" ? settled : this.grouped(findings, "open")),
       ...(shown === "All" ? branch("settled", `${String(accepted.length)} settled`, settled) : []),
       ...branch("skipped", `${String(skipped.length)} skipped`, skips),
-      ...branch("about", "What was examined", sentences(about), !findings.length),
+      // VS Code keeps an id's first state, so the open one has an id of its own.
+      ...branch(`about ${String(isClean)}`, "What was examined", sentences(about), isClean),
     ];
   }
 
