@@ -1,6 +1,6 @@
 """pythia-1.4b: the choice of its references, its calibration, and what it finds.
 
-Every trace is cached, so a run resumes. All of it takes about two hours on one core.
+Every trace is cached, so a run resumes. All of it takes about an hour and a half on two cores.
 """
 
 import json
@@ -69,8 +69,8 @@ def report(record: bool) -> None:
     """Measure the shipped calibration on the halves that no choice was made on."""
     with with_models(PROFILE) as (scorer, _):
         stored = shipped(scorer)
-    names = "same age, reported", "tuning", "test", "long"
-    same_age, tuning, test, long = _observed(draw_groups(), names)
+    names = "test", "same age, reported", "long", "tuning"
+    test, same_age, long, tuning = _observed(draw_groups(), names)
     unseen, blocks, copied = (
         stored.calibration.observations,
         stored.calibration.blocks,
