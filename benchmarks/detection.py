@@ -3,10 +3,9 @@
 The unseen functions' scores are the shipped calibrations' rows, so only the others are traced.
 """
 
-import json
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass
 from functools import partial
 
 import click
@@ -15,11 +14,11 @@ from benchmarks import projects
 from benchmarks.frozen import MANIFEST, draw_copied, verified
 from benchmarks.rates import Rate, Trial, table
 from benchmarks.same_age import draw_same_age
-from benchmarks.scoring import FPR, SAME_AGE_CHARACTERS, default_models, shipped
+from benchmarks.scoring import FPR, SAME_AGE_CHARACTERS, default_models, record_detection, shipped
 from memlens.corpora.sampling import Specimen
 from memlens.detectors.membership.calibration import Observation
 from memlens.detectors.membership.methods import DEFAULT, DEFAULT_V1, METHODS, USUAL, Method
-from memlens.detectors.membership.store import Detection, Stored, detection_path
+from memlens.detectors.membership.store import Stored
 from memlens.syntax.languages import TITLES
 
 _LENGTHS = ((200, 300), (300, 500), (500, 1_000), (1_000, 2_000), (2_000, None))
@@ -70,7 +69,7 @@ def main(record: bool) -> None:
     )
     print(*projects.tables(default.trial, both.groups["copied"]), sep="\n")
     for scored in (both, one) if record else ():
-        _record(scored)
+        record_detection(scored.stored, _Contender(scored, DEFAULT).trial, scored.groups["copied"])
 
 
 def _tables(contenders: dict[str, _Contender], best: str) -> Iterator[str]:
@@ -98,13 +97,6 @@ def _tables(contenders: dict[str, _Contender], best: str) -> Iterator[str]:
         [n, default.cell("unseen", s), default.cell("copied", s)] for n, s in spans.items()
     ]
     yield table(["characters", "unseen", "copied"], by_length)
-
-
-def _record(scored: _Scored) -> None:
-    default = _Contender(scored, DEFAULT)
-    rates = {n: round(default.rate("copied", partial(_in_language, n)).value, 3) for n in TITLES}
-    detection = Detection(FPR, round(default.rate("copied").value, 3), rates)
-    detection_path(scored.stored.path).write_text(json.dumps(asdict(detection), indent=1) + "\n")
 
 
 def _in_language(name: str, observation: Observation) -> bool:

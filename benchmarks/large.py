@@ -3,24 +3,20 @@
 Every trace is cached, so a run resumes. All of it takes about an hour and a half on two cores.
 """
 
-import json
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import asdict
 from unittest.mock import patch
 
 import click
 
 from benchmarks.large_sample import draw_groups
 from benchmarks.rates import Trial, share, table
-from benchmarks.scoring import FPR, shipped, with_models
+from benchmarks.scoring import FPR, record_detection, shipped, with_models
 from memlens.corpora.sampling import Specimen
 from memlens.detectors.membership import standardizing
 from memlens.detectors.membership.calibration import Observation
 from memlens.detectors.membership.methods import DEFAULT, USUAL
 from memlens.detectors.membership.store import (
     SHIPPED,
-    Detection,
-    detection_path,
     write_calibration,
 )
 from memlens.syntax.languages import TITLES
@@ -99,9 +95,7 @@ def report(record: bool) -> None:
     print(f"Long unseen functions: {flagged} of {len(long)}, {share(flagged, len(long))}")
     print(f"{len(blocks)} blocks:", Trial(blocks, DEFAULT.component, FPR).false_positives(blocks))
     if record:
-        rates = {n: round(default.detection(_of(n, copied)).value, 3) for n in TITLES}
-        detection = Detection(FPR, round(default.detection(copied).value, 3), rates)
-        detection_path(stored.path).write_text(json.dumps(asdict(detection), indent=1) + "\n")
+        record_detection(stored, default, copied)
 
 
 def _by_language(

@@ -61,7 +61,7 @@ def _best_span(reading: Reading) -> float:
     return max(log_pooled_ratio(novel[start : start + _SPAN]) for start in starts)
 
 
-def _steadiness(reading: Reading) -> float:
+def steadiness(reading: Reading) -> float:
     advantages = [token.advantage for token in reading.tokens if token.reason.weight]
     return fmean(advantages) / pstdev(advantages)
 
@@ -88,7 +88,7 @@ def _leads(unseen: Sequence[Reading]) -> dict[str, Lead]:
         "SERSEM's weights": _under("sersem"),
         "Weights by rarity": by_rarity,
         f"The best span of {_SPAN} tokens": _best_span,
-        "Mean advantage over its deviation": _steadiness,
+        "Mean advantage over its deviation": steadiness,
     }
 
 

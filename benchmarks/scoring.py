@@ -1,16 +1,20 @@
 """The default models, as the benchmarks of detection use them."""
 
-from collections.abc import Iterator, Sequence
+import json
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
+from dataclasses import asdict
 from functools import partial
 
+from benchmarks.rates import Trial
 from memlens.base.progress import Progress
 from memlens.cli import options
 from memlens.config.settings import Settings
-from memlens.detectors.membership.calibration import Calibration
+from memlens.detectors.membership.calibration import Calibration, Observation
 from memlens.detectors.membership.scoring import MembershipScorer
 from memlens.detectors.membership.significance import MembershipTest
-from memlens.detectors.membership.store import Stored
+from memlens.detectors.membership.store import Detection, Stored, detection_path
+from memlens.syntax.languages import TITLES
 from memlens.syntax.snippets import Snippet
 
 PROFILE = "pythia-410m"
@@ -51,3 +55,14 @@ def flags(
         else calibration.p_value(calibration.standardize(evidence.score, s.language.name)) <= FPR
         for s, evidence in zip(snippets, examined, strict=True)
     ]
+
+
+def record_detection(stored: Stored, trial: Trial, copied: Sequence[Observation]) -> None:
+    """Write the rates that memlens reports for a shipped calibration."""
+
+    def rate(own: Iterable[Observation]) -> float:
+        return round(trial.detection(own).value, 3)
+
+    rates = {name: rate(o for o in copied if o.language == name) for name in TITLES}
+    detection = Detection(FPR, rate(copied), rates)
+    detection_path(stored.path).write_text(json.dumps(asdict(detection), indent=1) + "\n")

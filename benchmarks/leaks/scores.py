@@ -1,10 +1,11 @@
 """Scores that were tried as the default for fine-tunes, on the adapter alone."""
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
-from statistics import fmean, pstdev
+from collections.abc import Callable, Iterator, Sequence
+from statistics import fmean
 
 from sklearn.metrics import roc_auc_score
 
+from benchmarks.leads import steadiness
 from benchmarks.leaks.trial import Trial
 from benchmarks.rates import table
 from benchmarks.scoring import FPR, with_models
@@ -24,11 +25,6 @@ _WINDOWS = 2, 3, 4, 6, 9, 13, 18, 25
 
 def _advantages(reading: Reading) -> list[float]:
     return [token.advantage for token in reading.tokens]
-
-
-def _steadiness(reading: Reading) -> float:
-    advantages = [token.advantage for token in reading.tokens if token.reason.weight]
-    return fmean(advantages) / pstdev(advantages)
 
 
 def _windows(reading: Reading) -> float:
@@ -55,18 +51,14 @@ SCORES: dict[str, Callable[[Reading], float]] = {
     **{f"`{name}`": METHODS[name].score for name in ("ez-mia", "min-k++")},
     "The share of gains, on novel tokens": lambda reading: gain_share(reading.tokens),
     "The share of wrong tokens that gain": _share_of_errors,
-    "Mean advantage over its deviation": _steadiness,
+    "Mean advantage over its deviation": steadiness,
     "The share of windows that gain": _windows,
     "The mean of the lowest 20% of advantages": _lowest,
 }
 
 
-def rows(
-    seen: Sequence[Reading],
-    held_out: Sequence[Reading],
-    scores: Mapping[str, Callable[[Reading], float]] = SCORES,
-) -> Iterator[list[str]]:
-    for name, score in scores.items():
+def _rows(seen: Sequence[Reading], held_out: Sequence[Reading]) -> Iterator[list[str]]:
+    for name, score in SCORES.items():
         ones, others = (
             [score(r) for r in own if r.novel >= MIN_NOVEL_TOKENS] for own in (seen, held_out)
         )
@@ -81,4 +73,4 @@ def compared(trial: Trial) -> str:
             list(scorer.read([Snippet(PLAIN_TEXT, text) for text in group], progress=progress))
             for group in (trial.trained, trial.held_out)
         )
-    return table(["score", "AUROC", "found"], rows(seen, held_out))
+    return table(["score", "AUROC", "found"], _rows(seen, held_out))

@@ -4,7 +4,6 @@ import io
 import math
 import re
 import time
-from collections import deque
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
@@ -14,7 +13,7 @@ import click
 from rich import progress as bars
 from rich.console import Console, RenderableType
 
-from memlens.base.progress import Progress
+from memlens.base.progress import Pace, Progress
 from memlens.base.storage import write_atomically
 from memlens.base.wording import counted, visible
 
@@ -83,22 +82,21 @@ def showing_progress() -> Iterator[Progress]:
 
 class _Log:
     def __init__(self) -> None:
-        self._activity, self._time = "", 0.0
-        self._told: deque[tuple[float, float]] = deque(maxlen=_ESTIMATE_SECONDS // _LOG_SECONDS + 1)
+        self._activity, self._time, self._pace = "", 0.0, _new_pace()
 
     def report(self, activity: str, share: float | None) -> None:
         now, is_new = time.monotonic(), activity != self._activity
         if is_new:
-            self._told.clear()
+            self._pace = _new_pace()
         if is_new or now - self._time > _LOG_SECONDS:
             self._activity, self._time = activity, now
-            tell(activity if share is None else f"{activity}: {share:.0%}{self._left(now, share)}")
+            tell(activity if share is None else f"{activity}: {share:.0%}{self._left(share)}")
 
-    def _left(self, now: float, share: float) -> str:
-        """Go by the recent pace, since whatever was cached went by in no time."""
-        self._told.append((now, share))
-        then, before = self._told[0]
-        if len(self._told) < 3 or share <= before:
+    def _left(self, share: float) -> str:
+        if (seconds := self._pace.seconds_left(share)) is None:
             return ""
-        minutes = math.ceil((1 - share) * (now - then) / (share - before) / 60)
-        return f", about {counted(minutes, 'minute')} left"
+        return f", about {counted(math.ceil(seconds / 60), 'minute')} left"
+
+
+def _new_pace() -> Pace:
+    return Pace(_ESTIMATE_SECONDS, least_seconds=2 * _LOG_SECONDS)

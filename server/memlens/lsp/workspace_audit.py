@@ -5,7 +5,6 @@ import contextlib
 import math
 import threading
 import time
-from collections import deque
 from collections.abc import Sequence
 from functools import partial
 from pathlib import Path
@@ -15,7 +14,7 @@ from lsprotocol import types
 from memlens.analysis.searched import NO_INDEX
 from memlens.analysis.workspace import Workspace
 from memlens.base.errors import MemlensError
-from memlens.base.progress import Progress, silent
+from memlens.base.progress import Pace, Progress, silent
 from memlens.base.sequences import batches
 from memlens.base.storage import file_stamp
 from memlens.config.settings import Settings
@@ -197,22 +196,16 @@ def _size(file: _File) -> int:
 
 
 class _Clock:
-    """Time left, from the recent rate: cached units pass in an instant and new ones do not."""
+    """The share that is done, and the time left."""
 
     def __init__(self, total: int) -> None:
         self.done, self._total = 0, total
-        self._history: deque[tuple[float, int]] = deque()
+        self._pace = Pace(_RATE_SECONDS, least_seconds=1)
 
     def reading(self) -> tuple[str, float]:
-        now = time.monotonic()
-        self._history.append((now, self.done))
-        while len(self._history) > 2 and now - self._history[0][0] > _RATE_SECONDS:
-            self._history.popleft()
-        then, done_then = self._history[0]
         share = self.done / max(self._total, 1)
-        if now - then < 1 or self.done == done_then:
+        if (seconds := self._pace.seconds_left(share)) is None:
             return "Scoring", share
-        seconds = (self._total - self.done) * (now - then) / (self.done - done_then)
         left = (
             f"{math.ceil(seconds / 60)} min" if seconds > 60 else f"{math.ceil(seconds / 5) * 5} s"
         )

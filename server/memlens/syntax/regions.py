@@ -1,13 +1,12 @@
 """A stretch of a file that a finding can be about."""
 
 import hashlib
-import re
 import textwrap
-from bisect import bisect_left
 from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
 
+from memlens.source.lines import LineIndex
 from memlens.syntax.languages import Language
 
 
@@ -30,11 +29,11 @@ class Region:
 
     def line_at(self, offset: int) -> int:
         """The file's line for an offset in the function's own text."""
-        return self.start_line + bisect_left(self._newlines, offset)
+        return self.start_line + self._lines.line_of(offset)
 
     @cached_property
-    def _newlines(self) -> list[int]:
-        return [match.start() for match in re.finditer("\n", self.text)]
+    def _lines(self) -> LineIndex:
+        return LineIndex(self.text)
 
     @cached_property
     def fingerprint(self) -> str:

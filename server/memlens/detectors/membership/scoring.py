@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 from statistics import fmean
 from typing import TYPE_CHECKING
 
@@ -60,8 +61,11 @@ class Renamed:
 class MembershipScorer:
     def __init__(self, tracer: Tracer, *, rebuilt_ids: bool = False) -> None:
         self.tracer, self.models = tracer, tracer.models
-        self._default = method_for(self.models, DEFAULT.name)
         self._encoding: Encoding = "rebuilt" if rebuilt_ids else "own"
+
+    @cached_property
+    def _default(self) -> Method:
+        return method_for(self.models, DEFAULT.name)
 
     def read(
         self, snippets: Sequence[Snippet], method: Method = DEFAULT, progress: Progress = silent

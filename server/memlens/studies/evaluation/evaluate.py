@@ -67,8 +67,6 @@ def evaluate(
     ablation: dict[str, Result] = {}
     if scorer:
         usual = {n: method for n, method in METHODS.items() if n in names and not method.is_slow}
-        if DEFAULT.name in usual:
-            usual[DEFAULT.name] = MembershipTest.find(scorer.models, 1).method
         ablated = ABLATIONS if "synprune" in names else {}
         results = _scored(examples, scorer, usual | ablated, progress)
         ablation = {group: results.pop(group) for group in ablated}
@@ -103,11 +101,14 @@ def _scored(
     """All of `methods` must do with what the first one reads."""
     if not methods:
         return {}
+    # The default is scored as an audit would show it.
+    test = MembershipTest.find(scorer.models, 1) if DEFAULT.name in methods else None
+    methods = {**methods, DEFAULT.name: test.method} if test else methods
     snippets = [example.snippet for example in examples]
     readings = scorer.read(snippets, next(iter(methods.values())), progress)
     table = np.array([[method.score(one) for method in methods.values()] for one in readings])
     columns = dict(zip(methods, table.T, strict=True))
-    if DEFAULT.name in columns:  # as an audit would show it
-        test, languages = MembershipTest.find(scorer.models, 1), [s.language.name for s in snippets]
+    if test:
+        languages = [snippet.language.name for snippet in snippets]
         columns[DEFAULT.name] = np.array([*map(test.standardize, columns[DEFAULT.name], languages)])
     return {name: Result(examples, column) for name, column in columns.items()}
