@@ -177,3 +177,18 @@ async def test_no_process_outlives_a_kill_during_inference(own_host, start, tiny
         assert len(processes) == 2 and not survivors(processes)
         parent.kill()
     await editor.until(lambda: editor.client._server.returncode is not None)
+
+
+async def test_an_unfinished_line_in_a_long_file_holds_up_no_other(start_bare, tmp_path):
+    editor = await start_bare({"model": "none"})
+    long, short = ((tmp_path / name).as_uri() for name in ("long.py", "short.py"))
+    functions = [*map(numbered, range(3_000))]
+    editor.open(long, "".join(functions), "python")
+    editor.open(short, functions[0], "python")
+    await editor.until(lambda: editor.published.keys() == {long, short})
+    editor.change(long, "".join([*functions[:1_500], "def unfinished(a, [\n", *functions[1_500:]]))
+    slow, quick = (asyncio.create_task(editor.hover(uri, 1, 9)) for uri in (long, short))
+    await quick
+    assert not slow.done()
+    await slow
+    await editor.until(lambda: editor.published[long].version == 2)

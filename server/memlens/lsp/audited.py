@@ -119,8 +119,9 @@ class Audited:
 
     def update(self, keys: Iterable[str]) -> None:
         for key in keys:
-            if file := self._files.get(key):
-                self._update(file, self._documents.of_file(key))
+            file, documents = self._files.get(key), self._documents.of_file(key)
+            if file and all(d.is_ready for d in documents):  # or else it follows when they are
+                self._update(file, documents)
 
     def _update(self, file: _File, documents: list[OpenDocument]) -> None:
         encoding, path = self._editor.encoding, path_of(file.uri)

@@ -1,5 +1,7 @@
 """The texts that the editor has open: files, untitled buffers and notebook cells."""
 
+import asyncio
+import threading
 import time
 from collections.abc import Iterator, Sequence
 from pathlib import Path
@@ -8,6 +10,7 @@ from urllib.parse import unquote, urlsplit
 from lsprotocol import types
 
 from memlens.base.sequences import common_prefix
+from memlens.lsp.tasks import in_thread
 from memlens.lsp.uris import canonical, file_key, path_of
 from memlens.source.decoding import normalize
 from memlens.source.lines import Encoding, LineIndex
@@ -15,6 +18,8 @@ from memlens.syntax.foreign import CONFIGURATION
 from memlens.syntax.outline import Document, Outline, Outliner
 
 DEBOUNCE_SECONDS = 0.3
+# A longer text is parsed in a thread. With an unfinished line, this much takes about 30 ms.
+_QUICK_CHARACTERS = 50_000
 
 
 class OpenDocument:
@@ -27,15 +32,40 @@ class OpenDocument:
         self.touched = self.due = time.monotonic()
         name = unquote(urlsplit(item.uri).path)
         self._outliner = Outliner(name, item.language_id, is_cell=notebook is not None)
-        self._outline: Outline | None = None
+        self._outline = self._outliner.outline(self.text)
+        self._outliner_lock = threading.Lock()
+        self._outlining: asyncio.Future[object] | None = None
         self._saved = {function.digest for function in self.outline.functions}
 
     @property
     def outline(self) -> Outline:
         """Parsed when first needed, so a burst of keystrokes is parsed once."""
-        if self._outline is None:
-            self._outline = self._outliner.outline(self.text)
-        return self._outline
+        with self._outliner_lock:
+            if self._outline.text != (text := self.text):
+                self._outline = self._outliner.outline(text)
+            return self._outline
+
+    @property
+    def is_ready(self) -> bool:
+        """Whether `outline` can be read without holding up the server."""
+        is_parsing = self._outlining is not None and not self._outlining.done()
+        is_quick = len(self.text) <= _QUICK_CHARACTERS or self._outline.text == self.text
+        return is_quick and not is_parsing
+
+    @property
+    def known(self) -> Outline:
+        """Its outline, or that of an earlier text while it is not ready."""
+        return self.outline if self.is_ready else self._outline
+
+    @property
+    def is_at_rest(self) -> bool:
+        return self.due <= time.monotonic() and self.is_ready
+
+    async def ready(self) -> None:
+        while not self.is_ready:
+            if self._outlining is None or self._outlining.done():
+                self._outlining = in_thread(lambda: self.outline.units)
+            await asyncio.shield(self._outlining)
 
     @property
     def source(self) -> Document:
@@ -43,7 +73,7 @@ class OpenDocument:
 
     @property
     def is_read(self) -> bool:
-        return bool(self.outline.language) or self.outline.foreign == CONFIGURATION
+        return bool(self.known.language) or self.known.foreign == CONFIGURATION
 
     def save(self) -> set[str]:
         """The digests of the functions that have changed since the last save."""
@@ -69,7 +99,7 @@ class OpenDocument:
                 end = lines.offset(span.end.line, span.end.character, encoding)
             text = text[:start] + normalize(change.text) + text[end:]
         self.look_at(common_prefix(self.text, text))
-        self.text, self.version, self._outline = text, version, None
+        self.text, self.version = text, version
         self.due = self.touched + DEBOUNCE_SECONDS
 
 

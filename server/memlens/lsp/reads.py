@@ -51,7 +51,7 @@ async def evidence(
 
 
 async def hover(session: Session, params: types.HoverParams) -> types.Hover | None:
-    document, editor = session.documents.get(params.text_document.uri), session.editor
+    document, editor = await session.document(params.text_document.uri), session.editor
     if document is None:
         return None
     outline, position = document.outline, params.position
@@ -86,7 +86,7 @@ async def hover(session: Session, params: types.HoverParams) -> types.Hover | No
 async def pull_diagnostics(
     session: Session, params: types.DocumentDiagnosticParams
 ) -> types.RelatedFullDocumentDiagnosticReport:
-    document = session.documents.get(params.text_document.uri)
+    document = await session.document(params.text_document.uri)
     if document is None:
         return types.RelatedFullDocumentDiagnosticReport([])
     session.publisher.hand_over(document)
@@ -101,7 +101,7 @@ async def pull_diagnostics(
 
 
 async def code_lenses(session: Session, params: types.CodeLensParams) -> list[types.CodeLens]:
-    document = session.documents.get(params.text_document.uri)
+    document = await session.document(params.text_document.uri)
     if document is None:
         return []
     await session.until(lambda: session.is_examined(document))
@@ -109,8 +109,8 @@ async def code_lenses(session: Session, params: types.CodeLensParams) -> list[ty
     return list(to_proto.lenses(document.uri, document.outline, verdicts, session.editor.encoding))
 
 
-def code_actions(session: Session, params: types.CodeActionParams) -> list[types.CodeAction]:
-    document = session.documents.get(params.text_document.uri)
+async def code_actions(session: Session, params: types.CodeActionParams) -> list[types.CodeAction]:
+    document = await session.document(params.text_document.uri)
     if document is None:
         return []
     uri, outline, encoding = document.uri, document.outline, session.editor.encoding
@@ -132,8 +132,8 @@ def code_actions(session: Session, params: types.CodeActionParams) -> list[types
     return actions
 
 
-def heat_map(session: Session, params: Any) -> dict[str, Any] | None:
-    document, scheduler = session.documents.get(params.textDocument.uri), session.runtime.scheduler
+async def heat_map(session: Session, params: Any) -> dict[str, Any] | None:
+    document, scheduler = await session.document(params.textDocument.uri), session.runtime.scheduler
     if document is None:
         return None
     tokens = to_proto.heat(

@@ -80,7 +80,7 @@ class Scheduler:
         Call it after a change to `is_paused` or `unload_after` too.
         """
         wanted = {unit.key for unit in self._for_editor()[:1]}
-        present = {u.key for d in self._documents for u in d.outline.units}
+        present = {u.key for d in self._documents for u in d.known.units}
         for key in self.tokens.keys() - present:
             del self.tokens[key]
         is_stale = self._scoring and (self.is_paused or not self._scoring & present)
@@ -95,7 +95,7 @@ class Scheduler:
             self._host.interrupt()
 
     def _may_run(self, errand: _Errand) -> bool:
-        is_typing = any(document.due > time.monotonic() for document in self._documents)
+        is_typing = not all(document.is_at_rest for document in self._documents)
         return errand.priority == Priority.REQUEST or not (self.is_paused or is_typing)
 
     async def in_background(self, work: Callable[[], T], priority: Priority) -> T:
@@ -171,7 +171,7 @@ class Scheduler:
     def _for_editor(self) -> list[Unit]:
         if self.is_paused:
             return []
-        resting = (document for document in self._documents if document.due <= time.monotonic())
+        resting = (document for document in self._documents if document.is_at_rest)
         for document in sorted(resting, key=lambda document: -document.touched):
             if waiting := self.waiting_in(document):
                 if waiting[0].start <= document.focus <= waiting[0].end:

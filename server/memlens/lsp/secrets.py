@@ -1,6 +1,5 @@
 """Trying open documents for secrets, whenever the model has nothing more urgent to do."""
 
-import time
 from collections.abc import Callable
 from functools import partial
 
@@ -26,7 +25,7 @@ class SecretSearches:
         return bool(detector and not has_failed and detector.awaits(document.source))
 
     def consider(self, document: OpenDocument) -> None:
-        is_at_rest = document.due <= time.monotonic() and self._runtime.scheduler
+        is_at_rest = document.is_at_rest and self._runtime.scheduler
         if is_at_rest and document not in self._running and self.awaits(document):
             self._running.add(document)
             spawn(self._search(document))

@@ -24,7 +24,7 @@ from memlens.lsp.regenerations import Regenerations
 from memlens.lsp.runtime import Runtime
 from memlens.lsp.scheduler import Scheduler
 from memlens.lsp.secrets import SecretSearches
-from memlens.lsp.tasks import Soon, in_thread
+from memlens.lsp.tasks import Soon, in_thread, spawn
 from memlens.syntax.outline import Document
 
 STATUS, FINDINGS, SCORED = "memlens/status", "memlens/findings", "memlens/scored"
@@ -81,9 +81,16 @@ class Session:
                 wait, lambda: self.edited(document) if document.due == due else None
             )
             return
+        if not document.is_ready:
+            spawn(self._edited_when_ready(document))
+            return
         self.runtime.recover()
         self.reconsider()
         self.refresh()
+
+    async def _edited_when_ready(self, document: OpenDocument) -> None:
+        await document.ready()
+        self.edited(document)
 
     def close(self, uris: list[str], notebook: str | None = None) -> None:
         documents = [document for uri in uris if (document := self.documents.get(uri))]
@@ -118,6 +125,8 @@ class Session:
         """Whether the detectors that need no model are done with it. If not, they start."""
         pipeline = self.runtime.pipeline
         is_closed = self.documents.get(document.uri) is not document
+        if not (is_closed or document.is_ready):
+            return False
         if not pipeline.model_free or self.runtime.is_paused or is_closed:
             return True
         state, work = self._examining.get(document, (None, None))
@@ -148,6 +157,12 @@ class Session:
         while not condition():
             await self._refreshed.wait()
 
+    async def document(self, uri: str) -> OpenDocument | None:
+        """Give an open document, once it is ready."""
+        if document := self.documents.get(uri):
+            await document.ready()
+        return document if self.documents.get(uri) is document else None
+
     def audit_report(self) -> dict[str, Any]:
         return self.audited.report(self.runtime.pipeline)
 
@@ -166,7 +181,7 @@ class Session:
             self._redraw_all()
         for document in self.documents:
             self._secrets.consider(document)
-            is_due = pipeline.model_free or document.due <= time.monotonic()
+            is_due = pipeline.model_free or document.is_at_rest
             if is_due and self.is_examined(document):
                 self._draw(document)
         if (status := self.runtime.status()) != self._status:

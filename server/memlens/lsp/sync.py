@@ -26,8 +26,8 @@ def did_change(
         session.edited(document)
 
 
-def did_save(session: Session, params: types.DidSaveTextDocumentParams) -> None:
-    if document := session.documents.get(params.text_document.uri):
+async def did_save(session: Session, params: types.DidSaveTextDocumentParams) -> None:
+    if document := await session.document(params.text_document.uri):
         session.regenerations.saved(document)
 
 

@@ -61,6 +61,8 @@ def _python(parsed: Parsed, text: str) -> list[Definition]:
         if depth == opens:
             own, taken = text[taken : match.end()], match.end()
             parts.append(own if opens else ("_" * (len(own) > 1) + own[-1]).rjust(len(own)))
+    if depth:
+        return []
     root = parse_bytes(parsed.language, "".join([*parts, text[taken:]]).encode("latin-1")).root_node
     return [] if root.has_error or is_too_deep(root) else find_definitions(parsed.language, root)
 
