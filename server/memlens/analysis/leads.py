@@ -2,10 +2,9 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from datetime import UTC, datetime
-from functools import lru_cache
 from pathlib import Path
 
 from memlens.base.errors import MemlensError
@@ -59,15 +58,18 @@ def distinctive_lines(region: Region, tokens: Sequence[Token]) -> list[Line]:
 
 
 class Ages:
-    """Asks git once for each file."""
+    """Dates places by git's history, against a model's cutoff."""
 
     def __init__(self, cutoff: str | None) -> None:
         self._cutoff = cutoff if cutoff and _DATE.fullmatch(cutoff) else None
-        self._times = lru_cache(maxsize=1)(_times_or_reason)
 
-    def of(self, place: Place) -> Age:
-        path, cell, region = place.path or Path(), place.cell, place.region
-        times = "it is in a notebook" if cell else self._times(path.resolve())
+    def of(self, places: Sequence[Place]) -> list[Age]:
+        """Date places of one document, with one question to git."""
+        file, regions = (places[0].path or Path()).resolve(), [place.region for place in places]
+        times = "it is in a notebook" if places[0].cell else _times_or_reason(file, regions)
+        return [self._age(region, times) for region in regions]
+
+    def _age(self, region: Region, times: Mapping[int, int] | str) -> Age:
         if isinstance(times, str):
             return Age(f"Git cannot date it: {times}.")
         oldest = min(times_written(region, times), default=None)
@@ -86,11 +88,15 @@ class Ages:
         return Age(f"{dated}, {how}.", day, before_cutoff=False)
 
 
-def _times_or_reason(file: Path) -> list[int] | str:
+def _times_or_reason(file: Path, regions: Sequence[Region]) -> Mapping[int, int] | str:
     root = repository_root(file)
     if root is None:
         return "it is not in a repository"
     try:
-        return "this clone is shallow" if is_shallow(root) else line_times(root, file, "-M", "-C")
+        if is_shallow(root):
+            return "this clone is shallow"
+        return line_times(root, file, "-M", "-C", only=regions)
+    except OSError:
+        return "its file has just changed"
     except MemlensError as error:
         return "it is not committed" if "no such" in str(error) else str(error).rstrip(".")

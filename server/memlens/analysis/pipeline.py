@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Callable, Mapping, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import replace
 from pathlib import Path
 
@@ -11,7 +12,7 @@ from memlens.analysis.coverage import Coverage, coverage_of
 from memlens.analysis.leads import NOT_ON_DISK, Ages
 from memlens.analysis.searched import NO_INDEX, Searched
 from memlens.analysis.verdicts import Verdict, scored
-from memlens.analysis.workspace import Workspace
+from memlens.analysis.workspace import Slice, Workspace
 from memlens.base.errors import MemlensError
 from memlens.base.progress import Progress, part_of, silent
 from memlens.detectors.copies.detector import CopyDetector
@@ -83,15 +84,22 @@ class Pipeline:
             ordered = corroborate(ordered, self.test.models.target.title)
         return [v.accepting(reasons(v.place)) if v.findings else v for v in ordered]
 
-    def with_leads(self, verdict: Verdict, *, is_on_disk: bool = True) -> Verdict:
-        """Add what a flag's next steps need: its tokens, and its age in git."""
+    def with_leads(self, verdict: Verdict) -> Verdict:
+        """Add what a flag's next steps need of the models."""
         if not verdict.findings or not verdict.unit:
             return verdict
         if self.membership and verdict.unit.is_scorable:
             verdict = replace(verdict, tokens=self.membership.tokens(verdict.unit))
-        is_private = bool(self.test and self.test.models.is_fine_tune)
-        age = self._ages.of(verdict.place) if is_on_disk else NOT_ON_DISK
-        return replace(verdict, age=age, is_private=is_private)
+        return replace(verdict, is_private=bool(self.test and self.test.models.is_fine_tune))
+
+    def dated(self, verdicts: Sequence[Verdict], *, is_on_disk: bool = True) -> list[Verdict]:
+        """Add each flagged unit's age in git. The verdicts are of one document."""
+        places = [verdict.place for verdict in verdicts if verdict.findings and verdict.unit]
+        ages = iter(self._ages.of(places) if places and is_on_disk else ())
+        return [
+            replace(v, age=next(ages, NOT_ON_DISK)) if v.findings and v.unit else v
+            for v in verdicts
+        ]
 
     def coverage(self, document: Document, verdicts: Sequence[Verdict]) -> Coverage:
         searching = [detector.name for detector in self.model_free]
@@ -120,28 +128,37 @@ class Pipeline:
         if self.copies:
             paths = (Path(os.path.abspath(path)) for path in workspace.paths)
             self.copies.folders = [path if path.is_dir() else path.parent for path in paths]
-        verdicts: list[Verdict] = []
+        judged: list[tuple[Path | None, Future[list[Verdict]], Coverage]] = []
         skipped: list[Skipped] = []
-        functions, covered, is_interrupted = 0, [], False
-        for part in workspace.slices():
-            skipped += part.skipped
-            functions += sum(len(document.outline.functions) for document in part.documents)
-            if self.membership and not is_interrupted:
-                try:
-                    self.examine(part.documents, part_of(progress, part.before, part.share))
-                except KeyboardInterrupt:
-                    is_interrupted = True
-            if is_interrupted or not self.membership:
-                progress("Searching the index", part.before)
-                self.examine(part.documents, models=False)
-            for document in part.documents:
-                own = self.judge(document, reasons)
-                verdicts += (self.with_leads(v, is_on_disk=workspace.is_on_disk) for v in own)
-                covered.append(self.coverage(document, own))
+        functions, is_interrupted = 0, False
+        with ThreadPoolExecutor(os.cpu_count()) as git:  # which works while the models do
+            for part in workspace.slices():
+                skipped += part.skipped
+                functions += sum(len(document.outline.functions) for document in part.documents)
+                is_interrupted = self._examine_slice(part, progress, is_interrupted=is_interrupted)
+                for document in part.documents:
+                    own = [*map(self.with_leads, self.judge(document, reasons))]
+                    dated = git.submit(self.dated, own, is_on_disk=workspace.is_on_disk)
+                    judged.append((document.path, dated, self.coverage(document, own)))
+        judged.sort(key=lambda item: workspace.order[str(item[0])])
+        skipped.sort(key=lambda item: workspace.order[item.path])
+        verdicts = [verdict for _, dated, _ in judged for verdict in dated.result()]
         root = repository_root(workspace.home) or Path.cwd()
-        searched, coverage = self.searched(functions), Coverage.total(covered)
+        searched, coverage = self.searched(functions), Coverage.total(own for *_, own in judged)
         audit = Audit(self.test, verdicts, skipped, coverage, searched, root, workspace.change)
         audit = replace(audit, is_on_disk=workspace.is_on_disk)
         if is_interrupted:
             raise Unfinished(audit)
         return audit
+
+    def _examine_slice(self, part: Slice, progress: Progress, *, is_interrupted: bool) -> bool:
+        """Say whether the audit has been interrupted by now."""
+        if self.membership and not is_interrupted:
+            try:
+                self.examine(part.documents, part_of(progress, part.before, part.share))
+                return False
+            except KeyboardInterrupt:
+                is_interrupted = True
+        progress("Searching the index", part.before)
+        self.examine(part.documents, models=False)
+        return is_interrupted

@@ -50,6 +50,7 @@ class Workspace:
         content: bytes | None = None,
     ) -> None:
         self._content = content
+        self.order: dict[str, int] = {}  # of the paths in a report, once `slices` has begun
         self.is_on_disk = content is None and not (change and change.staged is not None)
         if change and unchanged:
             named = dict.fromkeys(_absolute(path) for path in paths if path.is_file())
@@ -115,10 +116,12 @@ class Workspace:
         return reason
 
     def slices(self) -> Iterator[Slice]:
-        """While the caller waits for the models on one slice, a thread parses the next."""
+        """Give what was changed last first. A thread parses one slice ahead of the caller."""
+        items = list(self.files())
+        self.order = {str(getattr(item, "path", item)): n for n, item in enumerate(items)}
         groups: list[list[Path | Skipped]] = [[]]
         sizes = [0]
-        for item in self.files():
+        for item in sorted(items, key=modified, reverse=True):
             if sizes[-1] > min(SLICE_BYTES, _FIRST_SLICE_BYTES << (len(sizes) - 1)):
                 groups.append([])
                 sizes.append(0)
@@ -184,6 +187,11 @@ class Workspace:
             with change.later(file) as now:
                 is_still = any(_why_generated(now, own) for own in read_outlines(now))
             return [o for o in outlines if is_still or not _why_generated(copy, o)]
+
+
+def modified(item: Path | Skipped) -> int:
+    stamp = file_stamp(item) if isinstance(item, Path) else None
+    return stamp.modified if stamp else 0
 
 
 def home_of(paths: Sequence[Path], change: Change | None) -> Path:

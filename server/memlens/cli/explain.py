@@ -115,7 +115,7 @@ def _unit(
         tokens, test = membership.tokens(unit, progress), membership.test.of(unit.kind)
         pipeline.examine([document], progress)
         verdict = next(v for v in pipeline.judge(document, Baselines().reasons) if v.unit)
-        verdict = pipeline.with_leads(replace(verdict, tokens=tokens))
+        (verdict,) = pipeline.dated([pipeline.with_leads(replace(verdict, tokens=tokens))])
         renames = flags["rename"] and verdict.score is not None
         levels = membership.scorer.rename(unit.snippet, test, progress) if renames else []
     return _Explained(verdict, test, levels)

@@ -1,7 +1,7 @@
 """Telling a repository's newer functions from its older ones."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from datetime import UTC, date, datetime, time
 from itertools import groupby
 from pathlib import Path
@@ -15,7 +15,12 @@ from memlens.source.git import git
 from memlens.syntax.languages import is_source
 from memlens.syntax.regions import Region
 
-_BLAMED_LINE = re.compile(rb"^author-time (\d+)\n(?:[^\t][^\n]*\n)*\t([^\n]*\n?)", re.MULTILINE)
+_BLAMED_LINE = re.compile(
+    rb"^[0-9a-f]{40,} \d+ (\d+).*\n(?:[^\t].*\n)*?author-time (\d+)\n(?:[^\t].*\n)*\t(.*\n?)",
+    re.MULTILINE,
+)
+_LONE_CR = re.compile(rb"\r(?!\n)")
+_MOST_RANGES = 500  # a command line has a limit
 _BLOBS_AT_ONCE = 200
 
 
@@ -57,20 +62,29 @@ def is_shallow(root: Path) -> bool:
     return git(root, "rev-parse", "--is-shallow-repository").strip() == b"true"
 
 
-def times_written(function: Region, times: Sequence[int]) -> list[int]:
+def times_written(function: Region, times: Mapping[int, int]) -> list[int]:
     """Git often matches a blank line or a lone bracket to an older one, so those are left out."""
-    own = times[function.start_line - 1 : function.end_line]
-    lines = zip(function.text.split("\n"), own, strict=False)
-    return [when for line, when in lines if any(map(str.isalnum, line))]
+    lines = enumerate(function.text.split("\n"), start=function.start_line)
+    return [times[n] for n, line in lines if n in times and any(map(str.isalnum, line))]
 
 
-def line_times(root: Path, file: Path, *options: str) -> list[int]:
-    """When each line was written. Re-indenting a line does not make it new."""
+def line_times(
+    root: Path, file: Path, *options: str, only: Sequence[Region] = ()
+) -> dict[int, int]:
+    """Give when each line was written, by its number. Re-indenting a line does not make it new.
+
+    Following a few regions through history is several times as fast as following a whole file.
+    """
+    # To git, lines that end in a lone CR are all one line.
+    if len(only) <= _MOST_RANGES and not _LONE_CR.search(file.read_bytes()):
+        options += tuple(f"-L{region.start_line},{region.end_line}" for region in only)
     blame = git(root, "blame", "--line-porcelain", "--no-textconv", "-w", *options, "--", str(file))
-    times = []
-    for when, line in _BLAMED_LINE.findall(blame):
-        # To git, lines that end in a lone CR are all one line.
-        times += [int(when)] * max(1, normalize(line.decode("latin-1")).count("\n"))
+    times: dict[int, int] = {}
+    extra = 0
+    for number, when, line in _BLAMED_LINE.findall(blame):
+        count = max(1, normalize(line.decode("latin-1")).count("\n"))
+        times |= dict.fromkeys(range(int(number) + extra, int(number) + extra + count), int(when))
+        extra += count - 1
     return times
 
 

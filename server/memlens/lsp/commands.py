@@ -146,7 +146,7 @@ class Commands:
         path = document.path
         # Git knows the lines of the saved file.
         if path and not document.notebook and still_holds(path, [document.outline]):
-            age = await in_thread(partial(Ages(test.models.target.cutoff).of, verdict.place))
+            (age,) = await in_thread(partial(Ages(test.models.target.cutoff).of, [verdict.place]))
             verdict = replace(verdict, age=age)
         verdict = replace(verdict, is_private=test.models.is_fine_tune)
         return _named(unit) | {"markdown": explanation(test, verdict)}

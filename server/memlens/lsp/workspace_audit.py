@@ -12,11 +12,10 @@ from pathlib import Path
 from lsprotocol import types
 
 from memlens.analysis.searched import NO_INDEX
-from memlens.analysis.workspace import Workspace
+from memlens.analysis.workspace import Workspace, modified
 from memlens.base.errors import MemlensError
 from memlens.base.progress import Pace, Progress, silent
 from memlens.base.sequences import batches
-from memlens.base.storage import file_stamp
 from memlens.config.settings import Settings
 from memlens.lsp.scheduler import Priority, Scheduler, requests
 from memlens.lsp.session import Session
@@ -159,7 +158,7 @@ def _list(workspace: Workspace) -> tuple[dict[str, Path], list[Skipped]]:
     """Give the files by their keys, the last changed first."""
     found = list(workspace.files())
     paths = [item for item in found if isinstance(item, Path)]
-    paths.sort(key=lambda path: stamp.modified if (stamp := file_stamp(path)) else 0, reverse=True)
+    paths.sort(key=modified, reverse=True)
     skipped = [item for item in found if isinstance(item, Skipped)]
     return {file_key(uri_of(path)): path for path in paths}, skipped
 
