@@ -42,3 +42,10 @@ def numbered(number):
         f"        return {pilot} + {cargo} + {berth}.{hull}\n"
         f"    return {cargo} or {berth}.{keel}\n"
     )
+
+
+def lengthy(number):
+    """A function that is long enough for an early exit."""
+    head, *_ = numbered(4 * number).splitlines(keepends=True)
+    parts = (numbered(4 * number + part).splitlines(keepends=True)[1:-1] for part in range(6))
+    return head + "".join(line for part in parts for line in part)

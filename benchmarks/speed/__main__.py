@@ -23,11 +23,13 @@ def main() -> None:
 
     file, cold = kept("long file", editing.long_file), kept("project", audits.project)
 
-    operations, seconds, best = cold["operations"], cold["seconds"], cold["own rate"]
+    operations, seconds, best = cold["operations"], cold["seconds"], cold["best rate"]
     memory = [size["command"] + size["host"] for size in (large, small)]
     later, earlier = (edits[f"server at {n}"] + edits[f"host at {n}"] for n in (2_000, 200))
     rows = [
         _pair("Baseline / cold audit", cold["baseline"], seconds, "s"),
+        _pair("Of which by early exits", cold["baseline"], cold["baseline of read"], "s"),
+        _pair("Of which by kernels", cold["baseline of read"], seconds, "s"),
         _pair("Cold audit's rate / matrix rate", operations / seconds, best, "G/s"),
         _pair("Baseline / first edit of a function", file["baseline"], file["first"], "s"),
         _pair("Baseline / later edits", file["baseline"], file["later"], "s"),

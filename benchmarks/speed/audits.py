@@ -3,6 +3,7 @@
 import os
 import random
 import time
+from collections import Counter
 from collections.abc import Callable, Sequence
 from functools import partial
 from unittest.mock import patch
@@ -14,49 +15,60 @@ from benchmarks.packages import unpacked
 from benchmarks.scoring import PROFILE
 from benchmarks.speed import plain, rig, tiny
 from benchmarks.speed.rig import Figures
+from memlens.base.cache import TRACES
 from memlens.config.settings import Settings
+from memlens.detectors.membership.openings import opening_of
 from memlens.inference.client import LocalHost
-from memlens.inference.engine.precision import DTYPES, MixedLinear, Types
+from memlens.inference.engine.precision import DTYPES, MixedLinear, Types, fast_modes
+from memlens.inference.trace import trace_key
 from memlens.inference.tracer import Tracer
+from memlens.syntax.outline import read_outlines
 
 _PROJECT = "pypi:docutils==0.16"
-_BASELINE_FUNCTIONS = 30
+_SAMPLE = 30
 _LONGEST = 4_000  # characters that any context holds, since the baseline has no windows
 
 
 def project() -> Figures:
     """A whole project with an empty cache, and then again."""
     files, models = sorted(unpacked(_PROJECT).rglob("*.py")), rig.default_models()
-    texts = rig.scorable_texts(files)
-    sample = random.Random(0).sample([t for t in texts if len(t) <= _LONGEST], _BASELINE_FUNCTIONS)
-    with rig.scratch(files) as place:
+    units = [u for file in files for o in read_outlines(file) for u in o.units if u.is_scorable]
+    texts = list(dict.fromkeys(unit.text for unit in units))
+    with rig.scratch(files, with_index=True) as place:
         figures = place.audit("--model", PROFILE)
         place.wait_for_exit()
         again = place.audit("--model", PROFILE)
         figures |= {"again": again["seconds"], "hosts again": again["hosts"]}
         with patch.dict(os.environ, place.environment):
             tracer = Tracer(models, LocalHost(), Settings(), cache=True)
+            read = _read(tracer, texts)
+            sample = random.Random(0).sample([t for t in read if len(t) <= _LONGEST], _SAMPLE)
             traces = tracer.trace(sample)  # the audit's own, from its cache
-    device, mode = (tracer.mode or "").split()
-    rate = partial(matrix_rate, device)
-    figures |= {"fp32 rate": rate(torch.float32), "own rate": rate(DTYPES[mode.split("+")[0]])}
-    baseline = operations = weights = error = 0.0
+    rates = {name: matrix_rate("cpu", DTYPES[name]) for name in ("fp32", *fast_modes("cpu"))}
+    figures |= {"units": len(texts), "fp32 rate": rates["fp32"], "best rate": max(rates.values())}
+    totals: Counter[str] = Counter()
+    error = 0.0
     for number, model in enumerate(models.all):
-        network, rows = plain.load(model.folder), plain.encode(model.folder, sample)
-        exact, seconds = plain.score(plain.logits_of(network), rows)
-        tokens = _tokens(plain.encode(model.folder, texts))
-        baseline += seconds * tokens / _tokens(rows)
-        products = sum(m.weight.numel() for m in network.modules() if isinstance(m, nn.Linear))
-        operations += 2 * products * tokens
-        weights += sum(file.stat().st_size for file in model.folder.glob("*.safetensors")) / 1e9
+        network, encode = plain.load(model.folder), partial(plain.encode, model.folder)
+        exact, seconds = plain.score(plain.logits_of(network), encode(sample))
         error = max(error, plain.mean_error([own[number].log_probs for own in traces], exact))
-        figures.setdefault("tokens", tokens)
-    return figures | {
-        "baseline": baseline,
-        "operations": operations / 1e9,
-        "weights": weights,
-        "error": error,
-    }
+        tokens, weights = _tokens(encode(read)), model.folder.glob("*.safetensors")
+        products = sum(m.weight.numel() for m in network.modules() if isinstance(m, nn.Linear))
+        own = {
+            "baseline": seconds * _tokens(encode(texts)) / _tokens(encode(sample)),
+            "baseline of read": seconds * tokens / _tokens(encode(sample)),
+            "operations": 2 * products * tokens / 1e9,
+            "weights": sum(file.stat().st_size for file in weights) / 1e9,
+        }
+        totals.update(own)
+    return {**figures, **totals, "error": error}
+
+
+def _read(tracer: Tracer, texts: Sequence[str]) -> list[str]:
+    """Give the units and openings that an audit has left in its cache."""
+    target, mode = tracer.models.target, tracer.cache_mode(tracer.models.target) or ""
+    wanted = dict.fromkeys([*texts, *filter(None, map(opening_of, texts))])
+    return [t for t in wanted if tracer.store.get(TRACES, trace_key(target.identity, mode, t))]
 
 
 def _tokens(rows: Sequence[list[int]]) -> int:

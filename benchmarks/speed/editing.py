@@ -43,7 +43,8 @@ def _high(seconds: Sequence[float]) -> float:
 
 def long_file() -> Figures:
     (text, functions), first, later = _long_file(), [], []
-    with rig.scratch() as place, closing(Window(place, "--model", PROFILE)) as window:
+    scratch = rig.scratch(with_index=True)
+    with scratch as place, closing(Window(place, "--model", PROFILE)) as window:
         window.open(_URI, text)
         window.until(lambda: window.state == "ready")
         for seed, function in enumerate(random.Random(0).sample(functions, _FUNCTIONS)):
@@ -101,7 +102,8 @@ def during_an_audit() -> Figures:
     (function,) = _short_functions(1)
     figures: Figures = {}
     versions = typing(function.text, function, 0)
-    with rig.scratch(rig.source_files()) as place, closing(Window(place, *_SMALL_PAIR)) as window:
+    scratch = rig.scratch(rig.source_files(), with_index=True)
+    with scratch as place, closing(Window(place, *_SMALL_PAIR)) as window:
         window.open(_URI, function.text)
         window.edit({_URI: next(versions)})
         for phase in ("idle", "audit"):
@@ -131,7 +133,7 @@ def many_edits() -> Figures:
     functions = {f"untitled:{n}": function for n, function in enumerate(_short_functions(20))}
     versions = {uri: typing(f.text, f, n) for n, (uri, f) in enumerate(functions.items())}
     figures: Figures = {}
-    with rig.scratch() as place, closing(Window(place, *options)) as window:
+    with rig.scratch(with_index=True) as place, closing(Window(place, *options)) as window:
         for uri, function in functions.items():
             window.open(uri, function.text)
         (host,) = place.hosts()

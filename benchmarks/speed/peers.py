@@ -6,25 +6,21 @@ CONDA holds conda-forge's llama.cpp, and NATIVE one that was compiled for this C
 import tempfile
 import time
 from collections.abc import Callable
-from concurrent.futures import ProcessPoolExecutor
 from contextlib import closing
 from dataclasses import replace
 from functools import partial
-from multiprocessing import get_context
 from pathlib import Path
 
 import click
 import torch
 
 from benchmarks.rates import table
-from benchmarks.speed import llama_cpp, plain, rig
+from benchmarks.speed import engine, llama_cpp, plain, rig
 from benchmarks.speed.rig import Figures, kept
 from memlens.config.settings import Settings
 from memlens.detectors.regeneration.prompts import Subject, subject_of
 from memlens.inference.client import LocalHost
-from memlens.inference.engine.loading import inspect_weights
 from memlens.inference.engine.precision import fast_modes
-from memlens.inference.engine.scorer import Scorer
 from memlens.inference.tracer import Tracer
 
 _FUNCTIONS = 8
@@ -35,11 +31,6 @@ Run = tuple[plain.LogProbs, float]
 def _texts() -> list[str]:
     texts = rig.scorable_texts(rig.first_files(200))
     return [text for text in texts if len(text) < 2_000][::4][:_FUNCTIONS]
-
-
-def _scorer(folder: Path) -> Scorer:
-    stored = inspect_weights(str(folder))[1]
-    return Scorer(str(folder), None, str(folder), "cpu", stored, fast_modes("cpu"))
 
 
 def _memlens(_folder: Path) -> Run:
@@ -74,15 +65,10 @@ def _llama_cpp(library: Path, kind: str, folder: Path) -> Run:
         return plain.score(logits, rows)
 
 
-def _apart(engine: Callable[[Path], Run], folder: Path) -> Run:
-    """In a process of its own, so that no library's threads get in another's way."""
-    with ProcessPoolExecutor(1, get_context("spawn")) as process:
-        return process.submit(engine, folder).result()
-
-
 def _drafts(folder: Path) -> Figures:
     """Seconds to write four functions, one at a time, as `explain` and the editor do."""
-    scorer, figures = _scorer(folder), dict.fromkeys(("none", "the function", "a right one"), 0.0)
+    scorer = engine.load(folder, fast_modes("cpu"))
+    figures = dict.fromkeys(("none", "the function", "a right one"), 0.0)
     subjects = (subject_of(f, "") for f in rig.functions_in(rig.first_files(200)) if f.is_scorable)
     for subject in [s for s in subjects if isinstance(s, Subject)][:4]:
         prompt, answer = replace(subject.prompt(with_context=False), limit=64), ""
@@ -101,7 +87,7 @@ def main(conda: Path, native: Path) -> None:
     places = {"conda-forge": conda, "native": native}
     libraries = {name: llama_cpp.find_library(name, place) for name, place in places.items()}
     folder = rig.default_models().target.folder
-    exact, seconds = _apart(partial(_torch, "plain"), folder)
+    exact, seconds = engine.apart(partial(_torch, "plain", folder), {})
     tokens = sum(map(len, exact))
     engines: dict[str, Callable[[Path], Run]] = {
         "memlens": _memlens,
@@ -114,13 +100,13 @@ def main(conda: Path, native: Path) -> None:
         "transformers, torch.compile": partial(_torch, "compiled"),
     }
 
-    def measure(engine: Callable[[Path], Run]) -> Figures:
-        log_probs, seconds = _apart(engine, folder)
+    def measure(run: Callable[[Path], Run]) -> Figures:
+        log_probs, seconds = engine.apart(partial(run, folder), {})
         return {"speed": tokens / seconds, "error": plain.mean_error(log_probs, exact)}
 
     rows = [["transformers, fp32", f"{tokens / seconds:.0f}", "0"]]
-    for name, engine in engines.items():
-        figures = kept(name, partial(measure, engine))
+    for name, run in engines.items():
+        figures = kept(name, partial(measure, run))
         rows.append([name, f"{figures['speed']:.0f}", f"{figures['error']:.2g}"])
     print(table([f"{tokens:,} tokens", "tokens a second", "mean error, nats"], rows))
     drafts = kept("drafts", partial(_drafts, folder))

@@ -28,6 +28,7 @@ from memlens.syntax.functions import Function
 from memlens.syntax.outline import read_outlines
 
 Figures = dict[str, float]
+_INDEXED = "pypi:Werkzeug==0.14.1", "pypi:requests==2.18.4", "pypi:six==1.12.0"
 
 
 def default_models() -> ModelSet:
@@ -89,7 +90,7 @@ class Scratch:
 
     @property
     def environment(self) -> dict[str, str]:
-        kinds = ("CACHE", "CONFIG", "RUNTIME")
+        kinds = ("CACHE", "CONFIG", "DATA", "RUNTIME")
         return os.environ | {f"MEMLENS_{kind}_DIR": str(self.home) for kind in kinds}
 
     def hosts(self) -> list[psutil.Process]:
@@ -104,10 +105,26 @@ class Scratch:
         pipe, nowhere = subprocess.PIPE, subprocess.DEVNULL
         return psutil.Popen(command, env=self.environment, stdin=pipe, stdout=pipe, stderr=nowhere)
 
+    @property
+    def report(self) -> Path:
+        return self.home / "report"
+
+    def fill_index(self) -> None:
+        for package in _INDEXED:
+            with self.start("index", "add", str(unpacked(package))) as command:
+                command.communicate()
+            assert command.returncode == 0
+
     def audit(self, *options: str, verb: str = "audit") -> Figures:
+        figures = self.run(verb, "json", *options)
+        content = json.loads(self.report.read_text())
+        scored = content["summary"]["scored" if verb == "audit" else "examined"]
+        return figures | {"functions": len(content.get("functions", ())), "scored": scored}
+
+    def run(self, verb: str, form: str, *options: str) -> Figures:
         """Seconds from start to exit, and the peak memory of the command and of its host."""
-        report, started = self.home / "report.json", time.perf_counter()
-        arguments = str(self.workspace), "--format", "json", "--output", str(report), *options
+        started = time.perf_counter()
+        arguments = str(self.workspace), "--format", form, "--output", str(self.report), *options
         peaks, looked = {"command": 0.0, "host": 0.0}, started
         running: list[psutil.Process] = []
         with self.start(verb, *arguments) as command:
@@ -117,10 +134,7 @@ class Scratch:
                 for name, process in zip(peaks, [command, *running], strict=False):
                     peaks[name] = max(peaks[name], peak_gb(process))
                 time.sleep(0.05)
-        seconds, content = time.perf_counter() - started, json.loads(report.read_text())
-        counts = {"functions": len(content.get("functions", ()))}
-        counts["scored"] = content["summary"]["scored" if verb == "audit" else "examined"]
-        return {"seconds": seconds, "hosts": len(self.hosts()), **counts, **peaks}
+        return {"seconds": time.perf_counter() - started, "hosts": len(self.hosts()), **peaks}
 
 
 def hosts(folder: Path) -> list[psutil.Process]:
@@ -140,11 +154,13 @@ def peak_gb(process: psutil.Process) -> float:
 
 
 @contextmanager
-def scratch(files: Sequence[Path] = ()) -> Iterator[Scratch]:
+def scratch(files: Sequence[Path] = (), *, with_index: bool = False) -> Iterator[Scratch]:
     with tempfile.TemporaryDirectory() as home:
         place = Scratch(Path(home))
         place.workspace.mkdir()
         for number, file in enumerate(files):
             shutil.copy(file, place.workspace / f"{number:04}{file.suffix}")
+        if with_index:
+            place.fill_index()
         yield place
         place.wait_for_exit()

@@ -29,18 +29,19 @@ class Window:
         self._versions[uri] = 1
         document = {"uri": uri, "languageId": "python", "version": 1, "text": text}
         self._tell("textDocument/didOpen", textDocument=document)
-        self.until(lambda: self._is_fresh(uri))
+        self.until(lambda: self.is_fresh(uri))
+
+    def change(self, uri: str, text: str) -> None:
+        self._versions[uri] += 1
+        named = {"uri": uri, "version": self._versions[uri]}
+        self._tell("textDocument/didChange", textDocument=named, contentChanges=[{"text": text}])
 
     def edit(self, texts: dict[str, str]) -> float:
         """Seconds until each document has diagnostics for its new text, less the debounce."""
         started = time.perf_counter()
         for uri, text in texts.items():
-            self._versions[uri] += 1
-            named = {"uri": uri, "version": self._versions[uri]}
-            self._tell(
-                "textDocument/didChange", textDocument=named, contentChanges=[{"text": text}]
-            )
-        self.until(lambda: all(map(self._is_fresh, texts)))
+            self.change(uri, text)
+        self.until(lambda: all(map(self.is_fresh, texts)))
         return time.perf_counter() - started - DEBOUNCE_SECONDS
 
     def hover(self, uri: str, line: int) -> float:
@@ -77,7 +78,7 @@ class Window:
             self.state = params["state"]
             assert self.state != "failed", params
 
-    def _is_fresh(self, uri: str) -> bool:
+    def is_fresh(self, uri: str) -> bool:
         return self._published.get(uri) == self._versions[uri]
 
     def _tell(self, method: str, **params: Any) -> None:

@@ -84,6 +84,7 @@ class _Settings(TypedDict, total=False):
     licences: Mapping[str, Sequence[str]]
     method: str
     fpr: float
+    full_scores: bool
     secrets: bool
     regenerate: bool
     execute: bool

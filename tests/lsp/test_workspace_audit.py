@@ -3,9 +3,9 @@ import asyncio
 from lsprotocol import types
 
 from tests.lsp.conftest import traced
-from tests.samples import FRESH_JAVASCRIPT, numbered
+from tests.samples import FRESH_JAVASCRIPT, lengthy, numbered
 from tests.source.test_notebooks import notebook
-from tests.support import write
+from tests.support import audit, write
 
 AUDIT = "memlens.auditWorkspace"
 
@@ -87,14 +87,34 @@ async def test_it_yields_to_the_editor_shows_time_left_and_can_be_cancelled(
     editor, tmp_path, uri, known
 ):
     write(tmp_path, {"big.py": "\n".join(map(numbered, range(1_000, 3_000)))})
-    audit = asyncio.ensure_future(editor.command(AUDIT, token="audit"))
+    running = asyncio.ensure_future(editor.command(AUDIT, token="audit"))
     await editor.until(lambda: any("left" in p.value.get("message", "") for p in editor.progress))
     editor.open(uri, known.replace("result.value", "result.value || 1"))
     await editor.until(lambda: editor.diagnostics(uri))
-    assert not audit.done()
+    assert not running.done()
 
     editor.client.window_work_done_progress_cancel(types.WorkDoneProgressCancelParams("audit"))
-    report = await audit
+    report = await running
     assert report["state"] == "cancelled" and 0 < report["scored"] < 2_000
     assert editor.progress[-1].value["kind"] == "end"
     await editor.until(lambda: editor.status["state"] == "ready")
+
+
+async def test_a_function_that_it_left_early_is_scored_in_full_once_it_is_open(editor, tmp_path):
+    write(tmp_path, texts := {f"{number}.py": lengthy(number) for number in range(4)})
+    quick, full = (audit(*options)["functions"] for options in ((), ("--full-scores",)))
+    stopped, whole = next((a, b) for a, b in zip(quick, full, strict=True) if a != b)
+    assert (await editor.command(AUDIT))["scored"] == 4
+    uri = (tmp_path / stopped["path"]).as_uri()
+    editor.open(uri, texts[stopped["path"]], "python")
+    await editor.settled(uri)
+    shown = (await editor.hover(uri, 0, 6)).contents.value
+    assert f"{whole['score']:.2f}" in shown and "partial" not in shown
+
+
+async def test_it_reads_on_when_full_scores_are_asked_for(editor, tmp_path):
+    write(tmp_path, {f"{number}.py": lengthy(number) for number in range(4)})
+    assert "ordinary opening" in (await editor.command(AUDIT))["coverage"]["message"]
+    editor.configure(full_scores=True)
+    await editor.until(lambda: "Not examined" not in editor.findings.coverage.message)
+    assert editor.findings.scored == 4

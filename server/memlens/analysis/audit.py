@@ -49,6 +49,11 @@ class Audit:
         return sum(verdict.score is not None for verdict in self.functions)
 
     @cached_property
+    def partial(self) -> int:
+        """Count the functions and blocks that were scored by their openings alone."""
+        return sum(verdict.read_to is not None for verdict in self.verdicts)
+
+    @cached_property
     def block_counts(self) -> dict[str, float]:
         scored = sum(verdict.score is not None for verdict in self.blocks)
         chance = self.test.of("block").expected_by_chance(scored) if self.test else 0.0
@@ -121,10 +126,11 @@ class Audit:
     @cached_property
     def project(self) -> ProjectVerdict:
         """The verdict on the whole. Accepted functions count too, and a repeated one once."""
-        scores = {
-            v.function.key: v.score for v in self.verdicts if v.function and v.score is not None
-        }
-        verdict = judge_project(list(scores.values()), self.test.calibration if self.test else None)
+        scored = {v.unit.key: v for v in self.functions if v.unit and v.score is not None}
+        first = [v.first_score for v in scored.values() if v.first_score is not None]
+        test = self.test.first_pass if self.test and first else self.test
+        scores = first or [v.score for v in scored.values() if v.score is not None]
+        verdict = judge_project(scores, test.calibration if test else None)
         if self.change is None:
             return verdict
         reason = "Only changed functions were scored."

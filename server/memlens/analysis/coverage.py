@@ -91,9 +91,13 @@ def coverage_of(
     examined = dict.fromkeys(searching, code)
     for verdict in verdicts:
         has_tried = verdict.regeneration and verdict.regeneration.attempts
-        for name, has_judged in (("membership", verdict.p_value), ("regeneration", has_tried)):
+        for name, has_judged, last in (
+            ("membership", verdict.p_value, verdict.read_to),
+            ("regeneration", has_tried, None),
+        ):
             if has_judged:
-                examined.setdefault(name, set()).update(code.intersection(_lines(verdict.region)))
+                lines = _lines(verdict.region, last)
+                examined.setdefault(name, set()).update(code.intersection(lines))
     some = set[int]().union(*examined.values())
     if outline.problem and not searching:
         # What follows the colon differs from file to file. An unread file's lines are not known.
@@ -113,18 +117,21 @@ def coverage_of(
     )
 
 
-def _lines(region: Region) -> range:
-    return range(region.start_line, region.end_line + 1)
+def _lines(region: Region, last: int | None = None) -> range:
+    return range(region.start_line, (last or region.end_line) + 1)
 
 
 def _reasons(units: Sequence[Unit], verdicts: Sequence[Verdict]) -> Iterator[tuple[int, str]]:
     """Say why a line of a long enough unit would have no judgement."""
     scores = {id(verdict.region): verdict.score for verdict in verdicts}
+    partial = {id(verdict.region) for verdict in verdicts if verdict.read_to}
     for unit in (unit for unit in units if not unit.is_too_short):
         if unit.skip_reason:
             reason = "a very long line"
         elif id(unit) not in scores:
             reason = "not scored yet"
+        elif id(unit) in partial:
+            reason = "after an ordinary opening"
         elif scores[id(unit)] is None:
             reason = "too repetitive to score"
         else:

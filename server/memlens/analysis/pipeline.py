@@ -60,7 +60,20 @@ class Pipeline:
         self, documents: Sequence[Document], progress: Progress = silent, *, models: bool = True
     ) -> None:
         for detector in self._detectors if models else self.model_free:
-            detector.examine(documents, progress)
+            if self.membership and detector is self.membership:
+                self.membership.examine(documents, progress, self.suspects(documents))
+            else:
+                detector.examine(documents, progress)
+
+    def suspects(self, documents: Sequence[Document]) -> set[str]:
+        """Give the keys of the units that hold another detector's finding, to score in full."""
+        keys = set()
+        for document in documents:
+            others = (d.findings(document) for d in self._detectors if d is not self.membership)
+            for found in (finding.place.region for own in others for finding in own):
+                units = document.outline.units
+                keys |= {u.key for u in units if u.start < found.end and found.start < u.end}
+        return keys
 
     def judge(self, document: Document, reasons: Reasons) -> list[Verdict]:
         """Give the verdicts that are known so far, in the document's order. This runs no model."""
@@ -128,6 +141,8 @@ class Pipeline:
         if self.copies:
             paths = (Path(os.path.abspath(path)) for path in workspace.paths)
             self.copies.folders = [path if path.is_dir() else path.parent for path in paths]
+        if self.membership and (workspace.change or not workspace.is_on_disk):
+            self.membership.exits_early = False  # what is new may come after an opening
         judged: list[tuple[Path | None, Future[list[Verdict]], Coverage]] = []
         skipped: list[Skipped] = []
         functions, is_interrupted = 0, False

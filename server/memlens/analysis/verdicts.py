@@ -8,6 +8,7 @@ from memlens.analysis.leads import Age, Line, distinctive_lines
 from memlens.base.wording import rarity
 from memlens.detectors.membership.detector import MembershipDetector
 from memlens.detectors.membership.methods import MIN_NOVEL_TOKENS
+from memlens.detectors.membership.openings import opening_of
 from memlens.detectors.membership.tokens import Token
 from memlens.findings.copies import Copy
 from memlens.findings.finding import Finding, Place, Way
@@ -34,6 +35,8 @@ class Verdict:
     tokens: Sequence[Token] = ()  # these two are slow to find, so few verdicts have them
     age: Age | None = None
     is_private: bool = False  # the target is a fine-tune, so the code is nothing to search for
+    read_to: int | None = None  # the last line that was scored, after an early exit
+    first_score: float | None = None  # where an audit may exit early
 
     @property
     def region(self) -> Region:
@@ -99,7 +102,14 @@ def scored(place: Place, unit: Unit, membership: MembershipDetector) -> Verdict 
     if p_value is None:
         return Verdict(place, "uncalibrated", test.uncalibrated_notice, score)
     summary = f"Not flagged: {rarity(p_value, unit.kind)}{test.method.by_name}."
-    return Verdict(place, "not_flagged", summary, score, p_value)
+    read_to = None
+    if membership.is_partial(unit):
+        read_to = unit.line_at(len(opening_of(unit.text) or ""))
+        summary += f" The score is partial: it ends at line {read_to}."
+    first = membership.first_score(unit)
+    return Verdict(
+        place, "not_flagged", summary, score, p_value, read_to=read_to, first_score=first
+    )
 
 
 def too_short(unit: Unit) -> str:

@@ -76,6 +76,12 @@ _PATH = click.Path(exists=True, readable=False, allow_dash=True, path_type=Path)
     is_flag=True,
     help="Also have the model write each function back. Slow. --execute and --judge imply it.",
 )
+@click.option(
+    "--full-scores",
+    is_flag=True,
+    default=None,
+    help="Score long units to their end, even after an ordinary opening. Slower.",
+)
 @options.secrets_option
 @options.regeneration_options
 @options.index_option

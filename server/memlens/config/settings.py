@@ -54,6 +54,7 @@ class Settings(Struct, frozen=True):
     judge: Annotated[str, _NAME] = ""
     judge_url: Annotated[str, _URL] = ""
     method: str = "default"  # the membership detector has the table of them
+    full_scores: Annotated[bool, _SWITCH] = False
     threads: Annotated[int, _THREADS] = 0
     unload_after: Annotated[float, _MINUTES] = 0
     cache_gb: Annotated[float, _GIGABYTES] = DEFAULT_GB

@@ -38,7 +38,8 @@ _HEAP = {
     "mxfast": 0,
 }
 _TUNABLES = ":".join(f"glibc.malloc.{name}={value}" for name, value in _HEAP.items())
-_DEFAULTS = _SHORT_WAITS | {"GLIBC_TUNABLES": _TUNABLES}  # which the user's environment overrides
+# The user's environment overrides these.
+HOST_DEFAULTS = _SHORT_WAITS | {"GLIBC_TUNABLES": _TUNABLES}
 _log = logging.getLogger(__name__)
 
 
@@ -183,7 +184,7 @@ def _start(address: Address) -> "subprocess.Popen[bytes]":
             stdout=log,
             stderr=log,
             cwd=address.stem.parent,
-            env=_DEFAULTS | os.environ | _ENVIRONMENT | {"PYTHONPATH": import_path()},
+            env=HOST_DEFAULTS | os.environ | _ENVIRONMENT | {"PYTHONPATH": import_path()},
             # Not a session of its own, in which Linux would disregard its low priority.
             process_group=None if sys.platform == "win32" else 0,
             creationflags=sum(getattr(subprocess, flag, 0) for flag in windows),

@@ -32,6 +32,7 @@ class _File:
     outlines: Sequence[Outline]
     stamp: object = None
     is_current: bool = True
+    is_in_doubt: bool = False  # its early exits were taken under other settings
     verdicts: list[Verdict] = field(default_factory=list)
     rows: list[tuple[tuple[object, ...], dict[str, Any]]] = field(default_factory=list)
     skipped: list[Skipped] = field(default_factory=list)
@@ -75,7 +76,15 @@ class Audited:
     def holds(self, key: str) -> bool:
         """Whether it has this file as it is."""
         file = self._files.get(key)
-        return file is not None and (file.is_current or bool(self._documents.of_file(key)))
+        if file is None:
+            return False
+        return (file.is_current and not file.is_in_doubt) or bool(self._documents.of_file(key))
+
+    def reconsider(self) -> None:
+        """Follow new settings, which may include other files or allow fewer early exits."""
+        for file in self._files.values():
+            file.is_in_doubt |= any(verdict.read_to for verdict in file.verdicts)
+        self.stirred.set()
 
     def keep_only(self, keys: Container[str]) -> None:
         """An open document that is in no file yet stays too."""

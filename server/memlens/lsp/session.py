@@ -177,7 +177,7 @@ class Session:
             if pipeline.resources.library is not self._pipeline.resources.library:
                 self.audited.reset("none")  # those were another index's copies
             self._pipeline = pipeline
-            self.audited.stirred.set()  # other files may be included now
+            self.audited.reconsider()
             self._redraw_all()
         for document in self.documents:
             self._secrets.consider(document)

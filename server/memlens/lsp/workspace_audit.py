@@ -140,10 +140,13 @@ async def _examine(
         documents, keys = _documents(group), [file_key(uri) for uri, _ in group]
         units = sorted((u for file in group for u in _scorable(file)), key=lambda u: len(u.text))
         goal = clock.done + sum(map(_size, group))
+        suspects = await in_thread(partial(session.runtime.pipeline.suspects, documents))
         for batch in requests(units, characters):
             progress(*clock.reading())
-            if scheduler:
-                await scheduler.score_in_background(batch)
+            if scheduler and (membership := session.runtime.pipeline.membership):
+                first_pass = partial(membership.read_openings, batch, suspects)
+                rest = await scheduler.in_background(first_pass, Priority.AUDIT)
+                await scheduler.score_in_background(rest)
             session.audited.update(keys)
             clock.done += sum(len(unit.text) for unit in batch)
         if scheduler and (secrets := session.runtime.pipeline.secrets):

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from rich.text import Text
 
 from memlens.analysis.audit import Audit
-from memlens.base.wording import place, visible
+from memlens.base.wording import counted, place, visible
 from memlens.detectors.membership.significance import MembershipTest
 from memlens.findings.regeneration import PROMPTS
 from memlens.report import steps
@@ -60,6 +60,11 @@ def headlines(audit: Audit) -> Iterator[str]:
     if counts := [f"{count:,} {what}" for what, count in others.items() if count]:
         yield f"Also {', '.join(counts)}."
     yield audit.coverage.sentence
+    if audit.partial:
+        yield (
+            f"The model stopped after an ordinary opening in {counted(audit.partial, 'long unit')}."
+            " With --full-scores it reads them to the end."
+        )
     if audit.test and audit.test.stored and not audit.change:
         is_beside_findings = audit.flagged and audit.project.verdict == "none_found"
         yield audit.project.sentence + " It clears none of the findings." * bool(is_beside_findings)

@@ -9,6 +9,7 @@ from functools import cached_property
 
 from memlens.base.errors import MemlensError
 from memlens.detectors.membership.methods import DEFAULT, DEFAULTS, Components, Method
+from memlens.detectors.membership.openings import OPENING
 from memlens.detectors.membership.standardizing import Standardizers
 
 MIN_FUNCTIONS = 19  # enough for a false-positive rate of 5%
@@ -38,6 +39,16 @@ class Calibration:
         )
         own = replace(self, observations=scored, component=method.component, blocks=blocks)
         return own if scored else None
+
+    @cached_property
+    def first_pass(self) -> "Calibration | None":
+        """The same units, each long one by its opening. None where it holds no openings."""
+        name, rows = self.component, self.observations
+        if name != DEFAULT.component or not any(OPENING in o.components for o in rows):
+            return None
+        scores = ({name: o.components.get(OPENING, o.components[name])} for o in rows)
+        cut = [Observation(o.project, o.language, o.length, next(scores)) for o in rows]
+        return replace(self, observations=cut, blocks=())
 
     @property
     def score_version(self) -> int:

@@ -1,9 +1,10 @@
 """The membership detector: it flags a unit whose score is rare in unseen code."""
 
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Container, Iterable, Iterator, Sequence
+from dataclasses import dataclass, field, replace
 
-from memlens.base.progress import Progress, silent
+from memlens.base.progress import Progress, part_of, silent
+from memlens.detectors.membership.openings import goes_on, opening_of
 from memlens.detectors.membership.scoring import MembershipScorer
 from memlens.detectors.membership.significance import WARNING_SHARE, MembershipTest
 from memlens.detectors.membership.tokens import Token
@@ -21,6 +22,7 @@ class Scores:
 
     raw: dict[str, float | None] = field(default_factory=dict)
     tokens: dict[str, Sequence[Token]] = field(default_factory=dict)
+    openings: dict[str, float | None] = field(default_factory=dict)
 
 
 class MembershipDetector:
@@ -35,17 +37,64 @@ class MembershipDetector:
         self.scores: Scores = resources.results.setdefault(
             (test.method, test.rebuilt_ids), Scores()
         )
+        self.exits_early = not settings.full_scores
 
-    def examine(self, documents: Sequence[Document], progress: Progress) -> None:
-        units = (unit for document in documents for unit in document.outline.units)
-        new = {u.key: u for u in units if u.is_scorable and u.key not in self.scores.raw}
-        examined = self.scorer.examine(
-            [u.snippet for u in new.values()], self.test.method, progress
-        )
-        for unit, scored in zip(new.values(), examined, strict=True):
+    def examine(
+        self, documents: Sequence[Document], progress: Progress, in_full: Container[str] = ()
+    ) -> None:
+        """Score the units. Those whose keys are `in_full` get no early exit."""
+        units = [unit for document in documents for unit in document.outline.units]
+        sizes = [(len(self._opening(unit) or ""), len(unit.text)) for unit in self._new(units)]
+        first = sum(opening for opening, _ in sizes)
+        share = first / (first + sum(opening or whole for opening, whole in sizes) or 1)
+        rest = self.read_openings(units, in_full, part_of(progress, 0, share))
+        snippets, progress = [unit.snippet for unit in rest], part_of(progress, share, 1 - share)
+        examined = self.scorer.examine(snippets, self.test.method, progress)
+        for unit, scored in zip(rest, examined, strict=True):
             self.scores.raw[unit.key] = scored.score
             if (self.result(unit)[1] or 1) <= self.test.fpr:
                 self.scores.tokens[unit.key] = scored.shown
+
+    def read_openings(
+        self, units: Sequence[Unit], in_full: Container[str] = (), progress: Progress = silent
+    ) -> list[Unit]:
+        """Score the long units' openings, and give the units that still need a full score."""
+        new, known = self._new(units), self.scores.openings
+        openings = {
+            unit.key: replace(unit.snippet, text=text)
+            for unit in new
+            if unit.key not in known and unit.key not in in_full and (text := self._opening(unit))
+        }
+        examined = self.scorer.examine([*openings.values()], self.test.method, progress)
+        known.update(zip(openings, [scored.score for scored in examined], strict=True))
+        return [unit for unit in new if unit.key in in_full or not self.is_partial(unit)]
+
+    def _new(self, units: Iterable[Unit]) -> list[Unit]:
+        """Give one of each text that has no full score."""
+        new = {u.key: u for u in units if u.is_scorable and u.key not in self.scores.raw}
+        return [*new.values()]
+
+    def _first_pass(self, unit: Unit) -> MembershipTest | None:
+        return self.test.of(unit.kind).first_pass if self.exits_early else None
+
+    def _opening(self, unit: Unit) -> str | None:
+        return opening_of(unit.text) if self._first_pass(unit) else None
+
+    def is_partial(self, unit: Unit) -> bool:
+        """Whether its opening alone has been scored, and is enough."""
+        if unit.key in self.scores.raw or not (test := self._first_pass(unit)):
+            return False
+        p_value = test.p_value(self.first_score(unit))
+        return p_value is not None and not goes_on(p_value, test.fpr)
+
+    def first_score(self, unit: Unit) -> float | None:
+        """Give its score before any choice to read on, which is fair to average over units."""
+        if (test := self._first_pass(unit)) is None:
+            return None
+        if (score := self.scores.openings.get(unit.key)) is None:
+            score = self.scores.raw.get(unit.key)
+            test = self.test.of(unit.kind) if opening_of(unit.text) else test
+        return test.standardize(score, unit.language.name)
 
     def findings(self, document: Document) -> Iterator[Finding]:
         test = self.test
@@ -60,6 +109,8 @@ class MembershipDetector:
     def result(self, unit: Unit) -> tuple[float | None, float | None]:
         """Give the score that users see, and its p-value."""
         test = self.test.of(unit.kind)
+        if test.first_pass and self.is_partial(unit):
+            return (score := self.first_score(unit)), test.first_pass.p_value(score)
         score = test.standardize(self.scores.raw.get(unit.key), unit.language.name)
         return score, test.p_value(score)
 

@@ -16,11 +16,13 @@ from memlens.detectors.membership.methods import (
     DEFAULT_V1,
     MIN_NOVEL_TOKENS,
     USUAL,
+    Components,
     Method,
     Reading,
     altered_copies,
     measure,
 )
+from memlens.detectors.membership.openings import OPENING, opening_score
 from memlens.detectors.membership.significance import MembershipTest, method_for
 from memlens.detectors.membership.tokens import Token, align, joined_log_probs, without_secrets
 from memlens.inference.trace import Encoding
@@ -135,8 +137,13 @@ class MembershipScorer:
         """Scores by `method`, and by every method that needs only the usual traces."""
         readings = self.read([s.unit.snippet for s in specimens], method, progress)
         methods = dict.fromkeys([*USUAL, DEFAULT_V1, self._default, method])
+
+        def components(reading: Reading) -> Components:
+            opening = opening_score(reading.snippet.text, reading.tokens)
+            return {**measure(reading, methods), **({} if opening is None else {OPENING: opening})}
+
         return [
-            Observation(s.project, s.unit.language.name, len(s.unit.text), measure(r, methods))
+            Observation(s.project, s.unit.language.name, len(s.unit.text), components(r))
             for s, r in zip(specimens, readings, strict=True)
             if r.novel >= MIN_NOVEL_TOKENS
         ]

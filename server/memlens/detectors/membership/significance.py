@@ -72,6 +72,13 @@ class MembershipTest:
             self, stored=replace(self.stored, calibration=own, detection=None), kind="block"
         )
 
+    @cached_property
+    def first_pass(self) -> "MembershipTest | None":
+        """The test for openings, where the calibration allows an early exit."""
+        if self.stored is None or (calibration := self.stored.calibration.first_pass) is None:
+            return None
+        return replace(self, stored=replace(self.stored, calibration=calibration))
+
     @property
     def rebuilt_ids(self) -> bool:
         return bool(self.stored and self.stored.calibration.rebuilt_ids)

@@ -1,0 +1,99 @@
+"""An audit leaves a long unit after an ordinary opening, and says that it did."""
+
+import json
+from dataclasses import replace
+
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from memlens.base.storage import data_dir
+from memlens.config.settings import Settings
+from memlens.detectors.membership.openings import OPENING, opening_of, opening_score
+from memlens.detectors.membership.scores import log_pooled_ratio
+from memlens.detectors.membership.scoring import MembershipScorer
+from memlens.detectors.membership.store import SHIPPED, read_calibration
+from memlens.inference.client import LocalHost
+from memlens.inference.tracer import Tracer
+from tests.copies.samples import add
+from tests.samples import lengthy, snippet
+from tests.support import audit, commit, memlens, write
+
+TEXTS = {f"{number}.py": lengthy(number) for number in range(4)}
+
+
+def by_path(report):
+    return {function["path"]: function for function in report["functions"]}
+
+
+@pytest.fixture
+def stopped(tmp_path, default_models):
+    """The name of a file whose one function an audit leaves early."""
+    write(tmp_path, TEXTS)
+    return next(path for path, own in by_path(audit()).items() if "partial_to_line" in own)
+
+
+def test_partial_scores_are_marked_and_their_unread_lines_are_not_examined(stopped):
+    quick, full = audit(), audit("--full-scores")
+    ends = {path: own.get("partial_to_line") for path, own in by_path(quick).items()}
+    unread = sum(TEXTS[path].count("\n") - end for path, end in ends.items() if end)
+    assert quick["summary"]["partial"] == sum(map(bool, ends.values()))
+    assert ends[stopped] == opening_of(TEXTS[stopped].rstrip()).count("\n") + 1
+    assert full["summary"]["partial"] == 0
+    assert f"{unread} lines" in (text := " ".join(memlens("audit").stdout.split()))
+    assert "after an ordinary opening" in text and "--full-scores" in text
+    assert by_path(quick)[stopped]["score"] != by_path(full)[stopped]["score"]
+    assert "(partial)" in memlens("audit", "--format", "html").stdout
+    assert audit() == quick  # whatever the cache has come to hold
+
+
+def test_explain_and_a_change_get_full_scores(stopped, tmp_path):
+    full = by_path(audit(stopped, "--full-scores"))[stopped]["score"]
+    options = "--no-rename", "--no-regenerate", "--format", "json"
+    (explained,) = json.loads(memlens("explain", f"{stopped}:2", *options).stdout)["explained"]
+    assert explained["score"] == full and "partial_to_line" not in explained
+    commit(tmp_path, {stopped: TEXTS[stopped].replace("return", "yield")})
+    write(tmp_path, TEXTS)
+    assert by_path(audit("--diff", "HEAD"))[stopped]["score"] == full
+
+
+def test_a_unit_with_a_copy_in_it_is_read_to_the_end(stopped, tmp_path_factory):
+    write(source := tmp_path_factory.mktemp("source"), {"a.py": TEXTS[stopped]})
+    add(data_dir() / "index", source)
+    report = audit(stopped)
+    assert report["summary"]["copies"] == 1 and report["summary"]["partial"] == 0
+
+
+def test_memorized_functions_keep_their_flags(underscore):
+    quick, full = (audit(underscore, *options) for options in ((), ("--full-scores",)))
+    kept, all_ = (
+        {(own["start_line"], own["score"]) for own in report["functions"] if own["findings"]}
+        for report in (quick, full)
+    )
+    assert kept == all_ and len(kept) > 10
+
+
+def test_a_calibration_has_the_score_that_an_audit_gives_an_opening(default_models):
+    scorer = MembershipScorer(Tracer(default_models, LocalHost(), Settings(), cache=True))
+    text = TEXTS["0.py"].rstrip()
+    whole, opening = scorer.read([snippet(text), snippet(opening_of(text))])
+    expected = pytest.approx(log_pooled_ratio(opening.tokens), abs=0.005)
+    assert opening_score(text, whole.tokens) == expected
+
+
+def test_a_calibration_without_openings_allows_no_early_exit():
+    calibration = read_calibration(SHIPPED / "pythia-410m.json")
+    rows = [
+        replace(row, components={k: v for k, v in row.components.items() if k != OPENING})
+        for row in calibration.observations
+    ]
+    assert calibration.first_pass.size == calibration.size
+    assert replace(calibration, observations=rows).first_pass is None
+
+
+@settings(derandomize=True, deadline=None, database=None)
+@given(st.lists(st.text(" \tx", max_size=200), max_size=40).map("\n".join))
+def test_an_opening_is_whole_lines_and_at_most_half(text):
+    opening = opening_of(text) or ""
+    assert text.startswith(opening) and 2 * len(opening) <= len(text)
+    assert not opening or not text[len(opening) :].partition("\n")[0].strip()
