@@ -5,7 +5,7 @@ from functools import partial
 import click
 
 from benchmarks.rates import table
-from benchmarks.speed import audits, editing
+from benchmarks.speed import audits, editing, engine
 from benchmarks.speed.rig import kept
 
 
@@ -22,6 +22,7 @@ def main() -> None:
     small, large = (kept(f"size {n}", partial(audits.sized, n)) for n in (300, 3_000))
 
     file, cold = kept("long file", editing.long_file), kept("project", audits.project)
+    alone = kept("scoring pass", partial(engine.apart, audits.scoring_pass))
 
     operations, seconds, best = cold["operations"], cold["seconds"], cold["best rate"]
     memory = [size["command"] + size["host"] for size in (large, small)]
@@ -31,6 +32,7 @@ def main() -> None:
         _pair("Of which by early exits", cold["baseline"], cold["baseline of read"], "s"),
         _pair("Of which by kernels", cold["baseline of read"], seconds, "s"),
         _pair("Cold audit's rate / matrix rate", operations / seconds, best, "G/s"),
+        _pair("Scoring pass's rate / matrix rate", alone["rate"], alone["best rate"], "G/s"),
         _pair("Baseline / first edit of a function", file["baseline"], file["first"], "s"),
         _pair("Baseline / later edits", file["baseline"], file["later"], "s"),
         _pair("Baseline / slowest edit", file["baseline"], file["slowest first"], "s"),

@@ -13,7 +13,7 @@ from torch import nn
 
 from benchmarks.packages import unpacked
 from benchmarks.scoring import PROFILE
-from benchmarks.speed import plain, rig, tiny
+from benchmarks.speed import engine, plain, rig, tiny
 from benchmarks.speed.rig import Figures
 from memlens.base.cache import TRACES
 from memlens.config.settings import Settings
@@ -25,7 +25,7 @@ from memlens.inference.tracer import Tracer
 from memlens.syntax.outline import read_outlines
 
 _PROJECT = "pypi:docutils==0.16"
-_SAMPLE = 30
+_SAMPLE, _PASS_CHARACTERS = 30, 5_000
 _LONGEST = 4_000  # characters that any context holds, since the baseline has no windows
 
 
@@ -44,8 +44,7 @@ def project() -> Figures:
             read = _read(tracer, texts)
             sample = random.Random(0).sample([t for t in read if len(t) <= _LONGEST], _SAMPLE)
             traces = tracer.trace(sample)  # the audit's own, from its cache
-    rates = {name: matrix_rate("cpu", DTYPES[name]) for name in ("fp32", *fast_modes("cpu"))}
-    figures |= {"units": len(texts), "fp32 rate": rates["fp32"], "best rate": max(rates.values())}
+    figures |= {"units": len(texts), "best rate": _best_rate()}
     totals: Counter[str] = Counter()
     error = 0.0
     for number, model in enumerate(models.all):
@@ -53,15 +52,36 @@ def project() -> Figures:
         exact, seconds = plain.score(plain.logits_of(network), encode(sample))
         error = max(error, plain.mean_error([own[number].log_probs for own in traces], exact))
         tokens, weights = _tokens(encode(read)), model.folder.glob("*.safetensors")
-        products = sum(m.weight.numel() for m in network.modules() if isinstance(m, nn.Linear))
         own = {
             "baseline": seconds * _tokens(encode(texts)) / _tokens(encode(sample)),
             "baseline of read": seconds * tokens / _tokens(encode(sample)),
-            "operations": 2 * products * tokens / 1e9,
+            "operations": _operations(network, encode(read)),
             "weights": sum(file.stat().st_size for file in weights) / 1e9,
         }
         totals.update(own)
     return {**figures, **totals, "error": error}
+
+
+def scoring_pass() -> Figures:
+    """Loaded models, in turns with the best product. Each keeps its best of three."""
+    texts, modes = engine.sample(_PASS_CHARACTERS), fast_modes("cpu")
+    operations = seconds = best = 0.0
+    for model in rig.default_models().all:
+        scorer = engine.load(model.folder, modes)
+        seconds += min(engine.timed(scorer, texts)[1] for _ in range(3))
+        operations += _operations(plain.load(model.folder), plain.encode(model.folder, texts))
+        best = max(best, _best_rate())
+    return {"rate": operations / seconds, "best rate": best}
+
+
+def _best_rate() -> float:
+    return max(matrix_rate("cpu", DTYPES[name]) for name in ("fp32", *fast_modes("cpu")))
+
+
+def _operations(network: nn.Module, rows: Sequence[list[int]]) -> float:
+    """Count the billions in the linear layers' products."""
+    weights = sum(m.weight.numel() for m in network.modules() if isinstance(m, nn.Linear))
+    return 2 * weights * _tokens(rows) / 1e9
 
 
 def _read(tracer: Tracer, texts: Sequence[str]) -> list[str]:

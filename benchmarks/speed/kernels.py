@@ -1,14 +1,13 @@
-"""The scoring pass of the default models, with each of memlens's kernels replaced in turn.
+"""The scoring pass of the default models, with each library's product in place of memlens's.
 
 LIBRARIES is a folder with ONNX Runtime and OpenVINO in it. Everything runs on one thread, so that
 their thread pools do not compete with torch's. Every product goes through the fidelity check.
 """
 
 import sys
-from contextlib import AbstractContextManager, nullcontext
+from contextlib import nullcontext
 from functools import partial
 from pathlib import Path
-from typing import Any
 from unittest.mock import patch
 
 import click
@@ -19,8 +18,7 @@ from benchmarks.speed import engine, plain, rig
 from benchmarks.speed.libraries import LIBRARIES
 from benchmarks.speed.rig import Figures, kept
 
-_CHARACTERS, _ROUNDS = 4_000, 3
-_KERNELS = "memlens.inference.engine.kernels"
+_CHARACTERS = 4_000
 _OURS, _TORCH = "memlens", "torch, fp32"
 
 
@@ -29,7 +27,7 @@ def _products(name: str, libraries: Path) -> tuple[list[tuple[str, plain.LogProb
     sys.path.append(str(libraries))
     torch.set_num_threads(1)
     texts, results, seconds = engine.sample(_CHARACTERS), [], 0.0
-    stand_in = patch(f"{_KERNELS}.int16.Int16Weight", LIBRARIES.get(name))
+    stand_in = patch("memlens.inference.engine.kernels.int16.Int16Weight", LIBRARIES.get(name))
     with stand_in if name in LIBRARIES else nullcontext():
         for model in rig.default_models().all:
             scorer = engine.load(model.folder, [] if name == _TORCH else ["int16"])
@@ -39,32 +37,9 @@ def _products(name: str, libraries: Path) -> tuple[list[tuple[str, plain.LogProb
     return results, seconds
 
 
-def _others() -> Figures:
-    """These differ by little, so they take turns and each keeps its best time."""
-    from memlens.inference.engine.statistics import _moments
-
-    replaced: dict[str, AbstractContextManager[Any]] = {
-        "none": nullcontext(),
-        "attention": patch(f"{_KERNELS}.attention.can_attend", return_value=False),
-        "softmax": patch(f"{_KERNELS}.softmax.moments", _moments),
-    }
-    texts, totals = engine.sample(_CHARACTERS), dict.fromkeys(replaced, 0.0)
-    for model in rig.default_models().all:
-        scorer = engine.load(model.folder, ["int16"])
-        times: dict[str, list[float]] = {name: [] for name in replaced}
-        for name, replacement in [*replaced.items()] * _ROUNDS:
-            with replacement:
-                times[name].append(engine.timed(scorer, texts)[1])
-        totals = {name: total + min(times[name]) for name, total in totals.items()}
-    return totals
-
-
 @click.command(help=__doc__)
 @click.argument("libraries", type=click.Path(exists=True, file_okay=False, path_type=Path))
 def main(libraries: Path) -> None:
-    others = kept("other kernels", partial(engine.apart, _others))
-    times = ([name, f"{seconds / others['none']:.2f}"] for name, seconds in others.items())
-    print(table(["replaced by torch's", "time"], times))
     exact, in_torch = engine.apart(partial(_products, _TORCH, libraries))
 
     def measure(name: str) -> Figures:

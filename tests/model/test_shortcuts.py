@@ -23,7 +23,7 @@ GROUPED = {"intermediate_size": 64, "num_key_value_heads": 2}
 KINDS = {
     "starcoder2": (GROUPED | {"sliding_window": 16}, True, True),
     "qwen2": (GROUPED | {"max_position_embeddings": 256}, True, True),
-    "llama": (GROUPED | {"head_dim": 16}, True, True),  # a size that our attention kernel takes
+    "llama": (GROUPED | {"head_dim": 16}, True, True),
     "gemma2": (GROUPED | {"head_dim": 8, "final_logit_softcapping": 1.0}, False, True),
     "gpt2": ({}, True, True),
     "gpt_neo": ({"attention_types": [[["global", "local"], 1]], "window_size": 24}, False, True),

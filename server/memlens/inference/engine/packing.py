@@ -8,7 +8,6 @@ from torch import Tensor, nn
 from transformers import AttentionInterface
 from transformers.integrations.sdpa_attention import repeat_kv, sdpa_attention_forward
 
-from memlens.inference.engine import kernels
 from memlens.inference.engine.network import Network
 
 
@@ -53,11 +52,6 @@ def _attention(
             attention_mask = _causal_mask(query, key)
         return sdpa_attention_forward(module, query, key, value, attention_mask, **options)
     scale = options.get("scaling") or query.shape[3] ** -0.5
-    if query.is_cpu and kernels.are_available():
-        from memlens.inference.engine.kernels import attention
-
-        if attention.can_attend(query, key, value, segment_lengths):
-            return attention.attend(query, key, value, segment_lengths, scale), None
     # CUDA's fused kernel for fp32 needs a key for every head, and no mask but the causal one.
     key, value = (repeat_kv(part, query.shape[1] // part.shape[1]) for part in (key, value))
     parts = (torch.split(part, segment_lengths, dim=2) for part in (query, key, value))

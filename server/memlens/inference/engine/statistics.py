@@ -3,7 +3,6 @@
 import torch
 from torch import Tensor, nn
 
-from memlens.inference.engine import kernels
 from memlens.inference.engine.network import Network
 
 COLUMNS = 5  # log-probability, mean, spread, top id, top log-probability
@@ -29,11 +28,7 @@ def reduce_states(network: Network, rows: Tensor, targets: list[int]) -> Tensor:
 
 
 def summarize(logits: Tensor, targets: Tensor) -> Tensor:
-    if logits.is_cpu and kernels.are_available():
-        from memlens.inference.engine.kernels.softmax import moments
-    else:
-        moments = _moments
-    top, top_id, total, first, second = moments(logits).T
+    top, top_id, total, first, second = _moments(logits).T
     top_log_prob, mean = -total.log(), first / total
     chosen = (logits.gather(1, targets[:, None])[:, 0] - top).clamp_(min=_LOWEST_LOG_PROB)
     spread = (second / total - mean.square()).clamp_(min=0).sqrt_()
@@ -43,7 +38,10 @@ def summarize(logits: Tensor, targets: Tensor) -> Tensor:
 
 
 def _moments(logits: Tensor) -> Tensor:
-    """`kernels.softmax.moments`, for every device."""
+    """Give each row's largest logit, the first place of that, and three sums.
+
+    With x as each logit less the largest, they are the sums of exp(x) times 1, x and x squared.
+    """
     parts = []
     for block in torch.split(logits, _CACHED_ROWS if logits.is_cpu else len(logits)):
         top, top_id = block.max(dim=1)

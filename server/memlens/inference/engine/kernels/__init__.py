@@ -1,4 +1,4 @@
-"""Fused routines for x86 CPUs with AVX2 or AVX-512, compiled when they are first used.
+"""The integer product for x86 CPUs with AVX2 or AVX-512, compiled when it is first used.
 
 Import a module of this package only once `are_available` holds: it needs llvmlite.
 """

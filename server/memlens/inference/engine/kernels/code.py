@@ -58,9 +58,6 @@ class Value:
     def __mod__(self, other: "Value | int") -> "Value":
         return self._with(other, "urem")
 
-    def __lshift__(self, bits: int) -> "Value":
-        return self._with(bits, "shl")
-
     def __lt__(self, other: "Value | float") -> "Value":
         compare = "fcmp_ordered" if self._is_float else "icmp_signed"
         return self.code.emit(compare, "<", self, self.like(other))
@@ -160,7 +157,7 @@ class Variable:
     """A value that a loop carries."""
 
     def __init__(self, initial: Value) -> None:
-        self._cell = initial.code.scratch(initial.type, 1)
+        self._cell = initial.code.scratch(initial.type)
         self.value = initial
 
     @property
@@ -214,9 +211,9 @@ class Code:
         steps = Value(self, ir.Constant(vector(INT32), list(range(LANES))))
         return first.to("trunc", INT32).spread() + steps
 
-    def scratch(self, kind: ir.Type, count: int) -> Array:
+    def scratch(self, kind: ir.Type) -> Array:
         """On the thread's own stack."""
-        return Array(self, self._entry.alloca(kind, count if count > 1 else None))
+        return Array(self, self._entry.alloca(kind))
 
     @contextmanager
     def loop(self, stop: Value | int, step: int = 1, start: Value | int = 0) -> Iterator[Value]:

@@ -10,9 +10,9 @@ import torch
 from llvmlite import binding as llvm
 from torch import Tensor
 
-from memlens.inference.engine.kernels.code import FLOAT, INDEX, INT32, IS_WIDE, Code
+from memlens.inference.engine.kernels.code import FLOAT, INT32, IS_WIDE, Code
 
-_ELEMENTS = {torch.float32: FLOAT, torch.int32: INT32, torch.int64: INDEX}
+_ELEMENTS = {torch.float32: FLOAT, torch.int32: INT32}
 
 
 def kernel(write: Callable[..., None]) -> Callable[..., None]:

@@ -5,6 +5,7 @@ product that uses this. Two neighbouring inputs always travel together, as one 3
 """
 
 import math
+from collections.abc import Iterator, Sequence
 
 import torch
 from torch import Tensor
@@ -13,6 +14,7 @@ from memlens.inference.engine.kernels.code import (
     FLOAT,
     INT16,
     INT32,
+    IS_WIDE,
     LANES,
     Array,
     Code,
@@ -21,8 +23,10 @@ from memlens.inference.engine.kernels.code import (
     vector,
 )
 from memlens.inference.engine.kernels.compiler import kernel
-from memlens.inference.engine.kernels.parts import TILE_COLUMNS, TILE_ROWS, tile_product, tile_rows
 
+# Six rows fill AVX2's 16 registers: 12 sums, 2 of weights, an input and a product.
+# AVX-512 has room for more, but eight rows already keep its multipliers busy.
+_TILE_ROWS, _TILE_COLUMNS = 8 if IS_WIDE else 6, 2 * LANES
 # A dot product is at most the product of its vectors' lengths, and that of these two fits 32 bits
 # with room for rounding. So no input can overflow a sum.
 _INPUT_LENGTH, _WEIGHT_LENGTH = 32_000, 64_000
@@ -30,7 +34,7 @@ _LARGEST = 32_767
 _TINY = 1e-20
 _TILES_AT_ONCE = 8  # so that converting them stays within the CPU's cache
 # A task is small enough for threads to finish together, and to stay within one core's cache.
-_TASK_BYTES, _TASK_ROWS = 2**17, 32 * TILE_ROWS  # of weights, and of inputs
+_TASK_BYTES, _TASK_ROWS = 2**17, 32 * _TILE_ROWS  # of weights, and of inputs
 _ROW_GAP = 16  # rows that lie a power of two apart would evict each other from the cache
 _CONVERTED_ROWS = 8  # in one task
 
@@ -40,12 +44,12 @@ class Int16Weight:
 
     def __init__(self, weight: Tensor, bias: Tensor | None) -> None:
         self._outputs, self._inputs = weight.shape
-        tiles = math.ceil(self._outputs / TILE_COLUMNS)
+        tiles = math.ceil(self._outputs / _TILE_COLUMNS)
         pairs = math.ceil(self._inputs / LANES) * LANES // 2
-        self._panels = torch.empty(tiles, pairs, TILE_COLUMNS, dtype=torch.int32)
-        self._scales = torch.empty(tiles * TILE_COLUMNS)
+        self._panels = torch.empty(tiles, pairs, _TILE_COLUMNS, dtype=torch.int32)
+        self._scales = torch.empty(tiles * _TILE_COLUMNS)
         for first in range(0, tiles, _TILES_AT_ONCE):
-            outputs = slice(first * TILE_COLUMNS, (first + _TILES_AT_ONCE) * TILE_COLUMNS)
+            outputs = slice(first * _TILE_COLUMNS, (first + _TILES_AT_ONCE) * _TILE_COLUMNS)
             scales, rows = self._scales[outputs], weight[outputs]
             padded = torch.zeros(len(scales), 2 * pairs)
             padded[: len(rows), : self._inputs] = rows
@@ -53,7 +57,7 @@ class Int16Weight:
                 padded.norm(dim=1) / _WEIGHT_LENGTH, padded.abs().amax(dim=1) / _LARGEST
             ).clamp_(min=_TINY)
             joined = padded.div_(scales[:, None]).round_().to(torch.int16).view(torch.int32)
-            panels = joined.view(-1, TILE_COLUMNS, pairs).transpose(1, 2)
+            panels = joined.view(-1, _TILE_COLUMNS, pairs).transpose(1, 2)
             self._panels[first : first + _TILES_AT_ONCE] = panels
         self._bias = torch.zeros(len(self._scales))
         if bias is not None:
@@ -134,22 +138,32 @@ def _multiply(
     task_panels: Value,
     product: Array,
 ) -> None:
-    def add_products(inputs: Value, weights: Value, total: Value) -> Value:
-        return total + inputs.pair_products(weights)
-
     bands = count.divided_up(_TASK_ROWS)
     with (
         code.tasks(panel_count.divided_up(task_panels) * bands) as task,
-        code.part(count, task % bands, _TASK_ROWS, TILE_ROWS) as top,
+        code.part(count, task % bands, _TASK_ROWS, _TILE_ROWS) as top,
         code.part(panel_count, task // bands, task_panels) as panel,
     ):
-        own, left = tile_rows(top, count), panel * TILE_COLUMNS
+        # The last tile repeats the last row, so that no row is added for it.
+        own, left = [(top + n).at_most(count - 1) for n in range(_TILE_ROWS)], panel * _TILE_COLUMNS
         inputs = [rows + row * (pairs + _ROW_GAP) for row in own]
-        zero = code.constant(vector(INT32), 0)
-        for n, offset, sums in tile_product(
-            inputs, panels + left * pairs, pairs, zero, add_products
-        ):
+        for n, offset, sums in _tile_product(code, inputs, panels + left * pairs, pairs):
             column = left + offset
             scale = row_scales[own[n]].spread() * column_scales.vector(column)
             result = sums.to("sitofp", vector(FLOAT)).fma(scale, bias.vector(column))
-            product[own[n] * panel_count * TILE_COLUMNS + column] = result
+            product[own[n] * panel_count * _TILE_COLUMNS + column] = result
+
+
+def _tile_product(
+    code: Code, rows: Sequence[Array], panel: Array, pairs: Value
+) -> Iterator[tuple[int, int, Value]]:
+    """Multiply rows by a panel, and give each vector's row, column and sums."""
+    columns, zero = range(0, _TILE_COLUMNS, LANES), code.constant(vector(INT32), 0)
+    sums = {(n, column): Variable(zero) for n in range(len(rows)) for column in columns}
+    with code.loop(pairs) as step:
+        weights = {column: panel.vector(step * _TILE_COLUMNS + column) for column in columns}
+        for n, row in enumerate(rows):
+            factor = row[step].spread()
+            for column, own in weights.items():
+                sums[n, column].value += factor.pair_products(own)
+    return ((n, column, total.value) for (n, column), total in sums.items())
