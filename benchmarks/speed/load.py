@@ -1,7 +1,9 @@
-"""Inputs far beyond the usual: a huge flagged function, and an unfinished line in a huge file."""
+"""Inputs far beyond the usual: a huge flagged function, many flags, and a huge file's edit."""
 
+import json
 import os
 import random
+import subprocess
 import time
 from contextlib import closing
 from functools import partial
@@ -22,7 +24,7 @@ from memlens.models.resolve import resolve_models
 
 _SIZES = 5_000, 15_000, 50_000
 _FORMS = "text", "json", "sarif", "html"
-_FILE_LINES, _EDITS = 20_000, 5
+_FINDINGS, _FILE_LINES, _EDITS = 3_000, 20_000, 5
 
 
 def _function(lines: int, name: str = "tally") -> str:
@@ -32,22 +34,40 @@ def _function(lines: int, name: str = "tally") -> str:
 
 
 def _flagged_function(lines: int) -> Figures:
-    """Time each report from a warm cache, under a calibration that flags everything."""
+    return _reports({"huge.py": _function(lines)})
+
+
+def _many_findings() -> Figures:
+    files = {
+        f"{file}.py": "".join(_function(14, f"tally_{file}_{n}") for n in range(_FINDINGS // 100))
+        for file in range(100)
+    }
+    return _reports(files)
+
+
+def _reports(files: dict[str, str]) -> Figures:
+    """Time each report of a repository from a warm cache, under a calibration that flags all."""
     target, reference = map(str, tiny.pair())
     options = "--model", target, "--reference", reference
     with rig.scratch() as place:
-        (place.workspace / "huge.py").write_text(_function(lines))
+        for name, text in files.items():
+            (place.workspace / name).write_text(text)
+        git = "git", "-c", "user.name=test", "-c", "user.email=test@example.invalid"
+        for command in (["init", "-q"], ["add", "."], ["commit", "-qm", "start"]):
+            subprocess.run([*git, *command], cwd=place.workspace, check=True)
         identities = resolve_models(target, (reference,), announce_download, silent).identities
         rows = [Observation("any", "python", 300, {DEFAULT.component: -99.0})] * 99
         with patch.dict(os.environ, place.environment):
             save_as_users(Calibration(identities, rows))
         place.audit(*options)
-        assert '"status": "flagged"' in place.report.read_text()
+        assert {f["status"] for f in json.loads(place.report.read_text())["functions"]} == {
+            "flagged"
+        }
         place.wait_for_exit()
         runs = {form: place.run("audit", form, *options) for form in _FORMS}
-    return {form: run["seconds"] for form, run in runs.items()} | {
-        "peak": max(run["command"] for run in runs.values())
-    }
+        sizes = {"peak": max(run["command"] for run in runs.values())}
+        sizes["page"] = place.report.stat().st_size / 1e6  # HTML is the last
+    return {form: run["seconds"] for form, run in runs.items()} | sizes
 
 
 def _unfinished_line() -> Figures:
@@ -75,9 +95,10 @@ def _unfinished_line() -> Figures:
 
 @click.command(help=__doc__)
 def main() -> None:
-    sizes = {n: kept(f"function of {n}", partial(_flagged_function, n)) for n in _SIZES}
-    rows = ([f"{n:,}", *(f"{value:.2g}" for value in own.values())] for n, own in sizes.items())
-    print(table(["lines", *(f"{form}, s" for form in _FORMS), "peak, GB"], rows))
+    cases = {f"{n:,} lines": partial(_flagged_function, n) for n in _SIZES}
+    cases[f"{_FINDINGS:,} functions"] = _many_findings
+    rows = [[name, *(f"{v:.2g}" for v in kept(name, own).values())] for name, own in cases.items()]
+    print(table(["flagged", *(f"{form}, s" for form in _FORMS), "peak, GB", "HTML, MB"], rows))
     for name, seconds in kept("unfinished line", _unfinished_line).items():
         print(f"With an unfinished line, the {name} takes {seconds:.2f} s.")
 
