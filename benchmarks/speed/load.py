@@ -96,7 +96,7 @@ def _unfinished_line() -> Figures:
 @click.command(help=__doc__)
 def main() -> None:
     cases = {f"{n:,} lines": partial(_flagged_function, n) for n in _SIZES}
-    cases[f"{_FINDINGS:,} functions"] = _many_findings
+    cases[f"{_FINDINGS:,} functions"] = partial(_many_findings)
     rows = [[name, *(f"{v:.2g}" for v in kept(name, own).values())] for name, own in cases.items()]
     print(table(["flagged", *(f"{form}, s" for form in _FORMS), "peak, GB", "HTML, MB"], rows))
     for name, seconds in kept("unfinished line", _unfinished_line).items():

@@ -139,6 +139,8 @@ def test_an_unchanged_workspace_is_audited_again_without_a_model(project, reques
 def test_a_workspace_of_several_slices_is_read_whole_and_in_order(tmp_path, monkeypatch):
     monkeypatch.setattr(workspace, "SLICE_BYTES", 60_000)
     write(tmp_path, {f"{n:02}.py": numbered(n) + "# filler\n" * 3_000 for n in range(12)})
+    for n in range(12):  # what changed last is read first
+        os.utime(f"{n:02}.py", (0, 2e9 - n))
     slices = list(workspace.Workspace([tmp_path], Settings()).slices())
     assert [d.path.stem for s in slices for d in s.documents] == [f"{n:02}" for n in range(12)]
     assert len(slices) == 5 and slices[-1].before + slices[-1].share == pytest.approx(1)

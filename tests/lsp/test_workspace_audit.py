@@ -109,7 +109,7 @@ async def test_a_function_that_it_left_early_is_scored_in_full_once_it_is_open(e
     editor.open(uri, texts[stopped["path"]], "python")
     await editor.settled(uri)
     shown = (await editor.hover(uri, 0, 6)).contents.value
-    assert f"{whole['score']:.2f}" in shown and "partial" not in shown
+    assert whole["summary"].rstrip(".") in shown and "partial" not in shown
 
 
 async def test_it_reads_on_when_full_scores_are_asked_for(editor, tmp_path):

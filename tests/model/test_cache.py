@@ -1,4 +1,5 @@
 import os
+import shutil
 import subprocess
 import sys
 import threading
@@ -15,6 +16,8 @@ from memlens.inference.messages import Prompt
 from memlens.inference.trace import trace_key
 from memlens.inference.writing import Writer
 from memlens.models.inventory import refuse
+from tests.samples import TINY, numbered
+from tests.support import audit, write
 
 ENTRY = 8_000  # two blocks
 CAP_GB = 100 * 8_192 / 1e9
@@ -100,3 +103,12 @@ def test_a_prompt_is_cached_by_its_hash_alone(empty_cache, random_models):
     assert "PRIVATE" in first.prompt and len(first.prompt) < 100
     (entry,) = (path.read_bytes() for path in empty_cache.glob("writings/*"))
     assert b"PRIVATE" not in entry and b"unreleased" not in entry
+
+
+def test_a_warm_audit_needs_no_trace_of_what_it_does_not_flag(tmp_path, empty_cache, tiny_models):
+    write(tmp_path, {"a.py": numbered(1)})
+    cold = audit(*TINY)
+    shutil.rmtree(empty_cache / TRACES)
+    assert audit(*TINY) == cold and not entries(empty_cache)
+    swapped = audit("--model", TINY[3], "--reference", TINY[1])
+    assert swapped["functions"][0]["score"] != cold["functions"][0]["score"]

@@ -20,7 +20,7 @@ from memlens.base.errors import MemlensError
 from memlens.base.storage import cache_dir, write_atomically
 
 DEFAULT_GB = 2.0
-TRACES = "traces"
+TRACES, SCORES = "traces", "scores"
 _CHECKSUM_BYTES, _NONCE_BYTES = 4, 12
 _log = logging.getLogger(__name__)
 
@@ -57,7 +57,8 @@ class Store:
 
     def path(self, topic: str, key: str) -> Path:
         name = hashlib.sha256(key.encode(errors="replace")).hexdigest()
-        return self._root.joinpath(topic, *((name[:2], name[2:]) if topic == TRACES else (name,)))
+        parts = (name[:2], name[2:]) if topic in (TRACES, SCORES) else (name,)
+        return self._root.joinpath(topic, *parts)
 
 
 @cache

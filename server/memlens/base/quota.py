@@ -9,7 +9,7 @@ from pathlib import Path
 
 from filelock import BaseFileLock, FileLock, Timeout
 
-CAPPED = ("traces", "writings", "activations")
+CAPPED = ("traces", "scores", "writings", "activations")
 LEDGER, LOCK, SWEEPER = "usage", "usage.lock", "cache sweep"
 _BLOCK = 4_096  # what a file takes on most disks, however small it is
 _KEPT = 0.8  # of the cap, so that sweeps are rare

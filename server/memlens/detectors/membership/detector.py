@@ -49,11 +49,11 @@ class MembershipDetector:
         share = first / (first + sum(opening or whole for opening, whole in sizes) or 1)
         rest = self.read_openings(units, in_full, part_of(progress, 0, share))
         snippets, progress = [unit.snippet for unit in rest], part_of(progress, share, 1 - share)
-        examined = self.scorer.examine(snippets, self.test.method, progress)
+        examined = self.scorer.recall(snippets, self.test.method, progress)
         for unit, scored in zip(rest, examined, strict=True):
             self.scores.raw[unit.key] = scored.score
             if (self.result(unit)[1] or 1) <= self.test.fpr:
-                self.scores.tokens[unit.key] = scored.shown
+                self.scores.tokens[unit.key] = scored.shown or self.tokens(unit)
 
     def read_openings(
         self, units: Sequence[Unit], in_full: Container[str] = (), progress: Progress = silent
@@ -65,7 +65,7 @@ class MembershipDetector:
             for unit in new
             if unit.key not in known and unit.key not in in_full and (text := self._opening(unit))
         }
-        examined = self.scorer.examine([*openings.values()], self.test.method, progress)
+        examined = self.scorer.recall([*openings.values()], self.test.method, progress)
         known.update(zip(openings, [scored.score for scored in examined], strict=True))
         return [unit for unit in new if unit.key in in_full or not self.is_partial(unit)]
 

@@ -1,11 +1,13 @@
 """Scoring functions with a target and its references."""
 
+import json
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from statistics import fmean
 from typing import TYPE_CHECKING
 
+from memlens.base.cache import SCORES
 from memlens.base.errors import MemlensError
 from memlens.base.progress import Progress, part_of, silent
 from memlens.base.sequences import batches
@@ -110,6 +112,25 @@ class MembershipScorer:
             weighed = method.weigh(reading)
             is_enough = reading.novel >= MIN_NOVEL_TOKENS
             yield Scored(weighed.tokens, method.compute(weighed) if is_enough else None)
+
+    def recall(
+        self, snippets: Sequence[Snippet], method: Method = DEFAULT, progress: Progress = silent
+    ) -> Iterator[Scored]:
+        """As `examine`, but a score that is in the cache comes without its tokens."""
+        store, keys = self.tracer.store, [self._key(snippet, method) for snippet in snippets]
+        known = [store.get(SCORES, key) if key else None for key in keys]
+        new = [snippet for snippet, own in zip(snippets, known, strict=True) if not own]
+        examined = self.examine(new, method, progress)
+        for snippet, own in zip(snippets, known, strict=True):
+            scored = Scored((), json.loads(own)) if own else next(examined)
+            if not own and (key := self._key(snippet, method)):  # the modes are known by now
+                store.put(SCORES, key, json.dumps(scored.score).encode())
+            yield scored
+
+    def _key(self, snippet: Snippet, method: Method) -> str | None:
+        """Only a default's version says when its scores change."""
+        traces = self.tracer.joint_key(snippet.text, self._encoding) if method.is_default else None
+        return traces and f"{method.component}\0{snippet.language.name}\0{traces}"
 
     def rename(
         self, snippet: Snippet, test: MembershipTest, progress: Progress = silent
