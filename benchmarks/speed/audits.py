@@ -5,7 +5,6 @@ import random
 import time
 from collections import Counter
 from collections.abc import Callable, Sequence
-from functools import partial
 from unittest.mock import patch
 
 import torch
@@ -48,14 +47,15 @@ def project() -> Figures:
     totals: Counter[str] = Counter()
     error = 0.0
     for number, model in enumerate(models.all):
-        network, encode = plain.load(model.folder), partial(plain.encode, model.folder)
-        exact, seconds = plain.score(plain.logits_of(network), encode(sample))
+        network = plain.load(model.folder)
+        rows, every, scored = (plain.encode(model.folder, own) for own in (sample, texts, read))
+        exact, seconds = plain.score(plain.logits_of(network), rows)
         error = max(error, plain.mean_error([own[number].log_probs for own in traces], exact))
-        tokens, weights = _tokens(encode(read)), model.folder.glob("*.safetensors")
+        weights = model.folder.glob("*.safetensors")
         own = {
-            "baseline": seconds * _tokens(encode(texts)) / _tokens(encode(sample)),
-            "baseline of read": seconds * tokens / _tokens(encode(sample)),
-            "operations": _operations(network, encode(read)),
+            "baseline": seconds * _tokens(every) / _tokens(rows),
+            "baseline of read": seconds * _tokens(scored) / _tokens(rows),
+            "operations": _operations(network, scored),
             "weights": sum(file.stat().st_size for file in weights) / 1e9,
         }
         totals.update(own)

@@ -5,6 +5,7 @@ import os
 import random
 import subprocess
 import time
+from collections.abc import Iterator
 from contextlib import closing
 from functools import partial
 from unittest.mock import patch
@@ -33,16 +34,14 @@ def _function(lines: int, name: str = "tally") -> str:
     return f"def {name}(v0):\n{''.join(body)}"
 
 
-def _flagged_function(lines: int) -> Figures:
-    return _reports({"huge.py": _function(lines)})
-
-
-def _many_findings() -> Figures:
+def _workspaces() -> Iterator[tuple[str, dict[str, str]]]:
+    for lines in _SIZES:
+        yield f"{lines:,} lines", {"huge.py": _function(lines)}
     files = {
         f"{file}.py": "".join(_function(14, f"tally_{file}_{n}") for n in range(_FINDINGS // 100))
         for file in range(100)
     }
-    return _reports(files)
+    yield f"{_FINDINGS:,} functions", files
 
 
 def _reports(files: dict[str, str]) -> Figures:
@@ -95,9 +94,8 @@ def _unfinished_line() -> Figures:
 
 @click.command(help=__doc__)
 def main() -> None:
-    cases = {f"{n:,} lines": partial(_flagged_function, n) for n in _SIZES}
-    cases[f"{_FINDINGS:,} functions"] = partial(_many_findings)
-    rows = [[name, *(f"{v:.2g}" for v in kept(name, own).values())] for name, own in cases.items()]
+    cases = {name: kept(name, partial(_reports, files)) for name, files in _workspaces()}
+    rows = [[name, *(f"{value:.2g}" for value in own.values())] for name, own in cases.items()]
     print(table(["flagged", *(f"{form}, s" for form in _FORMS), "peak, GB", "HTML, MB"], rows))
     for name, seconds in kept("unfinished line", _unfinished_line).items():
         print(f"With an unfinished line, the {name} takes {seconds:.2f} s.")

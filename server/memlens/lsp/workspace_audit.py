@@ -140,7 +140,8 @@ async def _examine(
         documents, keys = _documents(group), [file_key(uri) for uri, _ in group]
         units = sorted((u for file in group for u in _scorable(file)), key=lambda u: len(u.text))
         goal = clock.done + sum(map(_size, group))
-        suspects = await in_thread(partial(session.runtime.pipeline.suspects, documents))
+        find_suspects = partial(session.runtime.pipeline.suspects, documents)
+        suspects = await in_thread(find_suspects) if scheduler else set()
         for batch in requests(units, characters):
             progress(*clock.reading())
             if scheduler and (membership := session.runtime.pipeline.membership):
