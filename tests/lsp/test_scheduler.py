@@ -14,7 +14,6 @@ from memlens.detectors.membership.methods import DEFAULT
 from memlens.detectors.membership.scoring import Scored
 from memlens.lsp.documents import Documents
 from memlens.lsp.scheduler import Priority, Scheduler
-from memlens.syntax.outline import Outliner
 from tests.samples import numbered, snippet
 
 
@@ -52,6 +51,11 @@ async def rig():
     model.released.set()
 
 
+def errand(model, scheduler, number, priority):
+    snippets = [snippet(numbered(number))]
+    return asyncio.create_task(scheduler.in_background(lambda: model.examine(snippets), priority))
+
+
 async def until(condition):
     async with asyncio.timeout(10):
         while not condition():
@@ -83,8 +87,7 @@ async def test_stale_work_is_dropped(rig):
 
 async def test_an_audit_is_interrupted_for_the_editor_and_then_resumed(rig):
     model, scheduler, show = rig
-    functions = Outliner("a.py").outline(numbered(9)).functions
-    audit = asyncio.create_task(scheduler.score_in_background(functions))
+    audit = errand(model, scheduler, 9, Priority.AUDIT)
     await until(lambda: model.started)
     show(1)
     scheduler.reconsider()
@@ -97,8 +100,7 @@ async def test_an_audit_is_interrupted_for_the_editor_and_then_resumed(rig):
 async def test_an_audit_stops_at_a_keystroke_and_waits_for_the_typing_to_end(rig):
     model, scheduler, show = rig
     document = show()
-    functions = Outliner("a.py").outline(numbered(9)).functions
-    audit = asyncio.create_task(scheduler.score_in_background(functions))
+    audit = errand(model, scheduler, 9, Priority.AUDIT)
     await until(lambda: model.started)
     document.due = math.inf
     scheduler.make_way()
@@ -114,13 +116,9 @@ async def test_an_audit_stops_at_a_keystroke_and_waits_for_the_typing_to_end(rig
 
 async def test_regeneration_on_save_gives_way_even_to_an_audit(rig):
     model, scheduler, _ = rig
-    saved = asyncio.create_task(
-        scheduler.in_background(lambda: model.examine([snippet(numbered(5))]), Priority.SAVE)
-    )
+    saved = errand(model, scheduler, 5, Priority.SAVE)
     await until(lambda: model.started)
-    audit = asyncio.create_task(
-        scheduler.score_in_background(Outliner("a.py").outline(numbered(9)).functions)
-    )
+    audit = errand(model, scheduler, 9, Priority.AUDIT)
     await until(lambda: len(model.started) == 2)
     model.released.set()
     await asyncio.gather(saved, audit)

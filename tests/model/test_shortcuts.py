@@ -75,6 +75,34 @@ def test_an_edit_is_read_from_its_first_changed_token(build, kind, device):
     assert max(sizes[:3]) < 10 < sizes[3] < sizes[4]
 
 
+@on_each_device
+@pytest.mark.parametrize("kind", KINDS)
+def test_a_text_is_read_from_the_end_of_its_opening(build, kind, device):
+    scorer, plain = build(kind, device)
+    texts = ["def total(deck):\n    return deck + 1", "for crate in hold: weigh(crate)", "z = 3"]
+    sizes = tokens_read(scorer)
+    scorer.trace(texts)
+    whole = sum(sizes)
+    # The second one ends inside a token, and the third is no opening of anything.
+    scorer.trace([texts[0][:16], texts[1][:20], "pass"], are_openings=True)
+    sizes.clear()
+    assert mean_error(scorer.trace(texts), plain(texts)) < 1e-3
+    assert (sum(sizes) <= whole - 8) == scorer.packs
+
+
+@pytest.mark.parametrize("room", [0, 100, 10_000])
+def test_an_opening_beyond_the_context_or_the_room_changes_no_result(build, room):
+    scorer, _ = build("qwen2")
+    scorer.prefixes.limit(room * scorer.token_bytes)
+    text = "".join(map(numbered, range(12)))
+    sizes = tokens_read(scorer)
+    (fresh,), whole = scorer.trace([text]), sum(sizes)
+    (opening,) = scorer.trace([text[: len(text) // 2]], are_openings=True)
+    sizes.clear()
+    assert mean_error(scorer.trace([text]), fresh.log_probs) < 1e-3
+    assert sum(sizes) <= whole - (len(opening.log_probs) - 1 if room > 100 else 255)
+
+
 def test_an_adapter_that_trains_tokens_of_a_tied_head_runs_in_half_width(tiny_models, tmp_path):
     config = transformers.AutoConfig.for_model(
         "llama", **SHAPE, **GROUPED, tie_word_embeddings=True

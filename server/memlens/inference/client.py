@@ -46,6 +46,8 @@ _log = logging.getLogger(__name__)
 class LocalHost:
     """The backend on this machine. One thread asks; any thread may interrupt or close."""
 
+    is_parallel = False
+
     def __init__(self, threads: int = 0, urgency: Urgency = Urgency.BACKGROUND) -> None:
         self.threads, self.urgency = threads, urgency  # of the next request
         self.place = f"{platform.node()} {platform.machine()}"  # numeric modes differ by place

@@ -31,6 +31,8 @@ _Job = tuple[Request, Future[Answer[Any]]]
 class Cluster:
     """A backend in which each worker takes requests from one queue. A dead one's goes back."""
 
+    is_parallel = True
+
     def __init__(self, address: str, device: str, threads: int) -> None:
         self.threads, self._closed = threads, False
         self.place, self._device = f"ray {address}", device

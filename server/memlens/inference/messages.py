@@ -71,6 +71,7 @@ class Score(Job):
     result_type = list[bytes]  # each text's packed trace
     texts: list[str]
     encoding: Encoding = "own"
+    are_openings: bool = False  # of texts that may come next, and need not be read from the start
 
 
 class Render(Job):
@@ -124,6 +125,7 @@ class Answer(Struct, Generic[T], tag=True):
     device: str
     mode: str = "fp32"
     notice: str = ""  # why a GPU goes unused
+    is_crowded: bool = False  # models have had to take turns in memory
 
 
 class Failure(Struct, tag=True):
@@ -135,6 +137,7 @@ class Backend(Protocol):
     """Where models run: the local host, or a Ray cluster."""
 
     place: str  # numeric modes differ by place
+    is_parallel: bool  # whether requests go to several hosts at once
 
     def ask_each(self, requests: Iterable[Request]) -> Iterator[Answer[Any]]: ...
     def release(self) -> None: ...

@@ -37,6 +37,8 @@ class Tracer:
         self.on_notice: Callable[[str], object] = lambda _notice: None
         self.before_loading: Callable[[], object] = lambda: None
         self._notice = ""
+        # Whether asking each model in turn about a little text costs no more than about much.
+        self.can_alternate = not backend.is_parallel
         self._loaded: set[Model] = set()
         options = {"device": self._device, "precision": self._precision}
         self._machine = f"{backend.place} {version('torch')} {options}"
@@ -82,6 +84,7 @@ class Tracer:
         models: Sequence[Model] = (),
         *,
         encoding: Encoding = "own",
+        are_openings: bool = False,
     ) -> Iterator[tuple[Trace, ...]]:
         """As `trace`, but each stays packed until it is taken."""
         self._require_current()
@@ -97,8 +100,8 @@ class Tracer:
                 found[model] |= self._cached(model, todo, key)
                 todo = [text for text in todo if text not in found[model]]
             groups = list(batches(todo, self.request_characters, len))
-            requests = (self._request(model, Score(group, encoding)) for group in groups)
-            replies = self._backend.ask_each(requests)
+            jobs = (Score(group, encoding, are_openings) for group in groups)
+            replies = self._backend.ask_each(self._request(model, job) for job in jobs)
             for group in groups:
                 progress("Scoring", done / total)
                 found[model] |= self._keep(model, group, self._result(model, next(replies)), key)
@@ -146,6 +149,7 @@ class Tracer:
 
     def _result(self, model: Model, reply: Answer[Any]) -> Any:
         self._require_current()
+        self.can_alternate &= not reply.is_crowded
         if reply.notice and reply.notice != self._notice:
             self._notice = reply.notice
             self.on_notice(reply.notice)

@@ -114,11 +114,6 @@ class Scheduler:
             if self._errand is errand:
                 self._host.interrupt()
 
-    async def score_in_background(self, units: Sequence[Unit]) -> None:
-        if todo := [unit for unit in units if unit.key not in self.scores]:
-            examined = await self.in_background(lambda: self._examine(todo), Priority.AUDIT)
-            self.scores |= {key: evidence.score for key, evidence in examined.items()}
-
     def retire(self) -> None:
         """Have `run` return as soon as the model is free for another scheduler."""
         self._has_ended = True
@@ -179,17 +174,16 @@ class Scheduler:
                 return next(requests(waiting, self.scorer.tracer.request_characters))
         return []
 
-    def _examine(self, units: Sequence[Unit], *, to_show: bool = False) -> dict[str, Scored]:
+    def _examine(self, units: Sequence[Unit]) -> dict[str, Scored]:
         examined = self.scorer.examine([unit.snippet for unit in units], self.method)
-        examined = (Scored(e.shown, e.score) if to_show else e for e in examined)
-        return dict(zip((unit.key for unit in units), examined, strict=True))
+        return {u.key: Scored(e.shown, e.score) for u, e in zip(units, examined, strict=True)}
 
     async def _score(self, units: Sequence[Unit]) -> None:
         self._scoring = {unit.key for unit in units}
         # Of one unit, the host keeps what it takes to follow the next edit.
         urgency = Urgency.EDIT if len(units) == 1 else Urgency.WAITING
         try:
-            examined = await self._work(lambda: self._examine(units, to_show=True), urgency)
+            examined = await self._work(lambda: self._examine(units), urgency)
         finally:
             self._scoring = set()
         for key, evidence in examined.items():

@@ -140,19 +140,18 @@ async def _examine(
         documents, keys = _documents(group), [file_key(uri) for uri, _ in group]
         units = sorted((u for file in group for u in _scorable(file)), key=lambda u: len(u.text))
         goal = clock.done + sum(map(_size, group))
+        if scheduler and (secrets := session.runtime.pipeline.secrets):
+            work = partial(secrets.examine, documents, silent)
+            await scheduler.in_background(work, Priority.AUDIT)
         find_suspects = partial(session.runtime.pipeline.suspects, documents)
         suspects = await in_thread(find_suspects) if scheduler else set()
         for batch in requests(units, characters):
             progress(*clock.reading())
             if scheduler and (membership := session.runtime.pipeline.membership):
-                first_pass = partial(membership.read_openings, batch, suspects)
-                rest = await scheduler.in_background(first_pass, Priority.AUDIT)
-                await scheduler.score_in_background(rest)
+                work = partial(membership.score, batch, suspects)
+                await scheduler.in_background(work, Priority.AUDIT)
             session.audited.update(keys)
             clock.done += sum(len(unit.text) for unit in batch)
-        if scheduler and (secrets := session.runtime.pipeline.secrets):
-            work = partial(secrets.examine, documents, silent)
-            await scheduler.in_background(work, Priority.AUDIT)
         session.audited.update(keys)
         session.audited.awaited -= set(keys)
         clock.done = goal  # a unit that appears twice was scored once

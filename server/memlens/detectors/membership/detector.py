@@ -4,6 +4,7 @@ from collections.abc import Container, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 
 from memlens.base.progress import Progress, part_of, silent
+from memlens.base.sequences import batches
 from memlens.detectors.membership.openings import goes_on, opening_of
 from memlens.detectors.membership.scoring import MembershipScorer
 from memlens.detectors.membership.significance import WARNING_SHARE, MembershipTest
@@ -44,30 +45,55 @@ class MembershipDetector:
     ) -> None:
         """Score the units. Those whose keys are `in_full` get no early exit."""
         units = [unit for document in documents for unit in document.outline.units]
-        sizes = [(len(self._opening(unit) or ""), len(unit.text)) for unit in self._new(units)]
-        first = sum(opening for opening, _ in sizes)
-        share = first / (first + sum(opening or whole for opening, whole in sizes) or 1)
-        rest = self.read_openings(units, in_full, part_of(progress, 0, share))
-        snippets, progress = [unit.snippet for unit in rest], part_of(progress, share, 1 - share)
-        examined = self.scorer.recall(snippets, self.test.method, progress)
-        for unit, scored in zip(rest, examined, strict=True):
-            self.scores.raw[unit.key] = scored.score
-            if (self.result(unit)[1] or 1) <= self.test.fpr:
-                self.scores.tokens[unit.key] = scored.shown or self.tokens(unit)
+        self.score(units, in_full, progress, keep=True)
 
-    def read_openings(
-        self, units: Sequence[Unit], in_full: Container[str] = (), progress: Progress = silent
-    ) -> list[Unit]:
-        """Score the long units' openings, and give the units that still need a full score."""
-        new, known = self._new(units), self.scores.openings
+    def score(
+        self,
+        units: Sequence[Unit],
+        in_full: Container[str] = (),
+        progress: Progress = silent,
+        *,
+        keep: bool = False,
+    ) -> None:
+        """Score the units that have no score yet, and with `keep` hold the tokens of flags."""
+        new = self._new(units)
+        done, total = 0, sum(len(unit.text) for unit in new)
+        for group in self._groups(new):
+            size = sum(len(unit.text) for unit in group)
+            self._score_group(group, in_full, part_of(progress, done / total, size / total), keep)
+            done += size
+
+    def _groups(self, units: Sequence[Unit]) -> Iterator[Sequence[Unit]]:
+        """Split units into runs whose openings the host can hold until their texts follow."""
+        tracer, done = self.scorer.tracer, 0
+        for group in batches(units, tracer.request_characters, self._opening_size):
+            if not tracer.can_alternate:
+                yield units[done:]
+                return
+            yield group
+            done += len(group)
+
+    def _score_group(
+        self, units: Sequence[Unit], in_full: Container[str], progress: Progress, keep: bool
+    ) -> None:
+        known, method = self.scores.openings, self.test.method
         openings = {
             unit.key: replace(unit.snippet, text=text)
-            for unit in new
+            for unit in units
             if unit.key not in known and unit.key not in in_full and (text := self._opening(unit))
         }
-        examined = self.scorer.recall([*openings.values()], self.test.method, progress)
+        first = sum(len(opening.text) for opening in openings.values())
+        share = first / (first + sum(self._opening_size(u) or len(u.text) for u in units))
+        examined = self.scorer.recall(
+            [*openings.values()], method, part_of(progress, 0, share), are_openings=True
+        )
         known.update(zip(openings, [scored.score for scored in examined], strict=True))
-        return [unit for unit in new if unit.key in in_full or not self.is_partial(unit)]
+        rest = [unit for unit in units if unit.key in in_full or not self.is_partial(unit)]
+        snippets, progress = [unit.snippet for unit in rest], part_of(progress, share, 1 - share)
+        for unit, scored in zip(rest, self.scorer.recall(snippets, method, progress), strict=True):
+            self.scores.raw[unit.key] = scored.score
+            if keep and (self.result(unit)[1] or 1) <= self.test.fpr:
+                self.scores.tokens[unit.key] = scored.shown or self.tokens(unit)
 
     def _new(self, units: Iterable[Unit]) -> list[Unit]:
         """Give one of each text that has no full score."""
@@ -79,6 +105,9 @@ class MembershipDetector:
 
     def _opening(self, unit: Unit) -> str | None:
         return opening_of(unit.text) if self._first_pass(unit) else None
+
+    def _opening_size(self, unit: Unit) -> int:
+        return len(self._opening(unit) or "")
 
     def is_partial(self, unit: Unit) -> bool:
         """Whether its opening alone has been scored, and is enough."""

@@ -72,7 +72,12 @@ class MembershipScorer:
         return method_for(self.models, DEFAULT.name)
 
     def read(
-        self, snippets: Sequence[Snippet], method: Method = DEFAULT, progress: Progress = silent
+        self,
+        snippets: Sequence[Snippet],
+        method: Method = DEFAULT,
+        progress: Progress = silent,
+        *,
+        are_openings: bool = False,
     ) -> Iterator[Reading]:
         """Each reading serves `method`, and every method that needs only the usual traces."""
         texts = [snippet.text for snippet in snippets]
@@ -80,7 +85,10 @@ class MembershipScorer:
         for group in batches(texts, _CHARACTERS_AT_ONCE, len):
             size = sum(map(len, group))
             traced = self.tracer.stream(
-                group, part_of(progress, done / total, size / total), encoding=self._encoding
+                group,
+                part_of(progress, done / total, size / total),
+                encoding=self._encoding,
+                are_openings=are_openings,
             )
             for text, traces in zip(group, traced, strict=True):
                 reading = Reading(next(pending), align(text, traces))
@@ -106,21 +114,31 @@ class MembershipScorer:
         return pool(self.tracer, self.models.target, snippet.text, weights)
 
     def examine(
-        self, snippets: Sequence[Snippet], method: Method = DEFAULT, progress: Progress = silent
+        self,
+        snippets: Sequence[Snippet],
+        method: Method = DEFAULT,
+        progress: Progress = silent,
+        *,
+        are_openings: bool = False,
     ) -> Iterator[Scored]:
-        for reading in self.read(snippets, method, progress):
+        for reading in self.read(snippets, method, progress, are_openings=are_openings):
             weighed = method.weigh(reading)
             is_enough = reading.novel >= MIN_NOVEL_TOKENS
             yield Scored(weighed.tokens, method.compute(weighed) if is_enough else None)
 
     def recall(
-        self, snippets: Sequence[Snippet], method: Method = DEFAULT, progress: Progress = silent
+        self,
+        snippets: Sequence[Snippet],
+        method: Method = DEFAULT,
+        progress: Progress = silent,
+        *,
+        are_openings: bool = False,
     ) -> Iterator[Scored]:
         """As `examine`, but a score that is in the cache comes without its tokens."""
         store, keys = self.tracer.store, [self._key(snippet, method) for snippet in snippets]
         known = [store.get(SCORES, key) if key else None for key in keys]
         new = [snippet for snippet, own in zip(snippets, known, strict=True) if not own]
-        examined = self.examine(new, method, progress)
+        examined = self.examine(new, method, progress, are_openings=are_openings)
         for snippet, own in zip(snippets, known, strict=True):
             scored = Scored((), json.loads(own)) if own else next(examined)
             if not own and (key := self._key(snippet, method)):  # the modes are known by now

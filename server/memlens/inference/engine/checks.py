@@ -9,7 +9,7 @@ from transformers import DynamicCache
 from memlens.inference.engine import timing
 from memlens.inference.engine.memory import is_out_of_memory
 from memlens.inference.engine.network import Network
-from memlens.inference.engine.packing import packed_states
+from memlens.inference.engine.openings import Openings
 from memlens.inference.engine.precision import DTYPES, CentredHead, MixedLinear, Types
 from memlens.inference.engine.prefixes import Prefixes
 from memlens.inference.engine.statistics import reduce_states
@@ -91,7 +91,9 @@ def shortcuts(network: Network, ids: list[int]) -> tuple[bool, bool]:
     plain = _log_probs(network, ids)
 
     def packed() -> Tensor:
-        return reduce_states(network, packed_states(network, [ids[::-1], ids[:-1]])[1], ids[1:])
+        (openings := Openings(network)).clear(room=len(ids))
+        openings.score([(ids[: len(ids) // 2], 1)], adapter=True, keep=True)
+        return openings.score([(ids[::-1], 1), (ids, 1)], adapter=True, keep=False)[1]
 
     def resumed() -> Tensor:
         prefixes = Prefixes(network)

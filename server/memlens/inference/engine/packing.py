@@ -1,6 +1,7 @@
 """Several texts in one row, so that no product is spent on padding."""
 
 from collections.abc import Sequence
+from dataclasses import dataclass, field
 from typing import Any
 
 import torch
@@ -10,20 +11,49 @@ from transformers.integrations.sdpa_attention import repeat_kv, sdpa_attention_f
 
 from memlens.inference.engine.network import Network
 
+Layers = list[tuple[Tensor, Tensor]]  # each one's keys and values: (1, heads, tokens, head size)
 
-def packed_states(network: Network, inputs: Sequence[list[int]]) -> list[Tensor]:
-    """No input may be longer than the network's reach."""
-    spare = [0] * network.spare_rows(sum(map(len, inputs)))
-    parts = [*inputs, spare] if spare else inputs
-    lengths = [len(part) for part in parts]
+
+@dataclass
+class Segment:
+    """One text of a row, or the rest of one whose first `start` tokens have been read."""
+
+    ids: list[int]
+    start: int = 0
+    past: Layers = field(default_factory=list)
+    keep: int = 0  # how many tokens' keys and values to leave in `kept`
+    kept: Layers = field(default_factory=list)
+    _layer: int = 0
+
+    def attend(self, query: Tensor, key: Tensor, value: Tensor, scale: float) -> Tensor:
+        """Run the next layer's attention. The result is (1, tokens, heads, head size)."""
+        if self.start:
+            pairs = zip(self.past[self._layer], (key, value), strict=True)
+            key, value = (torch.cat([old[:, :, : self.start], new], dim=2) for old, new in pairs)
+            # Blank queries cost less than a mask, under which torch visits every pair of tokens.
+            query = nn.functional.pad(query, (0, 0, self.start, 0))
+        if self.keep:
+            self.kept.append((key[:, :, : self.keep].clone(), value[:, :, : self.keep].clone()))
+        self._layer += 1
+        # CUDA's fused kernel for fp32 needs a key for every head, and no mask but the causal one.
+        key, value = (repeat_kv(part, query.shape[1] // part.shape[1]) for part in (key, value))
+        attend = nn.functional.scaled_dot_product_attention
+        output = attend(query, key, value, is_causal=True, scale=scale)
+        return output[:, :, self.start :].transpose(1, 2)
+
+
+def packed_states(network: Network, segments: Sequence[Segment]) -> list[Tensor]:
+    """No text may be longer than the network's reach."""
+    spare = [0] * network.spare_rows(sum(len(segment.ids) for segment in segments))
+    parts = [*segments, Segment(spare)] if spare else segments
     states = network.states(
-        network.tensor([[token for part in parts for token in part]]),
-        position_ids=network.tensor([[place for length in lengths for place in range(length)]]),
+        network.tensor([[token for part in parts for token in part.ids]]),
+        position_ids=network.tensor([[p.start + n for p in parts for n in range(len(p.ids))]]),
         # Any mask with four dimensions keeps transformers from building one for the whole row.
         attention_mask=network.tensor([[[[True]]]]),
-        segment_lengths=lengths,
+        segments=parts,
     )
-    return list(torch.split(states[0], lengths)[: len(inputs)])
+    return list(torch.split(states[0], [len(part.ids) for part in parts])[: len(segments)])
 
 
 def padded_states(network: Network, inputs: Sequence[list[int]]) -> list[Tensor]:
@@ -40,11 +70,11 @@ def _attention(
     key: Tensor,
     value: Tensor,
     attention_mask: Tensor | None,
-    segment_lengths: list[int] | None = None,
+    segments: Sequence[Segment] | None = None,
     **options: Any,
 ) -> Any:
     """Tensors are (batch, heads, tokens, head size). Each text attends to itself alone."""
-    if segment_lengths is None:
+    if segments is None:
         is_causal = getattr(module, "is_causal", True) and options.get("is_causal") is not False
         if query.is_cuda and is_causal and attention_mask is None and query.shape[1] > key.shape[1]:
             # transformers would leave the groups to torch, whose only kernel for those in fp32
@@ -52,12 +82,11 @@ def _attention(
             attention_mask = _causal_mask(query, key)
         return sdpa_attention_forward(module, query, key, value, attention_mask, **options)
     scale = options.get("scaling") or query.shape[3] ** -0.5
-    # CUDA's fused kernel for fp32 needs a key for every head, and no mask but the causal one.
-    key, value = (repeat_kv(part, query.shape[1] // part.shape[1]) for part in (key, value))
-    parts = (torch.split(part, segment_lengths, dim=2) for part in (query, key, value))
-    attend = nn.functional.scaled_dot_product_attention
-    outputs = [attend(q, k, v, is_causal=True, scale=scale) for q, k, v in zip(*parts, strict=True)]
-    return torch.cat([output.transpose(1, 2) for output in outputs], dim=1), None
+    lengths = [len(segment.ids) for segment in segments]
+    parts = zip(
+        segments, *(torch.split(part, lengths, dim=2) for part in (query, key, value)), strict=True
+    )
+    return torch.cat([segment.attend(q, k, v, scale) for segment, q, k, v in parts], dim=1), None
 
 
 def _causal_mask(query: Tensor, key: Tensor) -> Tensor:

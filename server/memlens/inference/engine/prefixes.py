@@ -36,7 +36,7 @@ class _Entry:
 
 class Prefixes:
     def __init__(self, network: Network, budget: int = _BUDGET_BYTES) -> None:
-        self._network, self._budget = network, budget
+        self._network, self.budget = network, budget
         self._entries: list[_Entry] = []  # the most recent last
 
     @property
@@ -47,7 +47,7 @@ class Prefixes:
         self._entries = []
 
     def limit(self, budget: int) -> None:
-        self._budget = budget
+        self.budget = budget
         self._evict()
 
     def score(self, ids: list[int], lead_in: int, tokens: int, *, adapter: bool) -> Tensor:
@@ -92,14 +92,14 @@ class Prefixes:
         return parts
 
     def _keep(self, entry: _Entry) -> None:
-        if entry.size > self._budget:
-            fitting = entry.prefix(entry.cached_tokens * self._budget // entry.size)
+        if entry.size > self.budget:
+            fitting = entry.prefix(entry.cached_tokens * self.budget // entry.size)
             entry.layers = [(keys.clone(), values.clone()) for keys, values in fitting]
         self._entries = [*self._entries[1 - _MAX_ENTRIES :], entry]
         self._evict()
 
     def _evict(self) -> None:
-        excess = self.size - self._budget
+        excess = self.size - self.budget
         for old in self._entries:
             if excess > 0:
                 excess -= old.size

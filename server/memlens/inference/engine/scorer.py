@@ -12,7 +12,8 @@ from memlens.inference.engine.activations import pool_states
 from memlens.inference.engine.decoder import Decoder
 from memlens.inference.engine.memory import BatchLimit
 from memlens.inference.engine.network import Network
-from memlens.inference.engine.packing import packed_states, padded_states
+from memlens.inference.engine.openings import Openings
+from memlens.inference.engine.packing import padded_states
 from memlens.inference.engine.precision import require_finite
 from memlens.inference.engine.prefixes import Prefixes
 from memlens.inference.engine.probe_text import CENTRING_TEXT, CHECKING_TEXT
@@ -25,6 +26,7 @@ _READING_TOKENS = {"cpu": 1_024, "mps": 4_096, "cuda": 16_384}
 # Of prompts and answers together, which bounds the key-value cache.
 _WRITING_TOKENS = {"cpu": 5_000, "mps": 10_000, "cuda": 32_000}
 _WORKING_VECTORS = 24  # of the hidden size, that a layer holds at once for each token
+_OPENINGS_SHARE = 0.7  # of the room for edits, which holds about one request of openings
 
 _Job = tuple[list[int], Window]  # a window's ids, and where it lies
 
@@ -51,7 +53,7 @@ class Scorer:
             self.mode = checks.choose_mode(network, modes, checking, centring)
             self.packs, self.resumes = checks.shortcuts(network, checking)
             self.token_bytes = checks.token_bytes(network, resumes=self.resumes)
-        self.prefixes = Prefixes(network)
+        self.prefixes, self.openings = Prefixes(network), Openings(network)
         working = 4 * network.width * _WORKING_VECTORS
         self._reading = BatchLimit(device, _READING_TOKENS[device], working)
         self._writing = BatchLimit(device, _WRITING_TOKENS[device], working + self.token_bytes)
@@ -63,9 +65,15 @@ class Scorer:
         *,
         adapter: bool = True,
         is_edit: bool = False,
+        are_openings: bool = False,
         encoding: Encoding = "own",
     ) -> list[Trace]:
-        """An edit is read from where it parts from an earlier one, and is kept for the next."""
+        """An edit is read from where it parts from an earlier one, and is kept for the next.
+
+        Any other text is read from where it parts from one of the latest openings.
+        """
+        if is_edit or are_openings:
+            self.openings.clear(int(_OPENINGS_SHARE * self.prefixes.budget / self.token_bytes))
         self.network.use_adapter(adapter)
         vocabulary = self._rebuilt() if encoding == "rebuilt" else self._vocabulary
         encoded = [*map(vocabulary.encode_bare if encoding == "bare" else vocabulary.encode, texts)]
@@ -76,7 +84,7 @@ class Scorer:
         flat = [job for own in jobs for job in own]
         parts = iter(
             self._reading.run(
-                lambda tokens: self._score(flat, tokens, adapter, is_edit), self.prefixes.clear
+                lambda tokens: self._score(flat, tokens, adapter, is_edit, are_openings), self._free
             )
         )
         traces = []
@@ -98,7 +106,7 @@ class Scorer:
     def write(self, prompts: list[Prompt], *, adapter: bool = True) -> list[Written]:
         self.network.use_adapter(adapter)
         decoder = Decoder(self.network, self._vocabulary, can_undo=self.resumes)
-        return self._writing.run(lambda tokens: decoder.write(prompts, tokens), self.prefixes.clear)
+        return self._writing.run(lambda tokens: decoder.write(prompts, tokens), self._free)
 
     @torch.inference_mode()
     def pool(self, text: str, weights: list[float], *, adapter: bool = True) -> Tensor:
@@ -107,7 +115,13 @@ class Scorer:
         body = network.module.base_model
         return require_finite(pool_states(body, encoded, weights, network.context, network.device))
 
-    def _score(self, jobs: list[_Job], tokens: int, adapter: bool, is_edit: bool) -> list[Tensor]:
+    def _free(self) -> None:
+        self.prefixes.clear()
+        self.openings.clear()
+
+    def _score(
+        self, jobs: list[_Job], tokens: int, adapter: bool, is_edit: bool, keep: bool
+    ) -> list[Tensor]:
         """For each window, statistics of shape (scored tokens, COLUMNS)."""
         network = self.network
         if self.resumes and (is_edit or network.head is None):
@@ -115,15 +129,21 @@ class Scorer:
             return [prefixes.score(ids, w.lead_in, tokens, adapter=adapter) for ids, w in jobs]
         found: dict[int, Tensor] = {}
         for batch in self._batches([len(ids) - 1 for ids, _ in jobs], tokens):
-            # The last token predicts nothing.
-            inputs = [jobs[n][0][:-1] for n in batch]
-            read = packed_states if self._can_pack(len(inputs[-1])) else padded_states
-            pairs = zip(batch, read(network, inputs), strict=True)
-            rows = [states[jobs[n][1].lead_in - 1 :] for n, states in pairs]
-            targets = [token for n in batch for token in jobs[n][0][jobs[n][1].lead_in :]]
-            statistics = reduce_states(network, torch.cat(rows), targets)
-            found.update(zip(batch, torch.split(statistics, list(map(len, rows))), strict=True))
+            texts = [(jobs[n][0], jobs[n][1].lead_in) for n in batch]
+            if self._can_pack(len(texts[-1][0]) - 1):
+                statistics = self.openings.score(texts, adapter=adapter, keep=keep)
+            else:
+                statistics = self._score_padded(texts)
+            found.update(zip(batch, statistics, strict=True))
         return [found[n] for n in range(len(jobs))]
+
+    def _score_padded(self, texts: list[tuple[list[int], int]]) -> list[Tensor]:
+        # The last token predicts nothing.
+        states = padded_states(self.network, [ids[:-1] for ids, _ in texts])
+        rows = [own[lead_in - 1 :] for own, (_, lead_in) in zip(states, texts, strict=True)]
+        targets = [token for ids, lead_in in texts for token in ids[lead_in:]]
+        statistics = reduce_states(self.network, torch.cat(rows), targets)
+        return [*torch.split(statistics, [*map(len, rows)])]
 
     def _can_pack(self, length: int) -> bool:
         return self.packs and length <= self.network.reach

@@ -51,6 +51,7 @@ class Engine:
         self._users: dict[Hashable, set[Hashable]] = {}
         self._in_use: dict[Hashable, Hashable] = {}  # each unfinished request's model, by user
         self._overflowed: set[tuple[Hashable, str]] = set()  # weights, and a mode too narrow
+        self._is_crowded = False
 
     def answer(self, request: Request, user: Hashable = None) -> Answer[Any]:
         threads = request.threads or self._default_threads
@@ -62,7 +63,7 @@ class Engine:
             if isinstance(job, Reword | Embed):
                 return Answer(self._prose(job, spec, device, user), device, notice=notice)
             result, mode = self._causal(job, spec, device, request.urgency, user)
-            return Answer(result, device, mode, notice)
+            return Answer(result, device, mode, notice, self._is_crowded)
         except (MemoryError, RuntimeError) as error:
             if not is_out_of_memory(error):
                 raise
@@ -155,6 +156,7 @@ class Engine:
         for key in [key for key in self._loaded if key not in in_use]:
             if free_bytes(device) < needed:
                 del self._loaded[key]
+                self._is_crowded = True
                 give_back()
         if (free := free_bytes(device)) < needed:
             elsewhere = "" if device == "cpu" else ", or use --device cpu"
@@ -193,8 +195,13 @@ def _run(
     if isinstance(job, Pool):
         pooled = scorer.pool(job.text, job.weights, adapter=adapter)
         return len(pooled), pooled.numpy().tobytes()
-    is_edit = urgency == Urgency.EDIT
-    traces = scorer.trace(job.texts, adapter=adapter, is_edit=is_edit, encoding=job.encoding)
+    traces = scorer.trace(
+        job.texts,
+        adapter=adapter,
+        is_edit=urgency == Urgency.EDIT,
+        are_openings=job.are_openings,
+        encoding=job.encoding,
+    )
     return [trace.pack() for trace in traces]
 
 
