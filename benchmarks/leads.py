@@ -7,6 +7,7 @@ from dataclasses import replace
 from statistics import fmean, pstdev
 
 import numpy as np
+from msgspec import structs
 from sklearn.metrics import roc_auc_score
 
 from benchmarks import exposure
@@ -51,7 +52,10 @@ def _with_punctuation(reading: Reading) -> float:
 
 def _only(reference: int) -> Lead:
     return lambda r: log_pooled_ratio(
-        [replace(t, reference_log_probs=(t.reference_log_probs[reference],)) for t in r.tokens]
+        [
+            structs.replace(t, reference_log_probs=(t.reference_log_probs[reference],))
+            for t in r.tokens
+        ]
     )
 
 

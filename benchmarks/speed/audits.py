@@ -85,10 +85,13 @@ def _operations(network: nn.Module, rows: Sequence[list[int]]) -> float:
 
 
 def _read(tracer: Tracer, texts: Sequence[str]) -> list[str]:
-    """Give the units and openings that an audit has left in its cache."""
+    """Give each unit that an audit has left in its cache, or else its opening."""
     target, mode = tracer.models.target, tracer.cache_mode(tracer.models.target) or ""
-    wanted = dict.fromkeys([*texts, *filter(None, map(opening_of, texts))])
-    return [t for t in wanted if tracer.store.get(TRACES, trace_key(target.identity, mode, t))]
+
+    def is_cached(text: str) -> bool:
+        return bool(tracer.store.get(TRACES, trace_key(target.identity, mode, text)))
+
+    return [*dict.fromkeys(t if is_cached(t) else opening_of(t) or t for t in texts)]
 
 
 def _tokens(rows: Sequence[list[int]]) -> int:

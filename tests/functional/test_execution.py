@@ -83,7 +83,7 @@ def test_the_three_outcomes(sandbox):
         ("if a * 3 > 40 or a * 3 <= 40:\n        raise ValueError(a + 1)", "no input"),
         ("if a > 40:\n        a = a + 2, a * 3, a - 4\n    return None", "same result"),
         (
-            "if a > 40:\n        a += 2\n    return a * 3 + id(object()) + time.time_ns()",
+            "if a > 40:\n        a += 2\n    return a * 3 + time.time_ns()",
             "run to run",
         ),
     ],

@@ -9,12 +9,15 @@ from hypothesis import strategies as st
 
 from memlens.base.storage import data_dir
 from memlens.config.settings import Settings
+from memlens.detectors.membership.detector import MembershipDetector
 from memlens.detectors.membership.openings import OPENING, opening_of, opening_score
 from memlens.detectors.membership.scores import log_pooled_ratio
 from memlens.detectors.membership.scoring import MembershipScorer
 from memlens.detectors.membership.store import SHIPPED, read_calibration
+from memlens.detectors.protocol import Resources
 from memlens.inference.client import LocalHost
 from memlens.inference.tracer import Tracer
+from memlens.syntax.outline import Outliner
 from tests.copies.samples import add
 from tests.samples import lengthy, snippet
 from tests.support import audit, commit, memlens, write
@@ -79,6 +82,26 @@ def test_a_calibration_has_the_score_that_an_audit_gives_an_opening(default_mode
     whole, opening = scorer.read([snippet(text), snippet(opening_of(text))])
     expected = pytest.approx(log_pooled_ratio(opening.tokens), abs=0.005)
     assert opening_score(text, whole.tokens) == expected
+
+
+@pytest.mark.parametrize("can_alternate", [True, False])
+def test_texts_follow_their_openings_unless_changing_model_is_slow(default_models, can_alternate):
+    class Counting(Tracer):
+        request_characters = len(opening_of(TEXTS["0.py"])) * 3 // 2
+
+        def stream(self, texts, *given, are_openings, **options):
+            asked.append((len(texts), are_openings))
+            return super().stream(texts, *given, are_openings=are_openings, **options)
+
+        def joint_key(self, _):
+            return None  # so that no score is recalled
+
+    asked, settings = [], Settings(fpr=0.04)  # at which every opening goes on
+    tracer = Counting(default_models, LocalHost(), settings, cache=True)
+    tracer.can_alternate = can_alternate
+    units = [Outliner(name).outline(text).functions[0] for name, text in TEXTS.items()]
+    MembershipDetector(Resources(settings, None, tracer)).score(units)
+    assert asked == ([(1, True), (1, False)] * 4 if can_alternate else [(4, True), (4, False)])
 
 
 def test_a_calibration_without_openings_allows_no_early_exit():

@@ -171,6 +171,14 @@ def test_a_model_needs_less_room_in_half_width(tmp_path, monkeypatch):
         ask(Engine(lambda: None), ModelSpec(str(tmp_path), precision="fp32"), Score([]))
 
 
+def test_an_answer_says_when_models_have_had_to_take_turns(tmp_path, monkeypatch):
+    engine, specs = Engine(lambda: None), [ModelSpec(str(tmp_path / name)) for name in "ab"]
+    for name in "ab":
+        build(tmp_path / name, "pythia")
+    monkeypatch.setattr(service, "free_bytes", lambda _: 0 if engine._loaded else 10**10)
+    assert [ask(engine, spec, Score([])).is_crowded for spec in specs] == [False, True]
+
+
 def old_driver():
     warnings.warn("CUDA initialization: The NVIDIA driver on your system is too old", stacklevel=1)
     return False

@@ -9,6 +9,8 @@ _HIDDEN = {"Cc", "Cf", "Cs", "Zl", "Zp"}
 
 def visible(text: str) -> str:
     """Spell out control characters, so that code or a path cannot steer the terminal."""
+    if text.isprintable():
+        return text
     return "".join(
         _NAMED.get(c) or ascii(c)[1:-1] if unicodedata.category(c) in _HIDDEN else c for c in text
     )

@@ -122,12 +122,12 @@ class Tracer:
         # fp32 agrees across devices far more closely than any half-width mode does with itself.
         return "fp32" if mode and mode.endswith("fp32") else mode
 
-    def joint_key(self, text: str, encoding: Encoding) -> str | None:
-        """Key what follows from all the models' traces of a text, if those are cached."""
+    def joint_key(self, encoding: Encoding) -> str | None:
+        """Begin the key of what follows from all the models' traces, if those are cached."""
         self._require_current()
         modes = [(model, mode) for model in self.models.all if (mode := self.cache_mode(model))]
         keys = (trace_key(model.identity, mode, "", encoding) for model, mode in modes)
-        return "".join([*keys, text]) if len(modes) == len(self.models.all) else None
+        return "".join(keys) if len(modes) == len(self.models.all) else None
 
     def _cached(self, model: Model, texts: Sequence[str], key: _Key) -> dict[str, bytes]:
         if (mode := self.cache_mode(model)) is None:

@@ -90,10 +90,18 @@ class MembershipDetector:
         known.update(zip(openings, [scored.score for scored in examined], strict=True))
         rest = [unit for unit in units if unit.key in in_full or not self.is_partial(unit)]
         snippets, progress = [unit.snippet for unit in rest], part_of(progress, share, 1 - share)
+        recalled = []
         for unit, scored in zip(rest, self.scorer.recall(snippets, method, progress), strict=True):
             self.scores.raw[unit.key] = scored.score
             if keep and (self.result(unit)[1] or 1) <= self.test.fpr:
-                self.scores.tokens[unit.key] = scored.shown or self.tokens(unit)
+                if scored.tokens:
+                    self.scores.tokens[unit.key] = scored.shown
+                else:
+                    recalled.append(unit)
+        examined = self.scorer.examine([unit.snippet for unit in recalled], method)
+        self.scores.tokens.update(
+            zip([u.key for u in recalled], [s.shown for s in examined], strict=True)
+        )
 
     def _new(self, units: Iterable[Unit]) -> list[Unit]:
         """Give one of each text that has no full score."""

@@ -8,6 +8,8 @@ from functools import partial
 from statistics import fmean
 from typing import TYPE_CHECKING
 
+from msgspec import structs
+
 from memlens.detectors.membership import scores
 from memlens.detectors.membership.tokens import Token
 from memlens.syntax.masks.reasons import Reason, Spans
@@ -82,7 +84,7 @@ class Method:
         if self.mask is None:
             return reading
         pairs = zip(reading.tokens, self.mask(reading), strict=True)
-        return replace(reading, tokens=[replace(token, reason=why) for token, why in pairs])
+        return replace(reading, tokens=[structs.replace(token, reason=why) for token, why in pairs])
 
     def score(self, reading: Reading) -> float:
         return self.compute(self.weigh(reading))

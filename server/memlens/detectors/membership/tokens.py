@@ -3,8 +3,10 @@
 import math
 from bisect import bisect_left, bisect_right
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
 from itertools import groupby
+
+from msgspec import Struct
+from msgspec.structs import replace
 
 from memlens.inference.trace import Trace
 from memlens.source.secrets import STAR, UNSHAPED, conceal, is_unguessable, masked, possible
@@ -14,8 +16,7 @@ from memlens.syntax.masks.reasons import Reason
 _LEAST_SPREAD = 1e-4  # a fine-tune can be certain
 
 
-@dataclass(frozen=True)
-class Token:
+class Token(Struct, frozen=True, gc=False):  # an audit can hold a million
     """Offsets count characters of the function. Model tokens that split a character are joined."""
 
     start: int
@@ -55,8 +56,7 @@ def runs(tokens: Sequence[Token]) -> Iterator[list[Token]]:
     return ([*run] for is_run, run in groupby(tokens, lambda t: t.was_expected) if is_run)
 
 
-@dataclass
-class _Piece:
+class _Piece(Struct, gc=False):
     start: int
     end: int
     log_prob: float
