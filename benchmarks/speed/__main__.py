@@ -5,7 +5,7 @@ from functools import partial
 import click
 
 from benchmarks.rates import table
-from benchmarks.speed import audits, editing, engine
+from benchmarks.speed import audits, editing, engine, turns
 from benchmarks.speed.rig import kept
 
 
@@ -23,6 +23,7 @@ def main() -> None:
 
     file, cold = kept("long file", editing.long_file), kept("project", audits.project)
     alone = kept("scoring pass", partial(engine.apart, audits.scoring_pass))
+    paired = kept("turns", partial(engine.apart, turns.in_turns, {}))
 
     operations, seconds, best = cold["operations"], cold["seconds"], cold["best rate"]
     memory = [size["command"] + size["host"] for size in (large, small)]
@@ -31,6 +32,8 @@ def main() -> None:
         _pair("Baseline / cold audit", cold["baseline"], seconds, "s"),
         _pair("Of which by early exits", cold["baseline"], cold["baseline of read"], "s"),
         _pair("Of which by kernels", cold["baseline of read"], seconds, "s"),
+        _pair("Baseline / audit, in turns", paired["baseline"], paired["seconds"], "s"),
+        _pair("Of which by kernels, in turns", paired["baseline of read"], paired["seconds"], "s"),
         _pair("Cold audit's rate / matrix rate", operations / seconds, best, "G/s"),
         _pair("Scoring pass's rate / matrix rate", alone["rate"], alone["best rate"], "G/s"),
         _pair("Baseline / first edit of a function", file["baseline"], file["first"], "s"),

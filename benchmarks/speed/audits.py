@@ -5,6 +5,7 @@ import random
 import time
 from collections import Counter
 from collections.abc import Callable, Sequence
+from pathlib import Path
 from unittest.mock import patch
 
 import torch
@@ -22,18 +23,25 @@ from memlens.inference.engine.precision import DTYPES, MixedLinear, Types, fast_
 from memlens.inference.trace import trace_key
 from memlens.inference.tracer import Tracer
 from memlens.syntax.outline import read_outlines
+from memlens.syntax.units import Unit
 
 _PROJECT = "pypi:docutils==0.16"
 _SAMPLE, _PASS_CHARACTERS = 30, 5_000
-_LONGEST = 4_000  # characters that any context holds, since the baseline has no windows
+LONGEST = 4_000  # characters that any context holds, since the baseline has no windows
+
+
+def _files() -> list[Path]:
+    return sorted(unpacked(_PROJECT).rglob("*.py"))
+
+
+def units() -> list[Unit]:
+    return [u for file in _files() for o in read_outlines(file) for u in o.units if u.is_scorable]
 
 
 def project() -> Figures:
     """A whole project with an empty cache, and then again."""
-    files, models = sorted(unpacked(_PROJECT).rglob("*.py")), rig.default_models()
-    units = [u for file in files for o in read_outlines(file) for u in o.units if u.is_scorable]
-    texts = list(dict.fromkeys(unit.text for unit in units))
-    with rig.scratch(files, with_index=True) as place:
+    texts, models = list(dict.fromkeys(unit.text for unit in units())), rig.default_models()
+    with rig.scratch(_files(), with_index=True) as place:
         figures = place.audit("--model", PROFILE)
         place.wait_for_exit()
         again = place.audit("--model", PROFILE)
@@ -41,7 +49,7 @@ def project() -> Figures:
         with patch.dict(os.environ, place.environment):
             tracer = Tracer(models, LocalHost(), Settings(), cache=True)
             read = _read(tracer, texts)
-            sample = random.Random(0).sample([t for t in read if len(t) <= _LONGEST], _SAMPLE)
+            sample = random.Random(0).sample([t for t in read if len(t) <= LONGEST], _SAMPLE)
             traces = tracer.trace(sample)  # the audit's own, from its cache
     figures |= {"units": len(texts), "best rate": _best_rate()}
     totals: Counter[str] = Counter()
@@ -53,8 +61,8 @@ def project() -> Figures:
         error = max(error, plain.mean_error([own[number].log_probs for own in traces], exact))
         weights = model.folder.glob("*.safetensors")
         own = {
-            "baseline": seconds * _tokens(every) / _tokens(rows),
-            "baseline of read": seconds * _tokens(scored) / _tokens(rows),
+            "baseline": seconds * tokens(every) / tokens(rows),
+            "baseline of read": seconds * tokens(scored) / tokens(rows),
             "operations": _operations(network, scored),
             "weights": sum(file.stat().st_size for file in weights) / 1e9,
         }
@@ -81,7 +89,7 @@ def _best_rate() -> float:
 def _operations(network: nn.Module, rows: Sequence[list[int]]) -> float:
     """Count the billions in the linear layers' products."""
     weights = sum(m.weight.numel() for m in network.modules() if isinstance(m, nn.Linear))
-    return 2 * weights * _tokens(rows) / 1e9
+    return 2 * weights * tokens(rows) / 1e9
 
 
 def _read(tracer: Tracer, texts: Sequence[str]) -> list[str]:
@@ -94,7 +102,7 @@ def _read(tracer: Tracer, texts: Sequence[str]) -> list[str]:
     return [*dict.fromkeys(t if is_cached(t) else opening_of(t) or t for t in texts)]
 
 
-def _tokens(rows: Sequence[list[int]]) -> int:
+def tokens(rows: Sequence[list[int]]) -> int:
     return sum(len(row) - 1 for row in rows)
 
 

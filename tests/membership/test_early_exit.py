@@ -93,7 +93,7 @@ def test_texts_follow_their_openings_unless_changing_model_is_slow(default_model
             asked.append((len(texts), are_openings))
             return super().stream(texts, *given, are_openings=are_openings, **options)
 
-        def joint_key(self, _):
+        def joint_key(self, *_):
             return None  # so that no score is recalled
 
     asked, settings = [], Settings(fpr=0.04)  # at which every opening goes on

@@ -95,9 +95,10 @@ class Verdict:
 
 def scored(place: Place, unit: Unit, membership: MembershipDetector) -> Verdict | None:
     """Say what its score alone means, if that is known yet."""
+    # Asked first, since an audit's thread may add the score at any moment.
+    is_known = unit.is_too_short or unit.key in membership.scores.raw
     (score, p_value), test = membership.result(unit), membership.test.of(unit.kind)
     if score is None:
-        is_known = unit.is_too_short or unit.key in membership.scores.raw
         return Verdict(place, "too_short", too_short(unit)) if is_known else None
     if p_value is None:
         return Verdict(place, "uncalibrated", test.uncalibrated_notice, score)

@@ -87,7 +87,7 @@ class Tracer:
         are_openings: bool = False,
     ) -> Iterator[tuple[Trace, ...]]:
         """As `trace`, but each stays packed until it is taken."""
-        self._require_current()
+        self.require_current()
         key = partial(trace_key, encoding=encoding)
         found = {model: self._cached(model, texts, key) for model in models or self.models.all}
         missing = {m: sorted({t for t in texts if t not in found[m]}, key=len) for m in found}
@@ -122,12 +122,11 @@ class Tracer:
         # fp32 agrees across devices far more closely than any half-width mode does with itself.
         return "fp32" if mode and mode.endswith("fp32") else mode
 
-    def joint_key(self, encoding: Encoding) -> str | None:
-        """Begin the key of what follows from all the models' traces, if those are cached."""
-        self._require_current()
+    def joint_key(self, text: str, encoding: Encoding) -> str | None:
+        """Key what follows from all the models' traces of a text, if those are cached."""
         modes = [(model, mode) for model in self.models.all if (mode := self.cache_mode(model))]
         keys = (trace_key(model.identity, mode, "", encoding) for model, mode in modes)
-        return "".join(keys) if len(modes) == len(self.models.all) else None
+        return "".join([*keys, text]) if len(modes) == len(self.models.all) else None
 
     def _cached(self, model: Model, texts: Sequence[str], key: _Key) -> dict[str, bytes]:
         if (mode := self.cache_mode(model)) is None:
@@ -148,7 +147,7 @@ class Tracer:
         return Request(job, self._device, spec)
 
     def _result(self, model: Model, reply: Answer[Any]) -> Any:
-        self._require_current()
+        self.require_current()
         self.can_alternate &= not reply.is_crowded
         if reply.notice and reply.notice != self._notice:
             self._notice = reply.notice
@@ -182,6 +181,6 @@ class Tracer:
                 self.store.put(TRACES, key(model.identity, mode, text), packed)
         return traces
 
-    def _require_current(self) -> None:
+    def require_current(self) -> None:
         if not self.models.is_current:
             raise ModelChanged("A model's folder changed while it was in use. Run this again.")

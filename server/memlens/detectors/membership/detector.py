@@ -65,13 +65,11 @@ class MembershipDetector:
 
     def _groups(self, units: Sequence[Unit]) -> Iterator[Sequence[Unit]]:
         """Split units into runs whose openings the host can hold until their texts follow."""
-        tracer, done = self.scorer.tracer, 0
-        for group in batches(units, tracer.request_characters, self._opening_size):
-            if not tracer.can_alternate:
-                yield units[done:]
-                return
-            yield group
-            done += len(group)
+        tracer = self.scorer.tracer
+        while units:  # the first answer may change both the size and `can_alternate`
+            runs = batches(units, tracer.request_characters, self._opening_size)
+            yield (group := next(runs) if tracer.can_alternate else units)
+            units = units[len(group) :]
 
     def _score_group(
         self, units: Sequence[Unit], in_full: Container[str], progress: Progress, keep: bool

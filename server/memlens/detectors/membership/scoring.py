@@ -135,26 +135,21 @@ class MembershipScorer:
         are_openings: bool = False,
     ) -> Iterator[Scored]:
         """As `examine`, but a score that is in the cache comes without its tokens."""
-        store, keys = self.tracer.store, self._keys(snippets, method)
+        self.tracer.require_current()
+        store, keys = self.tracer.store, [self._key(snippet, method) for snippet in snippets]
         known = [store.get(SCORES, key) if key else None for key in keys]
         new = [snippet for snippet, own in zip(snippets, known, strict=True) if not own]
         examined = self.examine(new, method, progress, are_openings=are_openings)
-        later = None
-        for number, own in enumerate(known):
+        for snippet, own in zip(snippets, known, strict=True):
             scored = Scored((), json.loads(own)) if own else next(examined)
-            if not own:
-                later = later or self._keys(snippets, method)  # the modes are known by now
-                if key := later[number]:
-                    store.put(SCORES, key, json.dumps(scored.score).encode())
+            if not own and (key := self._key(snippet, method)):  # the modes are known by now
+                store.put(SCORES, key, json.dumps(scored.score).encode())
             yield scored
 
-    def _keys(self, snippets: Sequence[Snippet], method: Method) -> list[str | None]:
+    def _key(self, snippet: Snippet, method: Method) -> str | None:
         """Only a default's version says when its scores change."""
-        traces = self.tracer.joint_key(self._encoding) if method.is_default else None
-        return [
-            traces and f"{method.component}\0{snippet.language.name}\0{traces}{snippet.text}"
-            for snippet in snippets
-        ]
+        traces = self.tracer.joint_key(snippet.text, self._encoding) if method.is_default else None
+        return traces and f"{method.component}\0{snippet.language.name}\0{traces}"
 
     def rename(
         self, snippet: Snippet, test: MembershipTest, progress: Progress = silent

@@ -23,9 +23,10 @@ class _Opening:
         """Count the leading inputs that a text need not read again."""
         if ids == self.ids:
             return len(ids) - 1
+        if not self.layers or (shared := common_prefix(self.ids, ids)) <= len(self.ids) // 2:
+            return 0  # another text's opening would save less than joining it costs
         # The state before the first token that differs predicts it, so that one is redone.
-        shared = max(common_prefix(self.ids, ids) - 1, 0)
-        return min(shared, self.layers[0][0].shape[2] if self.layers else 0)
+        return min(shared - 1, self.layers[0][0].shape[2])
 
 
 class Openings:

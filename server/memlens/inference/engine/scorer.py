@@ -26,7 +26,7 @@ _READING_TOKENS = {"cpu": 1_024, "mps": 4_096, "cuda": 16_384}
 # Of prompts and answers together, which bounds the key-value cache.
 _WRITING_TOKENS = {"cpu": 5_000, "mps": 10_000, "cuda": 32_000}
 _WORKING_VECTORS = 24  # of the hidden size, that a layer holds at once for each token
-_OPENINGS_SHARE = 0.7  # of the room for edits, which holds about one request of openings
+_OPENINGS_SHARE = 0.7  # of the room for edits, which holds about a CPU's request of openings
 
 _Job = tuple[list[int], Window]  # a window's ids, and where it lies
 

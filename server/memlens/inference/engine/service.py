@@ -78,6 +78,7 @@ class Engine:
         """Unload the models that nobody else uses."""
         self._users = {key: users - {user} for key, users in self._users.items() if users - {user}}
         self._loaded = {key: model for key, model in self._loaded.items() if key in self._users}
+        self._is_crowded = False
         self._redivide()
 
     def _causal(
@@ -145,13 +146,21 @@ class Engine:
 
     def _redivide(self) -> None:
         """After a model has come or gone."""
-        scorers = (model for model in self._loaded.values() if isinstance(model, Scorer))
-        share_budget({scorer.prefixes: scorer.token_bytes for scorer in scorers})
+        share_budget({scorer.prefixes: scorer.token_bytes for scorer in self._scorers()})
+        give_back()
+
+    def _scorers(self) -> list[Scorer]:
+        return [model for model in self._loaded.values() if isinstance(model, Scorer)]
+
+    def _drop_openings(self) -> None:
+        for scorer in self._scorers():
+            scorer.openings.clear()
         give_back()
 
     def _make_room(self, folder: str, device: str, weight_bytes: float) -> None:
         """Models that do not fit together take turns."""
         needed = weight_bytes + _WORKING_BYTES
+        self._drop_openings()
         in_use = list(self._in_use.values())
         for key in [key for key in self._loaded if key not in in_use]:
             if free_bytes(device) < needed:
