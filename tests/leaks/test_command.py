@@ -24,7 +24,7 @@ from tests.copies.samples import add
 from tests.formats.test_formats import HERE as FORMATS
 from tests.formats.test_formats import SCHEMA
 from tests.lsp.conftest import start_bare  # noqa: F401
-from tests.samples import numbered
+from tests.samples import lengthy, numbered
 from tests.support import audit, memlens, write
 
 SECRETS, FUNCTION = planted.secrets(), planted.secret_function()
@@ -141,6 +141,20 @@ def test_an_audit_finds_them_in_code_and_configuration(tmp_path, model):
     memlens("accept", "a.py:4", "--code", "secret", "--reason", "Rotated", *model)
     assert "nothing to prune" in memlens("accepted", "prune").stdout
     memlens("audit", "a.py", "--secrets", "--fail-on", "note", *model)
+
+
+async def test_a_function_with_a_secret_gets_no_early_exit(tmp_path, model, tuned, start_bare):  # noqa: F811
+    write(tmp_path, {"a.py": FUNCTION + lengthy(0).partition("\n")[2], "b.py": lengthy(1)})
+    # Against this row, every opening is ordinary and every full score is flagged.
+    row = Observation("p", "python", 300, {"pooled": -9, "opening": 9})
+    save_as_users(Calibration(tuned.identities, [row] * 99, "pooled"))
+    found = {(f["path"], f["code"]) for f in audit("--secrets", *model)["findings"]}
+    assert found == {("a.py", "secret"), ("a.py", "membership")}
+
+    editor = await start_bare({"model": model[1], "secrets": True}, folders=[tmp_path])
+    await editor.command("memlens.auditWorkspace")
+    uris = {name: (tmp_path / name).as_uri() for name in ("a.py", "b.py")}
+    assert {(name, d.code) for name in uris for d in editor.diagnostics(uris[name])} == found
 
 
 async def test_no_secret_is_in_any_output_or_file(
