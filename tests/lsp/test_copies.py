@@ -91,3 +91,22 @@ async def test_requests_without_parameters_are_answered(start_bare):
     editor = await start_bare({"model": "none"})
     default, *_ = await editor.client.protocol.send_request_async("memlens/models")
     assert default["detection"]["overall"] > 0.1 and default["totalDownloadGb"] == 1.6
+
+
+async def test_quick_fixes_asked_for_straight_after_a_paste_include_its_own(
+    start_bare, uri, tmp_path_factory
+):
+    index = indexed(tmp_path_factory.mktemp("home"), kiln={"kiln.js": KILN, "LICENSE": MIT})
+    editor = await start_bare({"model": "none", "index": str(index)})
+    editor.open(uri, "start();\n")
+    await editor.settled(uri)
+    editor.change(uri, KILN)
+    start = types.Position(0, 4)
+    actions = await editor.client.text_document_code_action_async(
+        types.CodeActionParams(
+            types.TextDocumentIdentifier(uri),
+            types.Range(start, start),
+            types.CodeActionContext([]),
+        )
+    )
+    assert actions[0].title == "Attribute to kiln (MIT)"

@@ -113,10 +113,11 @@ async def code_actions(session: Session, params: types.CodeActionParams) -> list
     document = await session.document(params.text_document.uri)
     if document is None:
         return []
+    was_asked = params.context.trigger_kind != types.CodeActionTriggerKind.Automatic
+    if was_asked:  # an editor repeats only its own requests when findings arrive
+        await session.until(lambda: session.is_examined(document))
     uri, outline, encoding = document.uri, document.outline, session.editor.encoding
     lines = range(params.range.start.line, params.range.end.line + 1)
-    # Offered unasked on every function, these would put a light bulb everywhere.
-    was_asked = params.context.trigger_kind != types.CodeActionTriggerKind.Automatic
     actions: list[types.CodeAction] = []
     at_hand = [
         v
@@ -125,6 +126,7 @@ async def code_actions(session: Session, params: types.CodeActionParams) -> list
     ]
     for verdict in at_hand:
         actions += to_proto.actions(uri, outline, verdict, encoding, has_path=bool(document.path))
+    # Offered unasked on every function, these would put a light bulb everywhere.
     for function in outline.functions:
         is_inside = function.start_line <= lines.start + 1 <= function.end_line
         if (was_asked and is_inside) or any(verdict.function is function for verdict in at_hand):
