@@ -89,8 +89,7 @@ print(json.dumps(known | {"fresh": FRESH_JAVASCRIPT}))`),
 
   it("shows the score under other names from a code action", async () => {
     await editor.open("app.js");
-    await editor.goTo(1, 5);
-    await page.keyboard.press("Control+.");
+    await editor.quickFixesAt(1, 5);
     await editor.see(".action-widget", "under other names");
     for (let row = 0; row < 4; row++) await page.keyboard.press("ArrowDown");
     await editor.see(".action-widget .focused", "under other names");
@@ -143,8 +142,7 @@ print(json.dumps(known | {"fresh": FRESH_JAVASCRIPT}))`),
   it("accepts a finding with the quick fix", async () => {
     await (await editor.see(FINDING, "_.max")).click();
     await editor.see(".editor-instance .monaco-editor.focused");
-    await editor.goTo(1, 5);
-    await page.keyboard.press("Control+.");
+    await editor.quickFixesAt(1, 5);
     await editor.see(".action-widget .focused", "Accept this membership finding");
     await page.keyboard.press("Enter");
     await editor.see(".quick-input-title", "Accept this finding");
@@ -197,8 +195,7 @@ print(json.dumps(known | {"fresh": FRESH_JAVASCRIPT}))`),
     await page.keyboard.press("Control+s");
     await editor.see(".editor-instance .squiggly-warning");
     await editor.see(".codelens-decoration", /in other words \(confirmed\)/);
-    await editor.goTo(1, 8);
-    await page.keyboard.press("Control+.");
+    await editor.quickFixesAt(1, 8);
     await editor.see(".action-widget", "Have the model write this function");
     await page.keyboard.press("ArrowUp");
     await editor.see(".action-widget .focused", "Have the model write this function");

@@ -79,8 +79,7 @@ print(json.dumps(SAMPLES | known))`),
   it("attributes the copy under MIT", async () => {
     await (await editor.see(ROW, "kilnCurve")).click();
     await editor.see(".tab.active", "kiln.js");
-    await editor.goTo(1, 5);
-    await page.keyboard.press("Control+.");
+    await editor.quickFixesAt(1, 5);
     await editor.see(".action-widget .focused", "Attribute to kiln (MIT)");
     await page.keyboard.press("Enter");
     await editor.see(".view-line", "SnippetEnd");

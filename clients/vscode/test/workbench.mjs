@@ -154,6 +154,20 @@ export class Workbench {
     await this.see(".statusbar-item", `Ln ${line}, Col ${column}`);
   }
 
+  /** VS Code drops a request for fixes if diagnostics change before every provider has answered. */
+  async quickFixesAt(line, column) {
+    const menu = this.page.locator(".action-widget:visible");
+    for (let tries = 1; ; tries++) {
+      await this.goTo(line, column);
+      await this.page.keyboard.press("Control+.");
+      await this.see(".action-widget, .monaco-editor-overlaymessage");
+      if (await menu.count()) return;
+      if (tries === 3) throw new Error("No quick fix is offered");
+      await this.page.keyboard.press("Escape");
+      await this.gone(".monaco-editor-overlaymessage");
+    }
+  }
+
   async hoverAt(line, column, hasText = "probability of the token") {
     await this.page.keyboard.press("Escape");
     await this.page.locator(".monaco-hover:visible").waitFor({ state: "detached" });
