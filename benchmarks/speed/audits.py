@@ -26,7 +26,7 @@ from memlens.syntax.outline import read_outlines
 from memlens.syntax.units import Unit
 
 _PROJECT = "pypi:docutils==0.16"
-_SAMPLE, _PASS_CHARACTERS = 30, 5_000
+_SAMPLE, _PASS_CHARACTERS = 60, 5_000
 LONGEST = 4_000  # characters that any context holds, since the baseline has no windows
 
 
@@ -49,7 +49,7 @@ def project() -> Figures:
         with patch.dict(os.environ, place.environment):
             tracer = Tracer(models, LocalHost(), Settings(), cache=True)
             read = _read(tracer, texts)
-            sample = random.Random(0).sample([t for t in read if len(t) <= LONGEST], _SAMPLE)
+            sample = _sample(read)
             traces = tracer.trace(sample)  # the audit's own, from its cache
     figures |= {"units": len(texts), "best rate": _best_rate()}
     totals: Counter[str] = Counter()
@@ -58,16 +58,23 @@ def project() -> Figures:
         network = plain.load(model.folder)
         rows, every, scored = (plain.encode(model.folder, own) for own in (sample, texts, read))
         exact, seconds = plain.score(plain.logits_of(network), rows)
+        # A token of a short text costs the baseline more, so openings cannot stand for whole units.
+        whole = plain.encode(model.folder, _sample(texts))
+        whole_seconds = plain.score(plain.logits_of(network), whole)[1]
         error = max(error, plain.mean_error([own[number].log_probs for own in traces], exact))
         weights = model.folder.glob("*.safetensors")
         own = {
-            "baseline": seconds * tokens(every) / tokens(rows),
+            "baseline": whole_seconds * tokens(every) / tokens(whole),
             "baseline of read": seconds * tokens(scored) / tokens(rows),
             "operations": _operations(network, scored),
             "weights": sum(file.stat().st_size for file in weights) / 1e9,
         }
         totals.update(own)
     return {**figures, **totals, "error": error}
+
+
+def _sample(texts: Sequence[str]) -> list[str]:
+    return random.Random(0).sample([text for text in texts if len(text) <= LONGEST], _SAMPLE)
 
 
 def scoring_pass() -> Figures:
