@@ -64,6 +64,33 @@ async def test_the_audit_follows_the_disk_with_no_word_from_the_client(
     await editor.until(lambda: editor.findings.state == "none")
 
 
+async def test_the_audit_keeps_text_that_was_never_saved_and_drops_a_deleted_file(
+    start_bare, tmp_path, tmp_path_factory
+):
+    index = indexed(tmp_path_factory.mktemp("home"), kiln={"kiln.js": KILN, "LICENSE": MIT})
+    write(tmp_path, {"src/deleted.js": KILN})
+    editor = await start_bare({"model": "none", "index": str(index)})
+    deleted, new, saved = (tmp_path / f"src/{name}.js" for name in ("deleted", "new", "saved"))
+    for uri in (deleted.as_uri(), new.as_uri(), saved.as_uri(), "untitled:One"):
+        editor.open(uri, KILN)
+    assert (await editor.command("memlens.auditWorkspace"))["copies"] == 4
+
+    write(tmp_path, {"src/saved.js": KILN})
+    identifier = types.TextDocumentIdentifier(saved.as_uri())
+    editor.client.text_document_did_save(types.DidSaveTextDocumentParams(identifier))
+    await editor.hover(saved.as_uri(), 0, 0)  # the server has now heard of the save
+    saved.unlink()
+    deleted.unlink()
+    write(tmp_path, {"src/later.js": KILN})
+    await editor.until(lambda: "src/later.js" in places(editor))
+    assert places(editor) == ["src/later.js", "src/new.js", "untitled:One"]
+    assert (await editor.command("memlens.auditWorkspace"))["copies"] == 3
+
+    editor.close(new.as_uri())
+    editor.close("untitled:One")
+    await editor.until(lambda: places(editor) == ["src/later.js"])
+
+
 async def test_an_acceptance_is_listed_taken_back_pruned_and_restored(
     start_bare, uri, tmp_path, tmp_path_factory
 ):

@@ -87,9 +87,8 @@ class Audited:
         self.stirred.set()
 
     def keep_only(self, keys: Container[str]) -> None:
-        """An open document that is in no file yet stays too."""
         for key in self.keys:
-            if key not in keys and not any(d.path is None for d in self._documents.of_file(key)):
+            if key not in keys:
                 self._drop(key)
 
     @property

@@ -1,6 +1,7 @@
 """The texts that the editor has open: files, untitled buffers and notebook cells."""
 
 import asyncio
+import os
 import threading
 import time
 from collections.abc import Iterator, Sequence
@@ -28,6 +29,8 @@ class OpenDocument:
         self.notebook = notebook
         self.path: Path | None = path_of(notebook or item.uri)
         self.file = file_key(notebook or item.uri)
+        self.has_had_file = False
+        self.look_for_file()
         self.focus = 0  # the offset that the user last edited or pointed at
         self.touched = self.due = time.monotonic()
         name = unquote(urlsplit(item.uri).path)
@@ -75,8 +78,13 @@ class OpenDocument:
     def is_read(self) -> bool:
         return bool(self.known.language) or self.known.foreign == CONFIGURATION
 
+    def look_for_file(self) -> None:
+        """Note whether its file has come to exist."""
+        self.has_had_file = self.has_had_file or bool(self.path and os.path.exists(self.path))
+
     def save(self) -> set[str]:
         """The digests of the functions that have changed since the last save."""
+        self.look_for_file()
         before, self._saved = self._saved, {function.digest for function in self.outline.functions}
         return self._saved - before
 
@@ -126,6 +134,15 @@ class Documents:
         if file in self._cell_order:
             return [cell for uri in self._cell_order[file] if (cell := self.get(uri))]
         return [d for d in self._open.values() if d.file == file and d.is_read][:1]
+
+    def never_saved(self) -> set[str]:
+        """The keys of untitled documents, and of those whose file has yet to be written.
+
+        A deleted file is not one: VS Code may hold its document for minutes after its tab closes.
+        """
+        for document in self:
+            document.look_for_file()
+        return {d.file for d in self} - {d.file for d in self if d.has_had_file}
 
     def cell_order(self, notebook: str) -> list[str]:
         """The list itself, for the caller to edit."""

@@ -5,7 +5,7 @@ import contextlib
 import math
 import threading
 import time
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from functools import partial
 from pathlib import Path
 
@@ -109,7 +109,7 @@ async def _follow(
     session: Session, workspace: Workspace, listed: dict[str, Path], skipped: list[Skipped]
 ) -> None:
     audited = session.audited
-    audited.keep_only(listed)
+    audited.keep_only(_covered(session, listed))
     audited.check(audited.keys)
     audited.awaited = {key for key in listed if not audited.holds(key)}
     if not audited.awaited and skipped == audited.skipped_folders:
@@ -176,16 +176,21 @@ def _documents(files: Sequence[_File]) -> list[Document]:
     return [Document(path_of(uri), outline) for uri, own in files for outline in own]
 
 
+def _covered(session: Session, on_disk: Iterable[str]) -> set[str]:
+    """The keys of the workspace's files, and of open documents that are in no file yet."""
+    return {*on_disk, *session.documents.never_saved()}
+
+
 def _unsaved(session: Session, on_disk: dict[str, _File]) -> dict[str, _File]:
-    """Open documents that the audit covers, or that are in no file yet."""
+    """Open documents that the audit covers."""
+    covered = _covered(session, on_disk)
     return {
         document.file: (
             document.notebook or document.uri,
             [part.outline for part in session.documents.of_file(document.file)],
         )
         for document in session.documents
-        if document.outline.language
-        and (document.file in on_disk or not (document.path and document.path.exists()))
+        if document.outline.language and document.file in covered
     }
 
 
