@@ -79,10 +79,10 @@ def _sample(texts: Sequence[str]) -> list[str]:
 
 def scoring_pass() -> Figures:
     """Loaded models, in turns with the best product. Each keeps its best of three."""
-    texts, modes = engine.sample(_PASS_CHARACTERS), fast_modes("cpu")
+    texts = engine.sample(_PASS_CHARACTERS)
     operations = seconds = best = 0.0
     for model in rig.default_models().all:
-        scorer = engine.load(model.folder, modes)
+        scorer = engine.load_auto(model.folder)
         seconds += min(engine.timed(scorer, texts)[1] for _ in range(3))
         operations += _operations(plain.load(model.folder), plain.encode(model.folder, texts))
         best = max(best, _best_rate())

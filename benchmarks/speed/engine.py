@@ -15,6 +15,8 @@ from memlens.base.sequences import batches
 from memlens.inference.client import HOST_DEFAULTS
 from memlens.inference.engine.loading import inspect_weights
 from memlens.inference.engine.scorer import Scorer
+from memlens.inference.engine.service import Engine
+from memlens.inference.messages import ModelSpec
 
 T = TypeVar("T")
 
@@ -27,6 +29,11 @@ def sample(characters: int) -> list[str]:
 
 def load(folder: Path, modes: list[str]) -> Scorer:
     return Scorer(str(folder), None, str(folder), "cpu", inspect_weights(str(folder))[1], modes)
+
+
+def load_auto(folder: Path) -> Scorer:
+    """Load a model in the mode that the host would choose."""
+    return Engine(lambda: None).scorer(ModelSpec(str(folder)), "cpu")
 
 
 def timed(scorer: Scorer, texts: list[str]) -> tuple[plain.LogProbs, float]:

@@ -18,12 +18,12 @@ from benchmarks.speed import engine, plain, rig
 from benchmarks.speed.libraries import LIBRARIES
 from benchmarks.speed.rig import Figures, kept
 
-_CHARACTERS = 4_000
+_CHARACTERS, _ROUNDS = 2_000, 3
 _OURS, _TORCH = "memlens", "torch, fp32"
 
 
 def _products(name: str, libraries: Path) -> tuple[list[tuple[str, plain.LogProbs]], float]:
-    """Give each model's mode and results, and the seconds of all."""
+    """Give each model's mode and results, and the sum of their best times."""
     sys.path.append(str(libraries))
     torch.set_num_threads(1)
     texts, results, seconds = engine.sample(_CHARACTERS), [], 0.0
@@ -31,9 +31,9 @@ def _products(name: str, libraries: Path) -> tuple[list[tuple[str, plain.LogProb
     with stand_in if name in LIBRARIES else nullcontext():
         for model in rig.default_models().all:
             scorer = engine.load(model.folder, [] if name == _TORCH else ["int16"])
-            log_probs, took = engine.timed(scorer, texts)
-            results.append((scorer.mode, log_probs))
-            seconds += took
+            rounds = [engine.timed(scorer, texts) for _ in range(_ROUNDS)]
+            results.append((scorer.mode, rounds[0][0]))
+            seconds += min(took for _, took in rounds)
     return results, seconds
 
 

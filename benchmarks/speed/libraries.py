@@ -9,6 +9,8 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from memlens.inference.engine.precision import fast_modes
+
 Product = Callable[[Tensor], Tensor]
 _BLOCK = 32  # inputs that share a scale, as in llama.cpp's Q8_0
 
@@ -25,18 +27,24 @@ class Linear:
         return product.reshape(*hidden.shape[:-1], -1)
 
 
-def _onednn(weight: Tensor) -> Product:
-    packed = torch.ops.mkldnn._reorder_linear_weight(weight, 512)
-    return lambda rows: torch.ops.mkldnn._linear_pointwise(rows, packed, None, "none", [], "")
+def _torch_bf16(weight: Tensor) -> Product:
+    halved = weight.bfloat16()
+    return lambda rows: torch.nn.functional.linear(rows.bfloat16(), halved).float()
 
 
-def _openvino(weight: Tensor) -> Product:
+def _onednn(dtype: torch.dtype, weight: Tensor) -> Product:
+    packed = torch.ops.mkldnn._reorder_linear_weight(weight.to(dtype), 512)
+    multiply = torch.ops.mkldnn._linear_pointwise
+    return lambda rows: multiply(rows.to(dtype), packed, None, "none", [], "").float()
+
+
+def _openvino(precision: str, weight: Tensor) -> Product:
     import openvino
     from openvino import opset13
 
     given = opset13.parameter([-1, weight.shape[1]], np.float32)
     product = opset13.matmul(given, opset13.constant(weight.numpy()), False, True)
-    options = {"INFERENCE_NUM_THREADS": 1, "INFERENCE_PRECISION_HINT": "f32"}
+    options = {"INFERENCE_NUM_THREADS": 1, "INFERENCE_PRECISION_HINT": precision}
     model = openvino.compile_model(openvino.Model(product, [given]), "CPU", options)
     return lambda rows: torch.from_numpy(model(rows.numpy(), share_inputs=True)[0])
 
@@ -77,8 +85,14 @@ def _onnx_int8(weight: Tensor) -> Product:
 
 
 LIBRARIES = {
-    "oneDNN, fp32": partial(Linear, _onednn),
-    "OpenVINO, fp32": partial(Linear, _openvino),
+    "oneDNN, fp32": partial(Linear, partial(_onednn, torch.float32)),
+    "OpenVINO, fp32": partial(Linear, partial(_openvino, "f32")),
     "ONNX Runtime, fp32": partial(Linear, _onnx_fp32),
     "ONNX Runtime, int8": partial(Linear, _onnx_int8),
 }
+if "bf16" in fast_modes("cpu"):
+    LIBRARIES |= {
+        "torch, bf16": partial(Linear, _torch_bf16),
+        "oneDNN, bf16": partial(Linear, partial(_onednn, torch.bfloat16)),
+        "OpenVINO, bf16": partial(Linear, partial(_openvino, "bf16")),
+    }

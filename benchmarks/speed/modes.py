@@ -26,7 +26,7 @@ _CAPS = "ATEN_CPU_CAPABILITY", "ONEDNN_MAX_CPU_ISA", "MKL_ENABLE_INSTRUCTIONS"
 def _seconds() -> Figures:
     """Give the target's best time in each mode that passes. The modes take turns."""
     folder, texts = rig.default_models().target.folder, engine.sample(_CHARACTERS)
-    auto = engine.load(folder, fast_modes("cpu"))
+    auto = engine.load_auto(folder)
     others = (engine.load(folder, modes) for modes in ([], *([m] for m in fast_modes("cpu"))))
     scorers = {scorer.mode: scorer for scorer in others} | {auto.mode: auto}
     baseline = partial(plain.score, plain.logits_of(plain.load(folder)))

@@ -20,7 +20,6 @@ from benchmarks.speed.rig import Figures, kept
 from memlens.config.settings import Settings
 from memlens.detectors.regeneration.prompts import Subject, subject_of
 from memlens.inference.client import LocalHost
-from memlens.inference.engine.precision import fast_modes
 from memlens.inference.tracer import Tracer
 
 _FUNCTIONS = 8
@@ -67,7 +66,7 @@ def _llama_cpp(library: Path, kind: str, folder: Path) -> Run:
 
 def _drafts(folder: Path) -> Figures:
     """Seconds to write four functions, one at a time, as `explain` and the editor do."""
-    scorer = engine.load(folder, fast_modes("cpu"))
+    scorer = engine.load_auto(folder)
     figures = dict.fromkeys(("none", "the function", "a right one"), 0.0)
     subjects = (subject_of(f, "") for f in rig.functions_in(rig.first_files(200)) if f.is_scorable)
     for subject in [s for s in subjects if isinstance(s, Subject)][:4]:

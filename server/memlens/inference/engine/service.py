@@ -91,7 +91,7 @@ class Engine:
     ) -> tuple[object, str]:
         """Run a job, and give its mode. A model that overflows is loaded again in the next."""
         while True:
-            scorer = self._scorer(spec, device, user)
+            scorer = self.scorer(spec, device, user)
             try:
                 return _run(job, scorer, spec.adapter_on, urgency), scorer.mode
             except NotFinite:
@@ -102,7 +102,8 @@ class Engine:
             del scorer
             give_back()
 
-    def _scorer(self, spec: ModelSpec, device: str, user: Hashable) -> Scorer:
+    def scorer(self, spec: ModelSpec, device: str, user: Hashable = None) -> Scorer:
+        """Give a model, loaded in the fastest mode that its precision setting allows."""
         fast = fast_modes(device)
         allowed = {"auto": fast, "mixed": fast or ["bf16"], "fp32": []}[spec.precision]
         modes = [mode for mode in allowed if (_weights(spec), mode) not in self._overflowed]
