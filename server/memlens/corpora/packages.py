@@ -22,6 +22,8 @@ from memlens.syntax.languages import detect_language, is_source
 from memlens.syntax.snippets import language_named
 
 MAX_FILE_BYTES = 10_000_000
+# Version 1 kept licence files and READMEs. Version 2 adds manifests, REUSE files and other terms.
+NOTICES_VERSION = 2
 LICENCE_FILE = re.compile(r"(?i)(?:[\w.-]+[._-])?(?:(?:un)?licen[cs]e|copying|copyright)[\w.+-]*")
 CREDITS_FILE = re.compile(r"NOTICE(\.txt|\.md)?")  # which Apache-2.0 has its users pass on
 _NOTES = re.compile(r"(?i)vendor(ed)?\.txt|readme(\.\w+)?")  # may give a version or a licence
@@ -46,6 +48,13 @@ class About(Struct, frozen=True, omit_defaults=True):
     date: str | None = None  # of its newest file
     files: int = 0
     lines: int = 0
+    notices_version: int = 1  # which of its files were kept for reading licences
+    imported: str | None = None  # set if it came from an export
+
+    @property
+    def has_current_notices(self) -> bool:
+        """Whether it was indexed with all the files that licence reading needs."""
+        return self.kind == "training data" or self.notices_version >= NOTICES_VERSION
 
     @property
     def title(self) -> str:
@@ -139,6 +148,7 @@ class Tree(Package):
             version=given.version or version,
             names=tuple(sorted(names)),
             declared_licence=licence,
+            notices_version=NOTICES_VERSION,
             date=date.fromtimestamp(self._newest).isoformat() if is_dated else None,
         )
 
