@@ -18,8 +18,9 @@ if TYPE_CHECKING:
 class Project:
     """The project at a root folder, known by its manifests' names and its repository's."""
 
-    def __init__(self, root: Path | None) -> None:
+    def __init__(self, root: Path | None, own_sources: Sequence[str] = ()) -> None:
         self._root = root
+        self._own_sources = set(own_sources)
         named = [*remotes(root), *_declared_names(root)] if root else []
         self._names = set(map(project_key, named)) - {""}
 
@@ -32,6 +33,8 @@ class Project:
     def owns(self, file: "File", audited: Path | None, folders: Sequence[Path]) -> bool:
         """Without a root, the audited `folders` are the project, if any are given."""
         about, top = file.about, Path(file.about.location)
+        if about.name in self._own_sources:
+            return True
         if about.kind == "folder" and audited and audited.is_relative_to(top):
             # A folder of several projects was indexed, or else this one.
             roots = [self._root] if self._root else folders or [top]
