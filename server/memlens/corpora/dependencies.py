@@ -4,6 +4,7 @@ import json
 import re
 import tomllib
 from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass
 from fnmatch import fnmatchcase
 from functools import partial
 from pathlib import Path
@@ -19,6 +20,19 @@ from memlens.source.discovery import discover
 
 _MAX_BYTES = 50_000_000
 _Named = Iterable[tuple[str, str | None]]  # names and versions
+
+
+@dataclass(frozen=True)
+class Dependencies:
+    """The packages to fetch, and a sentence on each one that must not or cannot be fetched."""
+
+    purls: list[str]
+    skipped: list[str]
+
+
+def read_dependencies(root: Path) -> Dependencies:
+    """Read a lock file or manifest, or every such file under a folder."""
+    return Dependencies(dependencies(root), [])
 
 
 def dependencies(root: Path) -> list[str]:
