@@ -31,6 +31,7 @@ _MINUTES = Meta(ge=0, lt=10**6, description="a number of minutes, or 0 for never
 _GIGABYTES = Meta(gt=0, lt=10**6, description="a number of gigabytes above 0")
 _PATTERNS = Meta(description='a list of patterns as in .gitignore, such as ["tests/"]')
 _POLICY = Meta(description='a table of the lists `allow` and `deny`, such as deny = ["GPL-*"]')
+_SOURCES = Meta(description='a list of the names of indexed sources, such as ["our-library"]')
 _SWITCH = Meta(description="true or false")
 
 
@@ -64,6 +65,7 @@ class Settings(Struct, frozen=True):
     secrets: Annotated[bool, _SWITCH] = False
     index: Annotated[str, Meta(description="a folder")] = ""
     licences: Annotated[Licences, _POLICY] = Licences()
+    own_sources: Annotated[tuple[str, ...], _SOURCES] = ()
 
     @property
     def model_choice(self) -> tuple[object, ...]:
