@@ -4,6 +4,7 @@ import re
 import stat
 from pathlib import Path
 
+import chardet
 from charset_normalizer import CharsetMatch, from_bytes
 
 from memlens.base.errors import Unscorable
@@ -11,8 +12,14 @@ from memlens.base.errors import Unscorable
 MAX_FILE_BYTES = 2_000_000
 
 # Code has so few letters beyond ASCII that every further encoding makes these harder to tell apart.
-_ENCODINGS = ["ascii", "utf_8", "utf_16", "utf_16_le", "utf_16_be", "utf_32"]
-_ENCODINGS += ["cp1252", "cp1251", "cp932", "gb18030"]
+# Any other legacy encoding is read as one of these, which garbles only such letters.
+_ENCODINGS = (
+    *("utf-8", "utf-8-sig", "cp1252", "cp1251", "cp932", "gb18030"),
+    *("utf-16", "utf-16-le", "utf-16-be", "utf-32", "utf-32-le", "utf-32-be"),
+)
+# A passage of plain letters, in one byte each or in more. Read the other way, its code is lost.
+_NARROW_PASSAGE = re.compile(rb"[\t\n\r -~]{64}")
+_WIDE_PASSAGE = re.compile(rb"\0(?:\0{0,2}[\t\n\r -~]\0){32}")
 _LONE_SURROGATE = re.compile("[\ud800-\udfff]")
 
 
@@ -22,6 +29,7 @@ def check_size(size: int, limit: int = MAX_FILE_BYTES) -> None:
 
 
 def read_source(path: Path, limit: int = MAX_FILE_BYTES) -> str:
+    """Give a file's text. Raise Unscorable if it is unreadable, binary or over `limit` bytes."""
     try:
         status = path.stat()
         if not stat.S_ISREG(status.st_mode):
@@ -33,7 +41,18 @@ def read_source(path: Path, limit: int = MAX_FILE_BYTES) -> str:
 
 
 def decode(data: bytes) -> str:
-    return normalize(str(detect(data)))
+    """Give the text of a file's bytes. Raise Unscorable if they are binary."""
+    guess = chardet.detect(
+        data, include_encodings=_ENCODINGS, max_bytes=len(data) + 1, compat_names=False
+    )
+    # chardet names no encoding for ASCII with many control characters, which is text all the same.
+    if guess["encoding"] is None and b"\0" in data:
+        raise Unscorable("binary, or in an encoding that memlens does not read")
+    encoding = guess["encoding"] or "utf-8"
+    is_wide = encoding.startswith(("utf-16", "utf-32"))
+    if (_NARROW_PASSAGE if is_wide else _WIDE_PASSAGE).search(data):
+        raise Unscorable("in a mix of encodings; save all of it as UTF-8")
+    return normalize(data.decode(encoding, "replace"))
 
 
 def detect(data: bytes) -> CharsetMatch:
