@@ -6,7 +6,10 @@ import json
 import os
 import secrets
 import shutil
+import stat
+import sys
 import tomllib
+from contextlib import suppress
 from itertools import takewhile
 from pathlib import Path
 from typing import Any, NamedTuple, TypeVar
@@ -18,6 +21,7 @@ from memlens.base.errors import MemlensError
 
 T = TypeVar("T")
 FORMAT = 1  # of every JSON and TOML file that memlens stores
+_BACKUP_NAME_LENGTH = 50  # characters of a file's name, so that its backup's is never too long
 
 
 def _folder(variable: str, default: Path) -> Path:
@@ -75,10 +79,63 @@ def _replace(path: Path, content: bytes, mode: int) -> None:
         with open(draft, "xb", opener=lambda name, flags: os.open(name, flags, mode)) as file:
             file.write(content)
         if path.exists():
+            _keep_owner(path, draft)
             shutil.copymode(path, draft)
         draft.replace(path)
     finally:
         draft.unlink(missing_ok=True)
+
+
+def _keep_owner(path: Path, draft: Path) -> None:
+    """Root must not take over a user's file. Others cannot give a file away, and need not."""
+    if sys.platform != "win32":
+        status = path.stat()
+        with suppress(OSError):
+            os.chown(draft, status.st_uid, status.st_gid)
+
+
+def require_editable(path: Path) -> None:
+    """Raise why one of the user's files must be left alone, if it must."""
+    status = path.stat()
+    # Root may write to anything, so the mode is asked too.
+    if not status.st_mode & stat.S_IWUSR or not os.access(path, os.W_OK):
+        raise MemlensError("it is read-only")
+    if status.st_nlink > 1:
+        raise MemlensError("it is a hard link, so a file elsewhere would change too")
+
+
+def edit_in_place(path: Path, before: bytes, after: bytes) -> None:
+    """Change one of the user's files, which stays the same file, with its owner and attributes.
+
+    That takes more than one step, so a backup lies beside it until the new content is on the disk.
+    """
+    backup = path.with_name(f"{path.name[:_BACKUP_NAME_LENGTH]}.{secrets.token_hex(4)}.bak")
+    mode = path.stat().st_mode
+    if path.read_bytes() != before:
+        raise MemlensError("it changed meanwhile; run this again")
+    try:
+        backup.touch(0o600, exist_ok=False)
+        _overwrite(backup, before)
+    except BaseException:
+        backup.unlink(missing_ok=True)
+        raise
+    try:
+        _overwrite(path, after)
+    except BaseException:
+        if path.read_bytes() != before:
+            _overwrite(path, before)
+        backup.unlink()
+        raise
+    backup.unlink()
+    if path.stat().st_mode != mode:  # writing clears the set-user-ID bit
+        path.chmod(mode)
+
+
+def _overwrite(path: Path, content: bytes) -> None:
+    with path.open("r+b") as file:
+        file.write(content)
+        file.truncate()
+        os.fsync(file.fileno())
 
 
 class Stamp(NamedTuple):

@@ -1,9 +1,7 @@
 """`memlens attribute` and `memlens accept`"""
 
-import codecs
-import re
-from collections import defaultdict
 from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
@@ -14,51 +12,70 @@ from memlens.analysis.pipeline import Pipeline
 from memlens.analysis.searched import NO_INDEX
 from memlens.analysis.sources import searching
 from memlens.analysis.workspace import Workspace, shown
-from memlens.base.errors import MemlensError
-from memlens.base.storage import write_atomically
+from memlens.base.errors import MemlensError, Unscorable
+from memlens.base.storage import edit_in_place, require_editable
 from memlens.base.wording import visible
 from memlens.cli import options
 from memlens.cli.examining import examining
 from memlens.cli.places import LOCATION, has, located
-from memlens.cli.terminal import console, showing_progress, tell
+from memlens.cli.terminal import console, deliver, showing_progress, tell
 from memlens.config.settings import NO_MODEL, Settings
 from memlens.detectors.protocol import Resources
 from memlens.findings import baseline
-from memlens.findings.attribution import attribution
+from memlens.findings.attribution import attributions
 from memlens.findings.copies import Copy
 from memlens.findings.finding import Finding
 from memlens.findings.rules import COPIED, FUNCTIONAL, RULES, SECRET, VERBATIM
-from memlens.source.decoding import detect
-from memlens.syntax.commenting import Insertion, inserted
-from memlens.syntax.outline import Document, still_holds
+from memlens.report.as_diff import render_diff
+from memlens.syntax.commenting import Insertion
+from memlens.syntax.editing import with_comments
+from memlens.syntax.outline import Document, Outline
+
+
+@dataclass
+class _Copies:
+    """The copies to credit in one file."""
+
+    document: Document
+    findings: dict[tuple[int | None, int], Finding] = field(default_factory=dict)  # by cell, offset
 
 
 @click.command()
 @click.argument("places", metavar="FILE:LINE|PATH...", nargs=-1, required=True)
+@click.option("--dry-run", is_flag=True, help="Print the changes as a diff, and write nothing.")
 @options.index_option
 @options.against_option
-def attribute(places: tuple[str, ...], **flags: Any) -> None:
+def attribute(places: tuple[str, ...], dry_run: bool, **flags: Any) -> None:
     """Credit copies, with SPDX snippet comments that give their source, copyright and licence.
 
     A PATH stands for every copy in it whose licence is allowed.
     """
-    settings, refused = options.settings_for(Path(re.sub(r":\d+:?$", "", places[0])), flags), 0
+    paths = [*map(_path_of, places)]
+    settings = options.settings_for(paths[0], flags)
     with searching(settings, flags["against"], showing_progress) as library:
         if library is None:
             raise MemlensError(NO_INDEX)
         pipeline = Pipeline(Resources(settings, options.announce_download, library=library))
         # All are found first, since each one's comments move the lines below it.
-        todo: dict[Path, dict[object, tuple[Document, Finding]]] = defaultdict(dict)
+        files: dict[Path, _Copies] = {}
         for place in places:
             for document, finding in _copies(pipeline, settings, place):
-                own = todo[Path(document.path or "").resolve()]
-                own[finding.place.cell, finding.place.region.start] = document, finding
-        for path, own in todo.items():
-            refused += _attribute_all(path, [*own.values()])
-    if not todo:
+                assert document.path
+                copies = files.setdefault(document.path.resolve(), _Copies(document))
+                copies.findings[finding.place.cell, finding.place.region.start] = finding
+    given = {
+        path.resolve() if path.is_dir() else path.parent.resolve() / path.name for path in paths
+    }
+    refused = sum(_attribute_file(copies, given, dry_run=dry_run) for copies in files.values())
+    if not files:
         tell("There is no copy to attribute.")
     if refused:
         raise MemlensError(f"Not attributed: {refused:,}.")
+
+
+def _path_of(place: str) -> Path:
+    location = LOCATION.fullmatch(place)
+    return Path(location[1] if location and not Path(place).exists() else place)
 
 
 def _copies(
@@ -85,40 +102,69 @@ def _copies(
         yield from ((document, finding) for finding in found if finding.reason is None)
 
 
-def _attribute_all(path: Path, found: list[tuple[Document, Finding]]) -> int:
-    """Give the number that could not be attributed."""
+def _attribute_file(copies: _Copies, given: set[Path], *, dry_run: bool) -> int:
+    """Credit one file's copies, and give the number that could not be."""
+    path, outline = copies.document.path, copies.document.outline
+    assert path
+    findings = sorted(copies.findings.values(), key=lambda finding: finding.place.region.start)
+    try:
+        if outline.cell is not None:
+            raise MemlensError("use the editor for a notebook")
+        _require_inside(path, given)
+        require_editable(path)
+        insertions, credited = _comments(outline, findings)
+        if insertions:
+            before = path.read_bytes()
+            after = with_comments(before, outline, insertions)
+            if not dry_run:
+                edit_in_place(path, before, after)
+    except (MemlensError, Unscorable, OSError) as error:
+        cause = error.strerror if isinstance(error, OSError) else error
+        tell(f"{path}: cannot be attributed: {cause}.")
+        return len(findings)
+    if dry_run and insertions:
+        deliver(render_diff(shown(path), outline.text, insertions), None)
+    for finding in credited:
+        if dry_run:
+            tell(_outcome(finding, "would credit"))
+        else:
+            console().print(visible(_outcome(finding, "credited")), soft_wrap=True)
+    return len(findings) - len(credited)
+
+
+def _require_inside(path: Path, given: set[Path]) -> None:
+    target = path.resolve()
+    if given.isdisjoint((target, *target.parents)):
+        raise MemlensError(f"it is a link to {shown(target)}, which was not given")
+    if target.suffix != path.suffix:
+        raise MemlensError(f"it is a link to {shown(target)}, which may be in another language")
+
+
+def _comments(outline: Outline, findings: list[Finding]) -> tuple[list[Insertion], list[Finding]]:
+    """Give the comments and the findings that they credit, and tell of the other findings."""
     insertions: list[Insertion] = []
-    done = []
-    for document, finding in found:
-        copy = finding.evidence
-        assert isinstance(copy, Copy)
-        is_cell = document.outline.cell is not None
-        own = "use the editor for a notebook" if is_cell else attribution(document.outline, copy)
-        if isinstance(own, str):
-            tell(f"{finding.place}: cannot be attributed: {own}.")
-            continue
-        insertions += own
-        still = "" if copy.ruling.is_allowed else " It stays open, as that licence is not allowed."
-        done.append(f"{finding.place}: credited {copy.source.title} ({copy.licence.label}).{still}")
-    if insertions:
-        if not still_holds(path, [found[0][0].outline]):
-            raise MemlensError(f"{path} changed meanwhile. Run this again.")
-        write_atomically(path, _with_comments(path.read_bytes(), insertions))
-        console().print("\n".join(map(visible, done)), soft_wrap=True)
-    return len(found) - len(done)
+    credited = []
+    results = attributions(outline, [*map(_copy_of, findings)])
+    for finding, result in zip(findings, results, strict=True):
+        if isinstance(result, str):
+            tell(f"{finding.place}: cannot be attributed: {result}.")
+        else:
+            insertions += result
+            credited.append(finding)
+    return insertions, credited
 
 
-def _with_comments(data: bytes, insertions: list[Insertion]) -> bytes:
-    """Keep the file's encoding, its byte-order mark and its line ends."""
-    encoding = {"ascii": "utf_8"}.get(found := detect(data).encoding, found)
-    if encoding in ("utf_16", "utf_32"):  # these would write this machine's byte order
-        encoding += "_le" if data.startswith(codecs.BOM_LE) else "_be"
-    text = data.decode(encoding)
-    if text.encode(encoding) != data:
-        raise MemlensError(f"Saving as {encoding} would change other text. Use the editor.")
-    body, ending = text.removeprefix("\ufeff"), re.search(r"\r\n|\r|\n", text)
-    changed = text.removesuffix(body) + inserted(body, insertions, ending[0] if ending else "\n")
-    return changed.encode(encoding, "replace")
+def _copy_of(finding: Finding) -> Copy:
+    assert isinstance(finding.evidence, Copy)
+    return finding.evidence
+
+
+def _outcome(finding: Finding, verb: str) -> str:
+    copy = _copy_of(finding)
+    outcome = f"{finding.place}: {verb} {copy.source.title} ({copy.licence.label})."
+    if copy.ruling.is_allowed:
+        return outcome
+    return f"{outcome} It stays open, as that licence is not allowed."
 
 
 @click.command()

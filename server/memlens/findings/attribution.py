@@ -1,85 +1,151 @@
 """The SPDX snippet comments that credit a copy's source: writing them, and finding them."""
 
+import html
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from itertools import takewhile
 
-from memlens.base.wording import visible
 from memlens.findings.copies import CONFLICTING, UNKNOWN, Copy
-from memlens.syntax.commenting import Insertion, around
+from memlens.syntax.comment_text import fitted, inert
+from memlens.syntax.commenting import Enclosure, Insertion, around
 from memlens.syntax.outline import Outline
 
-# In two parts, or tools that read these tags would take this file for a snippet.
-_BEGIN, _END, _COPYRIGHT, _LICENCE, _COMMENT = (
-    f"SPDX-{tag}"
-    for tag in (
-        *("SnippetBegin", "SnippetEnd", "SnippetCopyrightText:"),
-        *("License-Identifier:", "SnippetComment:"),
-    )
-)
+# Each is in two parts, or tools that read these tags would take this file for a snippet.
+_SPDX = "SPDX-"
+_BEGIN = f"{_SPDX}SnippetBegin"
+_END = f"{_SPDX}SnippetEnd"
+_COPYRIGHT = f"{_SPDX}SnippetCopyrightText:"
+_LICENCE = f"{_SPDX}License-Identifier:"
+_COMMENT = f"{_SPDX}SnippetComment:"
+_COPYRIGHT_TAG = re.compile(rf"^{_SPDX}(?:File|Snippet)CopyrightText: *", re.IGNORECASE)
+_NO_HOLDER = re.compile(r"(?:copyright|\d+|the| )*")
 
 
 @dataclass(frozen=True)
 class Credit:
-    """One snippet: its first and last lines, and the comments that head it."""
+    """One snippet: its first and last lines, and what the comments that head it say."""
 
     lines: tuple[int, int]
-    licences: tuple[str, ...]
-    words: str
+    licences: tuple[str, ...]  # as they are written
+    copyrights: tuple[str, ...]  # the words of each copyright tag
+    words: str  # of the whole head
 
     def covers(self, first: int, last: int) -> bool:
         return self.lines[0] < first and last < self.lines[1]
 
     def honours(self, copy: Copy) -> bool:
-        """It must give the source's licence, and its copyright line or else its name."""
+        """Whether it gives the source's licence, and says whose the code is."""
+        return self._gives_licence(copy) and self._gives_holder(copy)
+
+    def _gives_licence(self, copy: Copy) -> bool:
         right = {_words(copy.licence.expression), _words(" AND ".join(copy.ruling.chosen))}
-        owner = _words(_holder(copy) or copy.source.name)
-        return not right.isdisjoint(self.licences) and f" {owner} " in f" {self.words} "
+        return not right.isdisjoint(map(_words, self.licences))
+
+    def _gives_holder(self, copy: Copy) -> bool:
+        """It must have one of the source's notices, or the start of one, or credit its authors."""
+        notices = [*map(_words, _notices(copy))]
+        names_source = self._says(_words(copy.source.name))
+        if not notices:
+            return names_source
+        if any(map(self._says, notices)) or _words(_authors(copy)) in self.copyrights:
+            return True
+        for stated in filter(None, self.copyrights):
+            is_part = any(_is_start_of(stated, notice) for notice in notices)
+            if is_part and (names_source or not _NO_HOLDER.fullmatch(stated)):
+                return True
+        return False
+
+    def _says(self, words: str) -> bool:
+        return f" {words} " in f" {self.words} "
 
 
 def credits_in(outline: Outline) -> Iterator[Credit]:
+    """Find the snippets in a text. They may be nested."""
     if _BEGIN not in outline.text or not outline.language:
         return
     marks, lines = (outline.language.comment, "/*", "*"), outline.text.split("\n")
-    comments = [line if line.lstrip().startswith(marks) else None for line in lines]
+
+    def is_comment(line: str) -> bool:
+        return line.lstrip().startswith(marks)
+
     begun: list[int] = []
-    for number, comment in enumerate(comments):
-        if comment and _BEGIN in comment:
+    for number, line in enumerate(lines):
+        if _BEGIN in line and is_comment(line):
             begun.append(number)
-        elif comment and _END in comment and begun:
-            own = [*comments[(first := begun.pop()) : number], None]
-            head = [line for line in own[: own.index(None)] if line]
-            licences = (_words(line.partition(_LICENCE)[2]) for line in head if _LICENCE in line)
-            yield Credit((first + 1, number + 1), tuple(licences), _words(" ".join(head)))
+        elif _END in line and is_comment(line) and begun:
+            first = begun.pop()
+            head = [*takewhile(is_comment, lines[first:number])]
+            copyrights = tuple(map(_words, _values(_COPYRIGHT, head)))
+            words = " ".join(map(_words, head))
+            yield Credit((first + 1, number + 1), _values(_LICENCE, head), copyrights, words)
 
 
 def attribution(outline: Outline, copy: Copy) -> list[Insertion] | str:
     """Give the comments that credit a copy, or say why there can be none."""
-    if copy.licence.expression in (UNKNOWN, CONFLICTING):
-        return f"its source's licence is {copy.licence.expression}"
-    if any(own.covers(*copy.lines) and own.honours(copy) for own in credits_in(outline)):
+    return attributions(outline, [copy])[0]
+
+
+def attributions(outline: Outline, copies: Sequence[Copy]) -> list[list[Insertion] | str]:
+    """Give the attribution of each of a text's copies. They must be sorted by line."""
+    credits = [*credits_in(outline)]
+    obstacles = [_obstacle(copy, credits) for copy in copies]
+    wanted = [copy for copy, obstacle in zip(copies, obstacles, strict=True) if not obstacle]
+    enclosures = [Enclosure(*copy.lines, _head(outline, copy), [_END]) for copy in wanted]
+    places = iter(around(outline, enclosures))
+    results: list[list[Insertion] | str] = []
+    for obstacle in obstacles:
+        if obstacle:
+            results.append(obstacle)
+        elif placed := next(places):
+            results.append([*placed])
+        else:
+            results.append("a comment there would change the program")
+    return results
+
+
+def _obstacle(copy: Copy, credits: Sequence[Credit]) -> str | None:
+    expression = copy.licence.expression
+    if expression in (UNKNOWN, CONFLICTING):
+        return f"its source's licence is {expression}"
+    if inert(expression) != expression:
+        return "its licence's name would be taken for a directive in a comment"
+    if any(credit.covers(*copy.lines) and credit.honours(copy) for credit in credits):
         return "it is attributed already"
+    return None
+
+
+def _head(outline: Outline, copy: Copy) -> list[str]:
     purl = f" ({copy.source.purl.partition('?')[0]})" if copy.source.purl else ""
-    head = [
-        _BEGIN,
-        f"{_COPYRIGHT} {_holder(copy) or f'The authors of {copy.source.name}'}",
-        f"{_LICENCE} {copy.licence.expression}",
-        f"{_COMMENT} From {copy.source}{purl}",
+    tags = [
+        *((_COPYRIGHT, notice) for notice in _notices(copy) or [_authors(copy)]),
+        (_LICENCE, copy.licence.expression),
+        (_COMMENT, f"From {copy.source}{purl}"),
     ]
-    found = around(outline, *copy.lines, [*map(_harmless, head)], [_END])
-    return found or "a comment there would change the program"
+    return [_BEGIN, *(f"{tag} {fitted(value, outline)}" for tag, value in tags)]
 
 
-def _holder(copy: Copy) -> str:
-    return re.sub(r"^SPDX-FileCopyrightText: *", "", copy.licence.copyright or "")
+def _notices(copy: Copy) -> list[str]:
+    lines = (copy.licence.copyright or "").split("\n")
+    return [notice for line in lines if (notice := _COPYRIGHT_TAG.sub("", line.strip()))]
 
 
-def _harmless(text: str) -> str:
-    """A source's words must not join the next line, hide an escape, or end a script."""
-    text = re.sub(r"(?i)<(?=/|!|script)", "< ", visible(text).replace("\\", "/"))
-    return text.replace("??/", "?").replace("memlens:", "memlens")
+def _authors(copy: Copy) -> str:
+    return f"The authors of {copy.source.name}"
+
+
+def _values(tag: str, comments: Sequence[str]) -> tuple[str, ...]:
+    values = (comment.partition(tag)[2] for comment in comments if tag in comment)
+    return tuple(value.strip().removesuffix("*/").rstrip() for value in values)
+
+
+def _is_start_of(stated: str, notice: str) -> bool:
+    """A credit may leave out what comes before the word "copyright" or the year."""
+    starts = (match.start() for match in re.finditer(r"^|\bcopyright\b|\b\d{4}\b", notice))
+    return any(notice.startswith(stated, start) for start in starts)
 
 
 def _words(text: str) -> str:
-    """A file's encoding may lack the letters beyond ASCII."""
-    return " ".join(re.findall(r"[a-z0-9]+", _harmless(text).lower()))
+    """Reduce text to what survives any comment and any encoding: its words, in ASCII."""
+    text = re.sub(r"&#\d+;", lambda reference: html.unescape(reference[0]), text)
+    return " ".join(re.findall(r"[a-z0-9]+", inert(text).lower().replace("(c)", " ")))

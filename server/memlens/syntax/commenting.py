@@ -1,87 +1,212 @@
-"""Where lines of comment can go without changing the program."""
+"""Where lines of comment can go without changing the program.
+
+The syntax tree suggests places, and the text is then parsed again with the comments in it. All of a
+file's comments are tried in one parse, so the work does not grow with their number.
+"""
 
 import re
-from collections.abc import Iterable, Sequence
-from functools import lru_cache
-from itertools import islice
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import accumulate, chain, islice
 from typing import NamedTuple
 
-from memlens.syntax.languages import Language
+from tree_sitter import Node
+
 from memlens.syntax.outline import Outline
-from memlens.syntax.parsing import parse_bytes
+from memlens.syntax.parsing import is_too_deep, parse_bytes
 
 _COMMENT_NODE = re.compile(r" \((?:line_)?comment\)")
+_STRING_NODE = re.compile(r"string|heredoc")
+# Other nodes in which a line of comment would be text.
+_TEXT_NODE = re.compile(r"comment|regex|jsx_element|uninterpreted")
 # These work only on a file's or a cell's first lines.
-_PINNED = re.compile(r"\A(?:#!|%%|(?:[^\n]*\n)?[ \t]*#[^\n]*coding[:=])[^\n]*")
-_TRIES = 40  # lines to look beyond a copy for the end of a literal or a macro
+_PINNED = re.compile(
+    r"(?:(?:[^\n]*\n)?[ \t]*#[^\n]*coding[ \t]*[:=]|#!|%%|[ \t]*(?:#|/[/*])[^\n]*-\*-)[^\n]*",
+    re.IGNORECASE,
+)
+# Go compiles the comment above this line as C.
+_CGO_IMPORT = re.compile(r'^import "C"', re.MULTILINE)
+# How far beyond some lines to look for the end of a literal or a macro.
+_MAX_LINES_AWAY = 40
 
 
 class Insertion(NamedTuple):
+    """Whole lines to add to a text."""
+
     line: int  # from 1: the text goes before it, or after the last line if there is no such line
     text: str
 
 
+class Enclosure(NamedTuple):
+    """Comments to put before and after some lines."""
+
+    first: int
+    last: int
+    head: Sequence[str]
+    foot: Sequence[str]
+
+
+class Placed(NamedTuple):
+    """Where an enclosure's comments go."""
+
+    head: Insertion
+    foot: Insertion
+
+
 def above(outline: Outline, line: int, comments: Sequence[str]) -> Insertion | None:
     """Put comments just above a line, if they would be comments there."""
-    return _first_safe(outline, [line], line, comments)
-
-
-def around(
-    outline: Outline, first: int, last: int, head: Sequence[str], foot: Sequence[str]
-) -> list[Insertion] | None:
-    """Put comments as near as is safe before and after some lines."""
-    assert outline.language
-    lines, top = outline.text.split("\n"), first
-    # A function keeps its own comments and decorators next to it.
-    own = outline.language.comment, "/*", "*", "@", "#["
-    while top > 1 and lines[top - 2].lstrip().startswith(own) and "SPDX-" not in lines[top - 2]:
-        top -= 1
-    before = _first_safe(outline, [*range(top, first), *range(first, 0, -1)], first, head)
-    after = _first_safe(outline, range(last + 1, len(lines) + 2), first, foot)
-    return [before, after] if before and after else None
-
-
-def inserted(text: str, insertions: Iterable[Insertion], newline: str = "\n") -> str:
-    lines = re.findall(r"[^\r\n]*(?:\r\n|\r|\n)|[^\r\n]+", text)
-    for line, added in sorted(insertions, key=lambda own: own.line)[::-1]:
-        lines.insert(line - 1, added.replace("\n", newline))
-    return "".join(lines)
-
-
-def _first_safe(
-    outline: Outline, places: Iterable[int], like: int, comments: Sequence[str]
-) -> Insertion | None:
     if not outline.language:
         return None
-    lines, mark = outline.text.split("\n"), outline.language.comment
-    indent = lines[like - 1].removesuffix(lines[like - 1].lstrip(" \t"))
-    text = "".join(f"{indent}{mark} {comment}\n" for comment in comments)
-    for line in islice(places, _TRIES):
-        found = Insertion(line, text if line <= len(lines) else f"\n{text}")
-        if _is_safe(outline, found, len(indent)):
-            return found
-    return None
+    program = _Program(outline)
+    return program.first_safe(program.suggestions([line], line, comments))
 
 
-def _is_safe(outline: Outline, insertion: Insertion, indent: int) -> bool:
-    assert outline.language
-    code, lines = outline.code, outline.text.split("\n")
-    at = min(sum(len(line) + 1 for line in lines[: insertion.line - 1]), len(code))
-    pinned = _PINNED.match(outline.text)
-    is_script = outline.scripts is None or any(a < at <= b for a, b in outline.scripts)
-    is_continued = insertion.line > 1 and lines[insertion.line - 2].rstrip().endswith("\\")
-    if (pinned and at <= pinned.end()) or not is_script or is_continued:
-        return False
-    before = code[:at].encode()
-    data = before + (insertion.text + code[at:]).encode()
-    root = parse_bytes(outline.language, data).root_node
-    start = len(before) + indent + insertion.text.startswith("\n")
-    node = root.descendant_for_byte_range(start, start + 1)
-    node = node.parent if node and not node.is_named else node
-    is_comment = bool(node and "comment" in node.type and node.start_byte == start)
-    return is_comment and _COMMENT_NODE.sub("", str(root)) == _shape(outline.language, code)
+def around(outline: Outline, enclosures: Sequence[Enclosure]) -> list[Placed | None]:
+    """Put each enclosure's comments as near to its lines as is safe. None where nowhere is."""
+    return _nested(_Program(outline).place(enclosures))
 
 
-@lru_cache(maxsize=1)
-def _shape(language: Language, code: str) -> str:
-    return _COMMENT_NODE.sub("", str(parse_bytes(language, code.encode()).root_node))
+def keeps_program(outline: Outline, insertions: Iterable[Insertion]) -> bool:
+    """Whether every inserted line is a comment, and the rest parses as it did."""
+    return _Program(outline).is_kept_by(insertions)
+
+
+def by_line(insertions: Iterable[Insertion]) -> dict[int, str]:
+    """Join the texts that go before the same line, in the order given, and sort by line."""
+    texts: dict[int, str] = defaultdict(str)
+    for line, text in insertions:
+        texts[line] += text
+    return dict(sorted(texts.items()))
+
+
+def _nested(places: list[Placed | None]) -> list[Placed | None]:
+    """Lengthen each enclosure that would end inside a later one, since they may not cross."""
+    found = [(number, placed) for number, placed in enumerate(places) if placed]
+    later: list[Placed] = []
+    found.sort(key=lambda item: item[1].head.line)
+    for number, (head, foot) in reversed(found):
+        while later and later[-1].head.line < foot.line:
+            inner = later.pop()
+            if inner.foot.line > foot.line:
+                foot = inner.foot
+        later.append(Placed(head, foot))
+        places[number] = later[-1]
+    return places
+
+
+class _Program:
+    """A text and its syntax tree, to try comments on."""
+
+    def __init__(self, outline: Outline) -> None:
+        assert outline.language
+        self._outline, self._language = outline, outline.language
+        self._lines = outline.text.split("\n")
+        code = outline.code
+        self._code = code.encode()
+        self._root = parse_bytes(self._language, self._code).root_node
+        self._shape = None if is_too_deep(self._root) else _shape(self._root)
+        # Where each line starts, in characters of the text and in bytes of the code.
+        self._offsets = _starts(map(len, self._lines), len(code))
+        self._byte_offsets = _starts(map(len, self._code.split(b"\n")), len(self._code))
+        pinned = _PINNED.match(outline.text)
+        if self._language.name == "go":
+            pinned = _CGO_IMPORT.search(outline.text)
+        self._pinned_until = pinned.end() if pinned else -1
+
+    def place(self, enclosures: Sequence[Enclosure]) -> list[Placed | None]:
+        """Try the nearest places for all at once, and halve the list where that fails."""
+        nearest = [
+            _both(next(self._heads(enclosure), None), next(self._feet(enclosure), None))
+            for enclosure in enclosures
+        ]
+        if not any(nearest) or self.is_kept_by(chain.from_iterable(filter(None, nearest))):
+            return nearest
+        if len(enclosures) > 1:
+            half = len(enclosures) // 2
+            return self.place(enclosures[:half]) + self.place(enclosures[half:])
+        (only,) = enclosures
+        return [_both(self.first_safe(self._heads(only)), self.first_safe(self._feet(only)))]
+
+    def first_safe(self, insertions: Iterable[Insertion]) -> Insertion | None:
+        return next((insertion for insertion in insertions if self.is_kept_by([insertion])), None)
+
+    def suggestions(
+        self, lines: Iterable[int], indented_like: int, comments: Sequence[str]
+    ) -> Iterator[Insertion]:
+        """Give an insertion for each of these lines before which a comment looks safe."""
+        model = self._lines[indented_like - 1]
+        indent = model.removesuffix(model.lstrip(" \t"))
+        text = "\n".join(f"{indent}{self._language.comment} {comment}" for comment in comments)
+        for line in filter(self._looks_safe, islice(lines, _MAX_LINES_AWAY)):
+            yield Insertion(line, f"{text}\n" if line <= len(self._lines) else f"\n{text}")
+
+    def is_kept_by(self, insertions: Iterable[Insertion]) -> bool:
+        if self._shape is None:
+            return False
+        edited, copied = bytearray(), 0
+        comments = []
+        for line, text in by_line(insertions).items():
+            offset = self._byte_offsets[line - 1]
+            edited += self._code[copied:offset]
+            copied = offset
+            for comment in re.finditer(rb"\S[^\n]*", text.encode()):
+                comments.append((len(edited) + comment.start(), len(edited) + comment.end()))
+            edited += text.encode()
+        root = parse_bytes(self._language, bytes(edited) + self._code[copied:]).root_node
+        return all(_is_comment(root, *span) for span in comments) and _shape(root) == self._shape
+
+    def _heads(self, enclosure: Enclosure) -> Iterator[Insertion]:
+        """A function keeps its comments and decorators next to it, so the head goes above them."""
+        preamble = self._language.comment, "/*", "*", "@", "#["
+        first = top = enclosure.first
+        while top > 1:
+            previous = self._lines[top - 2]
+            if not previous.lstrip().startswith(preamble) or "SPDX-" in previous:
+                break
+            top -= 1
+        return self.suggestions(
+            chain(range(top, first), range(first, 0, -1)), first, enclosure.head
+        )
+
+    def _feet(self, enclosure: Enclosure) -> Iterator[Insertion]:
+        lines = range(enclosure.last + 1, len(self._lines) + 2)
+        return self.suggestions(lines, enclosure.first, enclosure.foot)
+
+    def _looks_safe(self, line: int) -> bool:
+        offset, scripts = self._offsets[line - 1], self._outline.scripts
+        if offset <= self._pinned_until:
+            return False
+        if scripts is not None and not any(start < offset <= end for start, end in scripts):
+            return False
+        if line > 1 and self._lines[line - 2].rstrip().endswith(("\\", "??/")):
+            return False
+        byte = self._byte_offsets[line - 1]
+        node = self._root.descendant_for_byte_range(max(byte - 1, 0), byte + 1)
+        return not (node and node.start_byte < byte and _is_in_literal(node))
+
+
+def _both(head: Insertion | None, foot: Insertion | None) -> Placed | None:
+    return Placed(head, foot) if head and foot else None
+
+
+def _starts(line_lengths: Iterable[int], end: int) -> list[int]:
+    """Give each line's offset, and then that of the text's end."""
+    starts = accumulate((length + 1 for length in line_lengths), initial=0)
+    return [min(start, end) for start in starts]
+
+
+def _is_in_literal(node: Node) -> bool:
+    """Grammars take a comment in a string's interpolation, but not every compiler does."""
+    ancestor: Node | None = node
+    while ancestor and not _STRING_NODE.search(ancestor.type):
+        ancestor = ancestor.parent
+    return bool(ancestor or _TEXT_NODE.search(node.type))
+
+
+def _is_comment(root: Node, start: int, end: int) -> bool:
+    node = root.descendant_for_byte_range(start, end)
+    return bool(node and "comment" in node.type and node.byte_range == (start, end))
+
+
+def _shape(root: Node) -> str:
+    return _COMMENT_NODE.sub("", str(root))
