@@ -1,5 +1,6 @@
 """The sources that one run searches: the index, and any that are named for this run alone."""
 
+import logging
 import tempfile
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager
@@ -7,9 +8,11 @@ from pathlib import Path
 
 from memlens.base.errors import MemlensError
 from memlens.base.progress import Progress
+from memlens.base.wording import visible
 from memlens.config.settings import Settings
-from memlens.index.catalog import index_folder
-from memlens.index.library import Library, open_library
+from memlens.index.library import Library, open_configured
+
+_log = logging.getLogger("memlens")
 
 
 @contextmanager
@@ -18,17 +21,21 @@ def searching(
     against: Sequence[str],
     showing: Callable[[], AbstractContextManager[Progress]],
 ) -> Iterator[Library | None]:
+    library = open_configured(settings)
     if not against:
-        yield open_library(index_folder(settings))
+        yield library
         return
     # numpy and the HTTP client are slow to import
     from memlens.index.building import add_sources, workers
+    from memlens.index.store import Index
     from memlens.index.writer import writing
 
     with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as scratch:
         folder = Path(scratch)
         with showing() as progress, writing(folder) as writer, workers(settings.threads) as pool:
             for outcome in add_sources(writer, against, pool, progress):
+                for omission in outcome.omissions:
+                    _log.warning(visible(omission))
                 if outcome.error:
                     raise MemlensError(f"--against {outcome.location}: {outcome.error}")
-        yield open_library(index_folder(settings), folder)
+        yield Library([*(library.indexes if library else ()), Index(folder)])

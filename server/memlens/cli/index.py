@@ -18,8 +18,10 @@ from memlens.base.errors import MemlensError
 from memlens.base.wording import counted, visible
 from memlens.cli import options
 from memlens.cli.terminal import console, deliver, showing_progress, tell
+from memlens.corpora.packages import About
 from memlens.corpora.starter import LINES, starter_projects
 from memlens.index import catalog
+from memlens.index.versions import label
 
 if TYPE_CHECKING:
     from memlens.index.building import Outcome
@@ -65,13 +67,18 @@ def add(sources: tuple[str, ...], starter: bool, dependencies: Path | None, **fl
 
     SOURCE is a folder, an archive, a git URL[@rev], a package URL such as pkg:pypi/six@1.16.0, or
     a JSONL or Parquet file of training data. Run it again to go on after an interruption.
+
+    With no SOURCE, it refreshes the sources that lack the files that licence reading needs.
     """
-    from memlens.corpora.dependencies import dependencies as named_by
+    from memlens.corpora.dependencies import read_dependencies
     from memlens.index.building import add_sources, workers
     from memlens.index.notices import as_spdx
     from memlens.index.writer import writing
 
     if not (sources or starter or dependencies):
+        folder = _folder(flags, must_exist=False)
+        if (folder / catalog.FILENAME).exists() and not flags["licence"]:
+            return _refresh(folder, flags)
         raise click.UsageError("Name a SOURCE, or give --starter or --dependencies.")
     if not (licence := flags["licence"] and as_spdx(flags["licence"])) and flags["licence"]:
         raise MemlensError(
@@ -79,7 +86,12 @@ def add(sources: tuple[str, ...], starter: bool, dependencies: Path | None, **fl
             f"not {flags['licence']!r}."
         )
     folder, threads = _folder(flags, must_exist=False), options.settings_for(Path(), flags).threads
-    wanted = [*sources, *(named_by(dependencies) if dependencies else ())]
+    wanted = list(sources)
+    if dependencies:
+        named = read_dependencies(dependencies)
+        wanted += named.purls
+        for sentence in named.skipped:
+            tell(sentence)
     if starter:
         wanted += _announce_starter(threads or os.cpu_count() or 1)
     with (
@@ -88,7 +100,30 @@ def add(sources: tuple[str, ...], starter: bool, dependencies: Path | None, **fl
         writing(folder, progress) as writer,
     ):
         outcomes = _told(add_sources(writer, wanted, pool, progress, licence))
-    _conclude(outcomes, folder)
+    return _conclude(outcomes, folder)
+
+
+def _refresh(folder: Path, flags: dict[str, Any]) -> None:
+    from memlens.index.building import workers
+    from memlens.index.refreshing import refresh_sources
+    from memlens.index.writer import writing
+
+    with (
+        showing_progress() as progress,
+        workers(options.settings_for(Path(), flags).threads, flags["ray"]) as pool,
+        writing(folder, progress) as writer,
+    ):
+        outcomes = _told(refresh_sources(writer, pool, progress), "Refreshed")
+    failed = [outcome for outcome in outcomes if outcome.error]
+    if outcomes:
+        summary = f"Refreshed {counted(len(outcomes) - len(failed), 'source')} in {folder}."
+    else:
+        summary = "No source needs a refresh. To add one, name a SOURCE, or give --starter."
+    console().print(visible(summary), soft_wrap=True)
+    for outcome in failed:
+        tell(f"memlens: Cannot refresh {outcome.location}, so it stays as it is. {outcome.error}")
+    if failed:
+        sys.exit(2)
 
 
 def _announce_starter(cores: int) -> list[str]:
@@ -103,7 +138,7 @@ def _announce_starter(cores: int) -> list[str]:
     return [project.source for project in projects]
 
 
-def _told(outcomes: Iterable["Outcome"]) -> list["Outcome"]:
+def _told(outcomes: Iterable["Outcome"], verb: str = "Added") -> list["Outcome"]:
     seen = []
     for outcome in outcomes:
         seen.append(outcome)
@@ -112,14 +147,16 @@ def _told(outcomes: Iterable["Outcome"]) -> list["Outcome"]:
             size += f" ({outcome.new_lines:,} new)" * (outcome.new_lines < about.lines)
             if outcome.left_out:
                 size += f"; left out {outcome.left_out:,} binary, minified or too large"
-            tell(f"Added {about.title}: {size}.")
+            tell(f"{verb} {about.title}: {size}.")
+        for omission in outcome.omissions:
+            tell(omission)
     return seen
 
 
 def _conclude(outcomes: list["Outcome"], folder: Path) -> None:
     failed = [outcome for outcome in outcomes if outcome.error]
     there = sum(outcome.was_there for outcome in outcomes)
-    if len(failed) < len(outcomes):
+    if len(failed) < len(outcomes) or not outcomes:
         added = counted(len(outcomes) - len(failed) - there, "source")
         also = f" {there:,} had been added before." if there else ""
         console().print(visible(f"Added {added} to {folder}.{also}"), soft_wrap=True)
@@ -140,16 +177,25 @@ def list_sources(form: str, output: Path | None, **flags: Any) -> None:
     folder = _folder(flags, must_exist=False)
     opened = Index(folder) if (folder / catalog.FILENAME).exists() else None
     rows: list[dict[str, Any]] = [
-        asdict(about) | {"licence": licence_of_source(opened, number)}
+        asdict(about) | {"licence": licence_of_source(opened, number), "label": label(about)}
         for number, about in (opened.sources.items() if opened else ())
         if opened
     ]
     rows.sort(key=lambda row: (row["name"].lower(), row["location"]))
     columns = "name", "version", "licence", "files", "lines", "location"
     unfinished = opened.unfinished if opened else []
+    abouts = opened.sources.values() if opened else ()
+    outdated = [about for about in abouts if not about.has_current_notices]
     if form == "json":
-        sources = [{name: row[name] for name in (*columns, "purl", "kind")} for row in rows]
-        listing = {"folder": str(folder), "sources": sources, "unfinished": unfinished}
+        sources = [
+            {name: row[name] for name in (*columns, "purl", "kind", "imported")} for row in rows
+        ]
+        listing = {
+            "folder": str(folder),
+            "sources": sources,
+            "unfinished": unfinished,
+            "needs_refresh": [label(about) for about in outdated],
+        }
         return deliver(json.dumps(listing, indent=2) + "\n", output)
     table = Table(*columns, box=None, pad_edge=False)
     for column in table.columns:
@@ -158,40 +204,62 @@ def list_sources(form: str, output: Path | None, **flags: Any) -> None:
             "right" if column.header in ("files", "lines") else "left",
         )
     for row in rows:
-        values = [row[name] for name in columns]
+        values = [row["label" if name == "location" else name] for name in columns]
         cells = [f"{value:,}" if isinstance(value, int) else value or "" for value in values]
         table.add_row(*(Text(visible(cell)) for cell in cells))
     size = sum(file.stat().st_size for file in folder.glob("*") if file.is_file())
     total = f"{counted(len(rows), 'source')}, {sum(row['lines'] for row in rows):,} lines"
     notes = [f"{total}, {size / 1e6:,.1f} MB, in {folder}." if rows else NO_INDEX]
-    notes += (f"Unfinished: {place}. Add it again to go on, or remove it." for place in unfinished)
+    if unfinished:
+        notes.append(
+            f"Unfinished: {', '.join(unfinished)}. "
+            "Add again to go on, or run `memlens index remove --unfinished`."
+        )
+    if outdated:
+        notes.append(
+            "Indexed without the files that licence reading needs: "
+            f"{', '.join(about.title for about in outdated)}. Run `memlens index add` to refresh."
+        )
     return deliver([*([table] if rows else []), *(Text(visible(note)) for note in notes)], output)
 
 
 @index.command()
-@click.argument("names", metavar="NAME...", nargs=-1, required=True)
+@click.argument("names", metavar="[NAME]...", nargs=-1)
+@click.option("--unfinished", is_flag=True, help="Drop what an interrupted add or import began.")
 @options.index_option
-def remove(names: tuple[str, ...], **flags: Any) -> None:
+def remove(names: tuple[str, ...], unfinished: bool, **flags: Any) -> None:
     """Remove sources, and their text. NAME is a name, NAME@VERSION, or a location."""
-    from memlens.corpora.locations import location_of
     from memlens.index.writer import writing
 
+    if not (names or unfinished):
+        raise click.UsageError("Name a source, or give --unfinished.")
     with showing_progress() as progress, writing(_folder(flags), progress) as writer:
-        sources, places, chosen = writer.sources(), writer.locations(), dict[int, str]()
+        sources, labels = writer.sources(), writer.labels()
+        chosen = list(writer.unfinished()) if unfinished else []
         for name in names:
-            own = [
-                n for n, a in sources.items() if name in (a.name, f"{a.name}@{a.version}", a.purl)
-            ]
-            own = own or [
-                n for n in places if places[n] in (location_of(name), os.path.abspath(name))
-            ]
-            if not own:
-                raise MemlensError(f"No source is named {name}. See `memlens index list`.")
-            if len(own) > 1 and len(distinct := sorted({places[n] for n in own})) > 1:
-                raise MemlensError(f"{name} could be {' or '.join(distinct)}. Name one of those.")
-            chosen |= {n: sources[n].title if n in sources else places[n] for n in own}
-        writer.remove(list(chosen))
-    console().print(visible(f"Removed {', '.join(chosen.values())}."), soft_wrap=True)
+            chosen += _sources_named(name, sources, labels)
+        writer.remove(chosen)
+    titles = (sources[n].title if n in sources else f"the unfinished {labels[n]}" for n in chosen)
+    removed = ", ".join(dict.fromkeys(titles)) or "nothing"
+    console().print(visible(f"Removed {removed}."), soft_wrap=True)
+
+
+def _sources_named(name: str, sources: dict[int, About], labels: dict[int, str]) -> list[int]:
+    """Find one source, with any unfinished version of it."""
+    from memlens.corpora.locations import location_of
+
+    places = name, location_of(name), os.path.abspath(name)
+    found = (
+        [n for n, a in sources.items() if name in (a.name, f"{a.name}@{a.version}")]
+        or [n for n in labels if labels[n] in places]
+        or [n for n, a in sources.items() if name == a.purl or a.location in places]
+    )
+    distinct = sorted({labels[n] for n in found})
+    if not distinct:
+        raise MemlensError(f"No source is named {name}. See `memlens index list`.")
+    if len(distinct) > 1:
+        raise MemlensError(f"{name} could be {' or '.join(distinct)}. Name one of those.")
+    return [n for n in labels if labels[n] in distinct]
 
 
 @index.command()
@@ -199,12 +267,12 @@ def remove(names: tuple[str, ...], **flags: Any) -> None:
 @options.index_option
 def export(file: Path, **flags: Any) -> None:
     """Write the index to one file. It holds the sources' text."""
-    from memlens.index.writer import writing
+    from memlens.index import exporting
 
     folder = _folder(flags)
     options.require_outputs(list(folder.iterdir()), file)
-    with showing_progress() as progress, writing(folder, progress) as writer:
-        writer.export(file)
+    with showing_progress() as progress:
+        exporting.export(folder, file, progress)
     console().print(visible(f"Wrote {file}: {file.stat().st_size / 1e6:,.1f} MB."), soft_wrap=True)
 
 
@@ -212,17 +280,17 @@ def export(file: Path, **flags: Any) -> None:
 @click.argument("file", type=options.DATA)
 @options.index_option
 def import_sources(file: Path, **flags: Any) -> None:
-    """Add the sources of an exported index."""
-    from memlens.index import building
+    """Add the sources of an exported index. Those that you added yourself are kept."""
+    from memlens.index import building, importing
     from memlens.index.writer import writing
 
-    packages, folder = building.exported(file), _folder(flags, must_exist=False)
+    exported, folder = importing.Export(file), _folder(flags, must_exist=False)
     with (
         showing_progress() as progress,
         building.workers(options.settings_for(Path(), flags).threads) as pool,
         writing(folder, progress) as writer,
     ):
-        outcomes = _told(building.add(writer, packages, pool, progress, len(packages)))
+        outcomes = _told(importing.import_sources(writer, exported, pool, progress))
     _conclude(outcomes, folder)
 
 

@@ -13,6 +13,11 @@ from typing import IO, NamedTuple
 from memlens.base.errors import MemlensError
 
 MAX_BYTES, MAX_MEMBERS = 4_000_000_000, 1_000_000  # unpacked
+# A few kilobytes can unpack to minutes of tokenizing. Real code packs to about a tenth at best.
+_MAX_FILE_RATIO = 100  # a file that packs tighter only repeats itself
+_MAX_ARCHIVE_RATIO = 200  # of all that is read, to the archive's size
+_MAX_REPETITIVE_BYTES = 5_000_000  # allowed beyond either ratio, for tables and stress tests
+_SMALL_FILE_BYTES = 16_000  # smaller files are not worth packing to find their ratio
 _DAMAGE = (tarfile.TarError, zipfile.BadZipFile, zlib.error, lzma.LZMAError, EOFError, OSError)
 _UNSUPPORTED = (NotImplementedError, RuntimeError)  # zipfile's words for a method or a password
 
@@ -27,14 +32,14 @@ class Member(NamedTuple):
 
 def members(path: Path) -> Iterator[Member]:
     """Give the regular files. Links are never followed."""
-    size = 0
+    size, reader = 0, _Reader(path)
     for count, member in enumerate(_guarded(path), start=1):
         size += member.size
         _require_within_limits(size, count)
         name = member.path.replace("\\", "/")
         if ".." in name.split("/") or PureWindowsPath(name).anchor:
             raise MemlensError(f"The archive has a path that leaves its folder: {name}")
-        yield member._replace(path=str(PurePosixPath(name)), read=partial(_read, member))
+        yield member._replace(path=str(PurePosixPath(name)), read=partial(reader.read, member))
 
 
 def _require_within_limits(size: int, count: int) -> None:
@@ -54,11 +59,30 @@ def _guarded(path: Path) -> Iterator[Member]:
         raise _unreadable(error) from error
 
 
-def _read(member: Member) -> bytes:
-    try:
-        return member.read()
-    except _DAMAGE + _UNSUPPORTED as error:
-        raise _unreadable(error) from error
+class _Reader:
+    """Reads one archive's members, and refuses it as soon as it proves a decompression bomb."""
+
+    def __init__(self, archive: Path) -> None:
+        self._archive = archive
+        self._read_bytes = self._repetitive_bytes = 0
+
+    def read(self, member: Member) -> bytes:
+        try:
+            content = member.read()
+        except _DAMAGE + _UNSUPPORTED as error:
+            raise _unreadable(error) from error
+        size = len(content)
+        self._read_bytes += size
+        if size > _SMALL_FILE_BYTES and size > _MAX_FILE_RATIO * len(zlib.compress(content, 1)):
+            self._repetitive_bytes += size
+        excess = self._read_bytes - _MAX_ARCHIVE_RATIO * self._archive.stat().st_size
+        if max(excess, self._repetitive_bytes) > _MAX_REPETITIVE_BYTES:
+            raise MemlensError(
+                f"The archive is past the limit of {_MAX_REPETITIVE_BYTES / 1e6:g} MB of files "
+                f"that unpack to over {_MAX_FILE_RATIO} times their size, such as {member.path}. "
+                "If you trust it, unpack it yourself, and add the folder."
+            )
+        return content
 
 
 def _unreadable(error: Exception) -> MemlensError:

@@ -4,7 +4,7 @@ import hashlib
 import os
 import re
 from collections import deque
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from pathlib import Path
 from urllib.parse import urlsplit
@@ -15,7 +15,7 @@ from memlens.base.errors import MemlensError
 from memlens.corpora import registries
 from memlens.corpora.manifests import project_key
 from memlens.corpora.packages import About, Package, TrainingData, Tree, Unreachable, printable
-from memlens.source.git import archive_revision, remotes
+from memlens.source.git import Submodule, archive_revision, remotes, submodules
 from memlens.source.records import is_training_data
 from memlens.syntax.languages import is_source
 
@@ -24,6 +24,27 @@ _GIT = re.compile(r"(?:git\+)?((?:\w+://[^/]*/|[\w.-]+@[\w.-]+:)[^@]*)(?:@(.+))?
 _ARCHIVE = re.compile(
     r"(.*?)(?:[-_]v?(\d[\w.+]*?))?(\.tar(?:\.\w+)?|\.t[gbx]z|\.zip|\.whl|\.jar|\.gem|\.crate)"
 )
+
+
+class Checkout(Tree):
+    """A folder or a git revision, which may lack its submodules.
+
+    They are named and not fetched, since a repository must not choose what memlens downloads.
+    """
+
+    def __init__(self, about: About, path: Path, absent: Sequence[Submodule]) -> None:
+        super().__init__(about, path)
+        self.omissions = [_omission(about, submodule) for submodule in absent]
+
+
+def _omission(about: About, submodule: Submodule) -> str:
+    sentence = f"The submodule {submodule.path} of {about.name} was left out."
+    url = submodule.url or ""
+    if about.kind == "folder":
+        return f"{sentence} Check it out, and add the folder again."
+    if _GIT.fullmatch(url):
+        return f"{sentence} Add it as a source of its own: {location_of(url)}@{submodule.commit}"
+    return f"{sentence} Add its repository, at {submodule.commit}, as a source of its own."
 
 
 def location_of(source: str) -> str:
@@ -38,12 +59,18 @@ def location_of(source: str) -> str:
     return printable(re.sub(r"(?<=://)[^/]*@", "", source))
 
 
-def fetched(sources: Iterable[str], folder: Path, licence: str | None = None) -> Iterator[Package]:
-    """Open each source in turn, while the next few download into `folder`."""
+def fetched(
+    sources: Iterable[str], folder: Path, licences: Mapping[str, str | None] | None = None
+) -> Iterator[Package]:
+    """Open each source in turn, while the next few download into `folder`.
+
+    `licences` has those that the user stated, by source.
+    """
     coming: deque[Future[Package]] = deque()
     pool = ThreadPoolExecutor(_AT_ONCE)
     try:
         for source in sources:
+            licence = licences.get(source) if licences else None
             coming.append(pool.submit(_opened, source, folder, licence))
             if len(coming) > _AT_ONCE:
                 yield coming.popleft().result()
@@ -75,12 +102,20 @@ def _local(about: About, path: Path) -> Package:
     name = printable(path.name)
     if path.is_dir() or is_source(name):
         names = tuple(map(project_key, remotes(path)))
-        return Tree(replace(about, kind="folder", name=name, names=names), path)
+        about = replace(about, kind="folder", name=name, names=names)
+        return Checkout(about, path, _absent_submodules(path))
     if not path.is_file():
         raise MemlensError("It is not a regular file.")
     if is_training_data(name):
         return TrainingData(replace(about, kind="training data", name=name), path)
     return Tree(_named_as(about, name), path)
+
+
+def _absent_submodules(folder: Path) -> list[Submodule]:
+    try:
+        return [s for s in submodules(folder, "HEAD") if not any((folder / s.path).glob("*"))]
+    except MemlensError:  # it is in no repository, or in one without a commit
+        return []
 
 
 def _named_as(about: About, filename: str) -> About:
@@ -107,7 +142,8 @@ def _package(about: About, source: str, folder: Path) -> Package:
 
 def _repository(about: About, url: str, revision: str, folder: Path) -> Package:
     archive = folder / "files.tar"
-    commit = archive_revision(url, revision, archive)
+    commit, absent = archive_revision(url, revision, archive)
     name = re.split("[/:]", url.rstrip("/").removesuffix(".git").rstrip("/"))[-1]
     version = commit[:12] if revision in ("HEAD", commit) else revision
-    return Tree(replace(about, kind="git", name=printable(name), version=version), archive)
+    about = replace(about, kind="git", name=printable(name), version=version)
+    return Checkout(about, archive, absent)

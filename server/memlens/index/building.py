@@ -5,9 +5,9 @@ import os
 import tempfile
 import threading
 from collections import deque
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from concurrent.futures import Future, ProcessPoolExecutor
-from contextlib import closing, contextmanager
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
 from signal import SIG_IGN, SIGINT, signal
@@ -15,47 +15,55 @@ from signal import SIG_IGN, SIGINT, signal
 from memlens.base.errors import MemlensError
 from memlens.base.progress import Progress, silent
 from memlens.base.sequences import batches
-from memlens.corpora.locations import fetched, location_of
+from memlens.corpora.locations import Checkout, fetched, location_of
 from memlens.corpora.packages import About, Entry, Package, Tree
-from memlens.index import catalog
-from memlens.index.store import read_sources
-from memlens.index.texts import Packed, pack_each, unpack_text
+from memlens.index.texts import Packed, digest_of, pack_each
+from memlens.index.versions import SAME_SOURCE_SHARE
 from memlens.index.writer import Writer
 from memlens.inference.cluster import connect
 
-_SQLITE = b"SQLite format 3\0"
 _BATCH_BYTES = 1_000_000
 _COMMIT_BYTES = 16_000_000  # the most work that a kill loses
 
-_Work = Sequence[tuple[bytes, str, bool]]
+_Work = Sequence[tuple[Entry, bool]]  # each file, and whether it is private
 _Packing = Future[list[Packed | None]]
 
 
 @dataclass(frozen=True)
 class Workers:
+    """The processes that tokenize files."""
+
     submit: Callable[[_Work], _Packing]
     count: int
 
 
 @dataclass
 class Outcome:
+    """What came of adding one source."""
+
     location: str
     about: About | None = None
     error: str | None = None
     left_out: int = 0  # files that are binary, minified or too large
     new_lines: int = 0
     was_there: bool = False
+    omissions: Sequence[str] = ()  # a sentence on each submodule that was left out
 
 
 @dataclass
 class _Job:
+    """A source that is being added."""
+
     package: Package
     source: int
     outcome: Outcome
-    ready: list[tuple[Entry, Packed | None]] = field(default_factory=list)
+    ready: list[tuple[Entry, bytes, Packed | None]] = field(default_factory=list)
 
-    def work(self, entry: Entry) -> tuple[bytes, str, bool]:
-        return entry.content, entry.language, self.package.is_private
+    def work(self, entry: Entry) -> tuple[Entry, bool]:
+        return entry, self.package.is_private
+
+    def digest(self, entry: Entry) -> bytes:
+        return digest_of(entry, self.package.is_private)
 
 
 @contextmanager
@@ -74,7 +82,7 @@ def workers(threads: int = 0, ray_address: str | None = None) -> Iterator[Worker
     pool = ProcessPoolExecutor(count, multiprocessing.get_context("spawn"), _follow_parent)
 
     def submit(work: _Work) -> _Packing:
-        if count > 1 and sum(len(content) for content, *_ in work) > _BATCH_BYTES / 4:
+        if count > 1 and sum(len(entry.content) for entry, _ in work) > _BATCH_BYTES / 4:
             return pool.submit(pack_each, work)
         done: _Packing = Future()  # starting a process would take longer
         done.set_result(pack_each(work))
@@ -107,16 +115,32 @@ def add_sources(
 ) -> Iterator[Outcome]:
     """Fetch and index what a user names. A release that is here already is not fetched again."""
     writer.check()
-    have, wanted = {about.location: about for about in writer.sources().values()}, []
+    releases = {a.location: a for a in writer.sources().values() if a.kind == "package"}
+    unfinished = set(writer.unfinished().values())
+    licences: dict[str, str | None] = {}
     for location, source in {location_of(source): source for source in sources}.items():
-        about = have.get(location)
-        if about and about.kind == "package" and licence in (None, about.stated_licence):
+        about = releases.get(location)
+        if about is None:
+            licences[source] = licence
+            continue
+        is_current = about.has_current_notices and location not in unfinished
+        if is_current and licence in (None, about.stated_licence):
             yield Outcome(location, about, was_there=True)
         else:
-            wanted.append(source)
-    with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as scratch:
-        packages = fetched(wanted, Path(scratch), licence)
-        yield from add(writer, _then_deleted(packages, Path(scratch)), pool, progress, len(wanted))
+            licences[source] = licence or about.stated_licence
+    yield from fetch_and_add(writer, licences, pool, progress)
+
+
+def fetch_and_add(
+    writer: Writer, licences: Mapping[str, str | None], pool: Workers, progress: Progress
+) -> Iterator[Outcome]:
+    """Index each source in `licences`, under the licence that the user stated for it."""
+    with (
+        writer.planning([location_of(source) for source in licences]),
+        tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as scratch,
+    ):
+        packages = _then_deleted(fetched(licences, Path(scratch), licences), Path(scratch))
+        yield from add(writer, packages, pool, progress, len(licences))
 
 
 def _then_deleted(packages: Iterable[Package], downloads: Path) -> Iterator[Package]:
@@ -142,12 +166,12 @@ def add(
             packed = iter(packing.result())
             for entry, is_new in batch:
                 own = next(packed) if is_new else None
-                if not is_new and writer.text_with(entry.digest) is None:
+                if not is_new and writer.text_with(job.digest(entry)) is None:
                     (own,) = pack_each([job.work(entry)])  # its source just went
-                job.ready.append((entry, own))
+                job.ready.append((entry, job.digest(entry), own))
                 job.outcome.left_out += is_new and own is None
                 job.outcome.new_lines += own.lines if own else 0
-        if not packing or sum(len(entry.content) for entry, _ in job.ready) > _COMMIT_BYTES:
+        if not packing or sum(len(entry.content) for entry, *_ in job.ready) > _COMMIT_BYTES:
             writer.store(job.source, job.ready)
             job.ready = []
         if not packing:
@@ -168,7 +192,7 @@ def _submitted(writer: Writer, packages: Iterable[Package], pool: Workers) -> It
         job = _Job(package, writer.begin(package.location), Outcome(package.location))
         try:
             for entries in batches(package.entries(), _BATCH_BYTES, lambda e: len(e.content) + 200):
-                batch = [(entry, writer.text_with(entry.digest) is None) for entry in entries]
+                batch = [(entry, writer.text_with(job.digest(entry)) is None) for entry in entries]
                 work = [job.work(entry) for entry, is_new in batch if is_new]
                 yield job, batch, pool.submit(work)
         except MemlensError as error:
@@ -188,6 +212,13 @@ def _ahead(steps: Iterator[_Step], count: int) -> Iterator[_Step]:
 def _finish(writer: Writer, job: _Job) -> Outcome:
     outcome, package = job.outcome, job.package
     outcome.left_out += package.too_large
+    if isinstance(package, Checkout):
+        outcome.omissions = package.omissions
+    if outcome.error is None and _is_another_package(writer, job):
+        outcome.error = (
+            "The registry has other code under that name than the index has, which was kept. "
+            "Name the right one with ?repository_url= or ?file_name=, or remove the source first."
+        )
     if outcome.error is None:
         outcome.about = writer.finish(job.source, package.about(), package.top_folder)
     if outcome.about is None:
@@ -196,23 +227,10 @@ def _finish(writer: Writer, job: _Job) -> Outcome:
     return outcome
 
 
-def exported(path: Path) -> list[Package]:
-    """Read an export's sources as packages. Their texts are tokenized again, so none is trusted."""
-    with path.open("rb") as file:
-        if file.read(len(_SQLITE)) != _SQLITE:
-            raise MemlensError(f"{path} is not a file that `memlens index export` wrote.")
-    with closing(catalog.connect(path)) as database, catalog.checked(path):
-        return [_Exported(path, *source) for source in read_sources(database).items()]
-
-
-class _Exported(Package):
-    def __init__(self, path: Path, source: int, about: About) -> None:
-        super().__init__(about)
-        self._path, self._source = path, source
-
-    def entries(self) -> Iterator[Entry]:
-        query = """SELECT path, texts.text, language, row, licence
-            FROM files JOIN texts ON texts.id = files.text WHERE source = ? ORDER BY files.rowid"""
-        with closing(catalog.connect(self._path)) as database, catalog.checked(self._path):
-            for path, text, *rest in database.execute(query, [self._source]):
-                yield Entry(path, unpack_text(text).encode(), *rest)
+def _is_another_package(writer: Writer, job: _Job) -> bool:
+    """Notice a namesake of an indexed release, whose location does not say what registry had it."""
+    return any(
+        writer.share_kept(number, job.source) <= SAME_SOURCE_SHARE
+        for number, about in writer.sources().items()
+        if about.kind == "package" and about.location == job.package.location
+    )

@@ -1,5 +1,8 @@
 """An index's catalog: the SQLite file that holds its sources and texts, and names its segments."""
 
+import hashlib
+import platform
+import secrets
 import sqlite3
 import zlib
 from collections.abc import Iterator
@@ -11,8 +14,11 @@ import msgspec
 from memlens.base.errors import MemlensError
 from memlens.base.storage import data_dir, write_atomically
 from memlens.config.settings import Settings
+from memlens.corpora.packages import About
 
 FILENAME, FORMAT = "catalog.sqlite", 1
+SEGMENT_SUFFIX = ".postings"
+_IDENTITY_FILENAME = "identity"
 _APPLICATION = int.from_bytes(b"mlns")
 _PATIENCE_SECONDS = 120  # for another process's transaction
 _SCHEMA = f"""
@@ -37,21 +43,57 @@ INSERT INTO next_slot VALUES (0);
 """
 
 
+class Damage(Exception):
+    """Something stored is not as memlens wrote it. `checked` turns this into advice."""
+
+
 def index_folder(settings: Settings) -> Path:
     return Path(settings.index) if settings.index else data_dir() / "index"
 
 
-def create(path: Path) -> None:
-    with closing(sqlite3.connect(":memory:")) as blank:
-        blank.executescript(_SCHEMA)
-        write_atomically(path, blank.serialize())
+def blank() -> bytes:
+    """Give the content of a catalog that has no source."""
+    with closing(sqlite3.connect(":memory:")) as database:
+        database.executescript(_SCHEMA)
+        return database.serialize()
 
 
-def connect(path: Path) -> sqlite3.Connection:
+def create(folder: Path) -> None:
+    write_atomically(folder / _IDENTITY_FILENAME, secrets.token_bytes(16))
+    write_atomically(folder / FILENAME, blank())
+
+
+def identity(folder: Path) -> str:
+    """Name an index, so that an import can tell its newer export from another index's."""
+    try:
+        seed = (folder / _IDENTITY_FILENAME).read_bytes()
+    except OSError:
+        seed = platform.node().encode() + bytes(folder.resolve())
+    return hashlib.sha256(seed).hexdigest()[:12]
+
+
+def has_expected_schema(database: sqlite3.Connection) -> bool:
+    query = "SELECT sql FROM sqlite_master WHERE name NOT LIKE 'sqlite_stat_' ORDER BY name"
+    with closing(sqlite3.connect(":memory:")) as expected:
+        expected.executescript(_SCHEMA)
+        return database.execute(query).fetchall() == expected.execute(query).fetchall()
+
+
+def read_sources(database: sqlite3.Connection) -> dict[int, About]:
+    rows = database.execute("SELECT id, about FROM sources WHERE about IS NOT NULL")
+    return {number: msgspec.json.decode(str(about), type=About) for number, about in rows}
+
+
+def read_unfinished(database: sqlite3.Connection) -> dict[int, str]:
+    """Give the location of each source whose files are not all in."""
+    return dict(database.execute("SELECT id, location FROM sources WHERE about IS NULL"))
+
+
+def connect(path: Path, *, is_export: bool = False) -> sqlite3.Connection:
     """Open a catalog that exists. A reader too may write, to roll back a killed writer's work."""
-    with checked(path):
+    with checked(path, is_export=is_export):
         database = sqlite3.connect(
-            f"{path.absolute().as_uri()}?mode=rw",
+            f"{path.absolute().as_uri()}?mode={'ro' if is_export else 'rw'}",
             _PATIENCE_SECONDS,
             uri=True,
             isolation_level=None,
@@ -63,7 +105,7 @@ def connect(path: Path) -> sqlite3.Connection:
         )
         # SQLite notices lost pages, and not a part of the last one.
         if not pages or path.stat().st_size % page_size:
-            raise sqlite3.DatabaseError("it is cut short")
+            raise Damage("it is cut short")
     if application != _APPLICATION:
         raise MemlensError(f"{path} is not a memlens index.")
     if version != FORMAT:
@@ -81,14 +123,30 @@ def transaction(database: sqlite3.Connection, kind: str = "IMMEDIATE") -> Iterat
 
 
 @contextmanager
-def checked(path: Path) -> Iterator[None]:
+def checked(path: Path, *, is_export: bool = False) -> Iterator[None]:
     """Turn the errors of a damaged or unusable catalog into words."""
+    kind = "export" if is_export else "index"
     try:
         yield
-    except sqlite3.OperationalError as error:
-        raise MemlensError(f"Cannot use the index {path}: {error}.") from error
-    except (sqlite3.DatabaseError, zlib.error, msgspec.DecodeError) as error:
+    except (
+        Damage,
+        sqlite3.DatabaseError,
+        zlib.error,
+        msgspec.DecodeError,
+        UnicodeDecodeError,
+    ) as error:
+        # A missing table has the general code, and text that is not UTF-8 has none.
+        code = getattr(error, "sqlite_errorcode", sqlite3.SQLITE_ERROR)
+        if isinstance(error, sqlite3.OperationalError) and code != sqlite3.SQLITE_ERROR:
+            raise MemlensError(f"Cannot use the {kind} {path}: {error}.") from error
+        cause = "it has text that is not UTF-8" if "utf-8" in str(error).lower() else error
+        if is_export:
+            advice = "Copy it or export it again."
+        else:
+            advice = (
+                "It was left as it is. "
+                "Restore it from a copy, or move it away and add its sources again."
+            )
         raise MemlensError(
-            f"The index {path} is damaged or cut short ({error}). It was left as it is. "
-            "Restore it from a copy, or move it away and add its sources again."
+            f"The {kind} {path} is damaged or cut short ({cause}). {advice}"
         ) from error

@@ -1,20 +1,23 @@
 """A segment: one file of sorted postings, which is written once and read through a memory map.
 
-It holds little-endian 64-bit numbers: the postings, and then each text's first slot.
+It holds little-endian 64-bit numbers: the postings, and then each text's first slot. Its name
+ends in their CRC-32.
 """
 
 import os
 import secrets
+import zlib
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from itertools import chain
 from pathlib import Path
 
 import numpy as np
 from numpy.typing import NDArray
 
+from memlens.index.catalog import SEGMENT_SUFFIX
 from memlens.index.fingerprints import SLOT_MASK, Hashes
 
-SUFFIX = ".postings"
 _MERGED_AT_ONCE = 2_000_000
 
 
@@ -32,15 +35,29 @@ class Segment:
 
     @classmethod
     def write(cls, folder: Path, parts: Iterable[Hashes], first_slots: Hashes) -> "Segment":
-        name, count = secrets.token_hex(8) + SUFFIX, 0
-        with open(folder / name, "xb") as file:
-            for part in parts:
-                file.write(part.astype("<u8", copy=False).data)
-                count += len(part)
-            file.write(first_slots.astype("<u8").data)
+        draft, count, checksum = folder / (secrets.token_hex(8) + SEGMENT_SUFFIX), 0, 0
+        with open(draft, "xb") as file:
+            for part in chain(parts, [first_slots]):
+                content = part.astype("<u8", copy=False).data
+                file.write(content)
+                count, checksum = count + len(part), zlib.crc32(content, checksum)
             file.flush()
             os.fsync(file.fileno())  # before the catalog names it
-        return cls.open(folder, name, count, len(first_slots))
+        path = draft.rename(draft.with_stem(f"{draft.stem}-{checksum:08x}"))
+        return cls.open(folder, path.name, count - len(first_slots), len(first_slots))
+
+    @property
+    def has_checksum(self) -> bool:
+        return "-" in self.name
+
+    def is_intact(self) -> bool:
+        """Read all of it. Without a checksum, damage shows as numbers that are out of order."""
+        if self.has_checksum:
+            checksum = zlib.crc32(self.first_slots.data, zlib.crc32(self.postings.data))
+            return self.name.endswith(f"-{checksum:08x}{SEGMENT_SUFFIX}")
+        if len(self.postings) and self.postings[0] <= SLOT_MASK:  # zeros, in the first place
+            return False
+        return all((part[:-1] < part[1:]).all() for part in (self.postings, self.first_slots))
 
     def find(self, keys: Hashes) -> tuple[NDArray[np.int64], NDArray[np.int64]]:
         """Give where each hash's postings start, and their count. Most hashes have none."""

@@ -1,5 +1,6 @@
 """Reading an index."""
 
+import shlex
 import threading
 from dataclasses import dataclass
 from functools import lru_cache
@@ -7,19 +8,20 @@ from pathlib import Path
 from sqlite3 import Connection
 from typing import Any
 
-import msgspec
 import numpy as np
 from numpy.typing import NDArray
 
 from memlens.base.errors import MemlensError
 from memlens.corpora.packages import About
-from memlens.index import catalog, texts
+from memlens.index import catalog, integrity, locking, texts
 from memlens.index.fingerprints import SLOT_MASK, SLOT_TOKENS, Hashes
 from memlens.index.segments import Segment
+from memlens.index.versions import label
 from memlens.syntax.tokens import Codes
 
 Numbers = NDArray[np.int64]
 _MAX_FILES = 200  # of those that share one text
+_MAX_NAMED = 3  # unfinished sources, in one message
 
 
 @dataclass(frozen=True)
@@ -44,13 +46,35 @@ class Index:
         self._database, self._lock = catalog.connect(self._path), threading.Lock()
         # A writer cannot commit meanwhile, so it cannot delete a segment that is named here.
         with catalog.checked(self._path), catalog.transaction(self._database, "DEFERRED"):
-            self.sources = read_sources(self._database)
+            first_live = locking.first_source_being_added(folder)
+            self.sources = catalog.read_sources(self._database)
             self._segments = read_segments(self._database, folder)
-            unfinished = self._ask("SELECT location FROM sources WHERE about IS NULL")
-        self.unfinished: list[str] = [location for (location,) in unfinished]
+            is_changing = first_live is not None
+            integrity.check_index(self._database, folder, self._segments, is_changing=is_changing)
+            unfinished = catalog.read_unfinished(self._database)
+        live = {place for n, place in unfinished.items() if first_live and n >= first_live}
+        self.unfinished = list(dict.fromkeys(unfinished.values()))
+        self._interrupted = [place for place in self.unfinished if place not in live]
         self.codes = lru_cache(maxsize=512)(self._codes)
         self.notices = lru_cache(maxsize=32)(self._notices)
         self.text = lru_cache(maxsize=32)(self._text)
+
+    def require_finished(self) -> None:
+        """Refuse an index that lacks code because adding it was interrupted."""
+        # A package's release never changes, so its earlier version has all the code.
+        releases = {label(about) for about in self.sources.values() if about.kind == "package"}
+        lacking = [place for place in self._interrupted if place not in releases]
+        if not lacking:
+            return
+        named = ", ".join(lacking[:_MAX_NAMED])
+        if len(lacking) > _MAX_NAMED:
+            named += f" and {len(lacking) - _MAX_NAMED:,} more"
+        command = f"memlens index remove --unfinished --index {shlex.quote(str(self.folder))}"
+        raise MemlensError(
+            f"The index {self.folder} is unfinished: adding {named} was interrupted. "
+            "Run the same `memlens index add` or `import` again. "
+            f"To go on with what was whole before, run `{command}`."
+        )
 
     def close(self) -> None:
         self._database.close()
@@ -120,17 +144,9 @@ class Index:
             return self._database.execute(query, values).fetchall()
 
 
-def read_sources(database: Connection) -> dict[int, About]:
-    rows = database.execute("SELECT id, about FROM sources WHERE about IS NOT NULL")
-    return {number: msgspec.json.decode(about, type=About) for number, about in rows}
-
-
 def read_segments(database: Connection, folder: Path) -> list[Segment]:
     rows = database.execute("SELECT name, postings, texts FROM segments ORDER BY rowid").fetchall()
     try:
         return [Segment.open(folder, *row) for row in rows]
-    except (FileNotFoundError, ValueError) as error:
-        raise MemlensError(
-            f"The index {folder} is damaged: a file of its fingerprints is missing or cut short. "
-            "Its sources are safe. Run `memlens index repair`."
-        ) from error
+    except (FileNotFoundError, ValueError, TypeError, OverflowError) as error:
+        raise integrity.damaged_fingerprints(folder, "is missing or cut short") from error

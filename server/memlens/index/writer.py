@@ -1,7 +1,5 @@
 """Changing an index. Each step is one transaction, so a kill leaves the index whole."""
 
-import os
-import tempfile
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import closing, contextmanager, suppress
 from pathlib import Path
@@ -9,16 +7,15 @@ from sqlite3 import Connection
 
 import msgspec
 import numpy as np
-from filelock import FileLock, Timeout
 
 from memlens.base.errors import MemlensError
 from memlens.base.progress import Progress, silent
 from memlens.base.sequences import batches
 from memlens.corpora.packages import About, Entry
-from memlens.index import catalog, segments
+from memlens.index import catalog, integrity, locking, segments, versions
 from memlens.index.fingerprints import SLOT_BITS, Hashes, postings
 from memlens.index.segments import Segment
-from memlens.index.store import read_segments, read_sources
+from memlens.index.store import read_segments
 from memlens.index.texts import Packed, unpack_codes
 from memlens.syntax.tokens import shapes
 
@@ -31,58 +28,92 @@ _REBUILT_AT_ONCE = 4_000_000
 def writing(folder: Path, progress: Progress = silent) -> Iterator["Writer"]:
     """Open an index, or make one. A second writer waits here for the first."""
     folder.mkdir(parents=True, exist_ok=True)
-    path, lock = folder / catalog.FILENAME, FileLock(folder / "writer.lock")
-    try:
-        lock.acquire(timeout=0)
-    except Timeout:
-        progress("Waiting for another memlens to finish with the index", None)
-        lock.acquire()
-    try:
+    path = folder / catalog.FILENAME
+    with locking.sole_writer(folder, progress):
         if not path.exists():
-            catalog.create(path)
+            catalog.create(folder)
         with closing(catalog.connect(path)) as database, catalog.checked(path):
             database.execute("PRAGMA secure_delete = ON")  # a removed source may be private
             yield Writer(folder, database)
-    finally:
-        lock.release()
 
 
 class Writer:
+    """The one process that may change an index."""
+
     def __init__(self, folder: Path, database: Connection) -> None:
         self._folder, self._database = folder, database
+        self._is_checked = False
+        self._planned: dict[str, int] = {}  # sources that have a row, and are not yet begun
 
     def check(self) -> None:
-        read_segments(self._database, self._folder)
+        """Refuse a damaged index, or a merge would give its damage a new checksum."""
+        if not self._is_checked:
+            found = read_segments(self._database, self._folder)
+            integrity.check_index(self._database, self._folder, found)
+            self._is_checked = True
 
     def sources(self) -> dict[int, About]:
-        return read_sources(self._database)
+        return catalog.read_sources(self._database)
 
-    def locations(self) -> dict[int, str]:
+    def unfinished(self) -> dict[int, str]:
+        return catalog.read_unfinished(self._database)
+
+    def labels(self) -> dict[int, str]:
         """Say where each source came from, the unfinished ones too."""
         return dict(self._database.execute("SELECT id, location FROM sources"))
+
+    def code_of(self, source: int) -> set[bytes]:
+        return versions.code_of(self._database, source)
+
+    def contents_of(self, source: int) -> bytes:
+        return versions.contents_of(self._database, source)
+
+    def share_kept(self, earlier: int, source: int) -> float:
+        """Give the share of an earlier source's files whose code this one has too."""
+        code = self.code_of(earlier)
+        return len(code & self.code_of(source)) / len(code)
+
+    @contextmanager
+    def planning(self, labels: Sequence[str]) -> Iterator[None]:
+        """Record what is about to be added, so that a kill even between sources is noticed."""
+        database = self._database
+        (last,) = database.execute("SELECT max(seq) FROM sqlite_sequence").fetchone()
+        never_begun = """DELETE FROM sources WHERE location = ? AND about IS NULL
+            AND NOT EXISTS (SELECT 1 FROM files WHERE source = sources.id)"""
+        with locking.adding_from(self._folder, (last or 0) + 1):
+            with catalog.transaction(database):
+                database.executemany(never_begun, ([label] for label in labels))
+                self._planned = {label: self.begin(label) for label in labels}
+            yield
+            # A package that was named without its version was begun under another label.
+            if self._planned:
+                self.remove(list(self._planned.values()))
+            self._planned = {}
 
     def text_with(self, digest: bytes) -> int | None:
         row = self._database.execute("SELECT id FROM texts WHERE digest = ?", [digest]).fetchone()
         return int(row[0]) if row else None
 
-    def begin(self, location: str) -> int:
+    def begin(self, label: str) -> int:
         """Start a source. Readers see nothing of it until `finish`."""
-        cursor = self._database.execute("INSERT INTO sources (location) VALUES (?)", [location])
+        if label in self._planned:
+            return self._planned.pop(label)
+        cursor = self._database.execute("INSERT INTO sources (location) VALUES (?)", [label])
         return cursor.lastrowid or 0
 
-    def store(self, source: int, files: Iterable[tuple[Entry, Packed | None]]) -> None:
-        """Add files, with the packed form of any text that is new."""
+    def store(self, source: int, files: Iterable[tuple[Entry, bytes, Packed | None]]) -> None:
+        """Add files, each with its digest, and the packed form of any text that is new."""
         database, fresh = self._database, {}
         with catalog.transaction(database):
             (slot,) = database.execute("SELECT slot FROM next_slot").fetchone()
-            for entry, packed in files:
-                text = self.text_with(entry.digest)
+            for entry, digest, packed in files:
+                text = self.text_with(digest)
                 if text is None and packed:
                     text, slot = slot, slot + packed.slots
                     fresh[text] = packed.postings
                     values = entry.language, packed.lines, packed.codes, packed.layout, packed.text
                     database.execute(
-                        "INSERT INTO texts VALUES (?,?,?,?,?,?,?)", (text, entry.digest, *values)
+                        "INSERT INTO texts VALUES (?,?,?,?,?,?,?)", (text, digest, *values)
                     )
                 if text is not None:
                     row = source, entry.path, text, entry.row, entry.licence
@@ -94,7 +125,7 @@ class Writer:
         self._sweep()
 
     def finish(self, source: int, about: About, top_folder: str) -> About | None:
-        """Show a source to readers, in place of an earlier one from the same location.
+        """Show a source to readers, in place of its earlier versions.
 
         `top_folder` is cut from the start of its paths. A source without code is not finished.
         """
@@ -106,23 +137,26 @@ class Writer:
         ).fetchone()
         if not files:
             return None
-        about, places = msgspec.structs.replace(about, files=files, lines=lines), self.locations()
+        about = msgspec.structs.replace(about, files=files, lines=lines)
+        earlier = self._earlier_versions(source, about)
         with catalog.transaction(database):
             cut = len(top_folder) + 1, source
             database.execute("UPDATE files SET path = substr(path, ?) WHERE source = ?", cut)
             stored = msgspec.json.encode(about).decode(), source
             database.execute("UPDATE sources SET about = ? WHERE id = ?", stored)
-            self._delete([n for n in places if places[n] == places[source] and n != source])
+            self._delete(earlier)
         self._sweep()
         return about
 
     def remove(self, sources: Sequence[int]) -> None:
+        self.check()
         with catalog.transaction(self._database):
             self._delete(sources)
         self._sweep()
 
     def repair(self) -> None:
         """Make the segments again, from the tokens in the catalog."""
+        integrity.check_catalog(self._database)
         with catalog.transaction(self._database):
             self._database.execute("DELETE FROM segments")
             rows = self._database.execute("SELECT id, codes FROM texts ORDER BY id")
@@ -131,12 +165,14 @@ class Writer:
                 self._append(dict(batch))
         self._sweep()
 
-    def export(self, path: Path) -> None:
-        """Write a copy of the catalog, from which an import makes all the rest."""
-        path.absolute().parent.mkdir(parents=True, exist_ok=True)
-        with tempfile.TemporaryDirectory(dir=path.absolute().parent) as scratch:
-            self._database.execute("VACUUM INTO ?", [draft := os.path.join(scratch, "export")])
-            os.replace(draft, path)
+    def _earlier_versions(self, source: int, about: About) -> list[int]:
+        labels = self.labels()
+        earlier = {n for n, label in labels.items() if label == labels[source] and n != source}
+        for number, other in self.sources().items():
+            is_alike = other.imported and other.location == about.location and number not in earlier
+            if is_alike and versions.replaces_import(about, other, self.share_kept(number, source)):
+                earlier.add(number)
+        return sorted(earlier)
 
     def _append(self, fresh: dict[int, Hashes]) -> None:
         if not fresh:
@@ -175,7 +211,7 @@ class Writer:
     def _sweep(self) -> None:
         """Delete the segments that were replaced, or that a killed writer left."""
         named = {name for (name,) in self._database.execute("SELECT name FROM segments")}
-        for path in self._folder.glob(f"*{segments.SUFFIX}"):
+        for path in self._folder.glob(f"*{catalog.SEGMENT_SUFFIX}"):
             if path.name not in named:
                 with suppress(PermissionError):  # on Windows, while a reader has it mapped
                     path.unlink()

@@ -5,8 +5,19 @@ import re
 import subprocess
 import tempfile
 from pathlib import Path
+from typing import NamedTuple
 
 from memlens.base.errors import MemlensError
+
+_SUBMODULE_MODE = "160000"
+
+
+class Submodule(NamedTuple):
+    """Another repository, which a commit names and does not hold."""
+
+    path: str
+    commit: str
+    url: str | None
 
 
 def git(folder: Path, *arguments: str, stdin: bytes = b"", as_hook: bool = False) -> bytes:
@@ -41,8 +52,11 @@ def fetch_files(url: str, commit: str, patterns: list[str], folder: Path) -> Non
     git(folder, "checkout", "--quiet", "--detach", commit)
 
 
-def archive_revision(url: str, revision: str, archive: Path) -> str:
-    """Write one revision's files to a tar archive, with no checkout, and give its commit."""
+def archive_revision(url: str, revision: str, archive: Path) -> tuple[str, list[Submodule]]:
+    """Write one revision's files to a tar archive, with no checkout.
+
+    Give its commit, and the submodules that the archive lacks.
+    """
     with tempfile.TemporaryDirectory(dir=archive.parent, ignore_cleanup_errors=True) as scratch:
         git(folder := Path(scratch), "init", "--quiet", "--bare", "--template=")
         # Or the repository's own attributes could hide files, or start a filter.
@@ -56,7 +70,32 @@ def archive_revision(url: str, revision: str, archive: Path) -> str:
         name = f"{revision if is_abbreviated else 'FETCH_HEAD'}^{{commit}}"
         commit = git(folder, "rev-parse", "--verify", name).decode().strip()
         git(folder, "archive", "--format=tar", f"--output={archive.absolute()}", commit)
-    return commit
+        return commit, submodules(folder, commit)
+
+
+def submodules(folder: Path, commit: str) -> list[Submodule]:
+    """List a commit's submodules under a folder of its repository."""
+    found = {}
+    for row in git(folder, "ls-tree", "-r", "-z", commit).decode(errors="replace").split("\0"):
+        if row.startswith(_SUBMODULE_MODE):
+            details, _, path = row.partition("\t")
+            found[path] = details.split()[-1]
+    urls = _submodule_urls(folder, commit) if found else {}
+    return [Submodule(path, pinned, urls.get(path)) for path, pinned in found.items()]
+
+
+def _submodule_urls(folder: Path, commit: str) -> dict[str, str | None]:
+    try:
+        listing = git(folder, "config", "-z", "--list", f"--blob={commit}:.gitmodules")
+    except MemlensError:
+        return {}
+    rows = (row.partition("\n") for row in listing.decode(errors="replace").split("\0"))
+    settings = {key: value for key, _, value in rows}
+    return {
+        path: settings.get(key.removesuffix("path") + "url")
+        for key, path in settings.items()
+        if key.endswith(".path")
+    }
 
 
 def remotes(folder: Path) -> list[str]:

@@ -1,0 +1,67 @@
+"""One writer at a time, and how a reader tells a writer at work from one that was killed."""
+
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+
+from filelock import FileLock, Timeout
+
+from memlens.base.progress import Progress
+
+WAITING = "Waiting for another memlens to finish with the index"
+_ADDING = "adding-from-"
+
+
+@contextmanager
+def sole_writer(folder: Path, progress: Progress) -> Iterator[None]:
+    """Wait for any other writer, and keep the next one out."""
+    lock = FileLock(folder / "writer.lock")
+    try:
+        lock.acquire(timeout=0)
+    except Timeout:
+        progress(WAITING, None)
+        lock.acquire()
+    try:
+        yield
+    finally:
+        lock.release()
+
+
+@contextmanager
+def adding_from(folder: Path, first_source: int) -> Iterator[None]:
+    """Show readers that the sources from this number on are being added.
+
+    The system frees the lock if the process dies, and they then count as interrupted.
+    """
+    try:
+        with FileLock(folder / f"{_ADDING}{first_source}.lock"):
+            yield
+    finally:
+        for path in folder.glob(f"{_ADDING}*.lock"):
+            with suppress(OSError):
+                path.unlink()
+
+
+def first_source_being_added(folder: Path) -> int | None:
+    """Give the number that a live writer's sources begin at. This needs no right to write."""
+    for path in folder.glob(f"{_ADDING}*.lock"):
+        number = path.stem.removeprefix(_ADDING)
+        if number.isdecimal() and _is_held(path):
+            return int(number)
+    return None
+
+
+def _is_held(path: Path) -> bool:
+    try:
+        if sys.platform == "win32":
+            with FileLock(path, timeout=0):
+                return False
+        import fcntl
+
+        with path.open("rb") as file:
+            # Shared, so that two readers do not take each other for a writer.
+            fcntl.flock(file, fcntl.LOCK_SH | fcntl.LOCK_NB)
+    except OSError as error:
+        return isinstance(error, BlockingIOError | Timeout)
+    return False

@@ -1,0 +1,29 @@
+"""Indexing again the sources that lack the files that licence reading needs."""
+
+from collections.abc import Iterator
+
+from memlens.base.progress import Progress, silent
+from memlens.corpora.locations import location_of
+from memlens.corpora.starter import starter_projects
+from memlens.index.building import Outcome, Workers, fetch_and_add
+from memlens.index.versions import is_on_another_machine, label
+from memlens.index.writer import Writer
+
+
+def refresh_sources(
+    writer: Writer, pool: Workers, progress: Progress = silent
+) -> Iterator[Outcome]:
+    """Fetch each such source from its location. One that cannot be fetched stays as it is."""
+    writer.check()
+    # A location has no qualifiers, and a starter package needs its file's name.
+    starter = {location_of(project.source): project.source for project in starter_projects()}
+    licences: dict[str, str | None] = {}
+    for about in writer.sources().values():
+        if about.has_current_notices:
+            continue
+        if is_on_another_machine(about):
+            advice = "Import a newer export, or add it from where it is on this machine."
+            yield Outcome(label(about), error=f"Its path is another machine's. {advice}")
+        else:
+            licences[starter.get(about.location, about.location)] = about.stated_licence
+    yield from fetch_and_add(writer, licences, pool, progress)
