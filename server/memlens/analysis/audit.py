@@ -140,25 +140,26 @@ class Audit:
     def gate(self) -> Gate | None:
         if self.fail_on == "never":
             return None
-        gate = hold(self.fail_on, self.test, self.verdicts, is_change=self.change is not None)
-        if self.refuses_exemptions and self.exemptions:
-            why = (
-                "The change accepts findings or alters settings, which --no-self-approval refuses."
-            )
-            return replace(gate, failed=True, message=f"Failed --fail-on {self.fail_on}. {why}")
-        if self.is_void:
-            return replace(
-                gate,
-                failed=True,
-                message=f"--fail-on {self.fail_on} cannot pass: no code was examined.",
-            )
-        copies = " Any copy of that severity fails it." * bool(self.searched)
-        return replace(gate, message=gate.message + copies)
+        return hold(
+            self.fail_on,
+            self.test,
+            self.verdicts,
+            self.skipped,
+            self.coverage,
+            is_change=self.change is not None,
+            is_self_approved=self.refuses_exemptions and bool(self.exemptions),
+        )
+
+    @property
+    def not_searched(self) -> list[Skipped]:
+        """What should have been searched, and could not be. Each fails a gate."""
+        return [item for item in self.skipped if item.effect == "not_searched"]
 
     @property
     def is_void(self) -> bool:
-        """Whether a pass would mean nothing. A change may well have no code in it."""
-        return not (self.coverage.examined_lines or self.change or self.flagged)
+        """Whether there was no code to examine. A change may well have none."""
+        has_code = self.coverage.examined_lines or self.flagged or self.settled or self.not_searched
+        return not (has_code or self.change)
 
     @property
     def accepted(self) -> int:

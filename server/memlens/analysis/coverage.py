@@ -55,6 +55,20 @@ class Coverage:
         }
 
     @property
+    def other_languages(self) -> str:
+        """A sentence that counts the lines in languages that memlens does not read, if any."""
+        counts = [
+            f"{counted(lines, 'line')} of {language}"
+            for (reason, language), lines in self.unexamined.most_common()
+            if reason == OTHER_LANGUAGE and lines
+        ]
+        if len(counts) > _LISTED:
+            counts[_LISTED:] = [counted(len(counts) - _LISTED, "more language")]
+        return (
+            f"Not examined, as memlens does not read them: {', '.join(counts)}." if counts else ""
+        )
+
+    @property
     def sentence(self) -> str:
         parts = [f"{n:,} {_DOINGS.get(name, name)}" for name, n in self.by_detector.items() if n]
         examined = f"Examined {self.examined_lines:,} of {counted(self.code_lines, 'line')} of code"

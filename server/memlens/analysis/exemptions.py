@@ -1,8 +1,8 @@
 """What a change does to its own audit: the findings that it accepts, and the settings it moves."""
 
 import json
+from collections import Counter
 from collections.abc import Iterator
-from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Literal
@@ -13,12 +13,16 @@ from memlens.config import settings
 from memlens.corpora.manifests import is_manifest, read_manifest
 from memlens.findings import baseline
 from memlens.source.changes import Change
-from memlens.syntax.ignores import ANY_CODE, ignores_on
+from memlens.syntax.ignores import ANY_CODE, ignores_on, is_a_reason
 from memlens.syntax.outline import Outline, is_code, read_outlines
+
+_Acceptance = tuple[str, str, bool]
 
 
 @dataclass(frozen=True)
 class Exemption:
+    """One thing in a change that can take findings out of its audit."""
+
     kind: Literal["comment", "baseline", "setting"]
     path: str
     message: str
@@ -34,7 +38,7 @@ def added_by(change: Change, named_baseline: Path | None) -> list[Exemption]:
             found += _accepted(change, file)
         elif file.name in (settings.FILENAME, "pyproject.toml"):
             found += _settings(change, file)
-        elif is_code(file):
+        elif is_code(file if file.suffix else change.later(file)):
             found += _comments(change, file)
     return found
 
@@ -43,14 +47,17 @@ def renamings(change: Change) -> Iterator[Exemption]:
     """Find new names for the project. A source of the same name is taken for its own code."""
     for file in change.files:
         if file.parent == change.root and is_manifest(file.name):
-            with change.earlier(file) as copy:
-                before, after = (
-                    read_manifest(file.name, f.read_bytes()).name if f and f.is_file() else None
-                    for f in (copy, file)
-                )
-            if after and after != before:
+            before = [_declared_name(copy) for _, copy in change.earlier(file)]
+            after = _declared_name(change.later(file))
+            if after and after not in before:
                 message = f"the project is now named {after}, so no source of that name can match"
                 yield Exemption("setting", str(shown(file)), message)
+
+
+def _declared_name(manifest: Path) -> str | None:
+    if not (manifest.is_file() and is_manifest(manifest.name)):
+        return None
+    return read_manifest(manifest.name, manifest.read_bytes()).name
 
 
 def relicensings(change: Change) -> Iterator[Exemption]:
@@ -58,28 +65,30 @@ def relicensings(change: Change) -> Iterator[Exemption]:
     from memlens.detectors.copies.own_licence import licence_in  # slow to import
 
     for file in (file for file in change.files if file.parent == change.root):
-        with change.earlier(file) as copy:
-            before, after = (licence_in(f) if f and f.is_file() else None for f in (copy, file))
-        if after and after != before:
+        now = change.later(file)
+        after = licence_in(now) if now.is_file() else None
+        if after and after not in (licence_in(copy) for _, copy in change.earlier(file)):
             message = f"the project's licence is now {after}, and copies are judged by it"
             yield Exemption("setting", str(shown(file)), message)
 
 
 def _comments(change: Change, file: Path) -> Iterator[Exemption]:
     """A comment that was there already counts if the function under it has changed."""
-    with change.later(file) as now:
-        outlines = read_outlines(now)
-    marked = [(o.cell, f) for o in outlines for f in o.functions if f.ignores]
+    outlines = read_outlines(change.later(file))
     if not any("memlens:" in outline.text for outline in outlines):
         return
-    with change.earlier(file) as copy:
-        before = read_outlines(copy) if copy else []
-    earlier = [function for outline in before for function in outline.functions]
+    marked = [(o.cell, f) for o in outlines for f in o.searched_functions if f.ignores]
+    before = [outline for _, copy in change.earlier(file) for outline in read_outlines(copy)]
+    earlier = [function for outline in before for function in outline.searched_functions]
     yield from _other_comments(str(shown(file)), outlines, before)
-    known = {(function.fingerprint, code) for function in earlier for code in function.ignores}
+    known = Counter(
+        _acceptance(function.fingerprint, code, reason)
+        for function in earlier
+        for code, reason in function.ignores.items()
+    )
     for cell, function in marked:
         for code, reason in function.ignores.items():
-            if (function.fingerprint, code) not in known:
+            if not _take(known, _acceptance(function.fingerprint, code, reason)):
                 what = "every finding" if code == ANY_CODE else code
                 message = f"a comment accepts {what} in {function.name}: {reason}"
                 yield Exemption("comment", str(shown(file)), message, function.start_line, cell)
@@ -89,10 +98,11 @@ def _other_comments(
     path: str, outlines: list[Outline], before: list[Outline]
 ) -> Iterator[Exemption]:
     """Find those that stand above other lines than a function's first."""
-    known = {(code, line) for outline in before for _, code, _, line in _marked_lines(outline)}
+    earlier = (marked for outline in before for marked in _marked_lines(outline))
+    known = Counter(_acceptance(line, code, reason) for _, code, reason, line in earlier)
     for outline in outlines:
         for number, code, reason, line in _marked_lines(outline):
-            if (code, line) not in known:
+            if not _take(known, _acceptance(line, code, reason)):
                 message = f"a comment accepts {code} from this line on: {reason}"
                 yield Exemption("comment", path, message, number, outline.cell)
 
@@ -101,7 +111,7 @@ def _marked_lines(outline: Outline) -> Iterator[tuple[int, str, str, str]]:
     if outline.language is None:
         return
     mark, pending = outline.language.comment, dict[str, str]()
-    own = {function.start_line: function.ignores for function in outline.functions}
+    own = {function.start_line: function.ignores for function in outline.searched_functions}
     for number, line in enumerate(outline.text.split("\n"), start=1):
         if line.lstrip().startswith(mark):
             pending |= ignores_on(line, mark)
@@ -111,44 +121,56 @@ def _marked_lines(outline: Outline) -> Iterator[tuple[int, str, str, str]]:
         pending = {}
 
 
+def _acceptance(subject: str, code: str, reason: str) -> _Acceptance:
+    """Identify an acceptance. One that gains a reason is new, since it settles more."""
+    return subject, code, is_a_reason(reason)
+
+
+def _take(known: Counter[_Acceptance], acceptance: _Acceptance) -> bool:
+    """Say whether a comment was there before. Each earlier one answers for one now."""
+    known[acceptance] -= 1
+    return known[acceptance] >= 0
+
+
 def _accepted(change: Change, file: Path) -> Iterator[Exemption]:
-    with _earlier_here(change, file) as copy:
-        known = {(entry.fingerprint, entry.code) for entry in _entries(copy)}
-    for entry in _entries(file):
-        if (entry.fingerprint, entry.code) not in known:
+    earlier = (entry for copy in _earlier_here(change, file) for entry in _entries(copy))
+    known = {_acceptance(entry.fingerprint, entry.code, entry.reason) for entry in earlier}
+    for entry in _entries(change.later(file)):
+        if _acceptance(entry.fingerprint, entry.code, entry.reason) not in known:
             name = entry.name or entry.fingerprint
             message = f"accepts {entry.code} in {name}: {entry.reason}"
             yield Exemption("baseline", str(shown(file)), message)
 
 
-def _earlier_here(change: Change, file: Path) -> AbstractContextManager[Path | None]:
+def _earlier_here(change: Change, file: Path) -> Iterator[Path]:
     """A baseline or a settings file that has moved now governs other code, so it counts as new."""
-    has_stayed = change.root / (change.files[file] or "") == file
-    return change.earlier(file) if has_stayed else nullcontext()
+    return (copy for path, copy in change.earlier(file) if path == file)
 
 
-def _entries(file: Path | None) -> list[baseline.Entry]:
+def _entries(file: Path) -> list[baseline.Entry]:
     try:
-        return baseline.read(file) if file else []
+        return baseline.read(file)
     except MemlensError:  # it is gone, or accepts nothing; an audit that needs it says why
         return []
 
 
 def _settings(change: Change, file: Path) -> Iterator[Exemption]:
-    with _earlier_here(change, file) as copy:
-        before, after = _table(copy), _table(file)
-    if not copy and not after and file.name == settings.FILENAME:
+    tables = [_table(copy) for copy in _earlier_here(change, file)]
+    after = _table(change.later(file))
+    if not tables and not after and file.name == settings.FILENAME:
         yield Exemption("setting", str(shown(file)), "a new, empty file hides any other settings")
+    tables = tables or [{}]
+    before = tables[0]
     for name in sorted(before.keys() | after.keys()):
-        if before.get(name) != after.get(name):
+        if all(table.get(name) != after.get(name) for table in tables):
             old, new = (
                 json.dumps(t[name], default=str) if name in t else "unset" for t in (before, after)
             )
             yield Exemption("setting", str(shown(file)), f"{name} is now {new}, and was {old}")
 
 
-def _table(file: Path | None) -> dict[str, Any]:
+def _table(file: Path) -> dict[str, Any]:
     try:
-        return settings.table_in(file) if file else {}
+        return settings.table_in(file)
     except MemlensError:
         return {}

@@ -1,7 +1,7 @@
 """The one way from documents to verdicts. Front ends choose what to give it, and when."""
 
 import os
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import replace
 from pathlib import Path
@@ -11,6 +11,7 @@ from memlens.analysis.corroboration import corroborate
 from memlens.analysis.coverage import Coverage, coverage_of
 from memlens.analysis.leads import NOT_ON_DISK, Ages
 from memlens.analysis.searched import NO_INDEX, Searched
+from memlens.analysis.skipping import as_examined
 from memlens.analysis.verdicts import Verdict, scored
 from memlens.analysis.workspace import Slice, Workspace
 from memlens.base.errors import MemlensError
@@ -22,7 +23,7 @@ from memlens.detectors.regeneration.detector import RegenerationDetector
 from memlens.detectors.secrets.detector import SecretDetector
 from memlens.findings.finding import Place
 from memlens.source.discovery import Skipped, repository_root
-from memlens.syntax.outline import Document
+from memlens.syntax.outline import Document, Outline
 
 # They run in this order, which is also that of one place's findings.
 DETECTORS: list[type[Detector]] = [
@@ -116,10 +117,22 @@ class Pipeline:
 
     def coverage(self, document: Document, verdicts: Sequence[Verdict]) -> Coverage:
         searching = [detector.name for detector in self.model_free]
-        searching = [] if document.outline.problem else searching
+        if document.outline.problem and not document.outline.is_searchable:
+            searching = []
         if self.secrets and self.secrets.covers(document) and not self.secrets.awaits(document):
             searching.append(self.secrets.name)
         return coverage_of(document, verdicts, searching, has_model=bool(self.membership))
+
+    def skipped(self, items: Iterable[Skipped]) -> list[Skipped]:
+        """Keep what one of these detectors passed over."""
+        has_index, has_model = bool(self.copies), bool(self.membership)
+        return list(as_examined(items, has_index=has_index, has_model=has_model))
+
+    def count_functions(self, outline: Outline) -> int:
+        """Count those that are searched for copies. Under a change, only changed ones count."""
+        if self.copies and outline.earlier is None:
+            return len(outline.searched_functions)
+        return len(outline.functions)
 
     def searched(self, functions: int) -> Searched | None:
         if self.copies is None:
@@ -141,6 +154,7 @@ class Pipeline:
         if self.copies:
             paths = (Path(os.path.abspath(path)) for path in workspace.paths)
             self.copies.folders = [path if path.is_dir() else path.parent for path in paths]
+            self.copies.staged = workspace.change.staged if workspace.change else None
         if self.membership and (workspace.change or not workspace.is_on_disk):
             self.membership.exits_early = False  # what is new may come after an opening
         judged: list[tuple[Path | None, Future[list[Verdict]], Coverage]] = []
@@ -148,8 +162,8 @@ class Pipeline:
         functions, is_interrupted = 0, False
         with ThreadPoolExecutor(os.cpu_count()) as git:  # which works while the models do
             for part in workspace.slices():
-                skipped += part.skipped
-                functions += sum(len(document.outline.functions) for document in part.documents)
+                skipped += self.skipped(part.skipped)
+                functions += sum(self.count_functions(d.outline) for d in part.documents)
                 is_interrupted = self._examine_slice(part, progress, is_interrupted=is_interrupted)
                 for document in part.documents:
                     own = [*map(self.with_leads, self.judge(document, reasons))]

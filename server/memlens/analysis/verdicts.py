@@ -15,11 +15,15 @@ from memlens.findings.finding import Finding, Place, Way
 from memlens.findings.regeneration import Regeneration
 from memlens.findings.secrets import Leak
 from memlens.syntax.functions import Function
-from memlens.syntax.ignores import ANY_CODE
+from memlens.syntax.ignores import ANY_CODE, is_a_reason
 from memlens.syntax.regions import Region
 from memlens.syntax.units import MIN_CHARACTERS, Unit
 
 Status = Literal["flagged", "not_flagged", "too_short", "uncalibrated", "accepted"]
+_LACKS_A_REASON = {
+    "comment": "The ignore comment does not count: a denied copy needs a reason, and it has none.",
+    "baseline": "The baseline entry does not count: a denied copy needs a reason, and it has none.",
+}
 
 
 @dataclass(frozen=True)
@@ -72,10 +76,13 @@ class Verdict:
         ways: dict[Way, Mapping[str, str]] = {"comment": self.region.ignores, "baseline": reasons}
 
         def settled(finding: Finding) -> Finding:
+            if finding.reason is not None:
+                return finding
             for way, given in ways.items():
-                reason = given.get(finding.code, given.get(ANY_CODE))
-                if finding.reason is None and reason is not None:
-                    return replace(finding, reason=reason, settled_by=way)
+                for reason in (given[code] for code in (finding.code, ANY_CODE) if code in given):
+                    if is_a_reason(reason) or not finding.is_denied_copy:
+                        return replace(finding, reason=reason, settled_by=way, why_unsettled="")
+                    finding = replace(finding, why_unsettled=_LACKS_A_REASON[way])
             return finding
 
         findings = [*map(settled, self.findings), *self.accepted]

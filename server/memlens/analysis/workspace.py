@@ -3,21 +3,20 @@
 import os
 from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass, replace
+from functools import cache
 from pathlib import Path
 
+from memlens.analysis.narrowing import narrowed_to_new
+from memlens.analysis.skipping import skips
 from memlens.base.errors import MemlensError
 from memlens.base.storage import file_stamp
 from memlens.config.settings import Settings, project_file
-from memlens.detectors.secrets.detector import MAX_CHARACTERS
 from memlens.source.changes import Change, as_file
 from memlens.source.discovery import Skipped, discover, repository_root
-from memlens.source.scope import Scope, why_generated
-from memlens.syntax.blocks import Block
+from memlens.source.scope import EXCLUDED, PACKAGES, Scope, why_generated
 from memlens.syntax.foreign import is_configuration
-from memlens.syntax.outline import NOT_READ, Document, Outline, is_code, read_outlines
-from memlens.syntax.units import MAX_LINE_LENGTH, Unit
+from memlens.syntax.outline import Document, Outline, is_code, read_outlines
 
 SLICE_BYTES = 1_500_000
 # Slices double from this size. The models start early, and an interrupted audit has results.
@@ -26,6 +25,8 @@ _FIRST_SLICE_BYTES = 25_000
 
 @dataclass(frozen=True)
 class Slice:
+    """The files that are read, and then examined, together."""
+
     documents: Sequence[Document]
     skipped: Sequence[Skipped]
     before: float  # the share of the workspace in earlier slices
@@ -33,10 +34,10 @@ class Slice:
 
 
 class Workspace:
-    """With a change, `paths` only narrow it down, and nothing is audited for being named.
+    """The files of one audit. With a change, `paths` only narrow it down.
 
-    `unchanged` adds the named files that the change did not touch, and `is_wary` those that it
-    marks as generated. `content` stands for the one file that is named.
+    `unchanged` adds the named files that the change did not touch. With `is_wary`, a model scores
+    those that the change marks as generated. `content` stands for the one file that is named.
     """
 
     def __init__(
@@ -51,19 +52,21 @@ class Workspace:
     ) -> None:
         self._content = content
         self.order: dict[str, int] = {}  # of the paths in a report, once `slices` has begun
-        self.is_on_disk = content is None and not (change and change.staged is not None)
+        self.is_on_disk = content is None and not (change and change.staged)
         if change and unchanged:
-            named = dict.fromkeys(_absolute(path) for path in paths if path.is_file())
-            change = replace(change, files=named | dict(change.files))
+            named = {_absolute(path): () for path in paths if path.is_file()}
+            change = replace(change, files={**named, **change.files})
         self.paths, self.change, self._is_wary = paths, change, is_wary
         self._named = set() if change else set(paths)
         self.home = home_of(paths, change)
-        project = project_file(self.home)
+        project = project_file(self.home, change.later if change else Path)
         top = project.parent if project else repository_root(self.home)
         bases = [top] if top else [Path(), *(path for path in paths if path.is_dir())]
         bases = [base.resolve() for base in bases] if change else bases
         self._include, self._secrets = settings.include, settings.secrets
         self._scope = Scope(bases, settings.include, settings.exclude, vendored=settings.vendored)
+        self._tops = {change.root} if change else set(paths)
+        self._holds_packages = cache(self._is_in_packages)
 
     def files(self) -> Iterator[Path | Skipped]:
         if self._content is not None:
@@ -76,44 +79,52 @@ class Workspace:
         return is_code(path) or (self._secrets and is_configuration(path.name))
 
     def read(self, path: Path) -> list[Outline]:
-        with self._now(path) as file:
-            outlines = read_outlines(file)
-        if (
-            path not in self._named
-            and outlines
-            and (reason := self._passed_over(path, outlines[0]))
-        ):
-            outlines = [replace(outlines[0], functions=(), problem=reason)]
-        if self.change is None:
-            return outlines
-        before = self._audited_before(self.change, _absolute(path))
-        known = {function.fingerprint for outline in before for function in outline.functions}
-        earlier = "\n".join(outline.text for outline in before)
-        lines = set(map(str.strip, earlier.split("\n")))
-
-        def is_changed(unit: Unit) -> bool:
-            if isinstance(unit, Block):  # its edges may move while its lines stay
-                return not lines.issuperset(filter(None, map(str.strip, unit.text.split("\n"))))
-            return unit.fingerprint not in known
-
-        return [outline.narrowed(is_changed, earlier) for outline in outlines]
-
-    def _now(self, path: Path) -> AbstractContextManager[Path]:
         if self._content is not None:
-            return as_file(path.name, self._content)
-        return self.change.later(_absolute(path)) if self.change else nullcontext(path)
+            with as_file(path.name, self._content) as file:
+                return read_outlines(file)
+        if self.change is None:
+            outlines = read_outlines(path)
+            return outlines if path in self._named else self._marked(path, outlines)
+        path = _absolute(path)
+        versions = [
+            self._marked(before, read_outlines(copy))
+            for before, copy in self.change.earlier(path)
+            # Code that leaves an excluded folder is new to audits.
+            if self._scope.includes(before) and not self._scope.excludes(before, is_folder=False)
+        ]
+        outlines = read_outlines(self.change.later(path))
+        if not self._is_wary or any(old.problem for version in versions for old in version):
+            outlines = self._marked(path, outlines)
+        return narrowed_to_new(outlines, versions)
 
-    def skips(self, path: Path, outline: Outline) -> list[Skipped]:
+    def _marked(self, path: Path, outlines: list[Outline]) -> list[Outline]:
+        """Have models pass over what is generated or installed. It is still searched for copies."""
+        marked = []
+        for outline in outlines:
+            reason = None
+            if outline.is_searchable and self._holds_packages(path.parent):
+                reason = PACKAGES
+            elif outline.language and not outline.problem and not outline.cell:
+                reason = why_generated(path.name, outline.text)
+            marked.append(outline.unscored(reason) if reason else outline)
+        return marked
+
+    def _is_in_packages(self, folder: Path) -> bool:
+        if folder in self._tops or folder == folder.parent:
+            return False
+        is_top_of_packages = self._scope.why_only_tracked(folder) == PACKAGES
+        return is_top_of_packages or self._holds_packages(folder.parent)
+
+    def _skips(self, path: Path, outline: Outline) -> list[Skipped]:
         is_named = path in self._named and not self._secrets  # which are sought in any text
         return skips(str(path), outline, is_named=is_named, secrets=self._secrets)
 
-    def _passed_over(self, path: Path, outline: Outline) -> str | None:
-        reason = _why_generated(path, outline)
-        if reason and self._is_wary and self.change:
-            with self.change.earlier(_absolute(path)) as copy:
-                was = copy and any(_why_generated(copy, own) for own in read_outlines(copy))
-            return reason if was else None
-        return reason
+    def _with_pattern(self, skipped: Skipped) -> Skipped:
+        """Add how to exclude what could not be searched. No pattern excludes a named path."""
+        path = Path(skipped.path)
+        if skipped.effect != "not_searched" or path in self._named:
+            return skipped
+        return replace(skipped, exclude=self._scope.pattern_for(path))
 
     def slices(self) -> Iterator[Slice]:
         """Give what was changed last first. A thread parses one slice ahead of the caller."""
@@ -145,7 +156,8 @@ class Workspace:
                     continue
                 for outline in self.read(item):
                     documents.append(Document(item, outline))
-                    skipped += self.skips(item, outline)
+                    skipped += self._skips(item, outline)
+            skipped = [*map(self._with_pattern, skipped)]
             return Slice(documents, skipped, sum(sizes[:number]) / total, sizes[number] / total)
 
         current = read(0)
@@ -166,27 +178,22 @@ class Workspace:
         for file in change.files:
             if wanted.isdisjoint((file, *file.parents)) or not change.has(file):
                 continue
-            if os.path.exists(file / ".git"):
+            if not change.staged and os.path.exists(file / ".git"):
                 yield Skipped(str(shown(file)), "another repository; audit it by itself")
-            elif self.wants(file) and self._scope.includes(file):
+                continue
+            # Without a suffix, its first line says what it is.
+            is_wanted = self.wants(file if file.suffix else change.later(file))
+            if is_wanted and self._scope.includes(file):
                 reason = self._reason_to_skip(change, file)
                 yield Skipped(str(shown(file)), reason) if reason else shown(file)
 
     def _reason_to_skip(self, change: Change, file: Path) -> str | None:
-        places = (place for place in (file, *file.parents) if change.root in place.parents)
-        reasons = (self._scope.reason_to_skip(place, is_folder=place != file) for place in places)
-        return next(filter(None, reasons), None)
-
-    def _audited_before(self, change: Change, file: Path) -> list[Outline]:
-        """Code that leaves an excluded folder, or a generated file, is new to audits."""
-        before = change.root / (change.files[file] or "")
-        with change.earlier(file) as copy:
-            if not copy or self._reason_to_skip(change, before) or not self._scope.includes(before):
-                return []
-            outlines = read_outlines(copy)
-            with change.later(file) as now:
-                is_still = any(_why_generated(now, own) for own in read_outlines(now))
-            return [o for o in outlines if is_still or not _why_generated(copy, o)]
+        folders = [folder for folder in file.parents if change.root in folder.parents]
+        if any(self._scope.excludes(place, is_folder=place != file) for place in (file, *folders)):
+            return EXCLUDED
+        if file not in change.untracked:
+            return None
+        return next(filter(None, map(self._scope.why_only_tracked, folders)), None)
 
 
 def modified(item: Path | Skipped) -> int:
@@ -201,11 +208,6 @@ def home_of(paths: Sequence[Path], change: Change | None) -> Path:
     return paths[0] if paths else Path()
 
 
-def _why_generated(path: Path, outline: Outline) -> str | None:
-    is_read = outline.language and not outline.problem and not outline.cell
-    return why_generated(path.name, outline.text) if is_read else None
-
-
 def shown(file: Path) -> Path:
     here = Path.cwd()
     return file.relative_to(here) if here in file.parents else file
@@ -214,23 +216,3 @@ def shown(file: Path) -> Path:
 def _absolute(file: Path) -> Path:
     """As git names it: a link is itself, and not what it leads to."""
     return file.parent.resolve() / file.name
-
-
-def skips(
-    path: str, outline: Outline, *, is_named: bool = False, secrets: bool = False
-) -> list[Skipped]:
-    """Files in other languages are many, so they are counted, and listed only if named."""
-    if secrets and len(outline.text) > MAX_CHARACTERS:
-        reason = f"not tried for secrets: it has over {MAX_CHARACTERS:,} characters"
-        return [Skipped(path, reason, cell=outline.cell), *skips(path, outline)]
-    if secrets and outline.problem == NOT_READ:
-        return []
-    if outline.problem:
-        is_listed = is_named or outline.cell or not outline.foreign
-        return [Skipped(path, outline.problem, cell=outline.cell)] if is_listed else []
-    has_long_lines = any(len(line) > MAX_LINE_LENGTH for line in outline.text.split("\n"))
-    return [
-        Skipped(path, f"{unit.name} {why}", unit.start_line, outline.cell)
-        for unit in (outline.units if has_long_lines else ())
-        if (why := unit.skip_reason)
-    ]

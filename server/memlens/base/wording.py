@@ -1,10 +1,14 @@
 """Numbers and users' text, as every front end shows them."""
 
 import math
+import re
 import unicodedata
 
 _NAMED = {"\n": "\\n", "\t": "\\t", "\r": "\\r"}
 _HIDDEN = {"Cc", "Cf", "Cs", "Zl", "Zp"}
+# GitHub obeys a line of a log that starts with `::`. It, Azure and TeamCity also obey `##[`,
+# `##vso[` and `##teamcity[` anywhere in a line. This matches one character of each.
+_LOG_COMMAND = re.compile(r"(?m)^[^\S\n]*+:(?=:)|#(?=#(?:vso|teamcity)?\[)")
 
 
 def visible(text: str) -> str:
@@ -14,6 +18,11 @@ def visible(text: str) -> str:
     return "".join(
         _NAMED.get(c) or ascii(c)[1:-1] if unicodedata.category(c) in _HIDDEN else c for c in text
     )
+
+
+def log_safe(output: str, escape: str = "\\u{:04x}") -> str:
+    """Escape what a CI service would take for a command. JSON keeps its meaning."""
+    return _LOG_COMMAND.sub(lambda found: found[0][:-1] + escape.format(ord(found[0][-1])), output)
 
 
 def percent(log_prob: float) -> str:
@@ -30,6 +39,8 @@ def heat_level(advantage: float) -> int:
 
 def place(path: str, cell: int | None, line: int | None) -> str:
     """The form that `memlens explain` takes."""
+    if path.lstrip().startswith("::"):  # see log_safe; this way it is still a path
+        path = f"./{path}"
     return path + (f":cell{cell}" if cell else "") + (f":{line}" if line else "")
 
 

@@ -1,6 +1,7 @@
 """`memlens audit`"""
 
 import sys
+from contextlib import ExitStack
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -9,7 +10,7 @@ import click
 from rich.text import Text
 
 from memlens.analysis.audit import Audit
-from memlens.analysis.exemptions import added_by, relicensings, renamings
+from memlens.analysis.exemptions import Exemption, added_by, relicensings, renamings
 from memlens.analysis.pipeline import Pipeline, Reasons, Unfinished
 from memlens.analysis.searched import NO_INDEX
 from memlens.analysis.workspace import Workspace, home_of
@@ -18,7 +19,7 @@ from memlens.base.progress import Progress
 from memlens.cli import options
 from memlens.cli.examining import examining
 from memlens.cli.terminal import console, deliver, tell
-from memlens.config.settings import NO_MODEL, Licences
+from memlens.config.settings import NO_MODEL, Licences, Settings
 from memlens.findings import baseline
 from memlens.inference.tracer import Tracer
 from memlens.inference.writing import Writer
@@ -26,8 +27,9 @@ from memlens.report.as_cyclonedx import render_cyclonedx
 from memlens.report.as_json import render_json
 from memlens.report.as_sarif import render_sarif
 from memlens.report.as_text import exemption_lines, finding_lines, headlines, summary_lines
-from memlens.source.changes import find_change
-from memlens.source.decoding import MAX_FILE_BYTES
+from memlens.source.changes import Change, open_change
+from memlens.source.decoding import MAX_SEARCHED_BYTES
+from memlens.syntax.ignores import is_a_reason
 
 _STDIN = Path("-")
 _FIRST_COPIES = 20
@@ -105,16 +107,32 @@ def audit(
     revision = flags["diff"] if flags["diff"] is not None or not flags["staged"] else "HEAD"
     if revision is None and (flags["unchanged"] or flags["no_self_approval"]):
         raise click.UsageError("--unchanged and --no-self-approval go with --diff or --staged.")
-    if (is_wary := flags["no_self_approval"]) and fail_on == "never":
+    if flags["no_self_approval"] and fail_on == "never":
         raise click.UsageError("--no-self-approval goes with --fail-on.")
     content = _standard_input(paths, flags["stdin_filename"], revision)
-    paths, named = paths or (Path(),), flags["baseline"]
-    paths = paths if content is None else (flags["stdin_filename"],)
-    change = None if revision is None else find_change(paths[0], revision, staged=flags["staged"])
-    settings = options.settings_for(home_of(paths, change), flags)
+    paths = (paths or (Path(),)) if content is None else (flags["stdin_filename"],)
+    with ExitStack() as stack:
+        change = None
+        if revision is not None:
+            change = stack.enter_context(open_change(paths[0], revision, staged=flags["staged"]))
+        _run(paths, change, content, form, output, fail_on, flags)
+
+
+def _run(
+    paths: tuple[Path, ...],
+    change: Change | None,
+    content: bytes | None,
+    form: str,
+    output: Path | None,
+    fail_on: str,
+    flags: dict[str, Any],
+) -> None:
+    named, is_wary = flags["baseline"], flags["no_self_approval"]
+    locate = change.later if change else Path
+    settings = options.settings_for(home_of(paths, change), flags, locate)
     options.require_outputs([*paths, *([named] if named else [])], output)
     options.require_writable(named if flags["update_baseline"] else None)
-    baselines = baseline.Baselines(named, may_be_new=flags["update_baseline"])
+    baselines = baseline.Baselines(named, may_be_new=flags["update_baseline"], locate=locate)
     if settings.model == NO_MODEL and (options.regenerates(flags) or flags["secrets"]):
         raise click.UsageError("--regenerate, --execute, --judge and --secrets need a model.")
     with examining(settings, flags) as (pipeline, progress, failure):
@@ -134,14 +152,12 @@ def audit(
             _show_unfinished(replace(unfinished.audit, flags=options.typed(flags)))
             raise
         if flags["update_baseline"]:
-            result = _accept(result, paths, named, flags["reason"] or "Accepted in bulk")
-            if change and result.is_on_disk:
-                change = find_change(paths[0], change.revision)  # now with that baseline
-        exemptions = added_by(change, named) if change else []
-        if change and result.searched and result.searched.own_sources:
-            exemptions += renamings(change)
-        if change and settings.licences == Licences() and any(v.copy for v in result.verdicts):
-            exemptions += relicensings(change)
+            result = _accept(result, paths, named, flags["reason"] or "")
+        if flags["update_baseline"] and change and not change.staged:
+            with open_change(paths[0], change.revision) as with_baseline:
+                exemptions = _exemptions(with_baseline, result, settings, named)
+        else:
+            exemptions = _exemptions(change, result, settings, named) if change else []
         result = replace(result, flags=options.typed(flags))
         result = replace(result, fail_on=fail_on, exemptions=exemptions, refuses_exemptions=is_wary)
         report = _render(result, form, pipeline.resources.tracer, progress)
@@ -152,6 +168,17 @@ def audit(
         raise MemlensError(f"{result.gate.message} {result.coverage.sentence}")
     if result.gate and result.gate.failed:
         sys.exit(1)
+
+
+def _exemptions(
+    change: Change, result: Audit, settings: Settings, named: Path | None
+) -> list[Exemption]:
+    exemptions = added_by(change, named)
+    if result.searched and result.searched.own_sources:
+        exemptions += renamings(change)
+    if settings.licences == Licences() and any(verdict.copy for verdict in result.verdicts):
+        exemptions += relicensings(change)
+    return exemptions
 
 
 def _announce_copies_first(pipeline: Pipeline, workspace: Workspace, reasons: Reasons) -> None:
@@ -185,15 +212,24 @@ def _standard_input(
         raise click.UsageError(
             "Standard input is audited alone: memlens audit - --stdin-filename NAME"
         )
-    return sys.stdin.buffer.read(MAX_FILE_BYTES + 1)  # enough to refuse what is too large
+    return sys.stdin.buffer.read(MAX_SEARCHED_BYTES + 1)  # enough to refuse what is too large
 
 
 def _accept(result: Audit, paths: tuple[Path, ...], named: Path | None, reason: str) -> Audit:
     folders = [path for path in (Path(), *paths) if path.is_dir()]
     findings = result.findings
+    if not is_a_reason(reason):
+        if any(finding.is_denied_copy for finding in findings):
+            raise MemlensError(
+                "Nothing was accepted: a copy whose licence is not allowed needs a --reason."
+            )
+        reason = "Accepted in bulk"
     written = baseline.accept(findings, reason, folders, named)
     places = " and ".join(map(str, written))
     tell(f"Findings accepted: {len(findings):,}{f', in {places}' if places else ''}.")
+    if result.change and result.change.staged:
+        tell("They stay open until the baseline is staged.")
+        return result
     return result.accepting_all(reason)
 
 

@@ -63,7 +63,8 @@ def explain(location: str, form: str, output: Path | None, **flags: Any) -> None
     LINE is any line of the copy, function or block. For a notebook, write FILE:cell3:LINE.
     """
     path, document, line = located(location)
-    if problem := document.outline.problem:
+    problem = document.outline.problem
+    if problem and not document.outline.is_searchable:
         raise MemlensError(f"{path} cannot be scored: {problem}.")
     options.require_outputs([path], output)
     settings = options.settings_for(path, flags)
@@ -91,6 +92,10 @@ def _explained(
     verdicts = pipeline.judge(document, Baselines().reasons)
     copies = [_Explained(v) for v in verdicts if v.copy and has(v.region, line)]
     yield from copies
+    if problem := document.outline.problem:
+        if not copies:
+            raise MemlensError(f"Line {line} is in no copy, and cannot be scored: {problem}.")
+        return
     has_unit = not copies or any(has(unit, line) for unit in document.outline.units)
     for unit in (
         _units_at(document, line) if has_unit and resources.settings.model != NO_MODEL else ()

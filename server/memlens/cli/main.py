@@ -11,6 +11,7 @@ import click
 
 from memlens import __version__
 from memlens.base.errors import MemlensError
+from memlens.base.wording import log_safe
 from memlens.cli import options
 from memlens.cli.accepted import accepted
 from memlens.cli.audit import audit
@@ -30,12 +31,22 @@ from memlens.cli.terminal import tell
 _FAILED, _INTERRUPTED = 2, 130
 
 
+class _LogFormat(logging.Formatter):
+    """Keeps a path or a name in a logged message from becoming a command to a CI service."""
+
+    def format(self, record: logging.LogRecord) -> str:
+        return log_safe(super().format(record))
+
+
 class _Commands(click.Group):
     def invoke(self, ctx: click.Context) -> Any:
         """click and Python would both exit with 1, which a pipeline reads as "findings"."""
         try:
             return super().invoke(ctx)
-        except (click.ClickException, click.exceptions.Exit):
+        except click.ClickException as error:
+            error.message = log_safe(error.message)
+            raise
+        except click.exceptions.Exit:
             raise
         except KeyboardInterrupt:
             tell("Interrupted.")
@@ -45,7 +56,7 @@ class _Commands(click.Group):
         except (MemlensError, OSError) as error:
             tell(f"memlens: {error}")
         except Exception:
-            traceback.print_exc()
+            click.echo(log_safe(traceback.format_exc()), err=True, nl=False)
         sys.exit(_FAILED)
 
 
@@ -91,5 +102,7 @@ def main(verbose: bool) -> None:
     """Show where code came from: its source and licence, and what a model has memorized."""
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")
-    logging.basicConfig(format="%(name)s: %(message)s")
+    handler = logging.StreamHandler()
+    handler.setFormatter(_LogFormat("%(name)s: %(message)s"))
+    logging.basicConfig(handlers=[handler])
     logging.getLogger("memlens").setLevel(logging.DEBUG if verbose else logging.INFO)

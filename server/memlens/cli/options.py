@@ -15,7 +15,7 @@ from memlens.base.errors import MemlensError
 from memlens.base.progress import Progress
 from memlens.cli.terminal import showing_progress, tell
 from memlens.config.catalog import Row, anchored
-from memlens.config.settings import NAMES, Device, Precision, Settings, load_settings
+from memlens.config.settings import NAMES, Device, Locate, Precision, Settings, load_settings
 from memlens.detectors.membership.methods import METHODS
 from memlens.inference.client import LocalHost
 from memlens.inference.cluster import Cluster
@@ -167,8 +167,9 @@ def typed(flags: Mapping[str, Any]) -> dict[str, list[str]]:
     return {name: words(f"--{name.replace('_', '-')}", value) for name, value in flags.items()}
 
 
-def settings_for(path: Path, flags: Mapping[str, Any]) -> Settings:
-    return load_settings(path if os.path.isdir(path) else path.parent, given(flags), "Command line")
+def settings_for(path: Path, flags: Mapping[str, Any], locate: Locate = Path) -> Settings:
+    start = path if os.path.isdir(path) else path.parent
+    return load_settings(start, given(flags), "Command line", locate)
 
 
 def announce_download(rows: list[Row]) -> None:

@@ -3,11 +3,12 @@
 import io
 import math
 import re
+import sys
 import time
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import Any
+from typing import IO, Any, TextIO, cast
 
 import click
 from rich import progress as bars
@@ -15,7 +16,7 @@ from rich.console import Console, RenderableType
 
 from memlens.base.progress import Pace, Progress
 from memlens.base.storage import write_atomically
-from memlens.base.wording import counted, visible
+from memlens.base.wording import counted, log_safe, visible
 
 _LOG_SECONDS, _ESTIMATE_SECONDS = 20, 120
 _WHOLE_LINES = 100_000
@@ -27,8 +28,25 @@ class _Console(Console):
         raise BrokenPipeError  # rich would exit with 1, which here means "findings"
 
 
+class _LogSafeStream:
+    """A standard stream on which users' text cannot become a command to a CI service."""
+
+    def __init__(self, stream: TextIO) -> None:
+        # rich puts a proxy in place of the stream while it shows a progress bar.
+        self._stream = getattr(stream, "rich_proxied_file", stream)
+
+    def write(self, text: str) -> int:
+        return int(self._stream.write(log_safe(text)))
+
+    def __getattr__(self, name: str) -> Any:
+        return getattr(self._stream, name)
+
+
 def console(*, stderr: bool = False) -> Console:
-    plain = _Console(stderr=stderr, **_LITERAL)
+    stream = sys.stderr if stderr else sys.stdout
+    # A program that was started with a stream closed has None for it, which rich allows for.
+    file = cast(IO[str], _LogSafeStream(stream)) if stream else None
+    plain = _Console(file=file, stderr=stderr, **_LITERAL)
     if not plain.is_terminal:
         plain.width = _WHOLE_LINES  # a pipe's reader wants whole lines
     return plain
@@ -48,7 +66,9 @@ def deliver(report: str | Iterable[RenderableType], output: Path | None) -> None
         _Console(file=text, width=_WHOLE_LINES, **_LITERAL).print(*report, sep="\n")
         write_atomically(output, re.sub(r" +\n", "\n", text.getvalue()).encode())
     elif isinstance(report, str):
-        click.echo(report.encode(errors="backslashreplace"), nl=False)
+        is_html = report.startswith("<!doctype html>")
+        safe = log_safe(report, "&#{};") if is_html else log_safe(report)
+        click.echo(safe.encode(errors="backslashreplace"), nl=False)
     else:
         console().print(*report, sep="\n")
 

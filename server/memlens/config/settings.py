@@ -3,7 +3,7 @@
 import difflib
 import logging
 import os
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Annotated, Any, Literal, get_args, get_type_hints
 
@@ -18,6 +18,8 @@ from memlens.config.catalog import anchored
 FILENAME, NO_MODEL = "memlens.toml", "none"
 # These run code, send it away or empty the cache, so a file in the workspace cannot set them.
 USER_ONLY = ("execute", "judge", "judge_url", "cache_gb")
+# Gives the path from which a project's file is read, which under --staged is a copy.
+Locate = Callable[[Path], Path]
 _log = logging.getLogger(__name__)
 
 # A description completes "`name` must be ...".
@@ -77,9 +79,11 @@ NAMES = Settings.__struct_fields__
 _TYPES = get_type_hints(Settings, include_extras=True)
 
 
-def load_settings(start: Path | None, overrides: Mapping[str, Any], origin: str) -> Settings:
+def load_settings(
+    start: Path | None, overrides: Mapping[str, Any], origin: str, locate: Locate = Path
+) -> Settings:
     """`start` is the project's folder. An override of None or "" is no override."""
-    layers = [_read(config_dir() / FILENAME), _project_layer(start) if start else {}]
+    layers = [_read(config_dir() / FILENAME), _project_layer(start, locate) if start else {}]
     given = {name: value for name, value in overrides.items() if value not in (None, "", (), [])}
     merged: dict[str, Any] = {}
     for layer in (*layers, _checked(given, origin, start)):
@@ -91,21 +95,22 @@ def load_settings(start: Path | None, overrides: Mapping[str, Any], origin: str)
     return Settings(**merged)
 
 
-def _project_layer(start: Path) -> dict[str, Any]:
-    layer = _read(path := project_file(start))
+def _project_layer(start: Path, locate: Locate) -> dict[str, Any]:
+    layer = _read(path := project_file(start, locate), locate)
     for name in USER_ONLY:
         if layer.pop(name, None):
             _log.warning("%s: `%s` is ignored. Only you can set it, not a project.", path, name)
     return layer
 
 
-def project_file(start: Path) -> Path | None:
+def project_file(start: Path, locate: Locate = Path) -> Path | None:
     """The nearest file with settings, looking upwards as far as the repository's root."""
     start = Path(os.path.abspath(start))
     for folder in (start, *start.parents):
-        if os.path.isfile(folder / FILENAME):
+        if os.path.isfile(locate(folder / FILENAME)):
             return folder / FILENAME
-        if os.path.isfile(project := folder / "pyproject.toml") and _mentions_memlens(project):
+        project = folder / "pyproject.toml"
+        if os.path.isfile(locate(project)) and _mentions_memlens(locate(project)):
             return project
         if os.path.exists(folder / ".git"):
             break
@@ -133,10 +138,10 @@ def table_in(path: Path) -> dict[str, Any]:
     return table
 
 
-def _read(path: Path | None) -> dict[str, Any]:
-    if path is None or not path.exists():
+def _read(path: Path | None, locate: Locate = Path) -> dict[str, Any]:
+    if path is None or not locate(path).exists():
         return {}
-    table = table_in(path)
+    table = table_in(locate(path))
     as_stored({"format": table.pop("format", FORMAT)}, dict, path)
     return _checked(table, str(path), path.parent)
 

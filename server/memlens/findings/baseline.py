@@ -48,11 +48,17 @@ class _File(Struct):
 class Baselines:
     """Reads each baseline once. Make a new one to see later changes."""
 
-    def __init__(self, named: Path | None = None, *, may_be_new: bool = False) -> None:
-        """A named baseline takes the place of all others."""
-        if named and (named.exists() or not may_be_new):
-            read(named)  # an error comes now, and not at the first finding
-        self._named = named
+    def __init__(
+        self,
+        named: Path | None = None,
+        *,
+        may_be_new: bool = False,
+        locate: Callable[[Path], Path] = Path,
+    ) -> None:
+        """A named baseline takes the place of all others. `locate` says where a file is read."""
+        if named and (locate(named).exists() or not may_be_new):
+            read(locate(named))  # an error comes now, and not at the first finding
+        self._named, self._locate = named, locate
         self._stamps: dict[Path, object] = {}
         self._files: dict[Path, dict[str, dict[str, str]]] = {}
 
@@ -65,8 +71,9 @@ class Baselines:
         reasons: dict[str, str] = {}
         for path in [self._named] if self._named else candidates(place.path) if place.path else ():
             if path not in self._files:
-                stamp = self._stamps[path] = file_stamp(path)
-                entries, known = read(path) if stamp else [], self._files.setdefault(path, {})
+                file = self._locate(path)
+                stamp = self._stamps[file] = file_stamp(file)
+                entries, known = read(file) if stamp else [], self._files.setdefault(path, {})
                 for entry in entries:
                     known.setdefault(entry.fingerprint, {})[entry.code] = entry.reason
             reasons = self._files[path].get(place.region.fingerprint, {}) | reasons

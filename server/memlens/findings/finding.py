@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any, Literal
 
 from memlens.base.wording import place
-from memlens.findings.rules import RULES, Rule, Severity, Words
+from memlens.findings.rules import COPIED, RULES, Rule, Severity, Words
 from memlens.syntax.outline import Document
 from memlens.syntax.regions import Region
 
@@ -41,6 +41,11 @@ class Finding:
     remark: str = ""  # what the other kind of evidence says about the same lines
     fields: Mapping[str, Any] = field(default_factory=dict)  # the same, for JSON
     settled_by: Way | None = None
+    why_unsettled: str = ""  # why a comment or a baseline entry that names it does not count
+
+    @property
+    def is_denied_copy(self) -> bool:
+        return self.code == COPIED and self.severity == "warning"
 
     def attributed(self) -> "Finding":
         return replace(self, reason="attributed", settled_by="attribution")
@@ -51,11 +56,11 @@ class Finding:
 
     @cached_property
     def words(self) -> Words:
-        own = self.rule.describe(self.evidence)
-        if not self.remark:
-            return own
-        message, details = f"{own.message} {self.remark}", [*own.details, self.remark]
-        return replace(own, message=message, details=details, fields={**own.fields, **self.fields})
+        words = self.rule.describe(self.evidence)
+        remarks = [remark for remark in (self.remark, self.why_unsettled) if remark]
+        message, details = " ".join([words.message, *remarks]), [*words.details, *remarks]
+        fields = {**words.fields, **self.fields}
+        return replace(words, message=message, details=details, fields=fields)
 
     @property
     def strength(self) -> tuple[int, bool]:

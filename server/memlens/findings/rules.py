@@ -19,6 +19,11 @@ CAVEAT = (
     "does not hold for code that this same model wrote."
 )
 DECISION = "Attribute or rewrite a function that is someone else's, and accept one that is not."
+FIX_DENIED_COPY = (
+    "Where a copy's licence is not allowed, use the library as a dependency, or write the code "
+    "afresh from its requirements."
+)
+FIX_ALLOWED_COPY = "Where a copy's licence is allowed, attribute it."
 ACCEPTING = (
     "To accept a finding, use the editor's quick fix, `memlens accept` with its place, or a "
     "comment `memlens: ignore[CODE] the reason` above its first line."
@@ -143,7 +148,7 @@ RULES = {
         view="source",
         caveat="A match does not say who copied from whom, and the licence is read by a program: "
         "check both in the source. This is not legal advice.",
-        decision="Attribute the lines as their licence asks, rewrite them, or accept the finding.",
+        decision=f"{FIX_DENIED_COPY} {FIX_ALLOWED_COPY}",
     ),
     SECRET: Rule(
         "LeakedSecret",

@@ -2,7 +2,7 @@
 
 import asyncio
 from collections.abc import Callable, Container, Iterable, Sequence
-from dataclasses import asdict, dataclass, field, replace
+from dataclasses import dataclass, field, replace
 from itertools import starmap
 from operator import itemgetter
 from typing import Any
@@ -12,8 +12,8 @@ from lsprotocol import types
 from memlens.analysis.audit import Audit
 from memlens.analysis.coverage import Coverage
 from memlens.analysis.pipeline import Pipeline
+from memlens.analysis.skipping import skips
 from memlens.analysis.verdicts import Verdict
-from memlens.analysis.workspace import skips
 from memlens.base.storage import file_stamp
 from memlens.findings.finding import Finding
 from memlens.lsp import to_proto
@@ -188,9 +188,9 @@ class Audited:
     def report(self, pipeline: Pipeline) -> dict[str, Any]:
         files = self._files.values()
         rows = sorted((row for file in files for row in file.rows), key=itemgetter(0), reverse=True)
-        skipped = self.skipped_folders + [item for file in files for item in file.skipped]
+        skipped = self.skipped_folders + pipeline.skipped(s for f in files for s in f.skipped)
         verdicts = [verdict for file in files for verdict in file.verdicts]
-        functions = sum(len(outline.functions) for file in files for outline in file.outlines)
+        functions = sum(pipeline.count_functions(o) for file in files for o in file.outlines)
         for file in files:
             file.coverage = file.coverage or Coverage.total(starmap(pipeline.coverage, file.parts))
         coverage = Coverage.total(file.coverage for file in files if file.coverage)
@@ -212,7 +212,12 @@ class Audited:
             "findings": [row for _, row in rows if row["reason"] is None],
             "accepted": [row for _, row in rows if row["reason"] is not None],
             "skipped": [
-                asdict(item) | {"path": item.path.encode(errors="replace").decode()}
+                {
+                    "path": item.path.encode(errors="replace").decode(),
+                    "reason": item.reason,
+                    "line": item.line,
+                    "cell": item.cell,
+                }
                 for item in skipped
             ],
         }

@@ -12,7 +12,7 @@ from memlens.analysis.leads import Ages
 from memlens.analysis.verdicts import too_short
 from memlens.base.errors import Interrupted, MemlensError
 from memlens.findings import baseline
-from memlens.findings.finding import Place
+from memlens.findings.finding import Finding, Place
 from memlens.findings.regeneration import conclusion, evidence_lines
 from memlens.findings.rules import CAVEAT, MEMBERSHIP
 from memlens.lsp import acceptances, to_proto
@@ -26,6 +26,7 @@ from memlens.report import renaming
 from memlens.report.markdown import explanation, under_other_names
 from memlens.source.secrets import masked
 from memlens.syntax.functions import Function
+from memlens.syntax.ignores import is_a_reason
 from memlens.syntax.outline import still_holds
 from memlens.syntax.regions import Region
 
@@ -123,11 +124,17 @@ class Commands:
         if source is None:
             raise MemlensError("Save the file first: a baseline belongs to a folder.")
         question = f"Why is {region.name} acceptable?"
-        reason = argument.get("reason") or await editor.ask(question, _REASONS, unable="Reviewed")
-        if not reason:
-            return None
         place = Place.of(document.source, region)
         finding = next((f for f in flagged if f.place.region is region), (place, code))
+        is_denied = isinstance(finding, Finding) and finding.is_denied_copy
+        unasked = "" if is_denied else "Reviewed"  # where the editor cannot put a question
+        reason = argument.get("reason") or await editor.ask(question, _REASONS, unable=unasked)
+        if is_denied and reason is not None and not is_a_reason(str(reason)):
+            raise MemlensError(
+                "A copy whose licence is not allowed is accepted only with a reason."
+            )
+        if not reason:
+            return None
         (path,) = baseline.accept([finding], str(reason), editor.folders)
         self._session.reread_baselines()
         return {"path": str(path), "fingerprint": region.fingerprint, "code": code}

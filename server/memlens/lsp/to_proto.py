@@ -70,7 +70,8 @@ def lenses(
     uri: str, outline: Outline, verdicts: Iterable[Verdict], encoding: Encoding
 ) -> Iterator[types.CodeLens]:
     if outline.problem and outline.language:
-        yield types.CodeLens(_TOP, types.Command(f"memlens skipped this: {outline.problem}", ""))
+        how = "looks only for copies in this" if outline.is_searchable else "skipped this"
+        yield types.CodeLens(_TOP, types.Command(f"memlens {how}: {outline.problem}", ""))
     for verdict in verdicts:
         for finding in verdict.findings[:1]:
             title = f"{finding.rule.label}: {finding.words.brief}"
@@ -111,6 +112,8 @@ def actions(
         comment = f"memlens: ignore[{finding.code}]"
         if is_first and (ignore := above(outline, region.start_line, [comment])):
             title = f"Ignore this {finding.code} finding with a comment"
+            if finding.is_denied_copy:
+                title += ", to which you must add a reason"
             yield types.CodeAction(title, edit=edit([ignore]), **fix)
     if verdict.copy:
         compare = types.Command("Compare with the source", SOURCE, arguments=[address])

@@ -15,6 +15,7 @@ from memlens.findings.finding import Finding
 from memlens.findings.rules import ACCEPTING, RULES, Rule
 from memlens.report import steps
 from memlens.report.as_json import overview
+from memlens.source.discovery import Skipped
 from memlens.syntax.functions import Function
 
 Object = dict[str, Any]
@@ -34,15 +35,19 @@ def render_sarif(audit: Audit) -> str:
         for verdict in audit.flagged
         for finding in verdict.findings
     )
-    remarks = [
-        *((f"Skipped: {s.reason}", s.path, None if s.cell else s.line) for s in audit.skipped),
-        *(
-            (f"This change: {e.message}", e.path, None if e.cell else e.line)
-            for e in audit.exemptions
-        ),
+    notes = [_skipped(item, audit.root) for item in audit.skipped]
+    notes += [
+        note(f"This change: {e.message}", e.path, None if e.cell else e.line, audit.root)
+        for e in audit.exemptions
     ]
-    notes = [note(*remark, audit.root) for remark in remarks]
     return log(results(found, audit.root), notes, overview(audit), audit.root)
+
+
+def _skipped(item: Skipped, root: Path) -> Object:
+    line = None if item.cell else item.line
+    if item.effect == "not_searched":
+        return note(f"Not searched: {item.reason}", item.path, line, root) | {"level": "error"}
+    return note(f"Skipped: {item.reason}", item.path, line, root)
 
 
 def log(found: list[Object], notes: list[Object], properties: Object, root: Path) -> str:

@@ -34,7 +34,11 @@ def finding_lines(audit: Audit) -> Iterator[Text]:
             )
     for skipped in audit.skipped:
         where = visible(place(skipped.path, skipped.cell, skipped.line))
-        yield Text(f"{where}: skipped: {visible(skipped.reason)}", "dim")
+        if skipped.effect == "not_searched":
+            label = "not searched", _SEVERITY_STYLES["warning"]
+            yield Text.assemble(where, ": ", label, ": ", visible(skipped.reason))
+        else:
+            yield Text(f"{where}: skipped: {visible(skipped.reason)}", "dim")
 
 
 def exemption_lines(audit: Audit) -> Iterator[Text]:
@@ -55,7 +59,8 @@ def headlines(audit: Audit) -> Iterator[str]:
         "accepted": audit.accepted,
         "too short to score": audit.count("too_short"),
         "left out of regeneration": sum(bool(result.left_out) for result in audit.regenerations),
-        "skipped": len(audit.skipped),
+        "skipped": len(audit.skipped) - len(audit.not_searched),
+        "that could not be searched": len(audit.not_searched),
     }
     if counts := [f"{count:,} {what}" for what, count in others.items() if count]:
         yield f"Also {', '.join(counts)}."
@@ -84,7 +89,7 @@ def summary_lines(audit: Audit) -> Iterator[Text]:
     elif test and test.of("block").lacks_blocks and audit.block_counts["scored"]:
         yield Text(test.of("block").uncalibrated_notice)
     if audit.flagged:
-        advice = (part for f in audit.findings for part in (f.rule.caveat, f.rule.decision))
+        advice = (part for f in audit.findings for part in (f.rule.decision, f.rule.caveat))
         yield Text(f"\n{' '.join(dict.fromkeys(advice))}", "dim")
         yield from (Text(visible(line), "dim", no_wrap=True) for line in steps.settling(audit))
     yield Text("\n" + visible(audit.search_limits), "dim")

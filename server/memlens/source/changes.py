@@ -1,44 +1,58 @@
 """The files that a working tree has changed since a revision, and what they held then."""
 
 import os
-import re
 import tempfile
-from collections.abc import Iterator, Mapping
-from contextlib import AbstractContextManager, contextmanager, nullcontext, suppress
-from dataclasses import dataclass
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager, nullcontext, suppress
+from dataclasses import dataclass, field
 from pathlib import Path
 
 from memlens.base.errors import MemlensError
 from memlens.source.discovery import repository_root
 from memlens.source.git import git
+from memlens.source.staging import StagedFiles, staged_files
+
+
+@dataclass(frozen=True)
+class Version:
+    """A file as one commit has it."""
+
+    commit: str
+    name: str
 
 
 @dataclass(frozen=True)
 class Change:
+    """What differs from a revision, in the working tree or in what is staged."""
+
     root: Path
     revision: str  # as the user named it
     base: str  # where that and HEAD parted, so that others' later commits are no part of this
-    files: Mapping[Path, str | None]  # each one's earlier name in git, or None if it is new
-    staged: frozenset[Path] | None = None  # with --staged, the files that git's index holds
+    # Each one's earlier versions: none if it is new, and one for each side of a merge.
+    files: Mapping[Path, Sequence[Version]]
+    removed: frozenset[Path] = field(default_factory=frozenset)
+    untracked: frozenset[Path] = field(default_factory=frozenset)
+    staged: StagedFiles | None = None
 
-    @contextmanager
-    def earlier(self, file: Path) -> Iterator[Path | None]:
-        """A copy of the file as it was, under its earlier name."""
-        if (name := self.files[file]) is None:
-            yield None
-            return
-        with as_file(name, git(self.root, "cat-file", "blob", f"{self.base}:{name}")) as copy:
-            yield copy
+    def earlier(self, file: Path) -> Iterator[tuple[Path, Path]]:
+        """Give each earlier version's path, and a copy of it that lasts until the next is given."""
+        for version in self.files[file]:
+            try:
+                content = git(self.root, "cat-file", "blob", f"{version.commit}:{version.name}")
+            except MemlensError:  # it was a submodule; the file then counts as new
+                continue
+            with as_file(version.name, content) as copy:
+                yield self.root / version.name, copy
 
     def has(self, file: Path) -> bool:
-        return os.path.lexists(file) if self.staged is None else file in self.staged
+        """Whether the change leaves this file, even if a sparse checkout lacks it."""
+        if self.staged:
+            return self.staged.has(file)
+        return os.path.lexists(file) or file not in self.removed
 
-    def later(self, file: Path) -> AbstractContextManager[Path]:
-        """The file as the change leaves it."""
-        if self.staged is None or file not in self.staged:
-            return nullcontext(file)
-        name = file.relative_to(self.root).as_posix()
-        return as_file(name, git(self.root, "cat-file", "blob", f":0:{name}", as_hook=True))
+    def later(self, file: Path) -> Path:
+        """Give the path from which to read a file as the change leaves it."""
+        return self.staged.locate(file) if self.staged else file
 
 
 @contextmanager
@@ -50,46 +64,71 @@ def as_file(name: str, content: bytes) -> Iterator[Path]:
         yield copy
 
 
-def find_change(place: Path, revision: str, *, staged: bool = False) -> Change:
+@contextmanager
+def open_change(place: Path, revision: str, *, staged: bool = False) -> Iterator[Change]:
     """Committed and staged files count. Unless `staged`, so do unstaged and untracked ones."""
     root = repository_root(place.resolve())
     if root is None:
         flag = "--staged" if staged else "--diff"
         raise MemlensError(f"{flag} reads git history, and {place} is not in a git repository.")
-    base = _base(root, revision)
-    options = "-z", "--name-status", "-M", "--ignore-submodules=dirty", *["--cached"] * staged
-    listing = git(root, "diff", *options, base, "--", as_hook=staged)
+    base, *merged = _bases(root, revision)
+    with staged_files(root) if staged else nullcontext() as index:
+        files, removed = _differences(root, base, staged=staged)
+        for commit in merged:  # what either side of a merge has is not new
+            theirs, _ = _differences(root, commit, staged=staged)
+            files = {file: files[file] + theirs[file] for file in files.keys() & theirs.keys()}
+        untracked = frozenset() if staged else _untracked(root)
+        files = {file: [] for file in untracked} | files
+        yield Change(root, revision, base, dict(sorted(files.items())), removed, untracked, index)
+
+
+def _differences(
+    root: Path, commit: str, *, staged: bool
+) -> tuple[dict[Path, list[Version]], frozenset[Path]]:
+    """Give the files that differ from a commit's, and those of them that are gone."""
+    options = ["-z", "--name-status", "-M", "--ignore-submodules=dirty"]
+    if staged:
+        options.append("--cached")
+    listing = git(root, "diff", *options, commit, "--", as_hook=staged)
     fields = iter(os.fsdecode(listing).split("\0")[:-1])
-    files: dict[Path, str | None] = {}
+    files: dict[Path, list[Version]] = {}
+    removed = set()
     for status in fields:
         before = next(fields)
         after = next(fields) if status[0] in "RC" else before
-        if status[0] == "R":
-            files.setdefault(root / before, before)  # it is gone from there
-        files[root / after] = None if status[0] == "A" else before
-    if staged:
-        rows = os.fsdecode(git(root, "ls-files", "-z", "--stage", as_hook=True)).split("\0")
-        held = (root / row.partition("\t")[2] for row in rows if re.match(r"100\d+ \w+ 0\t", row))
-        return Change(root, revision, base, dict(sorted(files.items())), frozenset(held))
-    untracked = os.fsdecode(git(root, "ls-files", "-z", "--others", "--exclude-standard"))
-    files = dict.fromkeys(root / name for name in untracked.split("\0")[:-1]) | files
-    return Change(root, revision, base, dict(sorted(files.items())))
+        if status[0] in "RD":
+            files.setdefault(root / before, [Version(commit, before)])
+            removed.add(root / before)
+        files[root / after] = [] if status[0] == "A" else [Version(commit, before)]
+    return files, frozenset(removed)
 
 
-def _base(root: Path, revision: str) -> str:
+def _untracked(root: Path) -> frozenset[Path]:
+    names = os.fsdecode(git(root, "ls-files", "-z", "--others", "--exclude-standard"))
+    return frozenset(root / name for name in names.split("\0")[:-1])
+
+
+def _bases(root: Path, revision: str) -> list[str]:
+    """Give the commits to compare with. There are several only for HEAD, during a merge."""
+
     def output(*arguments: str) -> str:
-        return git(root, *arguments).decode().strip()
+        return os.fsdecode(git(root, *arguments)).strip()
 
-    git(root, "rev-parse", "--git-dir")  # git's own words, if it refuses the repository
+    # If git refuses the repository, this fails in git's own words.
+    merge_heads = root / output("rev-parse", "--git-path", "MERGE_HEAD")
+    merged = merge_heads.read_text().split() if merge_heads.is_file() else []
     try:
         commit = output("rev-parse", "--verify", "--end-of-options", f"{revision}^{{commit}}")
     except MemlensError:
         if revision == "HEAD":  # before the first commit, everything is new
-            return output("hash-object", "-t", "tree", "--stdin")
+            return [output("hash-object", "-t", "tree", "--stdin")]
         raise MemlensError(
             f"git knows no revision {revision!r} in {root}. Check its spelling; in CI, fetch it "
             "first (with actions/checkout, set fetch-depth: 0)."
         ) from None
+    merged = [output("rev-parse", "--verify", "--end-of-options", head) for head in merged]
+    if revision == "HEAD":
+        return [commit, *merged]
     with suppress(MemlensError):  # a shallow clone may not reach the place where they parted
-        return output("merge-base", commit, "HEAD")
-    return commit
+        return [output("merge-base", commit, "HEAD", *merged)]
+    return [commit]

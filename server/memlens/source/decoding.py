@@ -9,7 +9,10 @@ from charset_normalizer import CharsetMatch, from_bytes
 
 from memlens.base.errors import Unscorable
 
+# Of a file that is scored, or read as anything but audited code.
 MAX_FILE_BYTES = 2_000_000
+# Of a file that is searched for copies. Its tokens take about a hundred times as much memory.
+MAX_SEARCHED_BYTES = 10_000_000
 
 # Code has so few letters beyond ASCII that every further encoding makes these harder to tell apart.
 # Any other legacy encoding is read as one of these, which garbles only such letters.

@@ -13,6 +13,7 @@ MAX_NOTEBOOK_BYTES = 50_000_000
 
 _MAGIC_LINE = re.compile(r"^([ \t]*)(?:%(?=[%A-Za-z])|!(?!=))", re.MULTILINE)
 _CELL_MAGIC = re.compile(r"\s*%%(\w+)")
+_KERNEL_NAME = re.compile(r"^i?(python|c\+\+)[\d.]*$", re.IGNORECASE)  # ipython3, C++17
 _PYTHON_MAGICS = {"time", "timeit", "capture", "prun", "debug", "python", "python3", "writefile"}
 
 
@@ -29,6 +30,8 @@ def is_notebook(filename: str) -> bool:
 
 def read_code_cells(path: Path) -> list[Cell]:
     notebook = read_source(path, MAX_NOTEBOOK_BYTES)
+    if not notebook.strip():  # as an editor makes it
+        return []
     try:
         content = json.loads(notebook)
         about = content.get("metadata", {})
@@ -52,7 +55,7 @@ def cell_language(language_id: str, text: str) -> str:
     magic = _CELL_MAGIC.match(text)
     if magic and magic[1] not in _PYTHON_MAGICS:
         return {"js": "javascript"}.get(magic[1], magic[1])
-    return language_id
+    return _KERNEL_NAME.sub(r"\1", language_id)
 
 
 def without_magics(text: str, comment: str) -> str:

@@ -9,7 +9,12 @@ from pathlib import Path
 
 from pathspec import GitIgnoreSpec
 
+EXCLUDED = "excluded by a pattern"
+PACKAGES = "installed packages; --vendored audits them"
+TOOL_STATE = "a tool's state; name it to audit it"
+
 _PACKAGE_FOLDERS = {"node_modules", "site-packages"}
+_TOOL_FOLDERS = {".hg", ".svn", "__pycache__", ".ipynb_checkpoints"}
 _GENERATED_NAMES = ("*_pb2.py", "*_pb2_grpc.py", "*.pb.*", "*.g.cs", "*.designer.cs", "*.min.js")
 _HEADER = re.compile(
     r"(?:\s|(?:#|//)[^\n]*|/\*.*?\*/)*+", re.DOTALL
@@ -44,12 +49,22 @@ class Scope:
     def includes(self, file: Path) -> bool:
         return self._include is None or _matches(self._include, self._bases, file, is_folder=False)
 
-    def reason_to_skip(self, path: Path, *, is_folder: bool) -> str | None:
-        if _matches(self._exclude, self._exclude_bases, path, is_folder=is_folder):
-            return "excluded by a pattern"
-        if is_folder and not self.vendored and holds_packages(path):
-            return "installed packages; --vendored audits them"
-        return None
+    def excludes(self, path: Path, *, is_folder: bool) -> bool:
+        return _matches(self._exclude, self._exclude_bases, path, is_folder=is_folder)
+
+    def why_only_tracked(self, folder: Path) -> str | None:
+        """Say why a folder's files are not the project's code, unless git tracks them."""
+        if folder.name in _TOOL_FOLDERS:
+            return TOOL_STATE
+        return PACKAGES if not self.vendored and holds_packages(folder) else None
+
+    def pattern_for(self, path: Path) -> str | None:
+        """Write the pattern that excludes just this path."""
+        path = Path(os.path.abspath(path))
+        base = next((base for base in self._bases if base in path.parents), None)
+        if base is None:
+            return None
+        return "/" + re.sub(r"[\\*?\[]| $", r"\\\g<0>", path.relative_to(base).as_posix())
 
 
 def _compiled(patterns: Sequence[str]) -> GitIgnoreSpec:

@@ -5,6 +5,7 @@ import re
 from memlens.syntax.parsing import Parsed
 
 ANY_CODE = "*"
+NO_REASON = "no reason given"
 _DIRECTIVE = re.compile(r"memlens:[ \t]*ignore(?:\[([^\]\n]*)\]|(?![\w\[-]))([^\n]*)")
 # Comments, decorators and attributes, which may stand between the directive and the function.
 _PREAMBLE = ("#", "//", "/*", "*", "@", "[")
@@ -48,7 +49,12 @@ def ignores_on(line: str, comment: str) -> dict[str, str]:
     return _reasons(match) if match and match[1] is not None else {}
 
 
+def is_a_reason(text: str) -> bool:
+    """Whether it says anything: punctuation and white space do not."""
+    return text != NO_REASON and re.search(r"[^\W_]", text) is not None
+
+
 def _reasons(match: re.Match[str]) -> dict[str, str]:
-    reason = match[2].split("*/")[0].strip(" \t:-") or "no reason given"
+    reason = match[2].split("*/")[0].strip(" \t:-") or NO_REASON
     codes = [ANY_CODE] if match[1] is None else match[1].split(",")
     return {code.strip().lower(): reason for code in codes}

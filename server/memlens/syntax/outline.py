@@ -9,7 +9,7 @@ from pathlib import Path, PurePath
 
 from memlens.base.errors import Unscorable
 from memlens.source import markup, notebooks
-from memlens.source.decoding import read_source
+from memlens.source.decoding import MAX_SEARCHED_BYTES, check_size, read_source
 from memlens.source.lines import LineIndex
 from memlens.syntax.blocks import Block, find_blocks
 from memlens.syntax.definitions import Definition, update_definitions
@@ -18,6 +18,7 @@ from memlens.syntax.functions import Function, find_functions
 from memlens.syntax.ignores import ignores_above
 from memlens.syntax.languages import Language, detect_language, is_source
 from memlens.syntax.lexicons import blanked
+from memlens.syntax.oversized import functions_past_limits
 from memlens.syntax.parsing import Parsed, parse
 from memlens.syntax.regions import Region
 from memlens.syntax.units import Unit
@@ -27,7 +28,10 @@ NOT_READ = "not in a language that memlens reads"
 
 @dataclass(frozen=True)
 class Outline:
-    """One text and its units, or the reason why it cannot be scored."""
+    """One text and its units, or the reason why it cannot be scored.
+
+    A text that cannot be scored is still searched for copies, unless it `is_lost`.
+    """
 
     text: str
     language: Language | None = None
@@ -39,6 +43,26 @@ class Outline:
     kept: Callable[[Unit], bool] | None = None  # by the narrowing
     scripts: tuple[tuple[int, int], ...] | None = None  # the spans that are code, in markup
     foreign: Foreign | None = None  # its language, if memlens does not read that
+    is_lost: bool = False  # it is in a language that memlens reads, and cannot even be searched
+    # Under a change, the texts that this one comes from, in each earlier version of its file.
+    predecessors: "tuple[tuple[Outline, ...], ...]" = ()
+
+    @property
+    def is_searchable(self) -> bool:
+        return self.language is not None and not self.is_lost
+
+    @cached_property
+    def searched_functions(self) -> Sequence[Function]:
+        """All of its functions, even those that no model scores."""
+        if self.narrowed_from:
+            return self.narrowed_from.searched_functions
+        if self.problem and self.language and not self.is_lost:
+            return functions_past_limits(self.language, self.code)
+        return self.functions
+
+    def unscored(self, reason: str) -> "Outline":
+        """The same, for a model to pass over."""
+        return replace(self, functions=(), problem=reason, narrowed_from=self.whole)
 
     @property
     def whole(self) -> "Outline":
@@ -51,10 +75,10 @@ class Outline:
 
     @cached_property
     def blocks(self) -> tuple[Block, ...]:
-        if self.narrowed_from:
-            return tuple(filter(self.kept, self.narrowed_from.blocks))
         if self.problem or not self.language:
             return ()
+        if self.narrowed_from:
+            return tuple(filter(self.kept, self.narrowed_from.blocks))
         parts = ((0, len(self.text)),) if self.scripts is None else self.scripts
         return tuple(find_blocks(self.text, self.language, self.functions, parts))
 
@@ -64,8 +88,9 @@ class Outline:
 
     @property
     def code(self) -> str:
-        """The text, with any markup blanked."""
-        return self.text if self.scripts is None else markup.only(self.text, self.scripts)
+        """The text, with any markup and NULs blanked."""
+        text = self.text.replace("\0", " ")
+        return text if self.scripts is None else markup.only(text, self.scripts)
 
     @cached_property
     def code_lines(self) -> list[int]:
@@ -95,7 +120,8 @@ class Outline:
         """Take these whole lines. Ignore comments above them, or their function, apply."""
         assert self.language
         start, end = self.lines.span(first - 1, last - 1)
-        around = self.function_at(start)
+        functions = reversed(self.searched_functions)
+        around = next((f for f in functions if f.start <= start <= f.end), None)
         ignores = dict(around.ignores) if around and last <= around.end_line else {}
         ignores |= ignores_above(self.text, start, self.language.comment)
         mark = self.lines.span(first - 1, first - 1)
@@ -143,12 +169,18 @@ class Outliner:
                 foreign = CONFIGURATION
             return Outline(text, problem=NOT_READ, foreign=foreign)
         try:
-            self._parsed = parse(language, code, self._parsed)
+            check_size(len(text.encode()), MAX_SEARCHED_BYTES)
+        except Unscorable as error:
+            return Outline(text, language, problem=str(error), scripts=scripts, is_lost=True)
+        try:
+            self._parsed = parse(language, code.replace("\0", " "), self._parsed)
         except Unscorable as error:
             return Outline(text, language, problem=str(error), scripts=scripts)
         self._definitions = update_definitions(self._parsed, self._definitions)
         functions = find_functions(self._parsed, self._definitions)
-        if self._is_cell and code != text:  # the masked text serves the parser alone
+        if (
+            self._is_cell and code != text
+        ) or "\0" in text:  # the masked text serves the parser alone
             functions = [replace(f, text=text[f.start : f.end]) for f in functions]
         if scripts:
             functions = list(_within(functions, scripts))
@@ -167,10 +199,16 @@ def _within(functions: list[Function], scripts: Sequence[tuple[int, int]]) -> It
 
 def is_code(path: Path) -> bool:
     """Whether an audit reads this file, or at least counts its lines."""
+    first_line = "" if path.suffix else _first_line(path)
+    return _is_supported(path) or foreign_language(path.name, first_line) is not None
+
+
+def _is_supported(path: Path) -> bool:
+    """Whether its name, or else its #! line, is that of a language that memlens reads."""
     name = path.name
-    if is_source(name) or notebooks.is_notebook(name) or markup.is_markup(name):
-        return True
-    return foreign_language(name, "" if path.suffix else _first_line(path)) is not None
+    if path.suffix:
+        return is_source(name) or notebooks.is_notebook(name) or markup.is_markup(name)
+    return detect_language(name, _first_line(path)) is not None
 
 
 def _first_line(path: Path) -> str:
@@ -185,10 +223,10 @@ def read_outlines(path: Path) -> list[Outline]:
     """One outline for a source file, and one for each code cell of a notebook."""
     try:
         if not notebooks.is_notebook(path.name):
-            return [Outliner(path.name).outline(read_source(path))]
+            return [Outliner(path.name).outline(read_source(path, MAX_SEARCHED_BYTES))]
         cells = notebooks.read_code_cells(path)
     except Unscorable as error:
-        return [Outline("", problem=str(error))]
+        return [Outline("", problem=str(error), is_lost=_is_supported(path))]
     return [
         replace(Outliner("", cell.language_id, is_cell=True).outline(cell.text), cell=cell.number)
         for cell in cells
@@ -201,6 +239,6 @@ def still_holds(path: Path, outlines: Sequence[Outline]) -> bool:
         if notebooks.is_notebook(path.name):
             cells = [(c.number, c.text) for c in notebooks.read_code_cells(path) if c.text]
             return cells == [(outline.cell, outline.text) for outline in outlines if outline.text]
-        return [read_source(path)] == [outline.text for outline in outlines]
+        return [read_source(path, MAX_SEARCHED_BYTES)] == [outline.text for outline in outlines]
     except Unscorable:
         return not any(outline.text for outline in outlines)

@@ -1,9 +1,9 @@
 """The copy detector: it searches the index for all of a document's code."""
 
 import os
-from collections.abc import Iterator, Sequence
+from collections.abc import Hashable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
-from functools import lru_cache
+from functools import cache, lru_cache, partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -15,6 +15,7 @@ from memlens.findings.attribution import credits_in
 from memlens.findings.copies import CopiedLines, Copy, Ruling
 from memlens.findings.finding import Finding, Place
 from memlens.findings.rules import COPIED
+from memlens.source.staging import StagedFiles
 from memlens.syntax.outline import Document, Outline
 
 if TYPE_CHECKING:
@@ -24,7 +25,9 @@ if TYPE_CHECKING:
 
 @dataclass(frozen=True)
 class _Results:
-    copies: dict[tuple[Path | None, int], list[Copy]] = field(default_factory=dict)
+    """What the searches of one index have found, under one choice of `own_sources`."""
+
+    copies: dict[Hashable, list[Copy]] = field(default_factory=dict)
     own_sources: set[str] = field(default_factory=set)
 
 
@@ -35,12 +38,16 @@ class CopyDetector:
     def __init__(self, resources: Resources) -> None:
         assert resources.library
         self.library = resources.library
-        self._results: _Results = resources.results.setdefault(self.library, _Results())
-        self._root, self._project = lru_cache(64)(project_root), lru_cache(64)(Project)
+        own_sources = resources.settings.own_sources
+        by_choice = resources.results.setdefault(self.library, {})
+        self._results: _Results = by_choice.setdefault(own_sources, _Results())
+        self._root = lru_cache(64)(project_root)
+        self._project = lru_cache(64)(partial(Project, own_sources=own_sources))
         self._licences = resources.settings.licences
         if self._licences != Licences():
             _policy(self._licences)  # a mistake in it shows now, and not at the first copy
         self.folders: Sequence[Path] = ()  # those that an audit was given
+        self.staged: StagedFiles | None = None  # under --staged
 
     @property
     def own_sources(self) -> list[str]:
@@ -49,8 +56,7 @@ class CopyDetector:
 
     def examine(self, documents: Sequence[Document], progress: Progress) -> None:
         for document in documents:
-            outline = document.outline
-            if outline.language and not outline.problem and not self.has_examined(document):
+            if document.outline.is_searchable and not self.has_examined(document):
                 self._results.copies[_key(document)] = self._search(document)
 
     def has_examined(self, document: Document) -> bool:
@@ -60,10 +66,11 @@ class CopyDetector:
         outline = document.outline.whole
         copies = self._results.copies.get(_key(document), ())
         credits = [*credits_in(outline)] if copies else []
+        region_of = cache(outline.region)  # a minified file's copies share one long line
         for found in copies:
             ruling = _ruling(self._licences, found.licence.expression, self._own_licence(document))
             copy = replace(found, ruling=ruling)
-            region = outline.region(_name(outline, *copy.lines), *copy.lines)
+            region = region_of(_name(outline, *copy.lines), *copy.lines)
             origin = f"{copy.source.name} {copy.licence.expression}"
             place = Place.of(
                 document, CopiedLines(**vars(region), shapes=copy.shapes, origin=origin)
@@ -76,6 +83,8 @@ class CopyDetector:
         path = document.path and Path(os.path.abspath(document.path))
         if not path or self._licences != Licences():
             return None
+        if self.staged:
+            return self._project(self.staged.top_folder).licence
         given = (folder for folder in self.folders if folder in path.parents)
         root = self._root(path.parent) or next(given, None)
         return self._project(root).licence if root else None
@@ -106,12 +115,16 @@ def _ruling(licences: Licences, expression: str, project: str | None) -> Ruling:
     return _policy(licences).rule(expression, project)
 
 
-def _key(document: Document) -> tuple[Path | None, int]:
-    return document.path, hash((document.outline.text, document.outline.language))
+def _key(document: Document) -> Hashable:
+    outline = document.outline
+    # Under a change, one of two like cells may be old and the other new.
+    cell = outline.cell if outline.predecessors else None
+    return document.path, cell, hash((outline.text, outline.language))
 
 
 def _name(outline: Outline, first: int, last: int) -> str:
-    touched = [f for f in outline.functions if f.start_line <= last and first <= f.end_line]
+    functions = outline.searched_functions
+    touched = [f for f in functions if f.start_line <= last and first <= f.end_line]
     if len(touched) > 2:
         return f"{touched[0].name} and {len(touched) - 1} more functions"
     if len(touched) == 1 and (touched[0].start_line < first or last < touched[0].end_line):

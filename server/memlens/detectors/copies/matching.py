@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterator
 
 import numpy as np
 
+from memlens.detectors.copies.novelty import EarlierCode, unmoved_lines
 from memlens.findings.copies import Copy
 from memlens.index.library import Library
 from memlens.index.licences import licence_of
@@ -12,30 +13,83 @@ from memlens.index.origins import rank, source_of
 from memlens.index.scoring import Query
 from memlens.index.search import Holder, Match, search
 from memlens.index.store import File
+from memlens.source.markup import only
 from memlens.syntax.outline import Outline
-from memlens.syntax.tokens import tokenize
+from memlens.syntax.tokens import Tokens, tokenize
 
 # A copy that has this share of a function takes in a few more tokens, to reach its start or end.
 _WHOLE, _FEW = 0.7, 16
 
 
+_Found = tuple[Query, Match]
+
+
 def copies_in(outline: Outline, library: Library, is_own: Callable[[File], bool]) -> Iterator[Copy]:
-    """With an earlier text, a copy is left out unless one of its lines is new."""
-    assert outline.language
-    functions = [(function.start, function.end) for function in outline.whole.functions]
-    query = Query(tokenize(outline.code, outline.language.name), functions)
-    for match in search(query, library.indexes, is_own):
-        if outline.earlier is None or _has_a_new_line(outline, query, match):
-            yield _describe(query, match, library)
+    """Find a text's copies. Under a change, those that its file had before are left out."""
+    functions = [(function.start, function.end) for function in outline.searched_functions]
+    found: list[_Found] = []
+    for tokens in _readings(outline):
+        query = Query(tokens, functions)
+        matches = search(query, library.indexes, is_own)
+        found += [(query, match) for match in matches if not _is_repeat((query, match), found)]
+    if found and outline.predecessors:
+        found = _new(found, outline)
+    for query, match in sorted(found, key=lambda item: _lines(item).start):
+        yield _describe(query, match, library)
 
 
-def _has_a_new_line(outline: Outline, query: Query, match: Match) -> bool:
-    lines, known = (
-        outline.text.split("\n"),
-        {s.strip() for s in (outline.earlier or "").split("\n")},
+def _readings(outline: Outline) -> Iterator[Tokens]:
+    """Give a text's tokens, and then those of any functions that this first reading missed.
+
+    The patterns behind tokens can take a stray quote for the start of a string that runs over
+    whole functions. The parser knows better, and an index's tokens cannot change.
+    """
+    if not (outline.is_searchable and outline.language):
+        return
+    code, language = outline.code, outline.language.name
+    yield (tokens := tokenize(code, language))
+    missed = []
+    for function in outline.searched_functions:
+        # The text that stands before the function's body has at least one token.
+        head = function.start, function.start + function.signature_span[1]
+        first, last = np.searchsorted(tokens.starts, head)
+        if first == last:
+            missed.append((function.start, function.end))
+    if missed:
+        yield tokenize(only(code, tuple(missed)), language)
+
+
+def _is_repeat(item: _Found, earlier: list[_Found]) -> bool:
+    """Whether the first reading has matched all these lines with the same text."""
+    lines, file = _lines(item), item[1].holders[0].file
+    return any(
+        other[0] is not item[0]
+        and other[1].holders[0].file.text == file.text
+        and lines[0] in _lines(other)
+        and lines[-1] in _lines(other)
+        for other in earlier
     )
-    copied = {n for run in match.holders[0].runs for n in query.tokens.lines[run.start : run.end]}
-    return any(lines[number - 1].strip() not in known for number in copied)
+
+
+def _new(found: list[_Found], outline: Outline) -> list[_Found]:
+    earlier = EarlierCode(
+        [tokens for old in version for tokens in _readings(old)] for version in outline.predecessors
+    )
+    if len(found) > 1:
+        unmoved = unmoved_lines(outline)
+
+        def share_unmoved(item: _Found) -> float:
+            return len(unmoved.intersection(_lines(item))) / len(_lines(item))
+
+        found = sorted(found, key=share_unmoved, reverse=True)
+    return [
+        (q, match) for q, match in found if not earlier.excuses(q.tokens, match.holders[0].runs)
+    ]
+
+
+def _lines(item: _Found) -> range:
+    query, match = item
+    return range(query.tokens.lines[match.start], query.tokens.lines[match.end - 1] + 1)
 
 
 def _describe(query: Query, match: Match, library: Library) -> Copy:
