@@ -14,7 +14,7 @@ from memlens.corpora.locations import location_of
 from memlens.corpora.starter import starter_projects
 from memlens.syntax.languages import TITLES
 from tests.copies.samples import KILN, TIDES, add, found, manifest, renamed, tarball
-from tests.support import commit, memlens, serving, write
+from tests.support import commit, git, memlens, serving, write
 
 
 @pytest.fixture
@@ -80,6 +80,22 @@ def test_a_repository_at_a_revision(tmp_path):
         f"pots {first[:8]}"
     ]
     assert found(tmp_path / "index", "a.py", TIDES) == []
+
+
+def test_a_submodule_that_is_left_out_is_named(tmp_path):
+    pots, url = tmp_path / "pots", "https://me:made-up@git.example.invalid/clay.git"
+    modules = f'[submodule "a.b"]\n\tpath = deps/clay\n\turl = {url}\n'
+    pinned = commit(pots, {"kiln.js": KILN, ".gitmodules": modules})
+    git(pots, "update-index", "--add", "--cacheinfo", f"160000,{pinned},deps/clay")
+    git(pots, "commit", "--quiet", "--message", "Add a submodule")
+    revision, folder = add(tmp_path / "index", pots.as_uri(), pots)
+    (omission,) = revision.omissions
+    assert "deps/clay" in omission and "made-up" not in omission
+    assert omission.endswith(f"https://git.example.invalid/clay.git@{pinned}")
+    assert "deps/clay" in folder.omissions[0]
+    write(tmp_path, {"app/a.js": KILN})
+    told = memlens("audit", "app", "--model", "none", "--against", pots.as_uri()).stderr
+    assert "submodule deps/clay" in told
 
 
 @pytest.mark.parametrize("name", ["train.jsonl", "train.jsonl.gz", "train.parquet"])

@@ -1,9 +1,12 @@
+import random
+import shutil
 import sqlite3
 import subprocess
 import sys
 import time
 import zipfile
 from contextlib import closing
+from pathlib import Path
 
 import psutil
 import pytest
@@ -74,6 +77,7 @@ def test_a_kill_during_add_loses_nothing_and_the_next_goes_on(index, tmp_path):
     assert survivors(children) == []
     assert names(index) == ["tides"] and has_tides(index)
     assert "Unfinished" in memlens("index", "list", "--index", index).stdout
+    assert "is unfinished" in refusal("audit", "--model", "none", "--index", index)
     (outcome,) = add(index, tmp_path / "large")
     assert outcome.about.files == 240 and 0 < outcome.new_lines < outcome.about.lines
     assert Index(index).unfinished == [] and has_tides(index)
@@ -138,6 +142,19 @@ def test_archives_that_are_too_large_or_cut_short_do_not_stop_the_rest(
     big, cut, kiln = add(index, *(tmp_path / f"{name}.tgz" for name in ("big", "cut", "kiln")))
     assert "past the limit" in big.error and "not a whole" in cut.error and kiln.error is None
     assert names(index) == ["kiln", "tides"]
+
+
+@pytest.mark.parametrize("form", ["zip", "gztar", "xztar"])
+@pytest.mark.parametrize(("files", "lines"), [(2, 4_900_000), (40, 100_000)])
+def test_an_archive_that_only_repeats_itself_is_refused(tmp_path, form, files, lines):
+    write(tmp_path / "bomb", {f"{n}.py": f"{n}\n" + "0\n" * lines for n in range(files)})
+    write(tmp_path / "bomb", {"padding.bin": random.Random(0).randbytes(200_000)})
+    archive = shutil.make_archive(tmp_path / "bomb", form, tmp_path / "bomb")
+    read = 0
+    with pytest.raises(MemlensError, match=r"past the limit.*such as \S+\.py"):
+        for member in archives.members(Path(archive)):
+            read += len(member.read())
+    assert read < 5_500_000
 
 
 def test_an_export_works_without_the_sources(index, tmp_path):

@@ -52,9 +52,9 @@ def code_of(database: Connection, source: int) -> set[bytes]:
 
 def contents_of(database: Connection, source: int) -> bytes:
     """Hash all that is stored of a source's files."""
-    query = """SELECT path, row, licence, codes, texts.text
+    query = """SELECT path, row, licence, codes, layout, texts.text
         FROM files JOIN texts ON texts.id = files.text WHERE source = ? ORDER BY files.rowid"""
     digest = hashlib.sha256()
-    for *place, codes, text in database.execute(query, [source]):
-        digest.update(repr(place).encode() + codes + text)
+    for *place, codes, layout, text in database.execute(query, [source]):
+        digest.update(repr(place).encode() + codes + layout + text)
     return digest.digest()

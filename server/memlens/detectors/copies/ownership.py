@@ -1,52 +1,238 @@
-"""Telling a project's own code, and its earlier releases, from other people's."""
+"""Telling a project's own code, and its releases, from other people's.
+
+A like name only makes a source a candidate. It is a release of the project on one of these:
+
+- It was taken from the project's repository, or its manifest gives that as its home.
+- Its version is a commit of the project, or a tag at which the project had its files.
+- Its files stand in the project at the same paths, as a large part of both, and the two do not
+  state different licences.
+"""
 
 import os
-from collections.abc import Sequence
-from functools import cached_property
+import re
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from functools import cached_property, partial
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NamedTuple
 
-from memlens.corpora.manifests import is_manifest, project_key, read_manifest
+from memlens.base.errors import Unscorable
+from memlens.config.settings import Licences
+from memlens.corpora.manifests import is_manifest, read_manifest
+from memlens.detectors.copies.overlap import CodeTree, overlap
+from memlens.detectors.copies.releases import Release, exact_key
+from memlens.detectors.copies.repository import Repository
 from memlens.index.vendoring import vendored
-from memlens.source.discovery import repository_root
-from memlens.source.git import remotes
+from memlens.source.decoding import decode, read_source
+from memlens.source.discovery import discover, repository_root
+from memlens.syntax.languages import is_source
 
 if TYPE_CHECKING:
     from memlens.index.store import File
 
+_WORKSPACE_FILES = "pnpm-workspace.yaml", "lerna.json", "go.work"
+_WORKSPACE_MANIFESTS = "package.json", "Cargo.toml", "pyproject.toml", "pom.xml"
+_WORKSPACE_FIELD = re.compile(r'"workspaces"\s*:|^\[(?:tool\.uv\.)?workspace\]|<modules>', re.M)
+_NO_LICENCE_ID = re.compile(r"-only\b|-or-later\b|\b(?:AND|OR|WITH \S+)|[()+]")
+
+
+class _Package(NamedTuple):
+    """A folder of the project that is released under a name."""
+
+    folder: str  # from the root, with a closing slash; empty for the root
+    name: str
+    is_declared: bool = True  # by a manifest, and not by the repository's name
+
 
 class Project:
-    """The project at a root folder, known by its manifests' names and its repository's."""
+    """The project at a root folder. `own_sources` are the user's word on what else is its own."""
 
     def __init__(self, root: Path | None, own_sources: Sequence[str] = ()) -> None:
-        self._root = root
-        self._own_sources = set(own_sources)
-        named = [*remotes(root), *_declared_names(root)] if root else []
-        self._names = set(map(project_key, named)) - {""}
+        self._root, self._own_sources = root, set(own_sources)
+        self._checkouts: dict[Path, _Checkout] = {}
+        self._own_folders: dict[tuple[Path, Release], str | None] = {}
 
-    @cached_property
+    @property
     def licence(self) -> str | None:
-        from memlens.detectors.copies.own_licence import own_licence  # slow to import
-
-        return own_licence(self._root) if self._root else None
+        return self._checkout(self._root).licence if self._root else None
 
     def owns(self, file: "File", audited: Path | None, folders: Sequence[Path]) -> bool:
-        """Without a root, the audited `folders` are the project, if any are given."""
+        """Say whether an indexed file is the project's own, for a match with the `audited` one.
+
+        Without a root, the audited `folders` are the project, if any are given.
+        """
         about, top = file.about, Path(file.about.location)
-        if about.name in self._own_sources:
+        inner = vendored(file.path)
+        names = [inner.name] if inner else [about.name, f"{about.name}@{about.version}"]
+        if not self._own_sources.isdisjoint(names):
             return True
         if about.kind == "folder" and audited and audited.is_relative_to(top):
             # A folder of several projects was indexed, or else this one.
             roots = [self._root] if self._root else folders or [top]
-            return any(map((top / file.path).is_relative_to, roots))
-        inner = vendored(file.path)
-        return not self._names.isdisjoint([project_key(inner.name)] if inner else about.names)
+            root = next(filter((top / file.path).is_relative_to, roots), None)
+            if root is None or not about.imported:
+                return root is not None
+            # The path is another machine's, so it counts for no more than a name.
+            root = root if root.is_relative_to(top) else top
+            folder = "" if root == top else root.relative_to(top).as_posix() + "/"
+            if self._own_folder(root, Release(file.index, file.source, None, folder)) == "":
+                return True
+        if not self._root or about.kind == "training data":
+            return False
+        place = audited.relative_to(self._root).as_posix() if audited else ""
+        own_folder = self._own_folder(self._root, Release(file.index, file.source, inner))
+        return own_folder is not None and place.startswith(own_folder)
+
+    def _own_folder(self, root: Path, release: Release) -> str | None:
+        if (root, release) not in self._own_folders:
+            self._own_folders[root, release] = self._checkout(root).folder_released_as(release)
+        return self._own_folders[root, release]
+
+    def _checkout(self, root: Path) -> "_Checkout":
+        if root not in self._checkouts:
+            self._checkouts[root] = _Checkout(root)
+        return self._checkouts[root]
+
+
+class _Checkout:
+    """A project's files and history, weighed against indexed sources."""
+
+    def __init__(self, root: Path) -> None:
+        self._root, self._repository = root, Repository(root)
+
+    @cached_property
+    def licence(self) -> str | None:
+        return _licence_in(self._root)
+
+    def folder_released_as(self, release: Release) -> str | None:
+        """Give the folder whose code this is a release of: empty for all of the project."""
+        if release.origin and release.origin == self._repository.address:
+            return ""
+        is_revision = release.about.kind == "git" and not release.inner
+        if is_revision and self._repository.has_commit(release.version or ""):
+            return ""
+        for package in self._packages_named_like(release):
+            if self._is_home_of(release) or self._has_tagged(package, release):
+                return ""
+            if not self._has_files_of(package, release):
+                continue
+            if not package.folder:
+                return ""
+            # A library that was dropped in with its manifest looks much like a monorepo's package.
+            if self._is_of_another_repository(release):
+                continue
+            if self._declares_workspace and _may_be_one_licence(self.licence, release.licence):
+                return ""
+            if not _declared_names(self._root) and self.licence == release.licence:
+                return package.folder
+        return None
+
+    def _packages_named_like(self, release: Release) -> Iterator[_Package]:
+        yield from (p for p in self._packages if release.is_named_like(p.name))
+        about = release.about
+        if about.imported and Path(about.location, release.folder) == self._root:
+            yield _Package("", about.name, is_declared=False)
+
+    def _is_home_of(self, release: Release) -> bool:
+        address = self._repository.address
+        return bool(address) and any(f"{home}/".startswith(f"{address}/") for home in release.homes)
+
+    def _is_of_another_repository(self, release: Release) -> bool:
+        """A fork has another address, but keeps the repository's name."""
+        address, homes = self._repository.address, release.homes
+        if not address or not homes:
+            return False
+        return not any(exact_key(address) in map(exact_key, home.split("/")) for home in homes)
+
+    def _has_tagged(self, package: _Package, release: Release) -> bool:
+        """This holds however far the code, or its licence, has moved on since."""
+        # A binding's tags often follow its library's versions.
+        if package.is_declared and not release.is_named(package.name):
+            return False
+        tag = release.version and self._repository.tag_of(release.version)
+        if not tag or (package.folder and not self._declares_workspace):
+            return False
+
+        def read(path: str) -> str:
+            try:
+                return decode(self._repository.content_at(tag, path))
+            except Unscorable:
+                return ""
+
+        tagged = CodeTree(self._repository.files_at(tag), package.folder, read)
+        is_same_code = any(
+            overlap(tree, tagged).is_large and overlap(tagged, tree).has_much_code
+            for tree in release.trees
+        )
+        is_same_package = package.is_declared and release.is_packaged
+        return is_same_code and (is_same_package or self._may_share_licence(package, release))
+
+    def _has_files_of(self, package: _Package, release: Release) -> bool:
+        if not release.is_named(package.name):
+            return False
+        ours = CodeTree(self._files, package.folder, partial(_text_of, self._root))
+        for tree in release.trees:
+            of_release, of_project = overlap(tree, ours), overlap(ours, tree)
+            if of_release.is_large and of_project.is_large:
+                # A package's release would have its manifest too.
+                if package.is_declared and not release.is_packaged:
+                    return self._has_licence_of(package, release)
+                return self._may_share_licence(package, release)
+            # If one of the two has grown since, the files say less, and the rest must say more.
+            has_grown = of_release.is_large and (
+                of_project.has_much_code or of_release.similar_files > 1
+            )
+            has_shrunk = of_project.is_large and of_project.similar_files > 1
+            if (has_grown or has_shrunk) and package.is_declared and release.is_packaged:
+                return self._has_licence_of(package, release)
+        return False
+
+    def _may_share_licence(self, package: _Package, release: Release) -> bool:
+        return _may_be_one_licence(self._licence_of(package), release.licence)
+
+    def _has_licence_of(self, package: _Package, release: Release) -> bool:
+        """Both state one licence, or else the package states none and risks little."""
+        if licence := self._licence_of(package):
+            return bool(release.licence) and _may_be_one_licence(licence, release.licence)
+        return release.licence is None or _is_permissive(release.licence)
+
+    def _licence_of(self, package: _Package) -> str | None:
+        if package.folder:
+            return _licence_in(self._root / package.folder) or self.licence
+        return self.licence
+
+    @cached_property
+    def _files(self) -> list[str]:
+        if listed := self._repository.files():
+            return listed
+        found = discover([self._root], lambda path: is_source(path) or is_manifest(path.name))
+        return [p.relative_to(self._root).as_posix() for p in found if isinstance(p, Path)]
+
+    @cached_property
+    def _packages(self) -> list[_Package]:
+        packages = [_Package("", name) for name in _declared_names(self._root)]
+        if not packages and self._repository.address:
+            packages.append(_Package("", self._repository.address, is_declared=False))
+        folders = set()
+        for path in self._files:
+            folder, _, name = path.rpartition("/")
+            if folder and is_manifest(name) and not vendored(path):
+                folders.add(folder)
+        for folder in sorted(folders):
+            packages += (_Package(f"{folder}/", n) for n in _declared_names(self._root / folder))
+        return packages
+
+    @cached_property
+    def _declares_workspace(self) -> bool:
+        if any(os.path.exists(self._root / name) for name in _WORKSPACE_FILES):
+            return True
+        return any(_WORKSPACE_FIELD.search(_text_of(self._root, n)) for n in _WORKSPACE_MANIFESTS)
 
 
 def project_root(folder: Path) -> Path | None:
     """Find the repository's root, or else the nearest manifest that is not a vendored one."""
-    own = (f for f in (folder, *folder.parents) if not vendored(f"{f.as_posix()}/_.c"))
-    return repository_root(folder) or next(filter(_declared_names, own), None)
+    around = (f for f in (folder, *folder.parents) if not vendored(f"{f.as_posix()}/_.c"))
+    return repository_root(folder) or next(filter(_declared_names, around), None)
 
 
 def _declared_names(folder: Path) -> list[str]:
@@ -56,3 +242,29 @@ def _declared_names(folder: Path) -> list[str]:
         return [manifest.name for manifest in found if manifest.name]
     except OSError:
         return []
+
+
+def _text_of(root: Path, path: str) -> str:
+    with suppress(Unscorable):
+        return read_source(root / path)
+    return ""
+
+
+def _licence_in(folder: Path) -> str | None:
+    from memlens.detectors.copies.own_licence import own_licence  # slow to import
+
+    return own_licence(folder)
+
+
+def _is_permissive(licence: str) -> bool:
+    from memlens.detectors.copies.policy import Policy  # slow to import
+
+    return Policy(Licences()).rule(licence, None).is_allowed
+
+
+def _may_be_one_licence(first: str | None, second: str | None) -> bool:
+    """Whether two expressions name a licence in common, or either is not stated."""
+    if not first or not second:
+        return True
+    first_ids, second_ids = (set(_NO_LICENCE_ID.sub(" ", e).split()) for e in (first, second))
+    return not first_ids.isdisjoint(second_ids)

@@ -1,0 +1,122 @@
+"""An indexed source, seen as what may be a release of the audited project."""
+
+import re
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from memlens.corpora.manifests import is_manifest, project_key
+from memlens.corpora.packages import About
+from memlens.detectors.copies.overlap import CodeTree
+from memlens.detectors.copies.repository import repository_address
+from memlens.findings.copies import CONFLICTING, UNKNOWN
+from memlens.index.vendoring import Vendored, vendored
+from memlens.source.git import remotes
+
+if TYPE_CHECKING:
+    from memlens.index.store import File, Index
+
+# The fields in which manifests give a package's home, and the URL that follows.
+_HOME = re.compile(
+    r"""(?im)(?:^|[{,<])[ \t]*"?(?:project-url: *)?"""
+    r"""(?:repository|source(?:[ _]code(?:_uri)?)?|code|github|home-?page|url|module)"?"""
+    r"""[ \t]*[:=,> ][ \t]*["']?([\w+:@./-]+/[\w.-]+)"""
+)
+_METADATA_FOLDER = re.compile(r"[^/]+\.dist-info|META-INF/maven/.*|")
+
+
+def exact_key(name: str) -> str:
+    """Spell a name as `project_key` does, but so that node-readline is not readline."""
+    name = re.sub(r"/v\d+$", "", name.lower())
+    return re.sub(r"[\W_]", "", name if name.startswith("@") else re.split("[/:]", name)[-1])
+
+
+@dataclass(frozen=True)
+class Release:
+    """A source, or a project that it vendors, or one of its folders."""
+
+    index: "Index"
+    source: int
+    inner: Vendored | None = None
+    folder: str = ""
+
+    @property
+    def about(self) -> About:
+        return self.index.sources[self.source]
+
+    @property
+    def version(self) -> str | None:
+        return self.inner.version if self.inner else self.about.version
+
+    def is_named(self, name: str) -> bool:
+        """Whether this is its very name."""
+        if self.inner:
+            return exact_key(name) == exact_key(self.inner.name)
+        return exact_key(name) in (exact_key(self.about.name), *self.about.names)
+
+    def is_named_like(self, name: str) -> bool:
+        names = [project_key(self.inner.name)] if self.inner else self.about.names
+        return project_key(name) in names
+
+    @cached_property
+    def origin(self) -> str | None:
+        """The repository that its files were taken from."""
+        about = self.about
+        if about.kind == "git" and not self.inner:
+            return repository_address(about.location)
+        if about.kind == "folder" and not self.inner and not about.imported:
+            return next(map(repository_address, remotes(Path(about.location))), None)
+        return None
+
+    @cached_property
+    def homes(self) -> set[str]:
+        """The addresses that its manifests give as its repository or home page."""
+        found: set[str] = set()
+        for file in self.index.notices(self.source):
+            if not self.inner and _is_top_manifest(file.path):
+                # Python's metadata goes on with the README, which links to other projects.
+                text = self.index.text(file.text)
+                fields = text.partition("\n\n")[0] if text.startswith("Metadata-") else text
+                found.update(map(repository_address, _HOME.findall(fields)))
+        return found
+
+    @property
+    def is_packaged(self) -> bool:
+        """Whether its name is one that its authors gave it, and not just a file's or a folder's."""
+        about = self.about
+        if self.inner or about.kind == "package" or about.declared_licence:
+            return True
+        if about.kind == "folder" and about.version:  # only a manifest gives a folder one
+            return True
+        return any(_is_top_manifest(file.path) for file in self.index.notices(self.source))
+
+    @cached_property
+    def trees(self) -> list[CodeTree]:
+        """Its code. A vendored folder may be the project's root, or a package that is in it."""
+        folders = [self.inner.container, self.inner.folder] if self.inner else [self.folder]
+        return [
+            CodeTree(self._files, folder, lambda path: self.index.text(self._files[path].text))
+            for folder in dict.fromkeys(folders)
+        ]
+
+    @cached_property
+    def licence(self) -> str | None:
+        """The licence that it states, as a whole or else for its first file."""
+        from memlens.index.licences import licence_of, licence_of_source  # slow to import
+
+        unnamed = None, "", UNKNOWN, CONFLICTING
+        stated = None if self.inner else licence_of_source(self.index, self.source)
+        if stated in unnamed and (first := next(iter(self.trees[-1].paths.values()), None)):
+            stated = licence_of(self._files[first]).expression
+        return None if stated in unnamed else stated
+
+    @cached_property
+    def _files(self) -> dict[str, "File"]:
+        files = self.index.files_in(self.source, self.inner.folder if self.inner else self.folder)
+        return {f.path: f for f in files if not self.inner or vendored(f.path) == self.inner}
+
+
+def _is_top_manifest(path: str) -> bool:
+    folder, _, name = path.rpartition("/")
+    return is_manifest(name) and bool(_METADATA_FOLDER.fullmatch(folder))
