@@ -6,6 +6,9 @@ from functools import cache
 from importlib import import_module
 from typing import NamedTuple
 
+from memlens.source.embedded_secrets import embedded_secrets, url_passwords
+from memlens.source.named_secrets import Named, bare_values, is_secret_value, quoted_secrets
+
 STAR = "*"
 EMAIL, PASSWORD, UNSHAPED = "email address", "password", "unguessable string"
 # A model's surprise at a string that is no phrase or name: in all, and for each character.
@@ -37,18 +40,12 @@ _PRIVATE_KEY = re.compile(
     rf"-BEGIN [A-Z0-9 ]{{0,20}}PRIVATE KEY[A-Z ]{{0,9}}-+(?:{_GAP})?({_BASE64}{{16,}}+"
     rf"(?:{_GAP}{_BASE64}{{16,}}+)*+(?:{_GAP}{_BASE64}++(?=(?:{_GAP})?-+END))?)"
 )
-_URL_PASSWORD = re.compile(r"""://[^\s:/@"'`]{0,99}:(?!\d+/)([^\s"'`]{3,199})@(?=[\w\[])""")
 _EMAIL = re.compile(
     r"(?<![\w.%+-])(?<!\\)[\w.%+-]{1,64}+@(?:[A-Za-z0-9-]{1,63}+\.){1,5}[A-Za-z]{2,24}\b"
 )
 _QUOTED = r"""(?P<quote>["'`])(?P<quoted>(?:(?!(?P=quote))[^\n\\]|\\.){0,200}+)(?P=quote)"""
 _BARE = r"""(?P<bare>[^\s"'`;,()\[\]{}<>]{6,200}+)(?![(\[{])"""
-_ASSIGNED = re.compile(
-    r"""(?<![\w-])(?P<name>[\w-]{3,80}+)\\?["']?\]?(?:[ \t]*+:[ \t]*+[\w&]{1,9}+(?=[ \t]*=))?"""
-    rf"(?:[ \t]*+(?::=|=>|={{1,3}}|:)[ \t]*+|>|\()(?=[bru@]?{_QUOTED}|{_BARE})"
-)
 _ANY_VALUE = re.compile(rf"{_QUOTED}|(?<![^\s=:>]){_BARE}")
-_PASSWORD_NAME = re.compile(r"(?i)(?:pass(?:word|wd|phrase)|_pass|pwd|secret)$")
 _PLACEHOLDER = re.compile(r"[$%]?[{<(].*[}>)]s?|\$[A-Z_]+|%\w|\W*|.*EXAMPLE(?:KEY)?")
 _EXPRESSION = re.compile(r"[-!&*@$:]*[A-Za-z_]+:?|[&*@$]?\w+(?:(?:[!?]?\.|->|::)[A-Za-z_]\w*)+\W?")
 
@@ -70,7 +67,7 @@ def candidates(text: str) -> list[Candidate]:
 def possible(text: str) -> list[Candidate]:
     """Add the other strings and values, which are secrets only if no model can guess them."""
     spans = [*filter(None, map(_value, _ANY_VALUE.finditer(text)))]
-    spans += (m.span("bare") for m in _named(text) if m["bare"] and m["bare"].isalpha())
+    spans += ((start, end) for _, start, end in bare_values(text) if text[start:end].isalpha())
     others = (Candidate(start, end, UNSHAPED) for start, end in spans if end - start >= _PIECE)
     return _apart(text, [*_shaped(text), *others])
 
@@ -140,23 +137,17 @@ def _apart(text: str, found: Iterable[Candidate]) -> list[Candidate]:
     return sorted(kept)
 
 
-def _named(text: str) -> Iterator[re.Match[str]]:
-    return (match for match in _ASSIGNED.finditer(text) if _secret_name().search(match["name"]))
-
-
 def _shaped(text: str) -> Iterator[Candidate]:
     """Give the surest kinds first."""
     yield from (Candidate(*m.span(1), "private key") for m in _PRIVATE_KEY.finditer(text))
-    for match in _URL_PASSWORD.finditer(text):
-        yield Candidate(*match.span(1), "connection string's password")
+    yield from (Candidate(*span, "connection string's password") for span in url_passwords(text))
     runs = [run for run in _RUN.finditer(text) if not run[0].islower() or re.search(r"\d", run[0])]
     for run in runs:
         for pattern, kind in _vendor_patterns():
             if found := pattern.search(run[0][:_LONGEST_TOKEN]):
                 yield Candidate(run.start() + found.start(), run.end(), kind)
-    for match in _named(text):
-        if (span := _value(match)) and _suits(match["name"], text[slice(*span)]):
-            yield Candidate(*span, PASSWORD if re.search("(?i)pass|pwd", match["name"]) else "key")
+    for name, start, end in _named(text):
+        yield Candidate(start, end, PASSWORD if re.search("(?i)pass|pw", name) else "key")
     yield from (Candidate(*m.span(), EMAIL) for m in _EMAIL.finditer(text) if m[0][:4] != "git@")
     for run in runs:
         for part in re.finditer(r"[^.:]{20,}", run[0]):
@@ -165,18 +156,23 @@ def _shaped(text: str) -> Iterator[Candidate]:
                 yield Candidate(run.start() + part.start(), run.start() + part.end(), "key")
 
 
+def _named(text: str) -> Iterator[Named]:
+    yield from quoted_secrets(text)
+    yield from embedded_secrets(text)
+    for found in bare_values(text):
+        value = text[found.start : found.end]
+        if not _is_code(value) and is_secret_value(found.name, value, is_quoted=False):
+            yield found
+
+
 def _value(match: re.Match[str]) -> tuple[int, int] | None:
     if match["quote"]:
         return match.span("quoted")
-    is_code = _EXPRESSION.fullmatch(match["bare"]) or not re.search("[A-Za-z]", match["bare"])
-    return None if is_code else match.span("bare")
+    return None if _is_code(match["bare"]) else match.span("bare")
 
 
-def _suits(name: str, value: str) -> bool:
-    """Tell a secret from a label or a message under a name such as `token_type`."""
-    if _PASSWORD_NAME.search(name):
-        return len(value) >= 4 and value.count(" ") < 4
-    return len(value) >= _PIECE and bool(re.fullmatch(r"(?=.*\d)(?=.*[A-Za-z])\S+", value))
+def _is_code(bare: str) -> bool:
+    return bool(_EXPRESSION.fullmatch(bare)) or not re.search("[A-Za-z]", bare)
 
 
 def _looks_random(run: str) -> bool:
@@ -196,11 +192,3 @@ def _vendor_patterns() -> list[tuple[re.Pattern[str], str]]:
         plugin = getattr(import_module(f"detect_secrets.plugins.{module}"), name)
         patterns += [(pattern, kind) for pattern in plugin.denylist]
     return patterns
-
-
-@cache
-def _secret_name() -> re.Pattern[str]:
-    from detect_secrets.plugins.keyword import DENYLIST  # slow to import
-
-    others = "token", "credential", "passphrase", "_pass$", "[_-]key$"
-    return re.compile("|".join((*DENYLIST, *others)), re.IGNORECASE)
