@@ -132,6 +132,21 @@ def test_a_tag_outlasts_a_rewrite_and_a_new_licence(tmp_path):
     assert owned(tmp_path) == list(CODE)
 
 
+@pytest.mark.parametrize(
+    ("home", "is_own"),
+    [
+        (package(repository={"type": "git", "url": f"git+{HOME}.git"}), True),
+        ({"PKG-INFO": f"Metadata-Version: 2.1\nName: kiln\nProject-URL: Source, {HOME}\n"}, True),
+        ({"PKG-INFO": f"Metadata-Version: 2.1\nName: kiln\n\nSource: {HOME}\n"}, False),
+        (package(repository=f"{HOME}-tools"), False),
+    ],
+)
+def test_a_release_that_names_the_project_s_repository_is_own(tmp_path, home, is_own):
+    commit(tmp_path / "app", OTHER | package())
+    git(tmp_path / "app", "remote", "add", "origin", HOME)
+    assert bool(owned(tmp_path, release(tmp_path, CODE | home))) == is_own
+
+
 def test_a_revision_is_own_in_a_clone_but_not_where_it_was_merged_in(tmp_path):
     upstream, app = tmp_path / "kiln", tmp_path / "app"
     commit(upstream, CODE)
