@@ -131,7 +131,9 @@ def test_conflict_markers_are_named_and_a_code_may_be_in_capitals(tmp_path, sour
 def test_every_suggested_command_runs_when_pasted(tmp_path, sources):
     write(tmp_path, {"-it's here.py": TIDES, "b c.js": KILN})
     against = (word for name in ("tides", "kiln") for word in ("--against", sources / name))
-    flags = *NONE, "--index", "no index", *against
+    write(sources / "hives", {"hives.go": HIVES})
+    add(tmp_path / "other index", sources / "hives")
+    flags = *NONE, "--index", "other index", *against
     suggested = re.findall(r": (memlens .*)", memlens("audit", *flags).stdout)
     assert [line.split()[1] for line in suggested] == ["explain", "explain", "attribute", "accept"]
     for line in suggested:
