@@ -87,7 +87,8 @@ def test_an_acceptance_follows_the_code_and_lapses_with_the_licence(tmp_path, so
     write(sources / "tides", {"tides.py": GPL_HEADER.replace("GPL", "AGPL") + TIDES})
     add(data_dir() / "index", sources / "tides")
     assert settled() == {"deep/b.py": "warning"}
-    assert "not in this index" in memlens("accepted", "prune", "--index", "none").stderr
+    add(sources / "other", sources / "kiln")
+    assert "not in this index" in memlens("accepted", "prune", "--index", sources / "other").stderr
     assert "Would remove" in memlens("accepted", "prune", "--dry-run").stdout and accepted()
     assert "Bought from its author" in memlens("accepted", "prune").stdout
     assert accepted() == []
