@@ -2,6 +2,7 @@
 
 import json
 import os
+import shutil
 import signal
 import subprocess
 import sys
@@ -9,6 +10,7 @@ import sys
 import pytest
 
 import memlens as library
+from memlens.base.storage import data_dir
 from tests.copies.samples import KILN, TIDES
 from tests.copies.test_audit import GATE, NONE
 from tests.samples import FRESH_PYTHON, ROOT
@@ -58,17 +60,26 @@ def test_the_python_functions_give_the_reports_findings(tmp_path, sources, capfd
     for name in ("code", "severity", "status", "message", "path", "start_line", "end_line"):
         assert getattr(finding, name) == expected[name]
     assert vars(finding.source).items() <= expected["source"].items()
-    settings = {"model": "none", "index": tmp_path / "none", "licences": {"deny": ["MIT"]}}
+    settings = {"model": "none", "licences": {"deny": ["MIT"]}}
     report = library.check(KILN, "absent/b.js", against=[sources / "kiln"], **settings)
     assert ([f.severity for f in report.findings], report.examined_lines) == (["warning"], 11)
     assert capfd.readouterr() == ("", "")
     for wrong, message in (
-        ({}, "no index"),
+        ({"index": tmp_path / "none"}, "has no index"),
         ({"fpr": 2}, "`fpr` must"),
         ({"a": 1}, "not a setting"),
     ):
         with pytest.raises(library.MemlensError, match=message):
             library.check(KILN, "b.js", **settings | wrong)
+
+
+def test_the_python_functions_refuse_a_damaged_index_and_none_at_all(sources):
+    (data_dir() / "index/catalog.sqlite").write_bytes(b"not a database" * 99)
+    with pytest.raises(library.MemlensError, match="damaged"):
+        library.check(KILN, "b.js", model="none")
+    shutil.rmtree(data_dir() / "index")
+    with pytest.raises(library.MemlensError, match="There is no index"):
+        library.check(KILN, "b.js", model="none")
 
 
 def test_the_ending_of_the_output_picks_the_format(tmp_path, sources):

@@ -70,18 +70,17 @@ def test_other_languages_are_counted_in_every_report(tmp_path, index):
     jsonschema.validate(report, SCHEMA)
     assert (report["coverage"]["code_lines"], report["coverage"]["by_detector"]) == (
         7,
-        {"copies": 1},
+        {"copies": 2},
     )
     assert reasons(report) == {
         (unread, "PHP"): (2, 1),
         (unread, "Shell"): (1, 1),
         (unread, "bash"): (2, 1),
-        ("generated, by its name", "Python"): (1, 1),
     }
     for form in ("text", "sarif", "html"):
         assert "PHP" in memlens("audit", *NONE, "--format", form).stdout
     last = memlens("audit", *NONE).stdout.splitlines()[-1]
-    assert last == "This is no clearance: it compared 1 line only with 1 indexed source."
+    assert last == "This is no clearance: it compared 2 lines only with 1 indexed source."
 
 
 def test_a_gate_over_nothing_cannot_pass_but_an_empty_change_does(tmp_path, index):
@@ -125,20 +124,31 @@ def test_named_files_that_did_not_change_can_be_audited(tmp_path, index):
 @pytest.mark.parametrize(
     "files",
     [
-        {"a.py": f"# memlens: ignore\n{TIDES}"},
-        {"a.py": f"# @generated\n{TIDES}"},
+        {"a.py": f"# memlens: ignore we wrote both\n{TIDES}"},
         {"a.py": TIDES, "memlens.toml": 'exclude = ["a.py"]'},
-        {"a.py": TIDES, "package.json": '{"name": "tides"}'},
+        {"a.py": TIDES, "memlens.toml": 'own_sources = ["tides"]'},
     ],
-    ids=["comment", "generated", "setting", "name"],
+    ids=["comment", "setting", "own source"],
 )
 def test_a_gate_can_refuse_self_approval(tmp_path, index, files):
-    commit(tmp_path, {"old.py": "# @generated\n"})
-    write(tmp_path, {"old.py": f"# @generated\n{TIDES}"})
+    commit(tmp_path, {"old.py": f"# @generated\n{TIDES}"})
+    write(tmp_path, {"old.py": f"# @generated\n{TIDES}x = 1\n"})
     memlens("audit", *GATE, "--diff", "HEAD", "--no-self-approval")
     write(tmp_path, files)
     memlens("audit", *GATE, "--diff", "HEAD")
     memlens("audit", *GATE, "--diff", "HEAD", "--no-self-approval", status=1)
+
+
+@pytest.mark.parametrize(
+    "files",
+    [{"a.py": f"# @generated\n{TIDES}"}, {"a.py": TIDES, "package.json": '{"name": "tides"}'}],
+    ids=["generated", "name"],
+)
+def test_a_marker_or_a_name_approves_no_copy(tmp_path, index, files):
+    commit(tmp_path, {"old.py": FRESH_PYTHON})
+    write(tmp_path, files)
+    for flags in ((), ("--no-self-approval",)):
+        memlens("audit", *GATE, "--diff", "HEAD", *flags, status=1)
 
 
 def test_the_suggested_command_works_for_a_name_like_a_flag(tmp_path, index):

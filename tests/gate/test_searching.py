@@ -8,6 +8,7 @@ import jsonschema
 import pytest
 
 from memlens.source.decoding import MAX_SEARCHED_BYTES
+from memlens.syntax.oversized import MAX_SEARCHED_WORDS
 from tests.copies.samples import KILN, SAMPLES, TIDES
 from tests.formats.test_formats import SCHEMA
 from tests.gate.conftest import SHORT, copies, gate, run, run_gate
@@ -77,6 +78,7 @@ def test_a_file_that_cannot_be_searched_fails_until_it_is_excluded(tmp_path, fla
     lost = {
         "src/[a] *.c": BINARY,
         "huge.js": b" " * (MAX_SEARCHED_BYTES + 1),
+        "dense.js": "[]" * (MAX_SEARCHED_WORDS // 2 + 1),
         "broken.ipynb": "{",
         "tool": b"#!/usr/bin/env python\n" + BINARY * 99,
     }

@@ -1,4 +1,6 @@
+import pytest
 from lsprotocol import types
+from pygls.exceptions import JsonRpcException
 
 from memlens.base.storage import data_dir
 from tests.copies.samples import KILN, MIT, add, indexed, renamed
@@ -137,3 +139,45 @@ async def test_quick_fixes_asked_for_straight_after_a_paste_include_its_own(
         )
     )
     assert actions[0].title == "Attribute to kiln (MIT)"
+
+
+async def test_files_that_no_model_scores_have_the_command_line_s_copies(
+    start_bare, tmp_path, tmp_path_factory
+):
+    index = indexed(tmp_path_factory.mktemp("home"), kiln={"kiln.js": KILN, "LICENSE": MIT})
+    files = {
+        "src/generated.js": f"// @generated\n{KILN}",
+        "src/long.js": f'{KILN}logo = "{"QUJD" * 3_000}";\n',
+        "src/nul.js": f"// \0\n{KILN}",
+        "node_modules/a.js": KILN,
+    }
+    commit(tmp_path, files)
+    findings = audit("--model", "none", "--index", index)["findings"]
+    expected = {f["path"]: f["fingerprint"] for f in findings}
+    assert expected.keys() == files.keys()
+    editor = await start_bare({"model": "none", "index": str(index)})
+    for name, text in files.items():
+        editor.open(uri := (tmp_path / name).as_uri(), text)
+        assert [diagnostic.code for diagnostic in await editor.settled(uri)] == ["copied"]
+        assert await editor.hover(uri, 3, 8)
+        editor.close(uri)
+    report = await editor.command("memlens.auditWorkspace")
+    found = {"/".join(f["uri"].split("/")[-2:]): f["fingerprint"] for f in report["findings"]}
+    assert found == expected and report["skipped"] == []
+
+
+async def test_a_missing_or_damaged_index_is_an_error_until_it_is_whole(
+    start_bare, uri, tmp_path_factory
+):
+    home = tmp_path_factory.mktemp("home")
+    editor = await start_bare({"model": "none", "index": str(home / "index")})
+    editor.open(uri, KILN)
+    await editor.until(lambda: editor.status.get("state") == "failed")
+    with pytest.raises(JsonRpcException, match="has no index"):
+        await editor.command("memlens.auditWorkspace")
+    index = indexed(home, kiln={"kiln.js": KILN, "LICENSE": MIT})
+    await editor.until(lambda: editor.diagnostics(uri) and editor.status["state"] == "ready")
+    (home / "junk").write_bytes(b"not a database" * 99)
+    (home / "junk").replace(index / "catalog.sqlite")
+    await editor.until(lambda: editor.status["state"] == "failed")
+    assert "damaged" in editor.status["message"]

@@ -139,8 +139,10 @@ def _run(
         if form in ("cyclonedx", "notices") and not pipeline.copies:
             raise MemlensError(f"--format {form} lists copies. {NO_INDEX}")
         if fail_on != "never":
-            if flags["index"] and not pipeline.copies:
-                raise MemlensError(f"--fail-on would pass any copy: {settings.index} has no index.")
+            if settings.index and not pipeline.copies:
+                raise MemlensError(
+                    f"--fail-on would pass any copy: {settings.index} has no sources."
+                )
             pipeline.require_a_way_to_fail()
         workspace = Workspace(
             paths, settings, change, unchanged=flags["unchanged"], is_wary=is_wary, content=content

@@ -43,11 +43,12 @@ class _Commands(click.Group):
         """click and Python would both exit with 1, which a pipeline reads as "findings"."""
         try:
             return super().invoke(ctx)
-        except click.ClickException as error:
-            error.message = log_safe(error.message)
-            raise
         except click.exceptions.Exit:
             raise
+        except click.ClickException as error:  # it may quote an argument, such as a file's name
+            error.show(shown := io.StringIO())
+            click.echo(log_safe(shown.getvalue()), err=True, nl=False)
+            sys.exit(error.exit_code)
         except KeyboardInterrupt:
             tell("Interrupted.")
             sys.exit(_INTERRUPTED)

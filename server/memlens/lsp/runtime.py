@@ -6,7 +6,6 @@ import threading
 import time
 from collections.abc import Callable, Hashable
 from contextlib import closing
-from pathlib import Path
 from typing import Any
 
 from lsprotocol import types
@@ -21,7 +20,7 @@ from memlens.config.settings import NO_MODEL, Settings
 from memlens.detectors.membership.significance import MembershipTest
 from memlens.detectors.protocol import Resources
 from memlens.index import catalog
-from memlens.index.library import Library, open_library
+from memlens.index.library import Library, open_configured
 from memlens.inference.client import LocalHost
 from memlens.inference.messages import Urgency
 from memlens.inference.tracer import ModelChanged, Tracer
@@ -65,6 +64,7 @@ class Runtime:
         self._is_short = False  # whether that is the failure
         self._misconfigured: str | None = None  # they can, and nothing can be judged
         self._library: tuple[object, Library | None] = None, None  # after what it was read from
+        self.index_error: str | None = None  # why no copies are looked for
         self._results: dict[Hashable, Any] = {}
         self._assembled = asyncio.Event()
         self._told: set[str] = set()
@@ -118,7 +118,7 @@ class Runtime:
         """Nothing is downloaded or loaded until there is code to score."""
         if not self._is_wanted:
             self._is_wanted = True
-            if not (self.pipeline.copies or self._editor.is_ours):
+            if not (self.pipeline.copies or self.index_error or self._editor.is_ours):
                 self.tell_once(NO_INDEX, types.MessageType.Info)
             self.restart()
 
@@ -153,8 +153,8 @@ class Runtime:
 
     def status(self) -> dict[str, Any]:
         tracer, library = self.tracer, self.pipeline.resources.library
-        if self.problem:
-            state, message = "failed", self.problem
+        if problem := self.problem or self.index_error:
+            state, message = "failed", problem
         elif self.is_paused:
             state, message = "paused", "Paused"
         elif self.why_no_model:
@@ -219,27 +219,28 @@ class Runtime:
         if self._misconfigured or not self.settings:
             return self._use(Resources(Settings(), _no_download))
         try:
-            library = self._open_library(catalog.index_folder(self.settings))
+            library = self._open_library(self.settings)
             self._use(
                 Resources(self.settings, _no_download, self.tracer, False, library, self._results)
             )
         except MemlensError as error:
             self._refuse(error)
 
-    def _open_library(self, folder: Path) -> Library | None:
+    def _open_library(self, settings: Settings) -> Library | None:
         """Open the index again only if it has changed. A damaged one does not stop the models."""
         state, library = self._library
-        if state != (now := (folder, file_stamp(folder / catalog.FILENAME))):
+        stamp = file_stamp(catalog.index_folder(settings) / catalog.FILENAME)
+        if self.index_error or state != (settings.index, stamp):
             try:
-                opened = open_library(folder)
+                opened, self.index_error = open_configured(settings), None
             except MemlensError as error:
-                opened = None
+                opened, self.index_error = None, str(error)
                 self.tell_once(str(error), types.MessageType.Error)
             # A long `add` writes often, and only a finished source changes a result.
             if not (opened and library and opened.state == library.state):
                 self._results.pop(library, None)
                 library = opened
-            self._library = now, library
+            self._library = (settings.index, stamp), library
         return library
 
     def _use(self, resources: Resources) -> None:

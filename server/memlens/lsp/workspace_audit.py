@@ -42,6 +42,8 @@ async def audit_workspace(session: Session, progress: Progress) -> None:
     progress("Starting the model", None)
     await session.until(lambda: (runtime.test and runtime.scheduler) or runtime.why_no_model)
     scheduler, library = runtime.scheduler, runtime.pipeline.resources.library
+    if runtime.index_error:
+        raise MemlensError(runtime.index_error)
     if runtime.why_no_model and not library:
         raise MemlensError(runtime.problem or f"{runtime.why_no_model} {NO_INDEX}")
 

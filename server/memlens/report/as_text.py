@@ -89,7 +89,9 @@ def summary_lines(audit: Audit) -> Iterator[Text]:
     elif test and test.of("block").lacks_blocks and audit.block_counts["scored"]:
         yield Text(test.of("block").uncalibrated_notice)
     if audit.flagged:
-        advice = (part for f in audit.findings for part in (f.rule.decision, f.rule.caveat))
+        advice = [part for f in audit.findings for part in (f.rule.decision, f.rule.caveat)]
+        if audit.gate and audit.gate.failed:  # which has just said how to fix the code
+            advice = [finding.rule.caveat for finding in audit.findings]
         yield Text(f"\n{' '.join(dict.fromkeys(advice))}", "dim")
         yield from (Text(visible(line), "dim", no_wrap=True) for line in steps.settling(audit))
     yield Text("\n" + visible(audit.search_limits), "dim")

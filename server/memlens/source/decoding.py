@@ -5,13 +5,12 @@ import stat
 from pathlib import Path
 
 import chardet
-from charset_normalizer import CharsetMatch, from_bytes
 
 from memlens.base.errors import Unscorable
 
 # Of a file that is scored, or read as anything but audited code.
 MAX_FILE_BYTES = 2_000_000
-# Of a file that is searched for copies. Its tokens take about a hundred times as much memory.
+# Of a file that is searched for copies. An index takes no larger file either.
 MAX_SEARCHED_BYTES = 10_000_000
 
 # Code has so few letters beyond ASCII that every further encoding makes these harder to tell apart.
@@ -56,13 +55,6 @@ def decode(data: bytes) -> str:
     if (_NARROW_PASSAGE if is_wide else _WIDE_PASSAGE).search(data):
         raise Unscorable("in a mix of encodings; save all of it as UTF-8")
     return normalize(data.decode(encoding, "replace"))
-
-
-def detect(data: bytes) -> CharsetMatch:
-    match = from_bytes(data, cp_isolation=_ENCODINGS, preemptive_behaviour=False).best()
-    if match is None or "\0" in str(match):
-        raise Unscorable("binary, or in an encoding that memlens does not read")
-    return match
 
 
 def normalize(text: str) -> str:

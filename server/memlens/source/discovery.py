@@ -71,10 +71,10 @@ class _Walk:
             folder = pending.pop()
             path = folder.path
             if os.path.exists(path / ".git") or (path == root and repository_root(root)):
-                folder = folder._replace(ignoring=ask_git(path))
-                if isinstance(folder.ignoring, GitListing):
-                    folder = folder._replace(tracked=folder.ignoring.tracked)
-                    yield from self._not_checked_out(folder.ignoring)
+                folder = folder._replace(ignoring=(answer := ask_git(path)))
+                if isinstance(answer, GitListing):
+                    folder = folder._replace(tracked=answer.tracked)
+                    yield from self._not_checked_out(answer)
             if isinstance(folder.ignoring, IgnoreFiles):
                 folder = folder._replace(ignoring=folder.ignoring.entering(path))
             try:

@@ -9,7 +9,7 @@ from pathlib import Path, PurePath
 
 from memlens.base.errors import Unscorable
 from memlens.source import markup, notebooks
-from memlens.source.decoding import MAX_SEARCHED_BYTES, check_size, read_source
+from memlens.source.decoding import MAX_SEARCHED_BYTES, read_source
 from memlens.source.lines import LineIndex
 from memlens.syntax.blocks import Block, find_blocks
 from memlens.syntax.definitions import Definition, update_definitions
@@ -18,7 +18,7 @@ from memlens.syntax.functions import Function, find_functions
 from memlens.syntax.ignores import ignores_above
 from memlens.syntax.languages import Language, detect_language, is_source
 from memlens.syntax.lexicons import blanked
-from memlens.syntax.oversized import functions_past_limits
+from memlens.syntax.oversized import check_searchable, functions_past_limits
 from memlens.syntax.parsing import Parsed, parse
 from memlens.syntax.regions import Region
 from memlens.syntax.units import Unit
@@ -169,7 +169,7 @@ class Outliner:
                 foreign = CONFIGURATION
             return Outline(text, problem=NOT_READ, foreign=foreign)
         try:
-            check_size(len(text.encode()), MAX_SEARCHED_BYTES)
+            check_searchable(code)
         except Unscorable as error:
             return Outline(text, language, problem=str(error), scripts=scripts, is_lost=True)
         try:

@@ -4,11 +4,15 @@ A short copy counts only if it covers a function, so the search for copies needs
 What is hard on the parser is blanked, and no character moves.
 """
 
+import re
 from collections.abc import Iterator
 from dataclasses import replace
+from itertools import islice
 
 from tree_sitter import Node
 
+from memlens.base.errors import Unscorable
+from memlens.source.decoding import MAX_SEARCHED_BYTES, check_size
 from memlens.syntax.definitions import find_definitions
 from memlens.syntax.functions import Function, find_functions
 from memlens.syntax.languages import Language
@@ -16,10 +20,22 @@ from memlens.syntax.lexicons import blanked
 from memlens.syntax.parsing import Parsed, is_too_deep, parse_bytes
 from memlens.syntax.units import MAX_LINE_LENGTH
 
+# Words and punctuation marks in one text. A search of this many takes over a gigabyte of memory.
+MAX_SEARCHED_WORDS = 2_000_000
+_WORD = re.compile(r"\w+|\S")
 # Levels of a syntax tree. A function that people wrote ends above this.
 _KEPT_DEPTH = 100
 # Turns each byte into a space, but for a line end.
 _TO_SPACES = bytes(byte if byte == ord("\n") else ord(" ") for byte in range(256))
+
+
+def check_searchable(text: str) -> None:
+    """Raise Unscorable if a text is too large even to be searched for copies."""
+    check_size(len(text.encode()), MAX_SEARCHED_BYTES)
+    if len(text) > MAX_SEARCHED_WORDS and any(
+        islice(_WORD.finditer(text), MAX_SEARCHED_WORDS, None)
+    ):
+        raise Unscorable(f"too large: over {MAX_SEARCHED_WORDS:,} words and punctuation marks")
 
 
 def functions_past_limits(language: Language, code: str) -> list[Function]:

@@ -6,6 +6,7 @@ opening and closing lines of the blocks around it.
 """
 
 import re
+from bisect import bisect_left
 from collections.abc import Iterator
 from dataclasses import replace
 from itertools import accumulate, pairwise
@@ -103,10 +104,11 @@ def _cut_short(data: bytes, broken: Definition, intact: list[Definition]) -> Def
         return _indent(data[line_start(offset) : offset])
 
     own_line, own_indent = line_start(broken.start), indent(broken.start)
-    for other in intact:
-        if other.start >= broken.end:
-            break
-        if other.start < broken.start or line_start(other.start) == own_line:
+    first, last = (
+        bisect_left(intact, at, key=lambda other: other.start) for at in (broken.start, broken.end)
+    )
+    for other in intact[first:last]:
+        if line_start(other.start) == own_line:
             continue
         if indent(other.start) <= own_indent or other.end >= broken.end:
             return replace(broken, end=len(data[: line_start(other.start)].rstrip()))
