@@ -40,7 +40,7 @@ calibration: $(PYTHON_READY)
 	$(BIN)/memlens calibrate --model pythia-410m --reference pythia-160m --output server/memlens/detectors/membership/shipped/pythia-410m-one-reference.json
 	$(BIN)/python -m benchmarks.large calibrate
 
-$(PYTHON_READY): pyproject.toml constraints.txt
+$(PYTHON_READY): pyproject.toml constraints.txt $(addprefix server/memlens/licences/,compiling.py words.py)
 	$(PYTHON) -m venv .venv
 	$(BIN)/pip install --quiet --constraint constraints.txt --editable '.[dev]'
 	touch $@

@@ -3,13 +3,15 @@
 import sys
 from collections.abc import Callable, Iterator
 
-from benchmarks.copies import accuracy, credit, peers, public, speed
+from benchmarks.copies import accuracy, credit, debian, peers, public, scancode, speed
 
 _PARTS: dict[str, Callable[[], Iterator[str]]] = {
     "recall": lambda: accuracy.recall("test"),
     "unseen": lambda: accuracy.false_matches("test"),
     "public": public.report,
-    "credit": lambda: credit.report("test"),
+    "credit": credit.report,
+    "debian": lambda: debian.report("test"),
+    "scancode": lambda: scancode.report("test"),
     "speed": speed.report,
     "peers": peers.report,
 }

@@ -17,11 +17,11 @@ from memlens.findings.copies import Copy
 from memlens.index import building
 from memlens.index.library import Library
 from memlens.index.store import File, Index
-from memlens.index.vendoring import is_derived, vendored
 from memlens.index.writer import writing
 from memlens.source.decoding import read_source
 from memlens.source.discovery import discover
 from memlens.source.scope import why_generated
+from memlens.source.vendoring import is_derived, vendored
 from memlens.syntax.languages import TITLES, detect_language, is_source
 from memlens.syntax.outline import Outline, Outliner
 

@@ -14,7 +14,8 @@ from memlens.base import storage
 from memlens.base.errors import MemlensError
 from memlens.cli.settle import attribute
 from memlens.findings.attribution import attribution, attributions, credits_in
-from memlens.findings.copies import Copy, Licence, Ruling, Source
+from memlens.findings.copies import Copy, Source
+from memlens.licences.licence import Licence, Ruling
 from memlens.source.decoding import decode
 from memlens.syntax import commenting
 from memlens.syntax.editing import with_comments

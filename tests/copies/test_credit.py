@@ -3,7 +3,8 @@
 import pytest
 
 from benchmarks import packages
-from memlens.index import notices
+from memlens.licences import obligations
+from memlens.licences.catalog import standard_text
 from tests.copies.samples import (
     GPL_HEADER,
     KILN,
@@ -20,10 +21,7 @@ from tests.support import write
 APACHE = "Licensed under the Apache License, Version 2.0."
 RIDER = "LicenseRef-scancode-commons-clause"
 PREFACE = "A few words from the project's authors. " * 9
-GPL = (
-    "GNU GENERAL PUBLIC LICENSE\nVersion 2, June 1991\nCopyright and terms, and then a sample: "
-    "under the GNU General Public License, version 2 or later."
-)
+GPL = standard_text("GPL-2.0-only")
 
 
 @pytest.mark.parametrize(
@@ -93,7 +91,7 @@ def test_the_header_then_the_nearest_file_then_the_metadata(
     ],
 )
 def test_which_licences_are_only_a_note(expression, is_permissive):
-    assert notices.is_permissive(expression) == is_permissive
+    assert obligations.is_permissive(expression) == is_permissive
 
 
 def test_chardet_inside_pip_is_lgpl_though_only_pip_is_indexed(tmp_path):

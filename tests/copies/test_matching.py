@@ -6,7 +6,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from benchmarks import packages
-from memlens.index.alignment import align
+from memlens.base.alignment import align
 from memlens.syntax.languages import TITLES
 from memlens.syntax.outline import read_outlines
 from memlens.syntax.tokens import tokenize

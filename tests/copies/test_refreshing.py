@@ -65,8 +65,15 @@ def test_a_namesake_in_another_registry_does_not_replace_a_package(tmp_path, dow
     add(index := tmp_path / "index", "pkg:npm/kiln@1.0.0")
     without_notices(index)
     downloads["files"] = {"package/a.py": TIDES}
-    assert "other code under that name" in run(index, "add").stderr
+    assert "other code under that name" in run(index, "add", "pkg:npm/kiln@1.0.0").stderr
     assert found(index, "a.js", KILN) and not found(index, "a.py", TIDES)
+
+
+def test_no_registry_is_asked_for_a_package_that_may_be_private(tmp_path, downloads):
+    add(index := tmp_path / "index", "pkg:npm/kiln@1.0.0")
+    without_notices(index)
+    assert "Add it again as you did before" in run(index, "add").stderr
+    assert len(downloads["asked"]) == 1
 
 
 def test_an_interrupted_refresh_of_a_package_stops_no_audit(tmp_path, downloads):
@@ -81,6 +88,7 @@ def test_an_imported_package_is_refreshed_but_not_another_machine_s_path(tmp_pat
     without_notices(index)
     imported(export(index), other)
     assert "another machine's" in run(other, "add").stderr
+    add(other, "pkg:npm/kiln@1.0.0")
     assert [about.has_current_notices for about in abouts(other)] == [False, True]
     add(other, tmp_path / "tides")
     assert [about.has_current_notices for about in abouts(other)] == [True, True]

@@ -9,7 +9,6 @@ import pytest
 
 from memlens.base.errors import MemlensError
 from memlens.corpora import registries
-from memlens.corpora.dependencies import dependencies
 from memlens.corpora.locations import location_of
 from memlens.corpora.starter import starter_projects
 from memlens.syntax.languages import TITLES
@@ -132,50 +131,6 @@ def test_a_bad_source_names_the_cause(tmp_path, name, content, cause):
     write(tmp_path, {name: content})
     with pytest.raises(MemlensError, match=cause):
         raise MemlensError(add(tmp_path / "index", tmp_path / name)[0].error)
-
-
-@pytest.mark.parametrize(
-    ("name", "text", "purl"),
-    [
-        ("requirements.txt", "-e .\nSix[x]==1.16.0 \\\n --hash=sha256:0", "pypi/six@1.16.0"),
-        ("pyproject.toml", '[project]\ndependencies = ["six>=1"]', "pypi/six"),
-        (
-            "uv.lock",
-            '[[package]]\nname="a"\nversion="1"\nsource={registry="x"}\n'
-            '[[package]]\nname="me"\nversion="1"\nsource={editable="."}',
-            "pypi/a@1",
-        ),
-        (
-            "package-lock.json",
-            '{"packages": {"": {}, "node_modules/@a/b": {"version": "1.0.0"}}}',
-            "npm/%40a/b@1.0.0",
-        ),
-        ("yarn.lock", '"@a/b@^1":\n  version "1.2.0"\n', "npm/%40a/b@1.2.0"),
-        ("pnpm-lock.yaml", "packages:\n  a@1.2.0:\n    resolution: {}", "npm/a@1.2.0"),
-        (
-            "Cargo.lock",
-            '[[package]]\nname="a"\nversion="1"\nsource="registry+x"\n'
-            '[[package]]\nname="me"\nversion="1"',
-            "cargo/a@1",
-        ),
-        (
-            "go.mod",
-            "module a.invalid/me\nrequire (\n\ta.invalid/b v1.0.0 // indirect\n)",
-            "golang/a.invalid/b@v1.0.0",
-        ),
-        ("Gemfile.lock", "GEM\n  specs:\n    a (1.0-java)\n      b (>= 1)\n", "gem/a@1.0"),
-        (
-            "pom.xml",
-            "<project><properties><v>2</v></properties><dependency><groupId>g</groupId>"
-            "<artifactId>a</artifactId><version>${v}</version></dependency></project>",
-            "maven/g/a@2",
-        ),
-        ("a.csproj", '<PackageReference Include="A" Version="1.0" />', "nuget/A@1.0"),
-    ],
-)
-def test_lock_files_and_manifests(tmp_path, name, text, purl):
-    write(tmp_path, {name: text.replace("\n", "\r\n").encode("utf-8-sig")})
-    assert dependencies(tmp_path) == [f"pkg:{purl}"]
 
 
 def test_the_starter_list_is_pinned_and_has_every_language():

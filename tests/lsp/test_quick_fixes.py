@@ -8,9 +8,10 @@ import pytest
 
 from memlens.analysis.verdicts import Verdict
 from memlens.findings.attribution import credits_in
-from memlens.findings.copies import Copy, Licence, Ruling, Source
+from memlens.findings.copies import Copy, Source
 from memlens.findings.evidence import HighScore
 from memlens.findings.finding import Finding, Place
+from memlens.licences.licence import Licence, Ruling
 from memlens.lsp import to_proto
 from memlens.syntax.outline import Outliner
 from memlens.syntax.parsing import parse_bytes

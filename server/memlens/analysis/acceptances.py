@@ -36,7 +36,7 @@ def unused(path: Path, pipeline: Pipeline, progress: Progress) -> tuple[list[Ent
     workspace = Workspace(
         [*dict.fromkeys(filter(Path.is_file, files)), top], Settings(secrets=True)
     )
-    present = set(_fingerprints(workspace, pipeline, {e.code for e in entries}, progress))
+    present = set(_fingerprints(workspace, pipeline, entries, progress))
     sources = pipeline.copies.library.sources if pipeline.copies else []
     indexed = {name for about in sources for name in (about.name, about.title)}
 
@@ -48,8 +48,9 @@ def unused(path: Path, pipeline: Pipeline, progress: Progress) -> tuple[list[Ent
 
 
 def _fingerprints(
-    workspace: Workspace, pipeline: Pipeline, codes: set[str], progress: Progress
+    workspace: Workspace, pipeline: Pipeline, entries: list[Entry], progress: Progress
 ) -> Iterator[str]:
+    codes, accepted = {entry.code for entry in entries}, baseline.Accepted(entries)
     for part in workspace.slices():
         progress("Reading files", part.before)
         for document in part.documents:
@@ -57,6 +58,7 @@ def _fingerprints(
             yield from (unit.fingerprint for unit in outline.units)
             if pipeline.copies and COPIED in codes:
                 pipeline.copies.examine([document], progress)
-                yield from (f.place.region.fingerprint for f in pipeline.copies.findings(document))
+                for finding in pipeline.copies.findings(document):
+                    yield from accepted.fingerprints_of(finding.place.region)
             for where in possible(outline.text) if SECRET in codes else ():
                 yield secret_region(outline.text, where, "", outline.language).fingerprint

@@ -10,9 +10,9 @@ from typing import Any, Literal
 from memlens.analysis.workspace import shown
 from memlens.base.errors import MemlensError
 from memlens.config import settings
-from memlens.corpora.manifests import is_manifest, read_manifest
 from memlens.findings import baseline
 from memlens.source.changes import Change
+from memlens.source.manifests import is_manifest, read_manifest
 from memlens.syntax.ignores import ANY_CODE, ignores_on, is_a_reason
 from memlens.syntax.outline import Outline, is_code, read_outlines
 
@@ -44,13 +44,13 @@ def added_by(change: Change, named_baseline: Path | None) -> list[Exemption]:
 
 
 def renamings(change: Change) -> Iterator[Exemption]:
-    """Find new names for the project. A source of the same name is taken for its own code."""
+    """Find new names for the project. A source of the same name may be taken for its release."""
     for file in change.files:
         if file.parent == change.root and is_manifest(file.name):
             before = [_declared_name(copy) for _, copy in change.earlier(file)]
             after = _declared_name(change.later(file))
             if after and after not in before:
-                message = f"the project is now named {after}, so no source of that name can match"
+                message = f"the project is now named {after}, and a source of that name is left out"
                 yield Exemption("setting", str(shown(file)), message)
 
 
@@ -62,7 +62,10 @@ def _declared_name(manifest: Path) -> str | None:
 
 def relicensings(change: Change) -> Iterator[Exemption]:
     """Find changes to the project's own licence, by which copies are judged without a policy."""
-    from memlens.detectors.copies.own_licence import licence_in  # slow to import
+    from memlens.licences.inherited import project_licence  # slow to import
+
+    def licence_in(file: Path) -> str | None:
+        return project_licence(file.parent, only=file.name)
 
     for file in (file for file in change.files if file.parent == change.root):
         now = change.later(file)

@@ -139,7 +139,8 @@ class Pipeline:
             return None
         sources = self.copies.library.sources
         titles, lines = [about.title for about in sources], sum(about.lines for about in sources)
-        return Searched(titles, lines, functions, self.copies.own_sources)
+        outdated = [about.title for about in sources if not about.has_current_notices]
+        return Searched(titles, lines, functions, self.copies.own_sources, outdated)
 
     def require_a_way_to_fail(self) -> None:
         if not self._detectors:

@@ -11,6 +11,7 @@ NO_INDEX = (
 )
 # The share of unseen functions that match the starter index falsely: see docs/benchmarks.md.
 FALSE_MATCH_RATE = 0.0011
+_LISTED = 8
 
 
 @dataclass(frozen=True)
@@ -19,6 +20,7 @@ class Searched:
     lines: int  # of the sources
     functions: int  # of the audited code
     own_sources: Sequence[str] = ()
+    outdated: Sequence[str] = ()  # sources without the files that licence reading needs
 
     @property
     def expected_by_chance(self) -> float:
@@ -36,7 +38,21 @@ class Searched:
         sources = counted(len(self.sources), "indexed source")
         sources = " and ".join(self.sources) if len(self.sources) <= 3 else sources
         own = ", ".join(self.own_sources)
-        return (
+        sentences = [
             f"Searched {sources} ({self.lines:,} lines). Copies of other code cannot be found."
-            + (f" Left out, as this project's own code: {own}." if own else "")
+        ]
+        if own:
+            sentences.append(f"Left out, as this project's own code: {own}.")
+        return " ".join([*sentences, self.outdated_notice]).strip()
+
+    @property
+    def outdated_notice(self) -> str:
+        if not self.outdated:
+            return ""
+        names = ", ".join(self.outdated[:_LISTED])
+        if len(self.outdated) > _LISTED:
+            names += f" and {len(self.outdated) - _LISTED:,} more (see `memlens index list`)"
+        return (
+            f"Indexed without manifests and REUSE files, so their licences may be wrong: {names}. "
+            "`memlens index add` refreshes them."
         )

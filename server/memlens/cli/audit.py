@@ -19,7 +19,7 @@ from memlens.base.progress import Progress
 from memlens.cli import options
 from memlens.cli.examining import examining
 from memlens.cli.terminal import console, deliver, tell
-from memlens.config.settings import NO_MODEL, Licences, Settings
+from memlens.config.settings import NO_MODEL, Settings
 from memlens.findings import baseline
 from memlens.inference.tracer import Tracer
 from memlens.inference.writing import Writer
@@ -178,7 +178,7 @@ def _exemptions(
     exemptions = added_by(change, named)
     if result.searched and result.searched.own_sources:
         exemptions += renamings(change)
-    if settings.licences == Licences() and any(verdict.copy for verdict in result.verdicts):
+    if settings.licences.allow is None and any(verdict.copy for verdict in result.verdicts):
         exemptions += relicensings(change)
     return exemptions
 
@@ -268,6 +268,8 @@ def _show(result: Audit, report: str | list[Text], output: Path | None) -> None:
         return
     if not result.searched:
         tell(NO_INDEX)
+    elif result.searched.outdated:
+        tell(result.searched.outdated_notice)
     # A pipeline's log should say what happened, wherever the report went.
     if output or result.gate:
         for line in exemption_lines(result):

@@ -26,7 +26,7 @@ from memlens.detectors.membership.significance import MembershipTest
 from memlens.detectors.regeneration.execution import differential
 from memlens.detectors.regeneration.execution.sandboxes import sandbox_for
 from memlens.index.catalog import index_folder
-from memlens.index.library import open_library
+from memlens.index.library import open_configured
 from memlens.inference.address import Address
 from memlens.inference.client import LocalHost
 from memlens.inference.messages import Inspect, Request, Urgency
@@ -62,7 +62,7 @@ def _checks(settings: Settings, host: LocalHost) -> Iterator[tuple[str, str]]:
     yield "config", str(config_dir())
     yield "data", _writable(data_dir())
     yield "cache", _writable(cache_dir())
-    library = open_library(folder := index_folder(settings))
+    library, folder = open_configured(settings), index_folder(settings)
     yield "index", f"{folder} ({counted(len(library.sources), 'source')})" if library else NO_INDEX
     if settings.model == NO_MODEL:
         return

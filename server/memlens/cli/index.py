@@ -72,8 +72,8 @@ def add(sources: tuple[str, ...], starter: bool, dependencies: Path | None, **fl
     """
     from memlens.corpora.dependencies import read_dependencies
     from memlens.index.building import add_sources, workers
-    from memlens.index.notices import as_spdx
     from memlens.index.writer import writing
+    from memlens.licences.expressions import as_spdx
 
     if not (sources or starter or dependencies):
         folder = _folder(flags, must_exist=False)
@@ -171,7 +171,7 @@ def _conclude(outcomes: list["Outcome"], folder: Path) -> None:
 @options.index_option
 def list_sources(form: str, output: Path | None, **flags: Any) -> None:
     """Show the indexed sources."""
-    from memlens.index.licences import licence_of_source
+    from memlens.index.licensing import licence_of_source
     from memlens.index.store import Index
 
     folder = _folder(flags, must_exist=False)

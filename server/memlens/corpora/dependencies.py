@@ -29,8 +29,8 @@ from memlens.corpora.ecosystems.common import (
     is_public,
     is_within,
 )
-from memlens.corpora.manifests import MALFORMED
 from memlens.source.discovery import discover
+from memlens.source.manifests import MALFORMED
 from memlens.source.secrets import masked
 
 # For each pattern of file names, the type of its package URLs and its reader.

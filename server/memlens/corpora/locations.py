@@ -13,9 +13,9 @@ from msgspec.structs import replace
 
 from memlens.base.errors import MemlensError
 from memlens.corpora import registries
-from memlens.corpora.manifests import project_key
 from memlens.corpora.packages import About, Package, TrainingData, Tree, Unreachable, printable
 from memlens.source.git import Submodule, archive_revision, remotes, submodules
+from memlens.source.manifests import project_key
 from memlens.source.records import is_training_data
 from memlens.syntax.languages import is_source
 

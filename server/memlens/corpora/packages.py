@@ -15,8 +15,9 @@ from msgspec.structs import replace
 from memlens.base.errors import MemlensError
 from memlens.base.sequences import common_prefix
 from memlens.corpora.archives import Member, members
-from memlens.corpora.manifests import Manifest, is_manifest, project_key, read_manifest
+from memlens.licences.filenames import is_notice
 from memlens.source.discovery import discover
+from memlens.source.manifests import Manifest, is_manifest, project_key, read_manifest
 from memlens.source.records import read_records
 from memlens.syntax.languages import detect_language, is_source
 from memlens.syntax.snippets import language_named
@@ -24,9 +25,6 @@ from memlens.syntax.snippets import language_named
 MAX_FILE_BYTES = 10_000_000
 # Version 1 kept licence files and READMEs. Version 2 adds manifests, REUSE files and other terms.
 NOTICES_VERSION = 2
-LICENCE_FILE = re.compile(r"(?i)(?:[\w.-]+[._-])?(?:(?:un)?licen[cs]e|copying|copyright)[\w.+-]*")
-CREDITS_FILE = re.compile(r"NOTICE(\.txt|\.md)?")  # which Apache-2.0 has its users pass on
-_NOTES = re.compile(r"(?i)vendor(ed)?\.txt|readme(\.\w+)?")  # may give a version or a licence
 _METADATA_FOLDER = re.compile(r"[^/]+\.dist-info/|META-INF/maven/[^/]+/[^/]+/|")
 _FIRST_REAL_TIME = 700_000_000  # some tools stamp every file with a day in 1970, 1980 or 1985
 _RUBY = re.compile(r"^[ \t]*end$", re.MULTILINE)
@@ -114,15 +112,15 @@ class Tree(Package):
             folder, _, name = member.path.rpartition("/")
             top = folder + "/" if top is None else top[: common_prefix(top, folder + "/")]
             is_code = is_source(name) and (not self._subpath or self._within.match(member.path))
-            is_notice = not is_source(name) and _is_notice(member.path)
+            is_kept = is_code or is_notice(member.path)
             says_more = is_manifest(name) and member.path.count("/") < 5
             if member.size > MAX_FILE_BYTES:
                 self.too_large += bool(is_code)
-            elif is_code or is_notice or says_more:
+            elif is_kept or says_more:
                 content = member.read()
                 if says_more:
                     self._manifests[member.path] = read_manifest(name, content)
-                if is_code or is_notice:
+                if is_kept:
                     language = detect_language(name, "")
                     yield Entry(member.path, content, language.name if language else "")
         self.top_folder = "" if is_unpacked else self._wrapper(top or "")
@@ -160,15 +158,9 @@ class Tree(Package):
         return "" if is_bare or common.startswith("/") else common[: common.find("/") + 1]
 
 
-def _is_notice(path: str) -> bool:
-    *folders, name = path.split("/")
-    patterns = LICENCE_FILE, CREDITS_FILE, _NOTES
-    return any(pattern.fullmatch(name) for pattern in patterns) or "LICENSES" in folders[-1:]
-
-
 def _on_disk(root: Path) -> Iterator[Member]:
     def wanted(path: Path) -> bool:
-        return is_source(path) or is_manifest(path.name) or _is_notice(path.name)
+        return is_source(path) or is_manifest(path.name) or is_notice(path.as_posix())
 
     files = [item for item in discover([root], wanted) if isinstance(item, Path) and item.is_file()]
     for number, file in enumerate(files):

@@ -6,7 +6,9 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from itertools import takewhile
 
-from memlens.findings.copies import CONFLICTING, UNKNOWN, Copy
+from memlens.findings.copies import Copy
+from memlens.licences.expressions import as_spdx, families, joined, licences_in
+from memlens.licences.obligations import is_stricter
 from memlens.syntax.comment_text import fitted, inert
 from memlens.syntax.commenting import Enclosure, Insertion, around
 from memlens.syntax.outline import Outline
@@ -19,6 +21,8 @@ _COPYRIGHT = f"{_SPDX}SnippetCopyrightText:"
 _LICENCE = f"{_SPDX}License-Identifier:"
 _COMMENT = f"{_SPDX}SnippetComment:"
 _COPYRIGHT_TAG = re.compile(rf"^{_SPDX}(?:File|Snippet)CopyrightText: *", re.IGNORECASE)
+# Other permissive licences are mostly variants of these, and are often called by their names.
+_COMMON_FAMILIES = {"APACHE", "BSD", "ISC", "MIT"}
 _NO_HOLDER = re.compile(r"(?:copyright|\d+|the| )*")
 
 
@@ -39,8 +43,18 @@ class Credit:
         return self._gives_licence(copy) and self._gives_holder(copy)
 
     def _gives_licence(self, copy: Copy) -> bool:
-        right = {_words(copy.licence.expression), _words(" AND ".join(copy.ruling.chosen))}
-        return not right.isdisjoint(map(_words, self.licences))
+        stated = joined("AND", (as_spdx(written) or written for written in self.licences))
+        right = copy.licence.expression, joined("AND", copy.ruling.chosen)
+        if any(set(licences_in(stated)) == set(licences_in(expression)) for expression in right):
+            return True
+        # `attribute` wrote the licence as it was read then. A closer reading does not undo that.
+        licence = copy.licence
+        is_written_by_memlens = self._says(_words(f"{_COMMENT} From {copy.source.name}"))
+        if not is_written_by_memlens or is_stricter(licence.expression, stated):
+            return False
+        in_source = families(" ".join([licence.expression, *licence.nearby]))
+        is_a_variant = families(licence.expression).isdisjoint(_COMMON_FAMILIES)
+        return is_a_variant or not in_source.isdisjoint(families(stated))
 
     def _gives_holder(self, copy: Copy) -> bool:
         """It must have one of the source's notices, or the start of one, or credit its authors."""
@@ -106,7 +120,7 @@ def attributions(outline: Outline, copies: Sequence[Copy]) -> list[list[Insertio
 
 def _obstacle(copy: Copy, credits: Sequence[Credit]) -> str | None:
     expression = copy.licence.expression
-    if expression in (UNKNOWN, CONFLICTING):
+    if not copy.licence.is_named:
         return f"its source's licence is {expression}"
     if inert(expression) != expression:
         return "its licence's name would be taken for a directive in a comment"

@@ -6,6 +6,7 @@ import os
 from collections import defaultdict
 from collections.abc import Callable, Collection, Iterator, Sequence
 from contextlib import contextmanager
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
@@ -13,8 +14,12 @@ from msgspec import Struct, convert
 
 from memlens.base.errors import MemlensError
 from memlens.base.storage import FORMAT, as_stored, file_stamp, read_json, write_atomically
-from memlens.findings.copies import Copy
+from memlens.findings.copies import CopiedLines, Copy
 from memlens.findings.finding import Finding, Place
+from memlens.findings.rules import COPIED
+from memlens.licences.catalog import listed
+from memlens.licences.licence import CONFLICTING, UNKNOWN
+from memlens.syntax.regions import Region
 
 FILENAME = ".memlens-baseline.json"
 _PATIENCE_SECONDS = 120  # for other writers
@@ -45,6 +50,32 @@ class _File(Struct):
     accepted: list[Entry]
 
 
+class Accepted:
+    """One baseline's entries, ready to be looked up."""
+
+    def __init__(self, entries: Sequence[Entry]) -> None:
+        self.reasons: dict[str, dict[str, str]] = {}  # by fingerprint, and then by finding code
+        for entry in entries:
+            self.reasons.setdefault(entry.fingerprint, {})[entry.code] = entry.reason
+        self._copies = [entry for entry in entries if entry.code == COPIED]
+
+    def fingerprints_of(self, region: Region) -> list[str]:
+        """Give the fingerprints under which these lines are accepted."""
+        if region.fingerprint in self.reasons:
+            return [region.fingerprint]
+        if isinstance(region, CopiedLines):
+            return list(region.accepted_as(self.reasons, self._licences))
+        return []
+
+    @cached_property
+    def _licences(self) -> set[str]:
+        """Those that its copies may have had when they were accepted."""
+        stated = {entry.licence for entry in self._copies if isinstance(entry.licence, str)}
+        if all(isinstance(entry.licence, str) for entry in self._copies):
+            return stated
+        return {*stated, *listed(), UNKNOWN, CONFLICTING}  # an entry need not say
+
+
 class Baselines:
     """Reads each baseline once. Make a new one to see later changes."""
 
@@ -60,7 +91,7 @@ class Baselines:
             read(locate(named))  # an error comes now, and not at the first finding
         self._named, self._locate = named, locate
         self._stamps: dict[Path, object] = {}
-        self._files: dict[Path, dict[str, dict[str, str]]] = {}
+        self._files: dict[Path, Accepted] = {}
 
     @property
     def is_current(self) -> bool:
@@ -73,10 +104,10 @@ class Baselines:
             if path not in self._files:
                 file = self._locate(path)
                 stamp = self._stamps[file] = file_stamp(file)
-                entries, known = read(file) if stamp else [], self._files.setdefault(path, {})
-                for entry in entries:
-                    known.setdefault(entry.fingerprint, {})[entry.code] = entry.reason
-            reasons = self._files[path].get(place.region.fingerprint, {}) | reasons
+                self._files[path] = Accepted(read(file) if stamp else [])
+            accepted = self._files[path]
+            for fingerprint in accepted.fingerprints_of(place.region):
+                reasons = accepted.reasons[fingerprint] | reasons
         return reasons
 
 

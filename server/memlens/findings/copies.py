@@ -1,14 +1,15 @@
 """The evidence of a copy: whose lines they are, and under what licence."""
 
 import hashlib
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Container, Iterable, Iterator, Sequence
 from dataclasses import asdict, dataclass, field
 from typing import Any
 
+from memlens.licences.licence import Licence, Ruling
 from memlens.syntax.regions import Region
 
-UNKNOWN, CONFLICTING = "unknown", "conflicting"
 _LISTED = 3
+_NOT_RULED_ON = Ruling(False, "", "", ())
 
 
 @dataclass(frozen=True)
@@ -45,30 +46,6 @@ class Source:
 
 
 @dataclass(frozen=True)
-class Licence:
-    expression: str  # SPDX's, or UNKNOWN or CONFLICTING
-    where: str
-    copyright: str | None
-    # Reads the texts that state it, each after its path. The index must still be open.
-    texts: Callable[[], list[tuple[str, str]]] = field(compare=False, repr=False)
-
-    @property
-    def label(self) -> str:
-        is_named = self.expression not in (UNKNOWN, CONFLICTING)
-        return self.expression if is_named else f"licence {self.expression}"
-
-
-@dataclass(frozen=True)
-class Ruling:
-    """What follows from a licence for this project."""
-
-    is_allowed: bool
-    why: str  # a sentence, where a policy or the project's own licence decided
-    obligation: str
-    chosen: tuple[str, ...]  # the licences that apply, where the source offers a choice
-
-
-@dataclass(frozen=True)
 class Copy:
     lines: tuple[int, int]  # the first and last, of the examined text
     shapes: bytes  # a digest of their tokens, without names
@@ -81,7 +58,7 @@ class Copy:
     tokens: int
     aligned: int
     renamed: int  # distinct names
-    ruling: Ruling = Ruling(False, "", "", ())
+    ruling: Ruling = _NOT_RULED_ON
 
     @property
     def record(self) -> Source | None:
@@ -94,9 +71,10 @@ class Copy:
             f"Source: {self.source}. {self.aligned:,} of {self.tokens:,} tokens match"
             + (f", with {names}." if self.renamed else ".")
         )
-        is_named = self.licence.label == self.licence.expression
-        stated = f"Licence: {self.licence.expression}{', from' if is_named else ':'}"
-        yield f"{stated} {self.licence.where}. {self.licence.copyright or ''}".rstrip()
+        stated = f"Licence: {self.licence.expression}{', from' if self.licence.is_named else ':'}"
+        notices = (self.licence.copyright or "").split("\n")
+        more = f"; and {len(notices) - _LISTED} more" if len(notices) > _LISTED else ""
+        yield f"{stated} {self.licence.where}. {'; '.join(notices[:_LISTED])}{more}".rstrip()
         yield f"{self.ruling.obligation} {self.ruling.why}".strip()
         if self.others:
             more = f"; and {len(self.others) - _LISTED} more" * (len(self.others) > _LISTED)
@@ -126,8 +104,21 @@ class CopiedLines(Region):
     """A baseline knows them by their shapes, source and licence, so they may be renamed."""
 
     shapes: bytes  # a digest
-    origin: str
+    source: str  # its name
+    licence: str
+    # Whether the licence asks for more than another one did, or is denied where that was not.
+    is_stricter_than: Callable[[str], bool] = field(compare=False, repr=False)
 
     @property
     def fingerprint(self) -> str:
-        return hashlib.sha256(self.shapes + self.origin.encode()).hexdigest()[:32]
+        return self._fingerprint_under(self.licence)
+
+    def accepted_as(self, fingerprints: Container[str], licences: Iterable[str]) -> Iterator[str]:
+        """Find the acceptances of these lines under another licence that still hold."""
+        for licence in licences:
+            fingerprint = self._fingerprint_under(licence)
+            if fingerprint in fingerprints and not self.is_stricter_than(licence):
+                yield fingerprint
+
+    def _fingerprint_under(self, licence: str) -> str:
+        return hashlib.sha256(self.shapes + f"{self.source} {licence}".encode()).hexdigest()[:32]

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from memlens.index.alignment import Span
+from memlens.base.alignment import Span
 from memlens.index.fingerprints import GRAM, SLOT_TOKENS, gram_hashes
 from memlens.index.scoring import Query
 from memlens.index.store import Index, Numbers

@@ -7,14 +7,18 @@ from operator import itemgetter
 from posixpath import basename
 from typing import NamedTuple
 
-from memlens.corpora.manifests import project_key
 from memlens.findings.copies import Source
-from memlens.index.licences import header_of
 from memlens.index.search import Holder
 from memlens.index.store import File, Index
-from memlens.index.vendoring import Vendored, is_derived, names_in, split_version, vendored
+from memlens.index.versions import label
+from memlens.source.manifests import project_key
+from memlens.source.vendoring import Vendored, is_derived, names_in, split_version, vendored
+from memlens.syntax.languages import detect_language
+from memlens.syntax.tokens import tokenize
 
 _MOST_HOLDERS = 40
+_HEADER_CHARACTERS = 5_000
+_HEADER_TOKENS = 40
 _AS_CLOSE = 0.97
 
 
@@ -52,7 +56,7 @@ def rank(holders: Sequence[Holder]) -> tuple[list[Holder], str]:
     by_source: dict[tuple[object, ...], Holder] = {}
     for holder in holders:
         file = holder.file
-        key = file.about.location, file.row, (inner := vendored(file.path)) and inner.folder
+        key = label(file.about), file.row, (inner := vendored(file.path)) and inner.folder
         best = by_source.setdefault(key, holder)
         if is_derived(best.file.path) and not is_derived(file.path):
             by_source[key] = holder
@@ -71,7 +75,7 @@ def rank(holders: Sequence[Holder]) -> tuple[list[Holder], str]:
 def _signs(holder: Holder, names: set[str], hosted: set[str], closest: float) -> _Signs:
     file, about = holder.file, holder.file.about
     others, in_path = names - set(about.names), names_in(file.path)
-    words = re.findall(r"[a-z]\w+", header_of(file).lower())
+    words = re.findall(r"[a-z]\w+", _header(file).lower())
     in_header = {*map(project_key, words), *map("".join, pairwise(words))}
     is_own = not in_header.isdisjoint(about.names)
     return _Signs(
@@ -86,6 +90,14 @@ def _signs(holder: Holder, names: set[str], hosted: set[str], closest: float) ->
         about.date or "unknown",
         file.path.count("/"),
     )
+
+
+def _header(file: File) -> str:
+    """Give the comments and docstrings among a file's first tokens."""
+    text, language = file.index.text(file.text)[:_HEADER_CHARACTERS], detect_language(file.path, "")
+    tokens = tokenize(text, language.name if language else "python")
+    starts, ends = [*tokens.starts.tolist(), len(text)], [0, *tokens.ends.tolist()]
+    return "\n".join(text[a:b] for a, b in zip(ends[:_HEADER_TOKENS], starts, strict=False))
 
 
 def source_of(holder: Holder, indexes: Sequence[Index]) -> Source:

@@ -24,6 +24,10 @@ def refresh_sources(
         if is_on_another_machine(about):
             advice = "Import a newer export, or add it from where it is on this machine."
             yield Outcome(label(about), error=f"Its path is another machine's. {advice}")
+        elif about.kind == "package" and about.location not in starter:
+            # The index does not say which registry it came from, and its name may be private.
+            advice = "Add it again as you did before, so that it comes from the same registry."
+            yield Outcome(label(about), error=advice)
         else:
             licences[starter.get(about.location, about.location)] = about.stated_licence
     yield from fetch_and_add(writer, licences, pool, progress)

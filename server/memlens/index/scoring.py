@@ -9,10 +9,10 @@ from math import log2
 import numpy as np
 from numpy.typing import NDArray
 
-from memlens.index.alignment import Run, Span, spelled
+from memlens.base.alignment import Run, Span
 from memlens.index.boilerplate import enumerated, is_boilerplate
 from memlens.index.surprise import MOST_BITS, Bits, keys_of, rarity, surprise
-from memlens.syntax.tokens import NAME, Codes, Tokens, shapes
+from memlens.syntax.tokens import NAME, Codes, Tokens, shapes, spelled
 
 # A copy has this many bits, and covers this share of a function. The first needs no function.
 RULE = ((200, 0.0), (130, 0.7), (70, 0.92))

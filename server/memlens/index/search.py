@@ -9,10 +9,11 @@ from itertools import count
 import numpy as np
 from numpy.typing import NDArray
 
-from memlens.index.alignment import Run, Span, align, spelled
+from memlens.base.alignment import Run, Span, align
 from memlens.index.candidates import Candidate, candidates
 from memlens.index.scoring import Piece, Query
 from memlens.index.store import File, Index
+from memlens.syntax.tokens import spelled
 
 # Each place has this many turns. A candidate that matches takes one, and one that fails more.
 _TURNS, _FAILURE = 24, 6

@@ -5,7 +5,7 @@ from typing import Any
 
 from memlens import __version__
 from memlens.analysis.audit import Audit
-from memlens.findings.copies import CONFLICTING, UNKNOWN
+from memlens.licences.licence import CONFLICTING, UNKNOWN
 from memlens.report.components import Component, Occurrence, components, scope
 
 Object = dict[str, Any]

@@ -4,12 +4,14 @@ from collections.abc import Iterator
 
 from memlens.analysis.audit import Audit
 from memlens.base.wording import visible
-from memlens.findings.copies import CONFLICTING, UNKNOWN
-from memlens.index import notices, terms
+from memlens.licences.catalog import standard_text
+from memlens.licences.expressions import licences_in, without_variant
+from memlens.licences.marking import Setting
+from memlens.licences.prose import read_prose
+from memlens.licences.rulebook import Kind
 from memlens.report.components import Component, components, scope
 
 _WIDTH = 80
-_WHOLE = 0.7  # of a licence's standard length. A shorter text only refers to the licence.
 
 
 def render_notices(audit: Audit) -> str:
@@ -40,21 +42,20 @@ def _section(component: Component) -> Iterator[str]:
     }
     for text, path in texts.items():
         yield from ("", f"--- From {visible(path)} ---", "", text)
-    if licence.expression in (UNKNOWN, CONFLICTING):
+    if not licence.is_named:
         yield from ("", f"TO DO: {visible(licence.where)}. {copy.ruling.obligation}")
         return
     for name in (part for chosen in copy.ruling.chosen for part in chosen.split(" WITH ")):
-        standard = terms.standard_text(name)
-        if not any(_is_text_of(name, text, standard) for text in texts):
-            missing = f"TO DO: add the text of {name}, which the source does not carry."
-            yield from (
-                ("", f"--- {name}, as SPDX gives it ---", "", standard)
-                if standard
-                else ("", missing)
-            )
+        if any(_is_text_of(name, text) for text in texts):
+            continue
+        if standard := standard_text(name):
+            yield from ("", f"--- {name}, in its standard text ---", "", standard)
+        else:
+            yield from ("", f"TO DO: add the text of {name}, which the source does not carry.")
 
 
-def _is_text_of(name: str, text: str, standard: str | None) -> bool:
-    is_whole = len(text) >= _WHOLE * len(standard or "")
-    named = notices.licence_text(text) if is_whole else None
-    return bool(named and notices.families(name) <= notices.families(named))
+def _is_text_of(name: str, text: str) -> bool:
+    """Whether a text has the licence's whole terms, and does not just refer to them."""
+    whole = (n for n in read_prose(text, Setting.LICENCE_FILE).named if n.kind is Kind.TEXT)
+    names = (name for licence in whole for name in licences_in(licence.expression))
+    return without_variant(name) in map(without_variant, names)

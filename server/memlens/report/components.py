@@ -41,7 +41,8 @@ class Component:
 
     @property
     def copyrights(self) -> list[str]:
-        return sorted({line for own in self.occurrences if (line := own.copy.licence.copyright)})
+        notices = (occurrence.copy.licence.copyright or "" for occurrence in self.occurrences)
+        return sorted({line for notice in notices for line in notice.split("\n") if line})
 
 
 def components(audit: Audit) -> list[Component]:

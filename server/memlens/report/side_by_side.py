@@ -9,12 +9,12 @@ from numpy.typing import NDArray
 from rich.table import Table
 from rich.text import Text
 
+from memlens.base.alignment import Run, align
 from memlens.base.wording import visible
 from memlens.findings.copies import Copy
-from memlens.index.alignment import Run, align, spelled
 from memlens.source.secrets import masked
 from memlens.syntax.regions import Region
-from memlens.syntax.tokens import Tokens, tokenize
+from memlens.syntax.tokens import Tokens, spelled, tokenize
 
 Kind = Literal["ignored", "same", "renamed", "changed"]
 _KINDS: tuple[Kind, ...] = ("ignored", "same", "renamed", "changed")

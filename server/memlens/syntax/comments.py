@@ -17,8 +17,8 @@ class Comment(NamedTuple):
     text: str
 
 
-def comments_in(text: str, language: str) -> tuple[list[Comment], list[int]]:
-    """Give the comments, and the numbers of the lines that have code."""
+def comments_in(text: str, language: str) -> tuple[list[Comment], str]:
+    """Give the comments, and the text without them, whose lines keep their numbers."""
     spans: list[list[int]] = []
     for match in _pattern(language).finditer(text):
         if not match["comment"] or match[0] == "\\":
@@ -27,14 +27,14 @@ def comments_in(text: str, language: str) -> tuple[list[Comment], list[int]]:
             spans[-1][1] = match.end()
         else:
             spans.append([*match.span()])
-    comments, code, done, line = [], [], 0, 1
+    comments, code = list[Comment](), list[str]()
+    done, line = 0, 1
     for start, end in spans:
         line += text.count("\n", done, start)
         comments.append(Comment(line, text[start:end]))
         code += text[done:start], "\n" * (breaks := text.count("\n", start, end))
         done, line = end, line + breaks
-    lines = "".join([*code, text[done:]]).split("\n")
-    return comments, [number for number, line in enumerate(lines, start=1) if line.strip()]
+    return comments, "".join([*code, text[done:]])
 
 
 @cache

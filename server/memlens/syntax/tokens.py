@@ -73,6 +73,11 @@ def shapes(codes: Codes) -> Codes:
     return np.minimum(codes, NAME)
 
 
+def spelled(codes: Codes) -> str:
+    """Write each shape as one character, which is how sequences are aligned."""
+    return shapes(codes).astype("<u2", copy=False).tobytes().decode("utf-16-le")
+
+
 @cache
 def _pattern(language: str) -> re.Pattern[str]:
     """Match what is passed over, and then one token. No part of it backtracks far."""

@@ -12,15 +12,16 @@ from memlens.config.settings import Licences
 from memlens.detectors.copies.ownership import Project, project_root
 from memlens.detectors.protocol import Need, Resources
 from memlens.findings.attribution import credits_in
-from memlens.findings.copies import CopiedLines, Copy, Ruling
+from memlens.findings.copies import CopiedLines, Copy
 from memlens.findings.finding import Finding, Place
 from memlens.findings.rules import COPIED
+from memlens.licences.licence import Ruling
 from memlens.source.staging import StagedFiles
 from memlens.syntax.outline import Document, Outline
 
 if TYPE_CHECKING:
-    from memlens.detectors.copies.policy import Policy
     from memlens.index.store import File
+    from memlens.licences.policy import Policy
 
 
 @dataclass(frozen=True)
@@ -68,20 +69,24 @@ class CopyDetector:
         credits = [*credits_in(outline)] if copies else []
         region_of = cache(outline.region)  # a minified file's copies share one long line
         for found in copies:
-            ruling = _ruling(self._licences, found.licence.expression, self._own_licence(document))
+            expression, project = found.licence.expression, self._own_licence(document)
+            ruling = _ruling(self._licences, expression, project)
             copy = replace(found, ruling=ruling)
-            region = region_of(_name(outline, *copy.lines), *copy.lines)
-            origin = f"{copy.source.name} {copy.licence.expression}"
-            place = Place.of(
-                document, CopiedLines(**vars(region), shapes=copy.shapes, origin=origin)
+            lines = CopiedLines(
+                **vars(region_of(_name(outline, *copy.lines), *copy.lines)),
+                shapes=copy.shapes,
+                source=copy.source.name,
+                licence=expression,
+                is_stricter_than=partial(_policy(self._licences).is_stricter, project, expression),
             )
+            place = Place.of(document, lines)
             finding = Finding(COPIED, "note" if ruling.is_allowed else "warning", place, copy)
             is_credited = any(own.covers(*copy.lines) and own.honours(copy) for own in credits)
             yield finding.attributed() if is_credited and ruling.is_allowed else finding
 
     def _own_licence(self, document: Document) -> str | None:
         path = document.path and Path(os.path.abspath(document.path))
-        if not path or self._licences != Licences():
+        if not path or self._licences.allow is not None:
             return None
         if self.staged:
             return self._project(self.staged.top_folder).licence
@@ -105,7 +110,7 @@ class CopyDetector:
 
 @lru_cache(maxsize=4)
 def _policy(licences: Licences) -> "Policy":
-    from memlens.detectors.copies.policy import Policy  # the list of licences is slow to read
+    from memlens.licences.policy import Policy  # the list of licences is slow to read
 
     return Policy(licences)
 

@@ -8,7 +8,7 @@ import numpy as np
 from memlens.detectors.copies.novelty import EarlierCode, unmoved_lines
 from memlens.findings.copies import Copy
 from memlens.index.library import Library
-from memlens.index.licences import licence_of
+from memlens.index.licensing import licence_of
 from memlens.index.origins import rank, source_of
 from memlens.index.scoring import Query
 from memlens.index.search import Holder, Match, search
@@ -105,7 +105,7 @@ def _describe(query: Query, match: Match, library: Library) -> Copy:
         (int(query.tokens.lines[start]), int(query.tokens.lines[end - 1])),
         hashlib.sha256(query.shapes[start:end].astype("<u2").tobytes()).digest(),
         source,
-        licence_of(file),
+        licence_of(file, source.start_line, source.end_line),
         "\n".join(lines),
         why,
         tuple(source_of(other, library.indexes) for other in others),

@@ -11,9 +11,9 @@ from collections.abc import Iterable, Iterator, Sequence
 import numpy as np
 from rapidfuzz.distance import Levenshtein
 
-from memlens.index.alignment import Run, spelled
+from memlens.base.alignment import Run
 from memlens.syntax.outline import Outline
-from memlens.syntax.tokens import Codes, Tokens, tokenize
+from memlens.syntax.tokens import Codes, Tokens, spelled, tokenize
 
 # Long enough that other code seldom has the same phrase by chance.
 _PHRASE_TOKENS = 6

@@ -4,7 +4,7 @@ import re
 from collections.abc import Callable, Iterable
 from typing import NamedTuple
 
-from memlens.index.vendoring import vendored
+from memlens.source.vendoring import vendored
 from memlens.syntax.languages import is_source
 
 _MAX_COMPARED_FILES = 60  # of each tree, evenly spread, so that a large project costs no more

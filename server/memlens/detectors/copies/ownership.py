@@ -17,14 +17,15 @@ from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
 from memlens.base.errors import Unscorable
-from memlens.config.settings import Licences
-from memlens.corpora.manifests import is_manifest, read_manifest
 from memlens.detectors.copies.overlap import CodeTree, overlap
 from memlens.detectors.copies.releases import Release, exact_key
 from memlens.detectors.copies.repository import Repository
-from memlens.index.vendoring import vendored
+from memlens.licences.expressions import licences_in, without_variant
+from memlens.licences.obligations import is_permissive
 from memlens.source.decoding import decode, read_source
 from memlens.source.discovery import discover, repository_root
+from memlens.source.manifests import is_manifest, read_manifest
+from memlens.source.vendoring import vendored
 from memlens.syntax.languages import is_source
 
 if TYPE_CHECKING:
@@ -33,7 +34,6 @@ if TYPE_CHECKING:
 _WORKSPACE_FILES = "pnpm-workspace.yaml", "lerna.json", "go.work"
 _WORKSPACE_MANIFESTS = "package.json", "Cargo.toml", "pyproject.toml", "pom.xml"
 _WORKSPACE_FIELD = re.compile(r'"workspaces"\s*:|^\[(?:tool\.uv\.)?workspace\]|<modules>', re.M)
-_NO_LICENCE_ID = re.compile(r"-only\b|-or-later\b|\b(?:AND|OR|WITH \S+)|[()+]")
 
 
 class _Package(NamedTuple):
@@ -194,7 +194,7 @@ class _Checkout:
         """Both state one licence, or else the package states none and risks little."""
         if licence := self._licence_of(package):
             return bool(release.licence) and _may_be_one_licence(licence, release.licence)
-        return release.licence is None or _is_permissive(release.licence)
+        return release.licence is None or is_permissive(release.licence)
 
     def _licence_of(self, package: _Package) -> str | None:
         if package.folder:
@@ -251,20 +251,14 @@ def _text_of(root: Path, path: str) -> str:
 
 
 def _licence_in(folder: Path) -> str | None:
-    from memlens.detectors.copies.own_licence import own_licence  # slow to import
+    from memlens.licences.inherited import project_licence  # slow to import
 
-    return own_licence(folder)
-
-
-def _is_permissive(licence: str) -> bool:
-    from memlens.detectors.copies.policy import Policy  # slow to import
-
-    return Policy(Licences()).rule(licence, None).is_allowed
+    return project_licence(folder)
 
 
 def _may_be_one_licence(first: str | None, second: str | None) -> bool:
     """Whether two expressions name a licence in common, or either is not stated."""
     if not first or not second:
         return True
-    first_ids, second_ids = (set(_NO_LICENCE_ID.sub(" ", e).split()) for e in (first, second))
-    return not first_ids.isdisjoint(second_ids)
+    ours, theirs = (set(map(without_variant, licences_in(e))) for e in (first, second))
+    return not ours.isdisjoint(theirs)

@@ -6,13 +6,13 @@ from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from memlens.corpora.manifests import is_manifest, project_key
 from memlens.corpora.packages import About
 from memlens.detectors.copies.overlap import CodeTree
 from memlens.detectors.copies.repository import repository_address
-from memlens.findings.copies import CONFLICTING, UNKNOWN
-from memlens.index.vendoring import Vendored, vendored
+from memlens.licences.licence import CONFLICTING, UNKNOWN
 from memlens.source.git import remotes
+from memlens.source.manifests import is_manifest, project_key
+from memlens.source.vendoring import Vendored, vendored
 
 if TYPE_CHECKING:
     from memlens.index.store import File, Index
@@ -103,12 +103,12 @@ class Release:
     @cached_property
     def licence(self) -> str | None:
         """The licence that it states, as a whole or else for its first file."""
-        from memlens.index.licences import licence_of, licence_of_source  # slow to import
+        from memlens.index.licensing import licence_of, licence_of_source  # slow to import
 
         unnamed = None, "", UNKNOWN, CONFLICTING
         stated = None if self.inner else licence_of_source(self.index, self.source)
         if stated in unnamed and (first := next(iter(self.trees[-1].paths.values()), None)):
-            stated = licence_of(self._files[first]).expression
+            stated = licence_of(self._files[first], 1, 1).expression
         return None if stated in unnamed else stated
 
     @cached_property

@@ -3,7 +3,7 @@
 import re
 from typing import NamedTuple
 
-from memlens.corpora.manifests import project_key
+from memlens.source.manifests import project_key
 
 _VENDOR = re.compile(
     r"(?i)(?:^|/)(?:_?vendor(?:ed|s)?|(?:third|3rd)[-_]?part(?:y|ies)|extern(?:als?)?|_?deps"

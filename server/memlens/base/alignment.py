@@ -1,15 +1,18 @@
-"""Aligning two runs of tokens: the longest common run first, and then what is on either side."""
+"""Aligning two sequences: the longest common run first, and then what is on either side.
+
+Each item is one character of a string, so that `str.find` does the searching.
+"""
 
 from typing import NamedTuple
 
 from memlens.base.sequences import common_prefix
-from memlens.syntax.tokens import Codes, shapes
 
-_SHORTEST = 3
 Span = tuple[int, int]
 
 
 class Run(NamedTuple):
+    """Items that both sequences have, one after another."""
+
     start: int
     source_start: int
     size: int
@@ -18,32 +21,33 @@ class Run(NamedTuple):
     def end(self) -> int:
         return self.start + self.size
 
+    @property
+    def source_end(self) -> int:
+        return self.source_start + self.size
+
     def within(self, start: int, end: int) -> "Run":
         """Its size is not positive if it lies outside."""
         cut = max(start - self.start, 0)
         return Run(self.start + cut, self.source_start + cut, min(end, self.end) - self.start - cut)
 
 
-def spelled(codes: Codes) -> str:
-    """Write each shape as one character, so that `str.find` can do the searching."""
-    return shapes(codes).astype("<u2", copy=False).tobytes().decode("utf-16-le")
-
-
-def align(ours: str, theirs: str, span: Span, source_span: Span, first: int = 8) -> list[Run]:
-    """Give common runs, in the order of both sides, if there is one of `first` tokens."""
+def align(
+    ours: str, theirs: str, span: Span, source_span: Span, first: int = 8, later: int = 3
+) -> list[Run]:
+    """Give common runs in the order of both sides: one of `first` items, and others of `later`."""
     runs, pending = [], [(span, source_span, first)]
     while pending:
         (start, end), (low, high), shortest = pending.pop()
-        if run := _longest(ours, theirs, start, end, low, high, shortest):
+        if run := longest_run(ours, theirs, (start, end), (low, high), shortest):
             runs.append(run)
-            pending.append(((start, run.start), (low, run.source_start), _SHORTEST))
-            pending.append(((run.end, end), (run.source_start + run.size, high), _SHORTEST))
+            pending.append(((start, run.start), (low, run.source_start), later))
+            pending.append(((run.end, end), (run.source_end, high), later))
     return sorted(runs)
 
 
-def _longest(
-    ours: str, theirs: str, at: int, end: int, low: int, high: int, wanted: int
-) -> Run | None:
+def longest_run(ours: str, theirs: str, span: Span, source_span: Span, wanted: int) -> Run | None:
+    """Find the longest common run, if it has `wanted` items."""
+    (at, end), (low, high) = span, source_span
     best, find = None, theirs.find
     while at + wanted <= end:
         found = find(ours[at : at + wanted], low, high)
