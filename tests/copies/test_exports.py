@@ -247,3 +247,11 @@ def test_a_source_that_lacks_its_notices_still_does_after_an_import(tmp_path):
     indexed(tmp_path, kiln={"a.js": KILN})
     imported(export(index), tmp_path / "other")
     assert [about.has_current_notices for about in abouts(tmp_path / "other")] == [False, True]
+
+
+def test_an_export_replaces_no_other_file(tmp_path):
+    index = indexed(tmp_path, tides={"a.py": TIDES})
+    write(tmp_path, {"ours.py": TIDES})
+    with pytest.raises(MemlensError, match="is no export"):
+        exporting.export(index, tmp_path / "ours.py")
+    assert (tmp_path / "ours.py").read_text() == TIDES

@@ -46,6 +46,9 @@ def snippet(licence, code):
         "This file is confidential.",
         "This file is not open source.",
         "Provided under NDA.",
+        "This code may be used only with our hardware.",
+        "Distributed under the same terms as the loom package.",
+        "UNLICENSED",
         "Free for personal use. Companies must ask first.",
         "The MIT license of this repository does not apply to this file.",
         "This file is not covered by the MIT license.",
@@ -78,6 +81,9 @@ def test_terms_that_no_known_licence_explains_do_not_take_the_project_s(terms):
         "Handles the proprietary format of older kilns.",
         "Written at MIT, and ported to BSD.",
         "Unauthorized requests get a 401.",
+        "Reads license plates.",
+        "A line editor, avoiding the GPL.",
+        "Lizenz: MIT",
     ],
 )
 def test_ordinary_words_in_a_header_are_no_terms(words):
@@ -146,6 +152,8 @@ def test_what_a_header_names(header, expression):
         (f"# {TAG} GPL-3.0-only\n{CODE}# {BEGIN}\n# {TAG} ISC\n{OURS}", "GPL-3.0-only AND ISC"),
         (CODE + commented(GPL_NOTICE) + OURS + CODE, "MIT AND GPL-3.0-or-later"),
         (CODE + OURS + commented(GPL_NOTICE) + CODE, "MIT"),
+        (f"{CODE}# Taken from the loom (GPLv3).\n{OURS}{CODE}", "MIT AND GPL-3.0-only"),
+        (f'{CODE}__license__ = "Ask us"\n', "unknown"),
         (CODE + OURS + commented(GPL_NOTICE), "GPL-3.0-or-later"),
         (f"{CODE}{OURS}# {TAG} GPL-3.0-only\n{CODE}", "MIT AND GPL-3.0-only"),
         (f'{CODE}__license__ = "GPL-3.0-only"\n', "MIT AND GPL-3.0-only"),
@@ -209,6 +217,9 @@ def test_reuse_toml(header, files, expression):
     assert read(f"# {TAG} {header}\n" * bool(header), files).expression == expression
 
 
+CSPROJ = "<Project><PackageLicenseExpression>GPL-3.0-only</PackageLicenseExpression></Project>"
+
+
 def package(licence):
     return json.dumps({"name": "kiln", "license": licence})
 
@@ -223,6 +234,16 @@ def package(licence):
         ),
         ({"src/a.py.license": f"{TAG} GPL-3.0-only\n"}, "GPL-3.0-only"),
         ({"src/logo.png.license": f"{TAG} CC0-1.0\n"}, "MIT"),
+        ({"src/vent.license": standard_text("ISC"), "src/vent.h": "int vent;"}, "MIT"),
+        ({"LICENSE": f"{MIT}\n\nYou must not remove any copyright notice."}, "MIT"),
+        ({"LICENSE": GPL, "package.json": package("Kiln")}, "GPL-3.0-only"),
+        ({"src/EULA.txt": "You may not copy this software."}, "unknown"),
+        ({"src/gpl-3.0.txt": GPL}, "GPL-3.0-only"),
+        ({"src/README.md": "## License\n\nIt is licensed under the AGPL-3.0."}, "AGPL-3.0-only"),
+        ({"README.md": "## License\n\nYou may not sell this software."}, "conflicting"),
+        ({"LICENSE": f"{MIT}\n\nThe files in src/ are GPL-3.0."}, "MIT AND GPL-3.0-only"),
+        ({"LICENSE": f"{MIT}\n\nAll of src/ is covered by the Enterprise terms."}, "unknown"),
+        ({"src/a.csproj": CSPROJ}, "GPL-3.0-only"),
         ({"src/package.json": package("AGPL-3.0-only")}, "AGPL-3.0-only"),
         ({"src/package.json": '{"type": "module"}'}, "MIT"),
         ({"src/Cargo.toml": '[package]\nlicense-file = "../TERMS"', "TERMS": GPL}, "GPL-3.0-only"),
@@ -274,6 +295,9 @@ def test_a_header_that_points_to_a_licence_file_takes_its_rider_too():
             "Copyright 2019 The Kiln Works and\nthe Loom Guild\n(c) 2020 The Hive Company",
             "Copyright 2019 The Kiln Works and the Loom Guild\n(c) 2020 The Hive Company",
         ),
+        ("Copyright 2021 Kiln\nUnder an MIT-style license.", "Copyright 2021 Kiln"),
+        ("(c) Kiln Works", "(c) Kiln Works"),
+        ("Copyright:\n  2020 Kiln Works", "Copyright: 2020 Kiln Works"),
         ("Fires pots.", "Copyright (c) 2020 The Harbour Project"),
     ],
 )

@@ -58,6 +58,11 @@ def blank() -> bytes:
         return database.serialize()
 
 
+def is_sqlite(path: Path) -> bool:
+    with path.open("rb") as file:
+        return file.read(16) == b"SQLite format 3\0"
+
+
 def create(folder: Path) -> None:
     write_atomically(folder / _IDENTITY_FILENAME, secrets.token_bytes(16))
     write_atomically(folder / FILENAME, blank())

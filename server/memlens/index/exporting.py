@@ -27,6 +27,8 @@ _Insertion = tuple[str, tuple[object, ...]]
 
 def export(folder: Path, path: Path, progress: Progress = silent) -> None:
     """Write an export. The index is only read, and a failure leaves `path` as it was."""
+    if path.is_file() and path.stat().st_size and not catalog.is_sqlite(path):
+        raise MemlensError(f"{path} exists and is no export, so it was not replaced.")
     while locking.first_source_being_added(folder) is not None:
         progress(locking.WAITING, None)
         time.sleep(_POLL_SECONDS)

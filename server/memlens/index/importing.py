@@ -19,17 +19,14 @@ from memlens.index import catalog, integrity, texts, versions
 from memlens.index.building import Outcome, Workers, add
 from memlens.index.writer import Writer
 
-_SQLITE = b"SQLite format 3\0"
-
 
 class Export:
     """A file that `memlens index export` wrote. Anyone may have, so all of it is checked."""
 
     def __init__(self, path: Path) -> None:
         self._path = path
-        with path.open("rb") as file:
-            if file.read(len(_SQLITE)) != _SQLITE:
-                raise MemlensError(f"{path} is not a file that `memlens index export` wrote.")
+        if not catalog.is_sqlite(path):
+            raise MemlensError(f"{path} is not a file that `memlens index export` wrote.")
         with self.reading() as database:
             integrity.check_catalog(database)
             self.sources = catalog.read_sources(database)

@@ -8,15 +8,20 @@ from memlens.base.alignment import Span
 # Past these limits, a list of authors is cut. The licence's own text has them all.
 _MAX_NOTICES = 20
 _MAX_NOTICE_CHARACTERS = 1_000
+# A notice that fills this much of its line may go on with the rest of a name.
+_FULL_LINE = 58
+_NAME = re.compile(r"(?:[A-Z][\w.,]* ?){1,4}")
 _START = re.compile(
     r"SPDX-(?:File|Snippet)CopyrightText:"
     r"|(?i:(?:portions? )?copyright(?:ed)?:? *(?=\(c\)|©|&copy;|\d{4}|\[\d{4}))"
     r"|(?i:(?:\(c\)|©) *(?:copyright )?(?:\(c\) *)?(?=\d{4}))"
+    r"|(?i:copyright (?=[a-z .]{3,40}\d{4}\b))(?!notice|holder|law|act|and|for|in|is|of|to)"
+    r"|Copyright:$|\(c\) +(?!You|The |If |In |Any )(?=[A-Z]\w+ [A-Z]\w)"
     r"|(?<![a-z,] )(?:Copyright|©):? +(?=[A-Z][a-z]|[A-Z]{2}|the |by )"
     r"(?!Holder|HOLDER|Notice|NOTICE|Licen|Owner|and |Act|Law|FAQ|Statement|Disclaimer)"
 )
 _TEMPLATE = re.compile(r"(?i)[\[<{](?:yyyy|year|name of|fullname|copyright holder|owner)|19yy")
-_MARGIN = re.compile(r"^[\s*#/;!|]+|[\s*#/|]+$")
+_MARGIN = re.compile(r"^[\s*#/;!|]+|[\s*#/|\"']+$|\s\|.*")
 _NO_HOLDER = re.compile(r"(?i)SPDX-\w+:|copyright(ed)?|portions?|\(c\)|\bby\b|present|[\W\d]")
 _OPEN_ENDED = re.compile(r"(?i)(?:[,&(-]|\b(?:and|by|of|the|for|all|rights))$")
 _RESERVED = re.compile(r"(?i)all rights reserved\.?")
@@ -57,7 +62,8 @@ def _continued(line: str, start: int, following: Sequence[str]) -> str:
             break
         is_unfinished = not _NO_HOLDER.sub("", notice) or _OPEN_ENDED.search(notice)
         is_indented = _indent(next_line) > start + 1 and not _RESERVED.search(notice)
-        if not (is_unfinished or is_indented or _RESERVED.fullmatch(words)):
+        is_wrapped = len(line) > _FULL_LINE and notice[-1].isalpha() and _NAME.fullmatch(words)
+        if not (is_unfinished or is_indented or is_wrapped or _RESERVED.fullmatch(words)):
             break
         notice += f" {words}"
     return notice

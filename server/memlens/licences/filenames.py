@@ -14,8 +14,10 @@ README = re.compile(r"(?i)readme([.-]\w+)*")
 _LICENCE_FILE = re.compile(
     r"(?i)(?:[\w.-]+[._-])?(?:(?:un)?licen[cs](?:e|ing)|copying|copyright)[\w.+-]*"
 )
-# A manifest or a header may send the reader to one of these.
-_OTHER_TERMS = re.compile(r"(?i)(?:[\w.-]+[._-])?(?:eula|terms|legal)(?:[._-][\w.-]+)?")
+# Terms under another name, such as EULA.txt or gpl-3.0.txt.
+OTHER_TERMS = re.compile(
+    r"(?i)(?:[\w.-]+[._-])?(?:eula|terms|legal|[al]?gpl(?:-?v?\d(?:\.\d)?)?)(?:\.(?:txt|md|rst))?"
+)
 _VENDOR_LIST = re.compile(r"(?i)vendor(ed)?\.txt")  # gives the versions of vendored packages
 
 
@@ -31,5 +33,5 @@ def is_notice(path: str) -> bool:
         return False
     if name == REUSE_TOML or path.endswith(DEP5) or folders[-1:] == ["LICENSES"]:
         return True
-    patterns = _LICENCE_FILE, _OTHER_TERMS, CREDITS_FILE, README, _VENDOR_LIST
+    patterns = _LICENCE_FILE, OTHER_TERMS, CREDITS_FILE, README, _VENDOR_LIST
     return states_a_licence(name) or any(pattern.fullmatch(name) for pattern in patterns)

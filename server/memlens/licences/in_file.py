@@ -13,9 +13,10 @@ from typing import NamedTuple
 from memlens.licences.combining import combined
 from memlens.licences.copyrights import copyright_notices
 from memlens.licences.expressions import families, joined
+from memlens.licences.legalese import COPYRIGHT
 from memlens.licences.licence import CONFLICTING, UNKNOWN, Statement
 from memlens.licences.marking import Setting
-from memlens.licences.names import tag_value
+from memlens.licences.names import metadata_value, tag_value
 from memlens.licences.obligations import is_permissive, is_stricter
 from memlens.licences.prose import Prose, read_prose
 from memlens.licences.rulebook import Kind
@@ -29,6 +30,8 @@ _LINES_AROUND = 12
 _TAG = re.compile(r"(?i)SPDX[- ]Licen[cs]e[- ]Identifier ?:[ \t]*(.*)")
 _SNIPPET_MARK = re.compile(r"SPDX-Snippet(Begin|End)\b")
 _IGNORED = re.compile(r"REUSE-IgnoreStart.*?(?:REUSE-IgnoreEnd|\Z)", re.DOTALL)
+_LICENCE_FIELD = re.compile(r"""(?m)^__licen[cs]e__ *= *["']([^"'\n]{1,80})["']""")
+_COPYRIGHT_FIELD = re.compile(r"""(?i)copyright\w*(?:\[\])? *= *["']([^\n]+)["']""")
 # Most comments have none of these, and need not be read.
 _MAY_BE_LEGAL = re.compile(
     r"(?i)licen[cs]|copyright|©|\(c\) *\d|permission|redistribut|warrant|public.domain|GPL|lizenz"
@@ -108,12 +111,18 @@ class FileTerms:
         comments = [c for c in self._below if c.line <= line or _TAG.search(c.text)]
         return [passage for passage in map(_notice, comments) if passage.statement]
 
+    def copyrights_in_code(self) -> tuple[str, ...]:
+        return copyright_notices("\n".join(_COPYRIGHT_FIELD.findall(self._code)))
+
     def further_down(self) -> list[Statement]:
         """Give every notice below the header."""
         return [passage.statement for passage in map(_notice, self._below) if passage.statement]
 
     def in_code(self) -> Statement | None:
         """Find the licences that are in no comment: in a field, a macro or a string."""
+        for field_value in _LICENCE_FIELD.findall(self._code):
+            if expression := metadata_value(field_value)[0]:
+                return Statement(expression, f"the file's own field, {field_value!r}")
         lines, near = LineIndex(self._code), set[int]()
         for cue in _MAY_BE_LEGAL.finditer(self._code):
             line = lines.line_of(cue.start()) + 1
@@ -122,7 +131,14 @@ class FileTerms:
             return None
         every = enumerate(self._code.split("\n"), start=1)
         prose = read_prose("\n".join(line for n, line in every if n in near), Setting.CODE)
-        named = [licence for licence in prose.named if licence.kind is not Kind.REFERENCE]
+        # A mere name is enough to raise doubt, and not to give permission.
+        named = [
+            licence
+            for licence in prose.named
+            if licence.kind is not Kind.REFERENCE or not is_permissive(licence.expression)
+        ]
+        if prose.is_restricted and any(map(COPYRIGHT.search, _COPYRIGHT_FIELD.findall(self._code))):
+            return _stated(prose, "the text in the file")
         if not named:
             return None
         is_altered = prose.expression == UNKNOWN and any(n.kind is Kind.TEXT for n in named)

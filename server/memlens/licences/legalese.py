@@ -10,7 +10,7 @@ import re
 COPYRIGHT = re.compile(r"(?i)copyright|©|\(c\) *\d|rights reserved")  # in text as it is written
 # "Licence", in the languages that headers are most often written in.
 _FOREIGN_LICENCE = (
-    r"\w*lizenz\w*|licen[cz]ia\w*|licen[zç]a|licentie\w*|licencj\w+|lisenssi\w*|lisans\w*"
+    r"\w*lizenz\w*|licen[cz]ia\w+|licencj\w+|lisenssi\w*|lisans\w*"
     r"|лиценз\w+|ліценз\w+|\w*(?:许可|授权|許可|授權|ライセンス|許諾|라이선스|라이센스)\w*"
 )
 _FOREIGN_BAN = (
@@ -22,7 +22,7 @@ _FOREIGN_BAN = (
 _FOREIGN_TERMS = (
     r"\w*(?:genehmig|erlaub|gestatte|weitergabe|vervielfält|verkauf|kommerziell|nutzungs)\w*"
     r"|(?:autoris?z?a[tcçz]|autorizz|distribuci|distribuiç|distribuzi|permiso|permissão|permesso)\w*"
-    r"|comercial(?:es)?|commerciales?|toestemming|zgod[ay]|\w*(?:коммерч|разрешен|распростран)\w*"
+    r"|comercial(?:es)?|commerci(?:ales?|eel)|toestemming|zgod[ay]|\w*(?:коммерч|разрешен|распростран)\w*"
     r"|\w*(?:禁止|不得|仅供|僅供|仅限|僅限|转载|轉載|転載|再配布|許可|営利|금지|배포)\w*"
 )
 _LICENCE = rf"(?:sub)?licens(?:e|es|ed|ee|ees|or|ing)|eula|{_FOREIGN_LICENCE}"
@@ -39,6 +39,7 @@ _FORBIDDING = (
 _FIELD = (
     r"commercial\w*|profit|research|academic|educational|personal|evaluation|military|weapons?"
     r"|nuclear|evil|surveillance|compet\w+|customers?|subscri\w+|employees|paid|paying"
+    r"|business(?:es)?|companies|hobbyists?|students?|individuals"
 )
 
 
@@ -71,6 +72,7 @@ _RESTRICTION = _any_of(
     _near(r"without|requires?|obtain", r"written|prior|express", "permission|consent", words=2),
     _near(r"must|need to|have to|requires?", r"pay|purchase|buy|royalt\w+|paid", words=2),
     r"no (?:permission|license|rights?) (?:is|are) granted|restricted rights",
+    r"not to be (?:used|copied|sold|(?:re)?distributed) (?:for|without|by)",
 )
 _PAID_LICENCE = _any_of(_near(r"valid|paid|purchase|commercial|enterprise", _LICENCE, words=2))
 # Beside a copyright line, a sentence is a term if it has a limit and something to limit.
@@ -82,12 +84,13 @@ _LIMIT = _any_of(
 _LIMITED = _any_of(
     rf"{_PASSING_ON}|{_FIELD}|{_LICENCE}|copying|copies|copy|share|rights?|permi(?:ssion|tted)",
     r"agreement|contract|consent|approval|open source|terms|fees?|authori[sz]ed|partners?",
-    r"be used by",
+    r"be used (?:only )?(?:by|with|on)|only for use",
     rf"(?:use|usage) (?:of this|is|in|by|at|only|requires)|(?:use|run|read) this {_WORK}",
     r"you (?:may|can|must)|this (?:software|work|program) (?:may|can|must|shall|is)",
 )
 _TERM_BY_ITSELF = _any_of(
     r"nda|non disclosure|shareware|freeware|closed source|source available|unpublished",
+    r"unlicensed|copyleft|purchase|terms of (?:service|use)",
     r"property of|(?:personal|private|academic|educational|evaluation) (?:use|purposes)",
     _FOREIGN_TERMS,
 )
@@ -106,18 +109,23 @@ _DUTY = _any_of(
     r"(?:is|are) (?:\w+ly )?(?:limited|restricted|prohibited|forbidden|excluded|required|due)",
     r"(?:requires?|needs?) (?:\S+ ){0,3}(?:agreement|license|permission|payment|consent)",
     r"does not (?:apply|extend)|terminates?|expires?|notwithstanding",
-    r"fees?|royalt(?:y|ies) (?:is|of)",
+    r"fees?|appl(?:y|ies) only|royalt(?:y|ies) (?:is|of)",
     _FOREIGN_TERMS,
 )
+# Every permissive licence asks for these.
+_CREDIT = _any_of(
+    r"notices?|copyright|acknowledg\w+|credits?|attribution|documentation|advertising"
+)
+_BEYOND_CREDIT = _any_of(_FIELD, r"sell|sold|fees?|permission from|consent|source code must")
 _DISCLAIMER = _any_of(r"warrant\w+|liab\w+|damages|trademarks?|responsib\w+|endorse\w*")
 # Put into the middle of a licence's own sentence, each of these changes what it grants.
 # Capitalised, a field of use is more likely a name, as in "Acme Research".
-_NARROWING_WORD = _any_of(r"(?i:not|never|non|only|solely|except|excluding|unless)", _FIELD)
+_NARROWING_WORD = _any_of(r"(?i:not|never|non|only|solely|except|excluding|unless|fee)", _FIELD)
 _GRANT = _any_of(
     _near(r"licensed|released|distributed|available|provided", "under", _LICENCE, words=7),
     _near(r"(?:subject to|governed by|covered by|terms of) \S+", rf"{_LICENCE}|agreement", words=6),
     r"licensed under|permission (?:is (?:hereby )?granted|to (?:use copy|copy|modify|distribute))",
-    r"redistribution and use",
+    r"redistribution and use|same (?:terms|license) as",
     r"you (?:may|can|are free to) (?:freely )?(?:use copy|(?:re)?distribute)",
 )
 _LICENCE_WORD = _any_of(_LICENCE)
@@ -125,17 +133,28 @@ _LEGAL_CONTEXT = _any_of(
     _LICENCE,
     r"cc by|under|copyright\w*|terms|released|distributed|placed|dedicated|copyleft|copying",
 )
+# A licence's bare name in such a sentence is that of some of the code.
+_SCOPE = _any_of(
+    r"files?|directory|folder|portions?|parts?|now|(?:taken|derived|adapted|ported|copied) from",
+    r"based on|borrowed",
+)
+# Here "license" is what the code works on.
+_SUBJECT_MATTER = _any_of(
+    r"license (?:plates?|keys?|fields?|servers?|checks?|managers?|numbers?|validation)",
+    r"(?:driver s|returns|parses|reads|prints) license|\w*授权(?:回调|信息|码|登录)\w*",
+)
 _POINTER = _any_of(
     _near(r"see|refer|read|consult|check|found|look|view|in", r"license|copying|copyright", words=4)
     + r"(?! agreement)",
     r"(?:license|copying|copyright|readme) (?:file|txt|md|rst)|file (?:license|copying|readme)",
-    r"same (?:\S+ )?(?:terms|license|conditions)",
+    r"same (?:terms|licens\w+|conditions) as (?:rest|this|project|main|parent|library|package)",
     _near(r"see|refer|read|consult", r"for|about", r"licens\w+", words=6),
     _near(r"licens\w+", r"see|refer|found in|described in|accompanying|included with", words=6),
 )
 _NEGATION = re.compile(
     r"\b(?:not|no longer|never|nor|unlike|instead of|rather than|(?:in)?compatible with"
-    r"|formerly|previously)(?: (?:is|be|been|licensed|released|distributed|covered|subject|under"
+    r"|formerly|previously|avoid(?:s|ing)?|without|free of)"
+    r"(?: (?:is|be|been|licensed|released|distributed|covered|subject|under"
     r"|by|to|terms|of|gnu))*$"
 )
 _EXCLUSION = re.compile(r"(?:\w+ ){0,4}(?:does not|doesn t|no longer) (?:appl(?:y|ies)|cover)")
@@ -153,7 +172,7 @@ def restricts(sentence: str) -> bool:
 
 
 def speaks_of_a_paid_licence(sentence: str) -> bool:
-    return bool(_PAID_LICENCE.search(sentence))
+    return bool(_PAID_LICENCE.search(sentence)) and not _SUBJECT_MATTER.search(sentence)
 
 
 def limits_something(sentence: str) -> bool:
@@ -166,7 +185,10 @@ def limits_something(sentence: str) -> bool:
 
 def adds_a_duty(sentence: str) -> bool:
     """Whether it reads as a term, given that it stands in a licence."""
-    return bool(_DUTY.search(sentence)) and not _DISCLAIMER.search(sentence)
+    if _DISCLAIMER.search(sentence):
+        return False
+    is_about_credit = _CREDIT.search(sentence) and not _BEYOND_CREDIT.search(sentence)
+    return bool(_DUTY.search(sentence)) and not is_about_credit
 
 
 def narrows(insertion: str) -> bool:
@@ -180,7 +202,12 @@ def grants(sentence: str) -> bool:
 
 
 def speaks_of_a_licence(sentence: str) -> bool:
-    return bool(_LICENCE_WORD.search(sentence))
+    return bool(_LICENCE_WORD.search(sentence)) and not _SUBJECT_MATTER.search(sentence)
+
+
+def gives_a_scope(sentence: str) -> bool:
+    """Whether it says which code it is about, or where that came from."""
+    return bool(_SCOPE.search(sentence))
 
 
 def is_legal_context(sentence: str) -> bool:

@@ -7,14 +7,15 @@ from functools import lru_cache
 from posixpath import basename
 
 from memlens.licences.copyrights import copyright_notices
-from memlens.licences.expressions import families, joined
+from memlens.licences.expressions import as_spdx, families, joined
 from memlens.licences.filenames import PLAIN_LICENCE_FILE, SIDECAR_SUFFIX, is_licence_file
 from memlens.licences.in_file import read_tags
 from memlens.licences.licence import UNKNOWN, Statement
 from memlens.licences.marking import Setting
 from memlens.licences.obligations import is_permissive
 from memlens.licences.prose import Prose, read_prose
-from memlens.licences.tree import SourceTree
+from memlens.licences.tree import SourceTree, folder_of
+from memlens.syntax.languages import is_source
 
 # Of a folder with more licence files, the others are not read.
 MAX_FILES = 12
@@ -24,6 +25,11 @@ _BESIDE = re.compile(r"LICENSES/|META-INF/|[^/]+\.dist-info/(licenses/)?")
 _FOR_OTHER_WORK = re.compile(
     r"(?i)(third|3rd).?party|vendor|dependenc|bundled|external|header|template|tmpl"
     r"|[._-](docs?|documentation|fonts?|images|icons|logo|data|spec)\b|\.(json|ya?ml|sh|xml|spdx)$"
+)
+_LICENCE_WORDS = re.compile(r"(?i)[._-]?(licen[cs]e|copying|\.txt$|\.md$)[._-]?")
+# After a path, in a sentence that names no licence.
+_OTHER_TERMS_FOR_IT = re.compile(
+    r"(?is)\b(defined in|enterprise|commercial|proprietary|paid|end user|separate licen[cs]e)\b"
 )
 _LESSER = re.compile(r"(?i)copying\.?(lesser|lib)(v\d)?(\.txt|\.md)?")
 # After the project's own licence, this begins the list of what it carries from others.
@@ -55,7 +61,7 @@ def _is_sidecar(name: str) -> bool:
 
 def read_licence_files(tree: SourceTree, files: Sequence[str], path: str) -> Statement | None:
     """Give what they say of the file at `path`. LICENSE and COPYING speak before the others."""
-    ours = [file for file in files if not _FOR_OTHER_WORK.search(basename(file))]
+    ours = [file for file in files if not _is_for_other_work(tree, file, path)]
     plain = [file for file in ours if PLAIN_LICENCE_FILE.fullmatch(basename(file))]
     lesser = [file for file in ours if _LESSER.fullmatch(basename(file))]
     # The LGPL comes with the text of the GPL, which it builds on.
@@ -70,6 +76,16 @@ def read_licence_files(tree: SourceTree, files: Sequence[str], path: str) -> Sta
                     statement = replace(statement, expression=expression, where=where)
             return statement
     return None
+
+
+def _is_for_other_work(tree: SourceTree, file: str, path: str) -> bool:
+    """Whether its name gives it to third parties, or to another file, as in catch.license."""
+    if _FOR_OTHER_WORK.search(basename(file)):
+        return True
+    subject = _LICENCE_WORDS.sub("", basename(file)).lower()
+    neighbours = filter(is_source, tree.names_in(folder_of(file)))
+    is_a_neighbour_s = any(name.lower().partition(".")[0] == subject for name in neighbours)
+    return is_a_neighbour_s and basename(path).lower().partition(".")[0] != subject
 
 
 def _together(statements: list[Statement], *, is_plain: bool) -> Statement:
@@ -90,6 +106,8 @@ def read_licence_file(tree: SourceTree, file: str, path: str) -> Statement | Non
     text = tree.read(file)
     if not re.search(r"\s", text.strip()) and "/" in text:
         return None  # a link, as an archive from Windows has it
+    if expression := as_spdx(text.strip()):
+        return Statement(expression, file)
     own_text, others = _parted(text)
     prose = read_prose(own_text, Setting.LICENCE_FILE)
     copyrights = copyright_notices(own_text, prose.rule_spans)
@@ -100,13 +118,16 @@ def read_licence_file(tree: SourceTree, file: str, path: str) -> Statement | Non
     if prose.expression is None:
         is_terms = _is_unnamed_terms(file, text, prose)
         return Statement(UNKNOWN, f"the terms in {file}", copyrights) if is_terms else None
-    carried = _for_carried_file(others, path)
-    return Statement(joined("AND", [prose.expression, *carried]), file, copyrights)
+    stricter = [name for name in _for_carried_file(own_text, path) if not is_permissive(name)]
+    expression = joined("AND", [prose.expression, *stricter, *_for_carried_file(others, path)])
+    where = f"{file} has other terms for this file" if expression == UNKNOWN else file
+    return Statement(expression, where, copyrights)
 
 
 def _is_unnamed_terms(file: str, text: str, prose: Prose) -> bool:
     """Terms that cannot be named still take the place of those further up."""
-    if prose.points_elsewhere or not PLAIN_LICENCE_FILE.fullmatch(basename(file)):
+    is_for_terms = PLAIN_LICENCE_FILE.fullmatch(basename(file)) or "EULA" in basename(file).upper()
+    if prose.points_elsewhere or not is_for_terms:
         return False
     is_only_a_holder = len(text) <= _POINTER_CHARACTERS and bool(copyright_notices(text))
     return "reserved" in text.lower() or bool(text.strip() and not is_only_a_holder)
@@ -144,6 +165,10 @@ def _for_carried_file(others: str, path: str) -> list[str]:
     for match in mention.finditer(others):
         is_a_path = bool(re.search(r"[/.]", match[0])) or others[: match.start()].endswith("at ")
         following = read_prose(others[match.end() : match.end() + 3_000], Setting.CODE)
-        if is_a_path and following.named:
+        sentence = re.split(r"\.\s|\n\s*\n", others[match.end() :], maxsplit=1)[0]
+        is_named_there = following.named and following.named[0].span[0] < len(sentence)
+        if is_a_path and not is_named_there and _OTHER_TERMS_FOR_IT.search(sentence):
+            found.append(UNKNOWN)
+        elif is_a_path and following.named:
             found.append(following.named[0].expression)
     return found

@@ -50,10 +50,10 @@ class MarkedText:
             expression = named_by(match.rule)
             if expression == "" or (expression and self._counts(match)):
                 self._mark(match)
-        # Unlike MIT or BSD, "GPL" is nothing but a licence. If it is all there is, it counts.
+        # If such a name is all that there is, it counts without a word about licensing.
         if not self.naming and setting is not Setting.CODE:
             for match in self.matches:
-                if "GPL" in match.rule.expression and not self._is_set_aside(match):
+                if self._is_only_a_licence(match) and not self._is_set_aside(match):
                     self._mark(match)
         # Beside the licence that applies, one that does not is no unnamed term.
         if self.naming:
@@ -136,8 +136,18 @@ class MarkedText:
         start, end = self.sentence_around(match.start, match.end)
         if self.setting is Setting.LICENCE_FILE and len(self.words) <= _PHRASE_WORDS:
             return True
+        if self._is_only_a_licence(match) and legalese.gives_a_scope(self.spelled(start, end)):
+            return True
         near = max(start, match.start - _CONTEXT_WORDS), min(end, match.end + _CONTEXT_WORDS)
         return legalese.is_legal_context(self.spelled(*near))
+
+    def _is_only_a_licence(self, match: Match) -> bool:
+        """Whether it is a strict licence's name that, unlike MIT or Ruby, means nothing else."""
+        expression = named_by(match.rule)
+        if not expression or is_permissive(expression) or GENERIC_RESTRICTION.match(expression):
+            return False
+        is_distinct = match.rule.relevance == 100 and len(self.spelled(match.start, match.end)) > 3
+        return "GPL" in expression or is_distinct
 
     def _is_granted(self, match: Match) -> bool:
         """A mere name grants a licence after "under", as a field's value, or on its own line."""

@@ -35,13 +35,15 @@ def metadata_value(written: str) -> tuple[str | None, bool]:
     Several licences on lines of their own may all apply.
     """
     written = written.strip()
-    if written == "UNLICENSED":  # npm's word for "all rights reserved"
+    if written == "UNLICENSED" or written.lower() == "proprietary":  # npm's word, and Composer's
         return PROPRIETARY, False
     lines = [line for line in written.split("\n") if not _SAYS_NOTHING.fullmatch(line.strip())]
     if not lines:
         return None, False
     exact = [name for line in lines if (name := as_spdx(line))]
     others = [line for line in lines if not as_spdx(line)]
+    if sorted(exact) == ["BSD-2-Clause", "Ruby"] and not others:
+        return joined("OR", exact), False  # the choice that Ruby's own licence offers
     if not others:
         return joined("AND", exact), False
     is_a_text = len(others) > 4

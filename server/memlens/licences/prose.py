@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from functools import lru_cache
 
 from memlens.base.alignment import Span
+from memlens.licences import legalese
 from memlens.licences.combining import Named, combined, with_version
 from memlens.licences.licence import UNKNOWN
 from memlens.licences.marking import MarkedText, Setting
@@ -26,6 +27,7 @@ class Prose:
 
     expression: str | None  # UNKNOWN for terms that cannot be named, and None if it has no terms
     unexplained: str  # the sentence that makes it UNKNOWN
+    is_restricted: bool  # by that sentence, in plain words
     named: tuple[Named, ...]
     referenced_files: tuple[str, ...]
     points_elsewhere: bool
@@ -56,6 +58,7 @@ def read_prose(text: str, setting: Setting, *, is_tagged: bool = False) -> Prose
     return Prose(
         UNKNOWN if terms else expression,
         _quoted(marked.written(*terms)) if terms else "",
+        bool(terms and legalese.restricts(marked.left_over(*terms))),
         named,
         referenced_files=tuple(dict.fromkeys(written or by_rules)),
         points_elsewhere=bool(pointing or by_rules),

@@ -85,7 +85,9 @@ class FileReader:
         if not (header.is_tagged or annotations):
             statement = self._with_words_in_code(statement)
         holders = (
-            () if is_overridden else (inside and inside.copyrights) or header.copyrights,
+            () if is_overridden else header.copyrights,
+            inside.copyrights if inside else (),
+            self._terms.copyrights_in_code(),
             *(annotation.copyrights for annotation in annotations),
             self._project.copyrights if self._project and not self._is_foreign(statement) else (),
         )

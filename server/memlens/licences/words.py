@@ -23,6 +23,7 @@ _SKIPPED = frozenset(
     amp apos b br div em gt href i li lt nbsp p para pre quot span strong td tr tt ul""".split()  # noqa: SIM905
 )
 _SPELLINGS = {"licence": "license", "licences": "licenses", "licenced": "licensed"}
+_SPELLINGS |= dict.fromkeys(("lizenz", "licencia", "licenza", "licença", "licentie"), "license")
 _ODD_MULTIPLIER = np.uint64(0x9E3779B97F4A7C15)
 
 

@@ -93,9 +93,9 @@ def _with_classifiers(licence: str | None, classifiers: list[str]) -> str:
 def _toml(text: str) -> _Fields:
     whole = tomllib.loads(text)
     package: Any = whole.get("project") or whole.get("package") or whole["tool"]["poetry"]
-    licence, file = package.get("license"), package.get("license-file")
-    if isinstance(licence, dict):
-        licence, file = licence.get("text"), licence.get("file")
+    field = package.get("license")
+    table = field if isinstance(field, dict) else {"text": field}
+    licence, file = table.get("text"), table.get("file") or package.get("license-file")
     if licence and "package" in whole:
         licence = licence.replace("/", " OR ")  # Cargo's older way to offer a choice
     words = _with_classifiers(licence, package.get("classifiers", []))
@@ -116,7 +116,19 @@ def _nuget(text: str) -> _Fields:
         root.findtext(f"{{*}}metadata/{{*}}{field}") for field in ("id", "version", "license")
     )
     is_a_file = root.find("{*}metadata/{*}license[@type='file']") is not None
-    return name, version, f"{SEE_FILE}{licence}" if is_a_file else licence
+    address = root.findtext("{*}metadata/{*}licenseUrl")
+    return name, version, f"{SEE_FILE}{licence}" if is_a_file else licence or address
+
+
+def _msbuild(text: str) -> _Fields:
+    root = ElementTree.fromstring(text.lstrip())
+    return None, None, root.findtext(".//{*}PackageLicenseExpression")
+
+
+def _composer(text: str) -> _Fields:
+    """Composer's schema says that a list offers a choice."""
+    listed = json.loads(text).get("license", [])
+    return None, None, listed if isinstance(listed, str) else " OR ".join(listed)
 
 
 def _gemspec(text: str) -> _Fields:
@@ -164,6 +176,10 @@ _READERS: dict[str, Callable[[str], _Fields]] = {
     "go.mod": lambda text: (_first(r"^module\s+(\S+)", text),),
     "pom.xml": _maven,
     "*.nuspec": _nuget,
+    "*.csproj": _msbuild,
+    "Directory.Build.props": _msbuild,
+    "composer.json": _composer,
+    "__manifest__.py": lambda text: (None, None, _first(r"""license["']: *["']([^"']+)""", text)),
     "*.gemspec": _gemspec,
     "metadata.gz": _gem_metadata,
     "setup.py": _setup_py,
