@@ -15,9 +15,9 @@ from benchmarks.frozen import MANIFEST, draw_copied, verified
 from benchmarks.rates import Rate, Trial, table
 from benchmarks.same_age import draw_same_age
 from benchmarks.scoring import FPR, SAME_AGE_CHARACTERS, default_models, record_detection, shipped
-from memlens.corpora.sampling import Specimen
 from memlens.detectors.membership.calibration import Observation
 from memlens.detectors.membership.methods import DEFAULT, DEFAULT_V1, METHODS, USUAL, Method
+from memlens.detectors.membership.samples.sampling import Specimen
 from memlens.detectors.membership.store import Stored
 from memlens.syntax.languages import TITLES
 

@@ -19,7 +19,7 @@ from benchmarks.mutants import mutants
 from benchmarks.packages import human_eval
 from benchmarks.rates import table
 from memlens.base.cache import recall, remember
-from memlens.corpora.sampling import seeded_rank
+from memlens.detectors.membership.samples.sampling import seeded_rank
 from memlens.detectors.regeneration.code import Code, parse_function
 from memlens.detectors.regeneration.execution.differential import LANGUAGES, compare
 from memlens.detectors.regeneration.execution.sandboxes import (

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from benchmarks.planting import planted
 from memlens.base.storage import cache_dir
-from memlens.corpora.sampling import Specimen
+from memlens.detectors.membership.samples.sampling import Specimen
 
 BASE = "pythia-70m"
 # How many functions are seen how often. Weaker memories need more functions to measure.

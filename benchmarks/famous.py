@@ -11,8 +11,8 @@ from benchmarks.packages import unpacked
 from benchmarks.published import fetched
 from benchmarks.rates import table
 from benchmarks.scoring import FPR, shipped, with_models
-from memlens.corpora.sampling import scorable_units
 from memlens.detectors.membership.methods import DEFAULT
+from memlens.detectors.membership.samples.sampling import scorable_units
 from memlens.source.decoding import read_source
 from memlens.syntax.units import Unit
 

@@ -11,9 +11,9 @@ from datetime import date
 from pathlib import Path
 
 from benchmarks.packages import unpacked
-from memlens.corpora.duplicates import DuplicateIndex
-from memlens.corpora.sampling import PER_PROJECT, Specimen, sample
-from memlens.corpora.sources import (
+from memlens.detectors.membership.samples.duplicates import DuplicateIndex
+from memlens.detectors.membership.samples.sampling import PER_PROJECT, Specimen, sample
+from memlens.detectors.membership.samples.sources import (
     PINNED_SOURCES,
     Source,
     checkout,

@@ -11,10 +11,10 @@ import click
 from benchmarks.large_sample import draw_groups
 from benchmarks.rates import Trial, share, table
 from benchmarks.scoring import FPR, record_detection, shipped, with_models
-from memlens.corpora.sampling import Specimen
 from memlens.detectors.membership import standardizing
 from memlens.detectors.membership.calibration import Observation
 from memlens.detectors.membership.methods import DEFAULT, USUAL
+from memlens.detectors.membership.samples.sampling import Specimen
 from memlens.detectors.membership.store import (
     SHIPPED,
     write_calibration,

@@ -7,8 +7,12 @@ from itertools import chain, groupby, zip_longest
 from benchmarks.frozen import draw_copied, verified
 from benchmarks.same_age import draw_same_age
 from benchmarks.scoring import SAME_AGE_CHARACTERS
-from memlens.corpora.sampling import PER_PROJECT, Specimen, seeded_rank
-from memlens.corpora.sources import PINNED_SOURCES, read_sources, sample_sources
+from memlens.detectors.membership.samples.sampling import PER_PROJECT, Specimen, seeded_rank
+from memlens.detectors.membership.samples.sources import (
+    PINNED_SOURCES,
+    read_sources,
+    sample_sources,
+)
 
 LONGEST, LONGEST_CHECKED = 1_100, 3_000  # in characters
 

@@ -19,9 +19,9 @@ from benchmarks.scoring import FPR, SAME_AGE_CHARACTERS, default_models
 from memlens.base.progress import Progress
 from memlens.cli import options
 from memlens.config.settings import Settings
-from memlens.corpora.sampling import Specimen
 from memlens.detectors.membership.calibration import Observation, threshold
 from memlens.detectors.membership.methods import DEFAULT, METHODS, MIN_NOVEL_TOKENS, Reading
+from memlens.detectors.membership.samples.sampling import Specimen
 from memlens.detectors.membership.scores import log_loss_ratio, log_pooled_ratio
 from memlens.detectors.membership.scoring import MembershipScorer
 from memlens.source.decoding import read_source

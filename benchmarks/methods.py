@@ -18,8 +18,8 @@ from benchmarks.frozen import draw_copied, draw_unseen, verified
 from benchmarks.methods_tables import FOLDER
 from benchmarks.published import synprune_benchmark
 from benchmarks.same_age import draw_same_age
-from memlens.corpora.sampling import Specimen
 from memlens.detectors.membership.methods import USUAL
+from memlens.detectors.membership.samples.sampling import Specimen
 from memlens.studies.evaluation.dataset import Example, balanced_sample, read_dataset
 
 MAX_CHARACTERS = 1_000

@@ -12,8 +12,13 @@ from benchmarks.packages import unpacked
 from benchmarks.rates import table
 from benchmarks.same_age import draw_same_age
 from benchmarks.scoring import SAME_AGE_CHARACTERS, default_models, flags
-from memlens.corpora.duplicates import DuplicateIndex
-from memlens.corpora.sampling import PER_PROJECT, Specimen, sample, scorable_units
+from memlens.detectors.membership.samples.duplicates import DuplicateIndex
+from memlens.detectors.membership.samples.sampling import (
+    PER_PROJECT,
+    Specimen,
+    sample,
+    scorable_units,
+)
 from memlens.source.decoding import read_source
 
 # Tools write these into a repository by themselves, so a crawl of GitHub cannot have missed them.

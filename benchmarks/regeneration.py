@@ -13,7 +13,7 @@ from memlens.analysis.profiles import open_models
 from memlens.cli.options import announce_download
 from memlens.cli.terminal import showing_progress
 from memlens.config.settings import Settings
-from memlens.corpora.sampling import seeded_rank
+from memlens.detectors.membership.samples.sampling import seeded_rank
 from memlens.detectors.membership.scoring import MembershipScorer
 from memlens.detectors.regeneration.prompts import Subject, subject_of
 from memlens.detectors.regeneration.regenerator import Regenerator

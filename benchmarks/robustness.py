@@ -9,7 +9,7 @@ from benchmarks.frozen import draw_copied, draw_unseen, verified
 from benchmarks.rates import share, table
 from benchmarks.scoring import default_models, flags
 from memlens.base.progress import Progress
-from memlens.corpora.sampling import Specimen, seeded_rank
+from memlens.detectors.membership.samples.sampling import Specimen, seeded_rank
 from memlens.detectors.membership.scoring import MembershipScorer
 from memlens.detectors.regeneration.prompts import Subject, subject_of
 from memlens.inference.writing import Writer

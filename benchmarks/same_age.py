@@ -5,8 +5,8 @@ from pathlib import Path
 from statistics import fmean
 
 from benchmarks.published import pile_test_files
-from memlens.corpora.duplicates import DuplicateIndex
-from memlens.corpora.sampling import Specimen, sample, scorable_units
+from memlens.detectors.membership.samples.duplicates import DuplicateIndex
+from memlens.detectors.membership.samples.sampling import Specimen, sample, scorable_units
 from memlens.source.decoding import normalize
 from memlens.source.jsonl import read_rows
 from memlens.syntax.languages import detect_language

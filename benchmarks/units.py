@@ -14,7 +14,7 @@ from benchmarks.frozen import copied_projects
 from benchmarks.rates import table
 from memlens.analysis.workspace import Workspace
 from memlens.config.settings import Settings
-from memlens.corpora.sources import PINNED_SOURCES, checkout, read_sources
+from memlens.detectors.membership.samples.sources import PINNED_SOURCES, checkout, read_sources
 from memlens.syntax.languages import TITLES
 from memlens.syntax.lexicons import blanked
 from memlens.syntax.outline import Outline

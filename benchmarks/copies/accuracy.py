@@ -8,7 +8,7 @@ from typing import Any
 from benchmarks.copies.corpus import Half, copies, kept, names, starter, unseen
 from benchmarks.copies.pasting import KINDS, Case, cases
 from benchmarks.rates import share, table
-from memlens.index.store import Index
+from memlens.index.store.reader import Index
 from memlens.syntax.languages import TITLES
 from memlens.syntax.outline import Outline, Outliner
 

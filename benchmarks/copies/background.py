@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from benchmarks.copies.corpus import indexed, unseen
-from memlens.index.surprise import MOST_BITS, ORDERS, STEPS_A_BIT, TABLE, keys_of
+from memlens.index.search.surprise import MOST_BITS, ORDERS, STEPS_A_BIT, TABLE, keys_of
 from memlens.syntax.languages import TITLES
 from memlens.syntax.tokens import NAME, Codes, shapes, tokenize
 

@@ -8,16 +8,16 @@ from typing import Any, Literal, NamedTuple
 
 from memlens.base.errors import MemlensError
 from memlens.base.storage import cache_dir, write_atomically
-from memlens.corpora.locations import fetched, location_of
-from memlens.corpora.sampling import seeded_rank
-from memlens.corpora.sources import PINNED_SOURCES, checkout, read_sources
-from memlens.corpora.starter import starter_projects
 from memlens.detectors.copies.matching import copies_in
+from memlens.detectors.membership.samples.sampling import seeded_rank
+from memlens.detectors.membership.samples.sources import PINNED_SOURCES, checkout, read_sources
 from memlens.findings.copies import Copy
-from memlens.index import building
-from memlens.index.library import Library
-from memlens.index.store import File, Index
-from memlens.index.writer import writing
+from memlens.index.build import building
+from memlens.index.searcher import Searcher
+from memlens.index.store.reader import File, Index
+from memlens.index.store.writer import writing
+from memlens.packages.locations import fetched, location_of
+from memlens.packages.starter import starter_projects
 from memlens.source.decoding import read_source
 from memlens.source.discovery import discover
 from memlens.source.scope import why_generated
@@ -110,7 +110,7 @@ def _readable(project: str, language: str, name: str, path: Path) -> list[Text]:
 
 
 def copies(outline: Outline, *indexes: Index) -> list[Copy]:
-    return [] if outline.problem else list(copies_in(outline, Library(indexes), lambda _: False))
+    return [] if outline.problem else list(copies_in(outline, Searcher(indexes), lambda _: False))
 
 
 def names(copy: Copy) -> list[str]:

@@ -18,14 +18,14 @@ from packageurl.contrib.purl2url import get_download_url
 
 from benchmarks.copies.corpus import Half, index_of, kept
 from benchmarks.rates import share, table
-from memlens.corpora.locations import location_of
-from memlens.corpora.sampling import seeded_rank
-from memlens.corpora.starter import starter_projects
-from memlens.index.licensing import licence_of
-from memlens.index.store import File, Index
+from memlens.detectors.membership.samples.sampling import seeded_rank
+from memlens.index.search.licensing import licence_of
+from memlens.index.store.reader import File, Index
 from memlens.licences.licence import CONFLICTING, UNKNOWN
 from memlens.licences.obligations import is_permissive
 from memlens.licences.reuse import dep5_paragraphs
+from memlens.packages.locations import location_of
+from memlens.packages.starter import starter_projects
 from memlens.syntax.languages import is_source
 
 _SOURCES = 40

@@ -20,7 +20,7 @@ from benchmarks.copies.corpus import HOME, Half, kept
 from benchmarks.rates import share, table
 from memlens.base.errors import Unscorable
 from memlens.config.settings import Licences
-from memlens.corpora.sampling import seeded_rank
+from memlens.detectors.membership.samples.sampling import seeded_rank
 from memlens.licences.catalog import spdx_id, standard_text
 from memlens.licences.expressions import choices, families, joined, licences_in
 from memlens.licences.licence import CONFLICTING, UNKNOWN

@@ -13,10 +13,10 @@ from benchmarks.copies.accuracy import pasted
 from benchmarks.copies.corpus import HOME, Text, copies, index_of, kept, starter, unseen
 from benchmarks.rates import table
 from memlens.base.storage import write_atomically
-from memlens.corpora.locations import location_of
-from memlens.corpora.sampling import seeded_rank
-from memlens.corpora.starter import starter_projects
-from memlens.index.store import Index
+from memlens.detectors.membership.samples.sampling import seeded_rank
+from memlens.index.store.reader import Index
+from memlens.packages.locations import location_of
+from memlens.packages.starter import starter_projects
 from memlens.syntax.languages import is_source
 from memlens.syntax.outline import Outliner
 

@@ -11,8 +11,8 @@ from benchmarks.frozen import draw_unseen, verified
 from benchmarks.rates import shown, table
 from benchmarks.scoring import FPR, default_models, shipped
 from benchmarks.speed.rig import Figures, kept
-from memlens.corpora.sampling import Specimen, seeded_rank
 from memlens.detectors.membership.calibration import Calibration, Observation
+from memlens.detectors.membership.samples.sampling import Specimen, seeded_rank
 from memlens.detectors.membership.scoring import MembershipScorer
 
 _FUNCTIONS, _AT_ONCE = 300, 50

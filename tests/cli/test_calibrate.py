@@ -6,7 +6,7 @@ import pytest
 
 from memlens.base.errors import MemlensError
 from memlens.base.progress import silent
-from memlens.corpora import unseen
+from memlens.detectors.membership.samples import unseen
 from tests.samples import TINY, numbered
 from tests.support import audit, commit, git, memlens, refusal, write
 

@@ -6,9 +6,9 @@ import tarfile
 
 from benchmarks.disguises import with_other_names
 from memlens.detectors.copies.matching import copies_in
-from memlens.index import building
-from memlens.index.library import open_library
-from memlens.index.writer import writing
+from memlens.index.build import building
+from memlens.index.searcher import open_library
+from memlens.index.store.writer import writing
 from memlens.syntax.outline import Outliner
 from tests.support import write
 

@@ -3,10 +3,10 @@
 import sqlite3
 from contextlib import closing
 
-from memlens.index import building, exporting, importing
-from memlens.index.catalog import FILENAME
-from memlens.index.store import Index
-from memlens.index.writer import writing
+from memlens.index.build import building, exporting, importing
+from memlens.index.store.catalog import FILENAME
+from memlens.index.store.reader import Index
+from memlens.index.store.writer import writing
 
 
 def execute(path, statement, *values):

@@ -7,9 +7,9 @@ from http.server import BaseHTTPRequestHandler
 import pytest
 
 from memlens.base.errors import MemlensError
-from memlens.corpora import registries
-from memlens.corpora.dependencies import read_dependencies
-from memlens.corpora.ecosystems import common
+from memlens.packages import registries
+from memlens.packages.dependencies import read_dependencies
+from memlens.packages.ecosystems import common
 from tests.copies.samples import manifest
 from tests.support import serving, write
 

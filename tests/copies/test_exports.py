@@ -10,12 +10,13 @@ from click.testing import CliRunner
 
 from memlens.base.errors import MemlensError
 from memlens.cli.index import index as index_command
-from memlens.corpora.packages import About, Entry, Package
-from memlens.index import building, exporting, texts
-from memlens.index.catalog import FILENAME
-from memlens.index.store import Index
-from memlens.index.versions import label
-from memlens.index.writer import writing
+from memlens.index.build import building, exporting
+from memlens.index.store import texts
+from memlens.index.store.catalog import FILENAME
+from memlens.index.store.reader import Index
+from memlens.index.store.versions import label
+from memlens.index.store.writer import writing
+from memlens.packages.package import Entry, Package, SourceMetadata
 from tests.copies.samples import GPL_HEADER, KILN, SAMPLES, TIDES, add, found, indexed, tarball
 from tests.copies.stored import abouts, execute, export, imported, without_notices
 from tests.samples import numbered
@@ -60,7 +61,7 @@ def matching(index):
 
 class Published(Package):
     def __init__(self, text):
-        super().__init__(About("pkg:pypi/tides@1", "package", "tides"))
+        super().__init__(SourceMetadata("pkg:pypi/tides@1", "package", "tides"))
         self.text = text
 
     def entries(self):

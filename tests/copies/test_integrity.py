@@ -11,11 +11,12 @@ from memlens.base.errors import MemlensError
 from memlens.base.progress import silent
 from memlens.cli.index import index as index_command
 from memlens.config.settings import Settings
-from memlens.index import building, integrity, segments
-from memlens.index.catalog import FILENAME
-from memlens.index.library import open_configured
-from memlens.index.store import Index
-from memlens.index.writer import writing
+from memlens.index.build import building
+from memlens.index.searcher import open_searcher
+from memlens.index.store import integrity, segments
+from memlens.index.store.catalog import FILENAME
+from memlens.index.store.reader import Index
+from memlens.index.store.writer import writing
 from tests.copies.samples import GPL_HEADER, KILN, SAMPLES, TIDES, add, found, indexed
 from tests.copies.stored import execute, export
 from tests.support import write
@@ -36,7 +37,7 @@ def either_index(request, tmp_path):
 
 
 def configured(index):
-    return open_configured(Settings(index=str(index)))
+    return open_searcher(Settings(index=str(index)))
 
 
 def interrupt(index, *sources, after_files=False):
@@ -56,7 +57,7 @@ def test_an_index_that_is_named_and_missing(index, tmp_path, against):
         searching(settings, against, lambda: nullcontext(silent)),
     ):
         pass
-    assert open_configured(Settings()) is None
+    assert open_searcher(Settings()) is None
 
 
 def test_a_lost_catalog_is_damage(index):

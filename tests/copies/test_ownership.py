@@ -6,7 +6,7 @@ import pytest
 
 from memlens.detectors.copies.ownership import Project
 from memlens.detectors.copies.repository import repository_address
-from memlens.index.store import Index
+from memlens.index.store.reader import Index
 from tests.copies.samples import add, manifest, tarball
 from tests.copies.stored import export, imported
 from tests.support import commit, git, write

@@ -6,9 +6,9 @@ from click.testing import CliRunner
 
 from memlens.cli.index import index as index_command
 from memlens.config.settings import Settings
-from memlens.corpora import registries
-from memlens.corpora.starter import starter_projects
-from memlens.index.library import open_configured
+from memlens.index.searcher import open_searcher
+from memlens.packages import registries
+from memlens.packages.starter import starter_projects
 from tests.copies.samples import KILN, TIDES, add, found, indexed, tarball
 from tests.copies.stored import abouts, execute, export, imported, without_notices
 from tests.support import write
@@ -79,7 +79,7 @@ def test_no_registry_is_asked_for_a_package_that_may_be_private(tmp_path, downlo
 def test_an_interrupted_refresh_of_a_package_stops_no_audit(tmp_path, downloads):
     add(index := tmp_path / "index", "pkg:npm/kiln@1.0.0")
     execute(index, "INSERT INTO sources (location) VALUES ('pkg:npm/kiln@1.0.0')")
-    assert len(open_configured(Settings(index=str(index))).sources) == 1
+    assert len(open_searcher(Settings(index=str(index))).sources) == 1
 
 
 def test_an_imported_package_is_refreshed_but_not_another_machine_s_path(tmp_path, downloads):

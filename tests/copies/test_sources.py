@@ -8,9 +8,9 @@ import pyarrow.parquet
 import pytest
 
 from memlens.base.errors import MemlensError
-from memlens.corpora import registries
-from memlens.corpora.locations import location_of
-from memlens.corpora.starter import starter_projects
+from memlens.packages import registries
+from memlens.packages.locations import location_of
+from memlens.packages.starter import starter_projects
 from memlens.syntax.languages import TITLES
 from tests.copies.samples import KILN, TIDES, add, found, manifest, renamed, tarball
 from tests.support import commit, git, memlens, serving, write

@@ -12,10 +12,10 @@ import psutil
 import pytest
 
 from memlens.base.errors import MemlensError
-from memlens.corpora import archives
-from memlens.index.catalog import FILENAME
-from memlens.index.store import Index
-from memlens.index.writer import writing
+from memlens.index.store.catalog import FILENAME
+from memlens.index.store.reader import Index
+from memlens.index.store.writer import writing
+from memlens.packages import archives
 from tests.copies.samples import KILN, TIDES, add, found, indexed, tarball
 from tests.samples import numbered
 from tests.support import memlens, refusal, survivors, write

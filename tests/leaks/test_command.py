@@ -17,7 +17,7 @@ from memlens.base.storage import data_dir
 from memlens.detectors.membership import store
 from memlens.detectors.membership.calibration import Calibration, Observation
 from memlens.detectors.membership.store import save_as_users
-from memlens.index.store import Index
+from memlens.index.store.reader import Index
 from tests import planted
 from tests.conftest import kept_loaded
 from tests.copies.samples import add

@@ -8,9 +8,9 @@ from datetime import UTC, datetime
 from pathlib import Path
 
 from memlens.base.errors import MemlensError
-from memlens.corpora.history import is_shallow, line_times, times_written
 from memlens.detectors.membership.tokens import Token
 from memlens.findings.finding import Place
+from memlens.source.blame import is_shallow, line_times, times_written
 from memlens.source.discovery import repository_root
 from memlens.source.secrets import masked
 from memlens.syntax.regions import Region
@@ -72,7 +72,7 @@ class Ages:
     def _age(self, region: Region, times: Mapping[int, int] | str) -> Age:
         if isinstance(times, str):
             return Age(f"Git cannot date it: {times}.")
-        oldest = min(times_written(region, times), default=None)
+        oldest = min(times_written(region.text, region.start_line, times), default=None)
         if oldest is None:
             return Age("Git cannot date it: its file has just changed.")
         day = datetime.fromtimestamp(oldest, UTC).date().isoformat()
@@ -95,7 +95,8 @@ def _times_or_reason(file: Path, regions: Sequence[Region]) -> Mapping[int, int]
     try:
         if is_shallow(root):
             return "this clone is shallow"
-        return line_times(root, file, "-M", "-C", only=regions)
+        lines = [(region.start_line, region.end_line) for region in regions]
+        return line_times(root, file, "-M", "-C", only=lines)
     except OSError:
         return "its file has just changed"
     except MemlensError as error:

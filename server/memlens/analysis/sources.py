@@ -10,7 +10,7 @@ from memlens.base.errors import MemlensError
 from memlens.base.progress import Progress
 from memlens.base.wording import visible
 from memlens.config.settings import Settings
-from memlens.index.library import Library, open_configured
+from memlens.index.searcher import Searcher, open_searcher
 
 _log = logging.getLogger("memlens")
 
@@ -20,15 +20,15 @@ def searching(
     settings: Settings,
     against: Sequence[str],
     showing: Callable[[], AbstractContextManager[Progress]],
-) -> Iterator[Library | None]:
-    library = open_configured(settings)
+) -> Iterator[Searcher | None]:
+    library = open_searcher(settings)
     if not against:
         yield library
         return
     # numpy and the HTTP client are slow to import
-    from memlens.index.building import add_sources, workers
-    from memlens.index.store import Index
-    from memlens.index.writer import writing
+    from memlens.index.build.building import add_sources, workers
+    from memlens.index.store.reader import Index
+    from memlens.index.store.writer import writing
 
     with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as scratch:
         folder = Path(scratch)
@@ -38,4 +38,4 @@ def searching(
                     _log.warning(visible(omission))
                 if outcome.error:
                     raise MemlensError(f"--against {outcome.location}: {outcome.error}")
-        yield Library([*(library.indexes if library else ()), Index(folder)])
+        yield Searcher([*(library.indexes if library else ()), Index(folder)])

@@ -20,7 +20,6 @@ import platformdirs
 from memlens.base.errors import MemlensError
 
 T = TypeVar("T")
-FORMAT = 1  # of every JSON and TOML file that memlens stores
 _BACKUP_NAME_LENGTH = 50  # characters of a file's name, so that its backup's is never too long
 
 
@@ -181,11 +180,13 @@ def read_json(path: Path) -> dict[str, Any]:
     return content
 
 
-def as_stored(content: dict[str, Any], kind: type[T], path: Path, advice: str = "") -> T:
+def as_stored(
+    content: dict[str, Any], kind: type[T], path: Path, version: int, advice: str = ""
+) -> T:
     """Convert a stored file's content to its struct. A later format is refused, not guessed at."""
-    if (found := content.get("format")) != FORMAT:
+    if (found := content.get("format")) != version:
         raise MemlensError(
-            f"{path} has format {found!r}, and this memlens reads format {FORMAT}. "
+            f"{path} has format {found!r}, and this memlens reads format {version}. "
             "Upgrade memlens, or move the file away."
         )
     try:

@@ -11,9 +11,9 @@ from memlens.base.errors import MemlensError
 from memlens.base.wording import counted, visible
 from memlens.cli import options
 from memlens.cli.terminal import console, tell
-from memlens.corpora import unseen
-from memlens.corpora.sampling import PER_PROJECT
-from memlens.corpora.sources import PINNED_SOURCES
+from memlens.detectors.membership.samples import unseen
+from memlens.detectors.membership.samples.sampling import PER_PROJECT
+from memlens.detectors.membership.samples.sources import PINNED_SOURCES
 from memlens.detectors.membership.scoring import MembershipScorer
 from memlens.detectors.membership.significance import method_for
 from memlens.detectors.membership.store import save_as_users, write_calibration

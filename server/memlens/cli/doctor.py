@@ -25,8 +25,8 @@ from memlens.config.settings import NO_MODEL, Settings, project_file
 from memlens.detectors.membership.significance import MembershipTest
 from memlens.detectors.regeneration.execution import differential
 from memlens.detectors.regeneration.execution.sandboxes import sandbox_for
-from memlens.index.catalog import index_folder
-from memlens.index.library import open_configured
+from memlens.index.searcher import open_searcher
+from memlens.index.store.catalog import index_folder
 from memlens.inference.address import Address
 from memlens.inference.client import LocalHost
 from memlens.inference.messages import Inspect, Request, Urgency
@@ -62,7 +62,7 @@ def _checks(settings: Settings, host: LocalHost) -> Iterator[tuple[str, str]]:
     yield "config", str(config_dir())
     yield "data", _writable(data_dir())
     yield "cache", _writable(cache_dir())
-    library, folder = open_configured(settings), index_folder(settings)
+    library, folder = open_searcher(settings), index_folder(settings)
     yield "index", f"{folder} ({counted(len(library.sources), 'source')})" if library else NO_INDEX
     if settings.model == NO_MODEL:
         return

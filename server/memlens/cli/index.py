@@ -18,13 +18,13 @@ from memlens.base.errors import MemlensError
 from memlens.base.wording import counted, visible
 from memlens.cli import options
 from memlens.cli.terminal import console, deliver, showing_progress, tell
-from memlens.corpora.packages import About
-from memlens.corpora.starter import LINES, starter_projects
-from memlens.index import catalog
-from memlens.index.versions import label
+from memlens.index.store import catalog
+from memlens.index.store.versions import label
+from memlens.packages.package import SourceMetadata
+from memlens.packages.starter import LINES, starter_projects
 
 if TYPE_CHECKING:
-    from memlens.index.building import Outcome
+    from memlens.index.build.building import Outcome
 
 _LINES_A_SECOND = 50_000  # on one slow core
 _BYTES_A_LINE = 25
@@ -70,10 +70,10 @@ def add(sources: tuple[str, ...], starter: bool, dependencies: Path | None, **fl
 
     With no SOURCE, it refreshes the sources that lack the files that licence reading needs.
     """
-    from memlens.corpora.dependencies import read_dependencies
-    from memlens.index.building import add_sources, workers
-    from memlens.index.writer import writing
+    from memlens.index.build.building import add_sources, workers
+    from memlens.index.store.writer import writing
     from memlens.licences.expressions import as_spdx
+    from memlens.packages.dependencies import read_dependencies
 
     if not (sources or starter or dependencies):
         folder = _folder(flags, must_exist=False)
@@ -104,9 +104,9 @@ def add(sources: tuple[str, ...], starter: bool, dependencies: Path | None, **fl
 
 
 def _refresh(folder: Path, flags: dict[str, Any]) -> None:
-    from memlens.index.building import workers
-    from memlens.index.refreshing import refresh_sources
-    from memlens.index.writer import writing
+    from memlens.index.build.building import workers
+    from memlens.index.build.refreshing import refresh_sources
+    from memlens.index.store.writer import writing
 
     with (
         showing_progress() as progress,
@@ -171,8 +171,8 @@ def _conclude(outcomes: list["Outcome"], folder: Path) -> None:
 @options.index_option
 def list_sources(form: str, output: Path | None, **flags: Any) -> None:
     """Show the indexed sources."""
-    from memlens.index.licensing import licence_of_source
-    from memlens.index.store import Index
+    from memlens.index.search.licensing import licence_of_source
+    from memlens.index.store.reader import Index
 
     folder = _folder(flags, must_exist=False)
     opened = Index(folder) if (folder / catalog.FILENAME).exists() else None
@@ -229,7 +229,7 @@ def list_sources(form: str, output: Path | None, **flags: Any) -> None:
 @options.index_option
 def remove(names: tuple[str, ...], unfinished: bool, **flags: Any) -> None:
     """Remove sources, and their text. NAME is a name, NAME@VERSION, or a location."""
-    from memlens.index.writer import writing
+    from memlens.index.store.writer import writing
 
     if not (names or unfinished):
         raise click.UsageError("Name a source, or give --unfinished.")
@@ -244,9 +244,11 @@ def remove(names: tuple[str, ...], unfinished: bool, **flags: Any) -> None:
     console().print(visible(f"Removed {removed}."), soft_wrap=True)
 
 
-def _sources_named(name: str, sources: dict[int, About], labels: dict[int, str]) -> list[int]:
+def _sources_named(
+    name: str, sources: dict[int, SourceMetadata], labels: dict[int, str]
+) -> list[int]:
     """Find one source, with any unfinished version of it."""
-    from memlens.corpora.locations import location_of
+    from memlens.packages.locations import location_of
 
     places = name, location_of(name), os.path.abspath(name)
     found = (
@@ -267,7 +269,7 @@ def _sources_named(name: str, sources: dict[int, About], labels: dict[int, str])
 @options.index_option
 def export(file: Path, **flags: Any) -> None:
     """Write the index to one file. It holds the sources' text."""
-    from memlens.index import exporting
+    from memlens.index.build import exporting
 
     folder = _folder(flags)
     options.require_outputs(list(folder.iterdir()), file)
@@ -281,8 +283,8 @@ def export(file: Path, **flags: Any) -> None:
 @options.index_option
 def import_sources(file: Path, **flags: Any) -> None:
     """Add the sources of an exported index. Those that you added yourself are kept."""
-    from memlens.index import building, importing
-    from memlens.index.writer import writing
+    from memlens.index.build import building, importing
+    from memlens.index.store.writer import writing
 
     exported, folder = importing.Export(file), _folder(flags, must_exist=False)
     with (
@@ -298,7 +300,7 @@ def import_sources(file: Path, **flags: Any) -> None:
 @options.index_option
 def repair(**flags: Any) -> None:
     """Make the fingerprints again, from the stored sources."""
-    from memlens.index.writer import writing
+    from memlens.index.store.writer import writing
 
     with showing_progress() as progress, writing(folder := _folder(flags), progress) as writer:
         progress("Making the fingerprints again", None)

@@ -8,8 +8,9 @@ from msgspec import Struct, ValidationError, convert
 from msgspec.structs import replace
 
 from memlens.base.errors import MemlensError
-from memlens.base.storage import FORMAT, as_stored, config_dir, read_toml
+from memlens.base.storage import as_stored, config_dir, read_toml
 
+FORMAT = 1  # of models.toml
 # Of a model's memory in fp32. It is over a half, since some layers stay in fp32.
 HALF_WIDTH_SHARE = 0.65
 
@@ -61,7 +62,7 @@ def anchored(name: str, folder: Path) -> str:
 def _read(path: Path) -> dict[str, Row]:
     advice = "Each model goes in a table named [models.NAME], in quotes if the name has a dot."
     rows = {}
-    tables = as_stored({"format": FORMAT} | read_toml(path), _Catalog, path, advice).models
+    tables = as_stored({"format": FORMAT} | read_toml(path), _Catalog, path, FORMAT, advice).models
     for name, table in tables.items():
         try:
             row = convert(table | {"name": name}, Row)

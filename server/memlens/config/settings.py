@@ -12,9 +12,10 @@ from pathspec import GitIgnoreSpec
 
 from memlens.base.cache import DEFAULT_GB
 from memlens.base.errors import MemlensError
-from memlens.base.storage import FORMAT, as_stored, config_dir, read_toml
+from memlens.base.storage import as_stored, config_dir, read_toml
 from memlens.config.catalog import anchored
 
+FORMAT = 1  # of memlens.toml
 FILENAME, NO_MODEL = "memlens.toml", "none"
 # These run code, send it away or empty the cache, so a file in the workspace cannot set them.
 USER_ONLY = ("execute", "judge", "judge_url", "cache_gb")
@@ -142,7 +143,7 @@ def _read(path: Path | None, locate: Locate = Path) -> dict[str, Any]:
     if path is None or not locate(path).exists():
         return {}
     table = table_in(locate(path))
-    as_stored({"format": table.pop("format", FORMAT)}, dict, path)
+    as_stored({"format": table.pop("format", FORMAT)}, dict, path, FORMAT)
     return _checked(table, str(path), path.parent)
 
 

@@ -7,7 +7,7 @@ from typing import Any, Literal, Protocol
 from memlens.base.progress import Progress
 from memlens.config.settings import Settings
 from memlens.findings.finding import Finding
-from memlens.index.library import Library
+from memlens.index.searcher import Searcher
 from memlens.inference.tracer import Tracer
 from memlens.models.resolve import Consent
 from memlens.syntax.outline import Document
@@ -21,7 +21,7 @@ class Resources:
     consent: Consent
     tracer: Tracer | None = None
     regenerates: bool = False
-    library: Library | None = None
+    library: Searcher | None = None
     # Detectors' results, each under a key that names what it depends on. They outlive a detector,
     # so a change of settings repeats no work.
     results: dict[Hashable, Any] = field(default_factory=dict)

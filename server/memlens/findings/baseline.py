@@ -13,7 +13,7 @@ from typing import Any
 from msgspec import Struct, convert
 
 from memlens.base.errors import MemlensError
-from memlens.base.storage import FORMAT, as_stored, file_stamp, read_json, write_atomically
+from memlens.base.storage import as_stored, file_stamp, read_json, write_atomically
 from memlens.findings.copies import CopiedLines, Copy
 from memlens.findings.finding import Finding, Place
 from memlens.findings.rules import COPIED
@@ -21,6 +21,7 @@ from memlens.licences.catalog import listed
 from memlens.licences.licence import CONFLICTING, UNKNOWN
 from memlens.syntax.regions import Region
 
+FORMAT = 1  # of a baseline
 FILENAME = ".memlens-baseline.json"
 _PATIENCE_SECONDS = 120  # for other writers
 Stored = dict[str, Any]  # an entry as it is written, with any field that a user has added
@@ -165,9 +166,9 @@ def remove(path: Path, ids: Collection[str]) -> list[Stored]:
 def _rewrite(path: Path, change: Callable[[list[Stored]], list[Stored]]) -> None:
     with _locked(path):
         content: Any = _content(path) if path.exists() else {"format": FORMAT, "accepted": []}
-        as_stored(content, _File, path)
+        as_stored(content, _File, path, FORMAT)
         content["accepted"] = change(content["accepted"])
-        as_stored(content, _File, path)
+        as_stored(content, _File, path, FORMAT)
         by_key = {(own["fingerprint"], own["code"].lower()): own for own in content["accepted"]}
         # In order of fingerprint, two branches seldom add at the same place.
         content["accepted"] = [by_key[key] for key in sorted(by_key)]
@@ -205,7 +206,7 @@ def _baseline_for(source: Path, folders: Sequence[Path]) -> Path:
 
 
 def read(path: Path) -> list[Entry]:
-    return as_stored(_content(path), _File, path).accepted
+    return as_stored(_content(path), _File, path, FORMAT).accepted
 
 
 def _content(path: Path) -> dict[str, Any]:

@@ -19,8 +19,8 @@ from memlens.config.catalog import Row
 from memlens.config.settings import NO_MODEL, Settings
 from memlens.detectors.membership.significance import MembershipTest
 from memlens.detectors.protocol import Resources
-from memlens.index import catalog
-from memlens.index.library import Library, open_configured
+from memlens.index.searcher import Searcher, open_searcher
+from memlens.index.store import catalog
 from memlens.inference.client import LocalHost
 from memlens.inference.messages import Urgency
 from memlens.inference.tracer import ModelChanged, Tracer
@@ -63,7 +63,7 @@ class Runtime:
         self._ran_short: float | None = None  # when they last lacked memory
         self._is_short = False  # whether that is the failure
         self._misconfigured: str | None = None  # they can, and nothing can be judged
-        self._library: tuple[object, Library | None] = None, None  # after what it was read from
+        self._library: tuple[object, Searcher | None] = None, None  # after what it was read from
         self.index_error: str | None = None  # why no copies are looked for
         self._results: dict[Hashable, Any] = {}
         self._assembled = asyncio.Event()
@@ -226,13 +226,13 @@ class Runtime:
         except MemlensError as error:
             self._refuse(error)
 
-    def _open_library(self, settings: Settings) -> Library | None:
+    def _open_library(self, settings: Settings) -> Searcher | None:
         """Open the index again only if it has changed. A damaged one does not stop the models."""
         state, library = self._library
         stamp = file_stamp(catalog.index_folder(settings) / catalog.FILENAME)
         if self.index_error or state != (settings.index, stamp):
             try:
-                opened, self.index_error = open_configured(settings), None
+                opened, self.index_error = open_searcher(settings), None
             except MemlensError as error:
                 opened, self.index_error = None, str(error)
                 self.tell_once(str(error), types.MessageType.Error)

@@ -18,7 +18,7 @@ from memlens.analysis.profiles import list_profiles
 from memlens.base.errors import MemlensError
 from memlens.base.stdio import claim_standard_streams
 from memlens.config.settings import Settings
-from memlens.index.catalog import index_folder
+from memlens.index.store.catalog import index_folder
 from memlens.lsp import commands, reads, sync
 from memlens.lsp.editor import Editor
 from memlens.lsp.preferences import Preferences

@@ -8,7 +8,7 @@ from lsprotocol import types
 
 from memlens.base.storage import file_stamp
 from memlens.detectors.membership.store import probe_path, user_path
-from memlens.index import catalog
+from memlens.index.store import catalog
 from memlens.lsp.session import Session
 from memlens.lsp.uris import file_key
 

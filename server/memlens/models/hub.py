@@ -17,9 +17,10 @@ from msgspec import Struct
 
 from memlens.base.errors import MemlensError
 from memlens.base.progress import Progress, part_of
-from memlens.base.storage import FORMAT, as_stored, data_dir, read_json, write_atomically
+from memlens.base.storage import as_stored, data_dir, read_json, write_atomically
 from memlens.models.folders import MODEL_FILES, what_is_missing
 
+FORMAT = 1  # of revisions.json
 os.environ.setdefault("HF_HUB_DISABLE_TELEMETRY", "1")
 
 _COMMIT = re.compile(r"[0-9a-f]{40}")
@@ -99,7 +100,7 @@ def _pin_key(repo: str, revision: str | None) -> str:
 def _read_pins() -> dict[str, str]:
     if not _pins_path().exists():
         return {}
-    return as_stored(read_json(_pins_path()), _Pins, _pins_path()).commits
+    return as_stored(read_json(_pins_path()), _Pins, _pins_path(), FORMAT).commits
 
 
 def _pinned(repo: str, revision: str | None) -> str | None:

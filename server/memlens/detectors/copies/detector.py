@@ -20,7 +20,7 @@ from memlens.source.staging import StagedFiles
 from memlens.syntax.outline import Document, Outline
 
 if TYPE_CHECKING:
-    from memlens.index.store import File
+    from memlens.index.store.reader import File
     from memlens.licences.policy import Policy
 
 

@@ -7,12 +7,12 @@ import numpy as np
 
 from memlens.detectors.copies.novelty import EarlierCode, unmoved_lines
 from memlens.findings.copies import Copy
-from memlens.index.library import Library
-from memlens.index.licensing import licence_of
-from memlens.index.origins import rank, source_of
-from memlens.index.scoring import Query
-from memlens.index.search import Holder, Match, search
-from memlens.index.store import File
+from memlens.index.search.licensing import licence_of
+from memlens.index.search.matches import Holder, Match, search
+from memlens.index.search.origins import rank, source_of
+from memlens.index.search.scoring import Query
+from memlens.index.searcher import Searcher
+from memlens.index.store.reader import File
 from memlens.source.markup import only
 from memlens.syntax.outline import Outline
 from memlens.syntax.tokens import Tokens, tokenize
@@ -24,7 +24,9 @@ _WHOLE, _FEW = 0.7, 16
 _Found = tuple[Query, Match]
 
 
-def copies_in(outline: Outline, library: Library, is_own: Callable[[File], bool]) -> Iterator[Copy]:
+def copies_in(
+    outline: Outline, library: Searcher, is_own: Callable[[File], bool]
+) -> Iterator[Copy]:
     """Find a text's copies. Under a change, those that its file had before are left out."""
     functions = [(function.start, function.end) for function in outline.searched_functions]
     found: list[_Found] = []
@@ -92,7 +94,7 @@ def _lines(item: _Found) -> range:
     return range(query.tokens.lines[match.start], query.tokens.lines[match.end - 1] + 1)
 
 
-def _describe(query: Query, match: Match, library: Library) -> Copy:
+def _describe(query: Query, match: Match, library: Searcher) -> Copy:
     start, end = match.start, match.end
     for a, b in query.functions_in(start, end):
         if min(b, match.end) - max(a, match.start) >= _WHOLE * (b - a):

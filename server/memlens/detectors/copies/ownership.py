@@ -29,7 +29,7 @@ from memlens.source.vendoring import vendored
 from memlens.syntax.languages import is_source
 
 if TYPE_CHECKING:
-    from memlens.index.store import File
+    from memlens.index.store.reader import File
 
 _WORKSPACE_FILES = "pnpm-workspace.yaml", "lerna.json", "go.work"
 _WORKSPACE_MANIFESTS = "package.json", "Cargo.toml", "pyproject.toml", "pom.xml"

@@ -6,16 +6,16 @@ from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from memlens.corpora.packages import About
 from memlens.detectors.copies.overlap import CodeTree
 from memlens.detectors.copies.repository import repository_address
 from memlens.licences.licence import CONFLICTING, UNKNOWN
+from memlens.packages.package import SourceMetadata
 from memlens.source.git import remotes
 from memlens.source.manifests import is_manifest, project_key
 from memlens.source.vendoring import Vendored, vendored
 
 if TYPE_CHECKING:
-    from memlens.index.store import File, Index
+    from memlens.index.store.reader import File, Index
 
 # The fields in which manifests give a package's home, and the URL that follows.
 _HOME = re.compile(
@@ -42,7 +42,7 @@ class Release:
     folder: str = ""
 
     @property
-    def about(self) -> About:
+    def about(self) -> SourceMetadata:
         return self.index.sources[self.source]
 
     @property
@@ -103,7 +103,7 @@ class Release:
     @cached_property
     def licence(self) -> str | None:
         """The licence that it states, as a whole or else for its first file."""
-        from memlens.index.licensing import licence_of, licence_of_source  # slow to import
+        from memlens.index.search.licensing import licence_of, licence_of_source  # slow to import
 
         unnamed = None, "", UNKNOWN, CONFLICTING
         stated = None if self.inner else licence_of_source(self.index, self.source)

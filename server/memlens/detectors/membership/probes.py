@@ -15,10 +15,11 @@ from safetensors import SafetensorError, safe_open
 from safetensors.numpy import save
 
 from memlens.base.errors import MemlensError
-from memlens.base.storage import FORMAT, as_stored, replace_keeping_backup
+from memlens.base.storage import as_stored, replace_keeping_backup
 from memlens.detectors.membership.store import probe_path
 from memlens.models.resolve import Model
 
+FORMAT = 1  # of a probe
 Floats = NDArray[np.float32]
 
 _SCORE_VERSION = 1  # the last in which the activations, or their weights, changed
@@ -123,7 +124,7 @@ def usable_probe(model: Model) -> Probe:
 def read_probe(path: Path) -> Probe:
     try:
         with safe_open(path, "numpy") as file:
-            head = as_stored(json.loads(file.metadata()["memlens"]), _Head, path)
+            head = as_stored(json.loads(file.metadata()["memlens"]), _Head, path, FORMAT)
             if head.score_version != _SCORE_VERSION:
                 raise MemlensError(f"{path} is for another score version. Upgrade memlens.")
             classifiers = {

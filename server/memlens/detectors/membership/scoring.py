@@ -11,7 +11,6 @@ from memlens.base.cache import SCORES
 from memlens.base.errors import MemlensError
 from memlens.base.progress import Progress, part_of, silent
 from memlens.base.sequences import batches
-from memlens.corpora.sampling import Specimen
 from memlens.detectors.membership.calibration import MIN_FUNCTIONS, Calibration, Observation
 from memlens.detectors.membership.methods import (
     DEFAULT,
@@ -25,6 +24,7 @@ from memlens.detectors.membership.methods import (
     measure,
 )
 from memlens.detectors.membership.openings import OPENING, opening_score
+from memlens.detectors.membership.samples.sampling import Specimen
 from memlens.detectors.membership.significance import MembershipTest, method_for
 from memlens.detectors.membership.tokens import Token, align, joined_log_probs, without_secrets
 from memlens.inference.trace import Encoding

@@ -13,7 +13,6 @@ from msgspec import Struct
 
 from memlens.base.errors import MemlensError
 from memlens.base.storage import (
-    FORMAT,
     as_stored,
     data_dir,
     read_json,
@@ -23,6 +22,7 @@ from memlens.base.storage import (
 from memlens.detectors.membership.calibration import Calibration, Observation
 from memlens.detectors.membership.methods import DEFAULT, DEFAULTS, Method
 
+FORMAT = 1  # of a calibration
 SHIPPED = Path(__file__).with_name("shipped")
 _DIGITS = decimal.Context(prec=5, rounding=decimal.ROUND_CEILING)
 
@@ -98,7 +98,7 @@ def _key(identities: tuple[str, ...]) -> tuple[str, ...]:
 
 def read_calibration(path: Path) -> Calibration:
     content, advice = read_json(path), "Move it away, or run `memlens calibrate` again."
-    stored = as_stored(content, _File, path, advice)
+    stored = as_stored(content, _File, path, FORMAT, advice)
     default = DEFAULTS.get(stored.score_version)
     if default is None:
         raise MemlensError(

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from memlens.base.errors import MemlensError
-from memlens.corpora.sampling import seeded_rank
+from memlens.detectors.membership.samples.sampling import seeded_rank
 from memlens.source.decoding import normalize
 from memlens.source.jsonl import Row, read_rows, shown
 from memlens.syntax.languages import LANGUAGES, Language

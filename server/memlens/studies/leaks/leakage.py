@@ -9,9 +9,9 @@ from pathlib import Path
 
 from memlens.base.errors import MemlensError
 from memlens.base.progress import Progress, part_of
-from memlens.corpora.sampling import seeded_rank
 from memlens.detectors.membership.calibration import MIN_FUNCTIONS, Calibration, Observation
 from memlens.detectors.membership.methods import Method
+from memlens.detectors.membership.samples.sampling import seeded_rank
 from memlens.detectors.membership.significance import WARNING_SHARE, method_for
 from memlens.detectors.protocol import Resources
 from memlens.detectors.regeneration.detector import RegenerationDetector

@@ -7,7 +7,6 @@ from pathlib import PurePath
 
 from memlens.base.progress import Progress, part_of
 from memlens.base.sequences import batches
-from memlens.corpora.packages import likely_language
 from memlens.detectors.membership.methods import MIN_NOVEL_TOKENS, Method, Reading
 from memlens.detectors.membership.tokens import Token, align, runs
 from memlens.detectors.regeneration.detector import RegenerationDetector
@@ -20,6 +19,7 @@ from memlens.inference.messages import Render
 from memlens.inference.trace import Encoding
 from memlens.inference.tracer import Tracer
 from memlens.models.folders import context_length
+from memlens.packages.package import likely_language
 from memlens.source.records import FENCE
 from memlens.source.secrets import possible
 from memlens.source.training import Address, Problem, TrainingRecord

@@ -6,7 +6,7 @@ from itertools import pairwise
 from statistics import fmean
 
 from memlens.base.progress import Progress, part_of
-from memlens.corpora.sampling import seeded_rank
+from memlens.detectors.membership.samples.sampling import seeded_rank
 from memlens.inference.messages import Written
 from memlens.inference.trace import Trace
 from memlens.inference.tracer import Tracer

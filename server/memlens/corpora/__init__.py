@@ -1,1 +1,0 @@
-"""Samples of functions that a model cannot have seen, for calibration."""

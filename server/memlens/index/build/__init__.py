@@ -1,0 +1,1 @@
+"""Putting sources into an index, and carrying them to another."""

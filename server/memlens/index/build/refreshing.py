@@ -1,0 +1,33 @@
+"""Indexing again the sources that lack the files that licence reading needs."""
+
+from collections.abc import Iterator
+
+from memlens.base.progress import Progress, silent
+from memlens.index.build.building import Outcome, Workers, fetch_and_add
+from memlens.index.store.versions import is_on_another_machine, label
+from memlens.index.store.writer import Writer
+from memlens.packages.locations import location_of
+from memlens.packages.starter import starter_projects
+
+
+def refresh_sources(
+    writer: Writer, pool: Workers, progress: Progress = silent
+) -> Iterator[Outcome]:
+    """Fetch each such source from its location. One that cannot be fetched stays as it is."""
+    writer.check()
+    # A location has no qualifiers, and a starter package needs its file's name.
+    starter = {location_of(project.source): project.source for project in starter_projects()}
+    licences: dict[str, str | None] = {}
+    for about in writer.sources().values():
+        if about.has_current_notices:
+            continue
+        if is_on_another_machine(about):
+            advice = "Import a newer export, or add it from where it is on this machine."
+            yield Outcome(label(about), error=f"Its path is another machine's. {advice}")
+        elif about.kind == "package" and about.location not in starter:
+            # The index does not say which registry it came from, and its name may be private.
+            advice = "Add it again as you did before, so that it comes from the same registry."
+            yield Outcome(label(about), error=advice)
+        else:
+            licences[starter.get(about.location, about.location)] = about.stated_licence
+    yield from fetch_and_add(writer, licences, pool, progress)

@@ -1,0 +1,1 @@
+"""Finding the indexed code that a text has copied."""

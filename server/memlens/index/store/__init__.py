@@ -1,0 +1,1 @@
+"""How an index lies on disk, and reading and writing that."""

@@ -1,0 +1,129 @@
+"""Noticing damage before a search relies on an index.
+
+A search takes a posting or a row that is gone for "no match", so both kinds of file are checked
+whole. That takes seconds for a large index. The user's cache therefore keeps the times, size and
+inode of each file that passed, and a file is checked again only once they change.
+"""
+
+import hashlib
+import time
+from collections.abc import Sequence
+from contextlib import suppress
+from pathlib import Path
+from sqlite3 import Connection
+
+import numpy as np
+
+from memlens.base.errors import MemlensError
+from memlens.base.storage import cache_dir, file_stamp, write_atomically
+from memlens.index.store import catalog, texts
+from memlens.index.store.catalog import Damage
+from memlens.index.store.fingerprints import postings
+from memlens.index.store.segments import Segment
+from memlens.syntax.tokens import shapes
+
+# Up to this size, every text is unpacked. In a larger catalog, a text is checked when it is read.
+_SMALL_CATALOG_BYTES = 16_000_000
+# A file's times are this coarse at worst, so a younger file could change and keep them.
+_CLOCK_TICK_NANOSECONDS = 2_000_000_000
+
+_MALFORMED_ROWS = """
+    SELECT 1 FROM sources WHERE typeof(location) != 'text' OR typeof(about) NOT IN ('text', 'null')
+    UNION ALL SELECT 1 FROM texts WHERE typeof(language) != 'text' OR typeof(lines) != 'integer'
+        OR typeof(codes) != 'blob' OR typeof(layout) != 'blob' OR typeof(text) != 'blob'
+    UNION ALL SELECT 1 FROM files WHERE typeof(path) != 'text'
+        OR typeof(row) NOT IN ('integer', 'null') OR typeof(licence) NOT IN ('text', 'null')
+        OR source NOT IN (SELECT id FROM sources) OR text NOT IN (SELECT id FROM texts)"""
+_SOURCE_SIZES = """SELECT source, count(*), sum(lines)
+    FROM files JOIN texts ON texts.id = files.text WHERE language != '' GROUP BY source"""
+
+
+def damaged_fingerprints(folder: Path, cause: str) -> MemlensError:
+    return MemlensError(
+        f"The index {folder} is damaged: a file of its fingerprints {cause}. "
+        "Its sources are safe. Run `memlens index repair`."
+    )
+
+
+def check_index(
+    database: Connection, folder: Path, segments: Sequence[Segment], *, is_changing: bool = False
+) -> None:
+    """Check the files that have changed since they last passed.
+
+    A catalog that `is_changing` was checked by its writer, before that began to add.
+    """
+    passed, path = _PassedFiles(folder), folder / catalog.FILENAME
+    is_small = path.stat().st_size <= _SMALL_CATALOG_BYTES
+    if passed.lacks(path) and not is_changing:
+        check_catalog(database)
+        if is_small:
+            for row in database.execute("SELECT text, codes, layout FROM texts"):
+                texts.unpack_checked(*row)
+        listed = [number for (number,) in database.execute("SELECT id FROM texts ORDER BY id")]
+        if listed != [slot for segment in segments for slot in segment.first_slots.tolist()]:
+            raise damaged_fingerprints(folder, "does not cover the stored sources")
+    for segment in segments:
+        if not passed.lacks(folder / segment.name):
+            continue
+        is_intact = segment.is_intact()
+        if is_intact and is_small and not segment.has_checksum:
+            is_intact = _agrees_with_texts(database, segment)
+        if not is_intact:
+            raise damaged_fingerprints(folder, "was overwritten")
+    if not is_changing:
+        passed.save()
+
+
+def check_catalog(database: Connection) -> None:
+    """Check a catalog's or an export's structure, and that each source has all its files."""
+    if not catalog.has_expected_schema(database):  # first, since a view could run without end
+        raise Damage("its tables are not those of an index")
+    if database.execute("PRAGMA integrity_check(1)").fetchall() != [("ok",)]:
+        raise Damage("some of its pages were overwritten")
+    if database.execute(_MALFORMED_ROWS).fetchone():
+        raise Damage("some of its rows are missing or malformed")
+    sizes = {source: (files, lines) for source, files, lines in database.execute(_SOURCE_SIZES)}
+    for source, about in catalog.read_sources(database).items():
+        if sizes.get(source) != (about.files, about.lines):
+            raise Damage(f"files of {about.title} are missing")
+    # Reading a path also proves that it is UTF-8. Only a training record can choose any path.
+    for path, row, _ in database.execute("SELECT path, row, licence FROM files"):
+        if row is None and "\0" in path:
+            raise Damage("a file's path was overwritten")
+
+
+def _agrees_with_texts(database: Connection, segment: Segment) -> bool:
+    """Make a segment's postings again, and compare."""
+    expected = []
+    for text in segment.first_slots.tolist():
+        row = database.execute("SELECT codes FROM texts WHERE id = ?", [text]).fetchone()
+        if row is None:
+            return False
+        expected.append(postings(shapes(texts.unpack_codes(row[0]))) + np.uint64(text))
+    return np.array_equal(np.sort(np.concatenate(expected)), segment.postings)
+
+
+class _PassedFiles:
+    """The files of one index that passed their last check, as the user's cache lists them."""
+
+    def __init__(self, folder: Path) -> None:
+        name = hashlib.sha256(bytes(folder.resolve())).hexdigest()[:32]
+        self._path = cache_dir() / "checked-indexes" / name
+        self._before: set[bytes] = set()
+        self._now: set[bytes] = set()
+        with suppress(OSError):
+            self._before = set(self._path.read_bytes().splitlines())
+
+    def lacks(self, file: Path) -> bool:
+        """Say whether a file needs a check. `save` takes it to have passed."""
+        stamp = file_stamp(file)
+        if not stamp or time.time_ns() - stamp.changed < _CLOCK_TICK_NANOSECONDS:
+            return True
+        line = f"{file.name} {tuple(stamp)}".encode()
+        self._now.add(line)
+        return line not in self._before
+
+    def save(self) -> None:
+        if not self._now <= self._before:
+            with suppress(MemlensError):  # without a cache, the check only takes longer
+                write_atomically(self._path, b"\n".join(self._now))

@@ -1,0 +1,217 @@
+"""Changing an index. Each step is one transaction, so a kill leaves the index whole."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import closing, contextmanager, suppress
+from pathlib import Path
+from sqlite3 import Connection
+
+import msgspec
+import numpy as np
+
+from memlens.base.errors import MemlensError
+from memlens.base.progress import Progress, silent
+from memlens.base.sequences import batches
+from memlens.index.store import catalog, integrity, locking, segments, versions
+from memlens.index.store.fingerprints import SLOT_BITS, Hashes, postings
+from memlens.index.store.reader import read_segments
+from memlens.index.store.segments import Segment
+from memlens.index.store.texts import Packed, unpack_codes
+from memlens.packages.package import Entry, SourceMetadata
+from memlens.syntax.tokens import shapes
+
+# A segment is merged into the one before unless that is this many times larger, so there are few.
+_GROWTH = 4
+_REBUILT_AT_ONCE = 4_000_000
+
+
+@contextmanager
+def writing(folder: Path, progress: Progress = silent) -> Iterator["Writer"]:
+    """Open an index, or make one. A second writer waits here for the first."""
+    folder.mkdir(parents=True, exist_ok=True)
+    path = folder / catalog.FILENAME
+    with locking.sole_writer(folder, progress):
+        if not path.exists():
+            catalog.create(folder)
+        with closing(catalog.connect(path)) as database, catalog.checked(path):
+            database.execute("PRAGMA secure_delete = ON")  # a removed source may be private
+            yield Writer(folder, database)
+
+
+class Writer:
+    """The one process that may change an index."""
+
+    def __init__(self, folder: Path, database: Connection) -> None:
+        self._folder, self._database = folder, database
+        self._is_checked = False
+        self._planned: dict[str, int] = {}  # sources that have a row, and are not yet begun
+
+    def check(self) -> None:
+        """Refuse a damaged index, or a merge would give its damage a new checksum."""
+        if not self._is_checked:
+            found = read_segments(self._database, self._folder)
+            integrity.check_index(self._database, self._folder, found)
+            self._is_checked = True
+
+    def sources(self) -> dict[int, SourceMetadata]:
+        return catalog.read_sources(self._database)
+
+    def unfinished(self) -> dict[int, str]:
+        return catalog.read_unfinished(self._database)
+
+    def labels(self) -> dict[int, str]:
+        """Say where each source came from, the unfinished ones too."""
+        return dict(self._database.execute("SELECT id, location FROM sources"))
+
+    def code_of(self, source: int) -> set[bytes]:
+        return versions.code_of(self._database, source)
+
+    def contents_of(self, source: int) -> bytes:
+        return versions.contents_of(self._database, source)
+
+    def share_kept(self, earlier: int, source: int) -> float:
+        """Give the share of an earlier source's files whose code this one has too."""
+        code = self.code_of(earlier)
+        return len(code & self.code_of(source)) / len(code)
+
+    @contextmanager
+    def planning(self, labels: Sequence[str]) -> Iterator[None]:
+        """Record what is about to be added, so that a kill even between sources is noticed."""
+        database = self._database
+        (last,) = database.execute("SELECT max(seq) FROM sqlite_sequence").fetchone()
+        never_begun = """DELETE FROM sources WHERE location = ? AND about IS NULL
+            AND NOT EXISTS (SELECT 1 FROM files WHERE source = sources.id)"""
+        with locking.adding_from(self._folder, (last or 0) + 1):
+            with catalog.transaction(database):
+                database.executemany(never_begun, ([label] for label in labels))
+                self._planned = {label: self.begin(label) for label in labels}
+            yield
+            # A package that was named without its version was begun under another label.
+            if self._planned:
+                self.remove(list(self._planned.values()))
+            self._planned = {}
+
+    def text_with(self, digest: bytes) -> int | None:
+        row = self._database.execute("SELECT id FROM texts WHERE digest = ?", [digest]).fetchone()
+        return int(row[0]) if row else None
+
+    def begin(self, label: str) -> int:
+        """Start a source. Readers see nothing of it until `finish`."""
+        if label in self._planned:
+            return self._planned.pop(label)
+        cursor = self._database.execute("INSERT INTO sources (location) VALUES (?)", [label])
+        return cursor.lastrowid or 0
+
+    def store(self, source: int, files: Iterable[tuple[Entry, bytes, Packed | None]]) -> None:
+        """Add files, each with its digest, and the packed form of any text that is new."""
+        database, fresh = self._database, {}
+        with catalog.transaction(database):
+            (slot,) = database.execute("SELECT slot FROM next_slot").fetchone()
+            for entry, digest, packed in files:
+                text = self.text_with(digest)
+                if text is None and packed:
+                    text, slot = slot, slot + packed.slots
+                    fresh[text] = packed.postings
+                    values = entry.language, packed.lines, packed.codes, packed.layout, packed.text
+                    database.execute(
+                        "INSERT INTO texts VALUES (?,?,?,?,?,?,?)", (text, digest, *values)
+                    )
+                if text is not None:
+                    row = source, entry.path, text, entry.row, entry.licence
+                    database.execute("INSERT INTO files VALUES (?,?,?,?,?)", row)
+            if slot >> SLOT_BITS:
+                raise MemlensError(f"The index {self._folder} is full. Use another, with --index.")
+            database.execute("UPDATE next_slot SET slot = ?", [slot])
+            self._append(fresh)
+        self._sweep()
+
+    def finish(self, source: int, about: SourceMetadata, top_folder: str) -> SourceMetadata | None:
+        """Show a source to readers, in place of its earlier versions.
+
+        `top_folder` is cut from the start of its paths. A source without code is not finished.
+        """
+        database = self._database
+        files, lines = database.execute(
+            """SELECT count(*), sum(lines) FROM files JOIN texts ON texts.id = files.text
+            WHERE source = ? AND language != ''""",
+            [source],
+        ).fetchone()
+        if not files:
+            return None
+        about = msgspec.structs.replace(about, files=files, lines=lines)
+        earlier = self._earlier_versions(source, about)
+        with catalog.transaction(database):
+            cut = len(top_folder) + 1, source
+            database.execute("UPDATE files SET path = substr(path, ?) WHERE source = ?", cut)
+            stored = msgspec.json.encode(about).decode(), source
+            database.execute("UPDATE sources SET about = ? WHERE id = ?", stored)
+            self._delete(earlier)
+        self._sweep()
+        return about
+
+    def remove(self, sources: Sequence[int]) -> None:
+        self.check()
+        with catalog.transaction(self._database):
+            self._delete(sources)
+        self._sweep()
+
+    def repair(self) -> None:
+        """Make the segments again, from the tokens in the catalog."""
+        integrity.check_catalog(self._database)
+        with catalog.transaction(self._database):
+            self._database.execute("DELETE FROM segments")
+            rows = self._database.execute("SELECT id, codes FROM texts ORDER BY id")
+            found = ((text, postings(shapes(unpack_codes(codes)))) for text, codes in rows)
+            for batch in batches(found, _REBUILT_AT_ONCE, lambda item: len(item[1])):
+                self._append(dict(batch))
+        self._sweep()
+
+    def _earlier_versions(self, source: int, about: SourceMetadata) -> list[int]:
+        labels = self.labels()
+        earlier = {n for n, label in labels.items() if label == labels[source] and n != source}
+        for number, other in self.sources().items():
+            is_alike = other.imported and other.location == about.location and number not in earlier
+            if is_alike and versions.replaces_import(about, other, self.share_kept(number, source)):
+                earlier.add(number)
+        return sorted(earlier)
+
+    def _append(self, fresh: dict[int, Hashes]) -> None:
+        if not fresh:
+            return
+        placed = np.concatenate([own + np.uint64(text) for text, own in fresh.items()])
+        first_slots = np.array(list(fresh), np.uint64)
+        kept = read_segments(self._database, self._folder)
+        merged, size = [Segment("", np.sort(placed), first_slots)], len(placed)
+        while kept and len(kept[-1].postings) <= _GROWTH * size:
+            size += len(kept[-1].postings)
+            merged.insert(0, kept.pop())
+        self._set_segments([*kept, segments.merge(self._folder, merged)])
+
+    def _delete(self, sources: Sequence[int]) -> None:
+        database, texts = self._database, set[tuple[int]]()
+        for source in sources:
+            database.execute("DELETE FROM sources WHERE id = ?", [source])
+            texts.update(database.execute("SELECT text FROM files WHERE source = ?", [source]))
+            database.execute("DELETE FROM files WHERE source = ?", [source])
+        unused = (
+            "DELETE FROM texts WHERE id = ? AND id NOT IN (SELECT text FROM files WHERE text = ?)"
+        )
+        gone = [text for (text,) in texts if database.execute(unused, (text, text)).rowcount]
+        kept = []
+        for segment in read_segments(database, self._folder):
+            is_gone = np.isin(segment.first_slots, np.array(gone, np.uint64))
+            if not is_gone.all():
+                kept.append(segment.without(self._folder, is_gone) if is_gone.any() else segment)
+        self._set_segments(kept)
+
+    def _set_segments(self, kept: Sequence[Segment]) -> None:
+        self._database.execute("DELETE FROM segments")
+        rows = [(s.name, len(s.postings), len(s.first_slots)) for s in kept]
+        self._database.executemany("INSERT INTO segments VALUES (?,?,?)", rows)
+
+    def _sweep(self) -> None:
+        """Delete the segments that were replaced, or that a killed writer left."""
+        named = {name for (name,) in self._database.execute("SELECT name FROM segments")}
+        for path in self._folder.glob(f"*{catalog.SEGMENT_SUFFIX}"):
+            if path.name not in named:
+                with suppress(PermissionError):  # on Windows, while a reader has it mapped
+                    path.unlink()

@@ -1,0 +1,1 @@
+"""Package URLs, registries, archives, lock files and the starter list."""

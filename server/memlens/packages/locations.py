@@ -1,0 +1,156 @@
+"""From what a user names to a package that can be read: fetching it, where that is needed."""
+
+import hashlib
+import os
+import re
+from collections import deque
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor
+from pathlib import Path
+from urllib.parse import urlsplit
+
+from msgspec.structs import replace
+
+from memlens.base.errors import MemlensError
+from memlens.packages import registries
+from memlens.packages.package import (
+    Package,
+    SourceMetadata,
+    TrainingData,
+    Tree,
+    Unreachable,
+    printable,
+)
+from memlens.source.git import Submodule, archive_revision, remotes, submodules
+from memlens.source.manifests import project_key
+from memlens.source.records import is_training_data
+from memlens.syntax.languages import is_source
+
+_AT_ONCE = 4
+_GIT = re.compile(r"(?:git\+)?((?:\w+://[^/]*/|[\w.-]+@[\w.-]+:)[^@]*)(?:@(.+))?")
+_ARCHIVE = re.compile(
+    r"(.*?)(?:[-_]v?(\d[\w.+]*?))?(\.tar(?:\.\w+)?|\.t[gbx]z|\.zip|\.whl|\.jar|\.gem|\.crate)"
+)
+
+
+class Checkout(Tree):
+    """A folder or a git revision, which may lack its submodules.
+
+    They are named and not fetched, since a repository must not choose what memlens downloads.
+    """
+
+    def __init__(self, about: SourceMetadata, path: Path, absent: Sequence[Submodule]) -> None:
+        super().__init__(about, path)
+        self.omissions = [_omission(about, submodule) for submodule in absent]
+
+
+def _omission(about: SourceMetadata, submodule: Submodule) -> str:
+    sentence = f"The submodule {submodule.path} of {about.name} was left out."
+    url = submodule.url or ""
+    if about.kind == "folder":
+        return f"{sentence} Check it out, and add the folder again."
+    if _GIT.fullmatch(url):
+        return f"{sentence} Add it as a source of its own: {location_of(url)}@{submodule.commit}"
+    return f"{sentence} Add its repository, at {submodule.commit}, as a source of its own."
+
+
+def location_of(source: str) -> str:
+    """Spell a source the same way each time, and without any password."""
+    if os.path.lexists(source):
+        return printable(os.path.abspath(source))
+    if source.startswith("pkg:"):
+        try:
+            return registries.parse(source)._replace(qualifiers={}).to_string()
+        except MemlensError:
+            pass
+    return printable(re.sub(r"(?<=://)[^/]*@", "", source))
+
+
+def fetched(
+    sources: Iterable[str], folder: Path, licences: Mapping[str, str | None] | None = None
+) -> Iterator[Package]:
+    """Open each source in turn, while the next few download into `folder`.
+
+    `licences` has those that the user stated, by source.
+    """
+    coming: deque[Future[Package]] = deque()
+    pool = ThreadPoolExecutor(_AT_ONCE)
+    try:
+        for source in sources:
+            licence = licences.get(source) if licences else None
+            coming.append(pool.submit(_opened, source, folder, licence))
+            if len(coming) > _AT_ONCE:
+                yield coming.popleft().result()
+        yield from (future.result() for future in coming)
+    finally:
+        pool.shutdown(wait=False, cancel_futures=True)
+
+
+def _opened(source: str, folder: Path, licence: str | None) -> Package:
+    about = SourceMetadata(location_of(source), "archive", "", stated_licence=licence)
+    try:
+        folder /= hashlib.sha256(about.location.encode()).hexdigest()[:24]  # two may share a file
+        folder.mkdir(exist_ok=True)
+        if os.path.lexists(source):
+            return _local(about, Path(os.path.abspath(source)))
+        if source.startswith("pkg:"):
+            return _package(about, source, folder)
+        if source.startswith("http") and _ARCHIVE.fullmatch(path := urlsplit(source).path):
+            archive = registries.download(source, folder, Path(path).suffix)
+            return Tree(_named_as(about, Path(path).name), archive)
+        if match := _GIT.fullmatch(source):
+            return _repository(about, match[1], match[2] or "HEAD", folder)
+        raise MemlensError("It is no file, folder, git URL or package URL.")
+    except (MemlensError, OSError, ValueError) as error:
+        return Unreachable(about.location, error)
+
+
+def _local(about: SourceMetadata, path: Path) -> Package:
+    name = printable(path.name)
+    if path.is_dir() or is_source(name):
+        names = tuple(map(project_key, remotes(path)))
+        about = replace(about, kind="folder", name=name, names=names)
+        return Checkout(about, path, _absent_submodules(path))
+    if not path.is_file():
+        raise MemlensError("It is not a regular file.")
+    if is_training_data(name):
+        return TrainingData(replace(about, kind="training data", name=name), path)
+    return Tree(_named_as(about, name), path)
+
+
+def _absent_submodules(folder: Path) -> list[Submodule]:
+    try:
+        return [s for s in submodules(folder, "HEAD") if not any((folder / s.path).glob("*"))]
+    except MemlensError:  # it is in no repository, or in one without a commit
+        return []
+
+
+def _named_as(about: SourceMetadata, filename: str) -> SourceMetadata:
+    match = _ARCHIVE.fullmatch(filename)
+    return (
+        replace(about, name=match[1], version=match[2]) if match else replace(about, name=filename)
+    )
+
+
+def _package(about: SourceMetadata, source: str, folder: Path) -> Package:
+    purl, archive = registries.download_package(registries.parse(source), folder)
+    purl = purl._replace(qualifiers={})
+    has_scope = purl.namespace and purl.type in ("npm", "golang")
+    about = replace(
+        about,
+        location=purl.to_string(),
+        kind="package",
+        name=f"{purl.namespace}/{purl.name}" if has_scope else purl.name,
+        version=purl.version,
+        purl=purl._replace(subpath=None).to_string(),
+    )
+    return Tree(about, archive, purl.subpath or "")
+
+
+def _repository(about: SourceMetadata, url: str, revision: str, folder: Path) -> Package:
+    archive = folder / "files.tar"
+    commit, absent = archive_revision(url, revision, archive)
+    name = re.split("[/:]", url.rstrip("/").removesuffix(".git").rstrip("/"))[-1]
+    version = commit[:12] if revision in ("HEAD", commit) else revision
+    about = replace(about, kind="git", name=printable(name), version=version)
+    return Checkout(about, archive, absent)
