@@ -1,10 +1,15 @@
 """The indexes that one run searches."""
 
-from collections.abc import Sequence
+import logging
+import tempfile
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from memlens.base.errors import MemlensError
+from memlens.base.progress import Progress
+from memlens.base.wording import visible
 from memlens.config.settings import Settings
 from memlens.index.store import catalog
 from memlens.index.store.versions import label
@@ -38,6 +43,33 @@ def open_searcher(settings: Settings) -> Searcher | None:
             "or make the index with `memlens index add` or `memlens index import`."
         )
     return None
+
+
+@contextmanager
+def temporary_searcher(
+    sources: Sequence[str], threads: int, progress: Progress
+) -> Iterator[Searcher]:
+    """Index the sources that are named for one run, and delete that index afterwards."""
+    # numpy and the HTTP client are slow to import
+    from memlens.index.build.building import add_sources, workers
+    from memlens.index.store.reader import Index
+    from memlens.index.store.writer import writing
+
+    with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as scratch:
+        folder = Path(scratch)
+        with writing(folder) as writer, workers(threads) as pool:
+            for outcome in add_sources(writer, sources, pool, progress):
+                for omission in outcome.omissions:
+                    logging.getLogger("memlens").warning(visible(omission))
+                if outcome.error:
+                    raise MemlensError(f"--against {outcome.location}: {outcome.error}")
+        yield Searcher([Index(folder)])
+
+
+def together(*searchers: Searcher | None) -> Searcher | None:
+    """Search these as one. Give None if there is not one."""
+    indexes = [index for searcher in searchers if searcher for index in searcher.indexes]
+    return Searcher(indexes) if indexes else None
 
 
 def _open(folder: Path) -> "Index | None":
