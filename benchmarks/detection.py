@@ -16,7 +16,7 @@ from benchmarks.rates import Rate, Trial, table
 from benchmarks.same_age import draw_same_age
 from benchmarks.scoring import FPR, SAME_AGE_CHARACTERS, default_models, record_detection, shipped
 from memlens.detectors.membership.calibration import Observation
-from memlens.detectors.membership.methods import DEFAULT, DEFAULT_V1, METHODS, USUAL, Method
+from memlens.detectors.membership.methods import DEFAULT, METHODS, USUAL, Method
 from memlens.detectors.membership.samples.sampling import Specimen
 from memlens.detectors.membership.store import Stored
 from memlens.syntax.languages import TITLES
@@ -54,13 +54,12 @@ def main(record: bool) -> None:
     groups = {half: [i.specimen for i in drawn if i.group == half] for half in ("tuning", "test")}
     groups["same age"] = draw_same_age(SAME_AGE_CHARACTERS)
     both, one = _score(groups), _score(groups, "pythia-160m")
-    default, first = _Contender(both, DEFAULT), _Contender(one, DEFAULT_V1)
+    default = _Contender(both, DEFAULT)
     published = {f"`{m.name}`": _Contender(one, m) for m in USUAL if not m.is_default}
     published["`reference`, with both"] = _Contender(both, METHODS["reference"])
     contenders = {
         "`default`": default,
         "`default`, with pythia-160m alone": _Contender(one, DEFAULT),
-        "Score version 1": first,
         **published,
     }
     print(
@@ -73,22 +72,21 @@ def main(record: bool) -> None:
 
 
 def _tables(contenders: dict[str, _Contender], best: str) -> Iterator[str]:
-    default, first = contenders["`default`"], contenders["Score version 1"]
+    default, rival = contenders["`default`"], contenders[best]
     groups = "unseen", "same age", "tuning", "test", "copied"
     sizes = ["{0.functions} in {0.projects}".format(default.rate(group)) for group in groups]
     rows = [[name, *(one.rate(group) for group in groups)] for name, one in contenders.items()]
     yield table(["flagged", *groups], [["*functions in projects*", *sizes], *rows])
-    for name in ("Score version 1", best):
-        ours, theirs = default.rate("test"), contenders[name].rate("test")
-        times = ours.value / theirs.value
-        yield f"Test half, against {name}: {times:.1f} times, {ours - theirs} more.\n"
+    found, found_by_rival = default.rate("test"), rival.rate("test")
+    times = found.value / found_by_rival.value
+    yield f"Test half, against {best}: {times:.1f} times, {found - found_by_rival} more.\n"
 
     def language(name: str) -> list[str]:
         subset = partial(_in_language, name)
         ours = (default.cell(group, subset) for group in ("unseen", "same age", "copied", "test"))
-        return [TITLES[name], *ours, *(c.cell("test", subset) for c in (first, contenders[best]))]
+        return [TITLES[name], *ours, rival.cell("test", subset)]
 
-    columns = ["unseen", "same age", "copied", "test", "test, score version 1", f"test, {best}"]
+    columns = ["unseen", "same age", "copied", "test", f"test, {best}"]
     yield table(["language", *columns], map(language, TITLES))
     spans = {
         f"{a} to {b - 1}" if b else f"{a} and up": partial(_in_span, a, b) for a, b in _LENGTHS

@@ -1,17 +1,15 @@
-"""pythia-1.4b: the choice of its references, its calibration, and what it finds.
+"""pythia-1.4b: its calibration, and what it finds.
 
-Every trace is cached, so a run resumes. All of it takes about an hour and a half on two cores.
+Every trace is cached, so a run resumes.
 """
 
 from collections.abc import Iterator, Mapping, Sequence
-from unittest.mock import patch
 
 import click
 
 from benchmarks.large_sample import draw_groups
 from benchmarks.rates import Trial, share, table
 from benchmarks.scoring import FPR, record_detection, shipped, with_models
-from memlens.detectors.membership import standardizing
 from memlens.detectors.membership.calibration import Observation
 from memlens.detectors.membership.methods import DEFAULT, USUAL
 from memlens.detectors.membership.samples.sampling import Specimen
@@ -22,32 +20,17 @@ from memlens.detectors.membership.store import (
 from memlens.syntax.languages import TITLES
 
 PROFILE = "pythia-1.4b"
-_CHOICES = (), ("smollm2-135m",), ("smollm2-360m",)  # each beside pythia-160m
 Groups = Mapping[str, Sequence[Specimen]]
 
 
-def _observed(groups: Groups, names: Sequence[str], *references: str) -> list[list[Observation]]:
-    with with_models(PROFILE, *references) as (scorer, progress):
+def _observed(groups: Groups, names: Sequence[str]) -> list[list[Observation]]:
+    with with_models(PROFILE) as (scorer, progress):
         return [scorer.observe(groups[name], DEFAULT, progress) for name in names]
 
 
 @click.group(help=__doc__)
 def main() -> None:
     pass
-
-
-@main.command()
-@click.argument("others", nargs=-1)
-def choose(others: tuple[str, ...]) -> None:
-    """Compare references on the tuning halves. OTHERS are more to try, such as a Hub id."""
-    groups, names, rows = draw_groups(), ("unseen, first part", "tuning", "same age, tuning"), []
-    for second in (*_CHOICES, *((name,) for name in others)):
-        unseen, *rest = _observed(groups, names, "pythia-160m", *second)
-        # This part has 36 functions of a language, which a real calibration would not standardize.
-        with patch.multiple(standardizing, _MIN_FUNCTIONS=0, _MIN_BEYOND_THE_LARGEST_PROJECT=0):
-            trial = Trial(unseen, DEFAULT.component, FPR)
-            rows.append([*(second or ["none"]), *map(trial.detection, rest)])
-    print(table(["second reference", *names[1:]], rows))
 
 
 @main.command()
@@ -65,7 +48,7 @@ def report(record: bool) -> None:
     """Measure the shipped calibration on the halves that no choice was made on."""
     with with_models(PROFILE) as (scorer, _):
         stored = shipped(scorer)
-    names = "test", "same age, reported", "long", "tuning"
+    names = "test", "same age", "long", "tuning"
     test, same_age, long, tuning = _observed(draw_groups(), names)
     unseen, blocks, copied = (
         stored.calibration.observations,

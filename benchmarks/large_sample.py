@@ -18,17 +18,15 @@ LONGEST, LONGEST_CHECKED = 1_100, 3_000  # in characters
 
 
 def draw_groups() -> dict[str, list[Specimen]]:
-    """Give each group. Whatever is chosen, is chosen on the first three alone."""
+    """Give each group, less the half of the same-age files on which the references were chosen."""
     unseen = sample_sources(read_sources(PINNED_SOURCES), PER_PROJECT, blocks=True)
     functions, blocks = ([s for s in unseen if s.unit.kind == k] for k in ("function", "block"))
     copied, same_age = verified(draw_copied()), draw_same_age(SAME_AGE_CHARACTERS)
     return {
-        "unseen, first part": _first(functions, 12),
         "tuning": _first((c.specimen for c in copied if c.group == "tuning"), 15),
-        "same age, tuning": [s for s in same_age if seeded_rank(s.project)[0] % 2 == 0],
         "unseen": _evenly(_first(functions, PER_PROJECT), 105),
         "test": _first((c.specimen for c in copied if c.group == "test"), 30),
-        "same age, reported": [s for s in same_age if seeded_rank(s.project)[0] % 2 == 1],
+        "same age": [s for s in same_age if seeded_rank(s.project)[0] % 2 == 1],
         "blocks": _first(blocks, 6),
         "long": _first((s for s in functions if len(s.unit.text) > LONGEST), 1, LONGEST_CHECKED),
     }

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from benchmarks.rates import table
-from memlens.detectors.membership.methods import ABLATIONS, USUAL
+from memlens.detectors.membership.methods import USUAL
 from memlens.studies.evaluation.model_free import BASELINES
 
 FOLDER = Path(__file__).parents[1] / "build" / "methods"
@@ -32,13 +32,6 @@ def tables() -> Iterator[str]:
         *(row(f"`{name}`", name, slow) for name in ("pac", "probe", "default", "bag-of-words")),
     ]
     yield table(["method", *names], rows)
-
-    ablated = [[g, *(f"{r['synprune_without'][g]['auroc']:.3f}" for r in usual)] for g in ABLATIONS]
-    ends = (
-        [title, *(f"{report['methods'][method]['auroc']:.3f}" for report in usual)]
-        for title, method in (("none (`synprune`)", "synprune"), ("all (`loss`)", "loss"))
-    )
-    yield table(["left unpruned", *names], [next(ends), *ablated, next(ends)])
 
     sets = [name for name in ("synprune", "fine-tune") if (FOLDER / f"{name}-whole.json").exists()]
     whole = [_report(f"{name}-whole") for name in sets]

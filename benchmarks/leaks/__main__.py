@@ -17,14 +17,13 @@ from sklearn.metrics import roc_auc_score
 
 from benchmarks.leaks.greedy import extracted
 from benchmarks.leaks.scaling import scaling
-from benchmarks.leaks.scores import compared
 from benchmarks.leaks.trial import Trial, draw_trial
 from benchmarks.planting import BASE
 from benchmarks.rates import share, table
 from benchmarks.scoring import FPR
 from memlens.detectors.membership.calibration import threshold
 
-_PARTS = "lora", "full", "scaling", "scores"
+_PARTS = "lora", "full", "scaling"
 _METHODS = "default", "ez-mia", "reference", "loss", "min-k++"
 
 
@@ -81,9 +80,6 @@ def main(parts: tuple[str, ...]) -> None:
             print(scaling())
             continue
         trial = draw_trial()
-        if part == "scores":
-            print(compared(trial))
-            continue
         folder = trial.fine_tune(lora=part == "lora")
         print(f"## {part}\n", *_secrets(trial, folder), sep="\n", flush=True)
         rows = (_recognition(trial, folder, method) for method in _METHODS)
