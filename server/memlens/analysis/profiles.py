@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from msgspec.structs import replace
 
 from memlens.base.errors import MemlensError
+from memlens.base.extras import require_extra
 from memlens.base.progress import Progress, silent
 from memlens.config.catalog import Row, load_catalog
 from memlens.config.settings import NO_MODEL, Settings
@@ -65,6 +66,7 @@ def open_models(
         raise MemlensError(
             f"This needs a model, and the model is `{NO_MODEL}`. Name one with --model."
         )
+    require_extra("model", "Running a model")
     name = choose_model(settings.model, settings, backend)
     references = settings.reference or calibrated_references(name)
     return Tracer(

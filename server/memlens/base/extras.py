@@ -11,18 +11,22 @@ from urllib.parse import urlsplit
 
 from memlens.base.errors import MemlensError
 
-# The modules that show an extra to be installed. Many environments have torch for other reasons,
-# so it does not prove `model` alone.
-_MODULES = {
-    "data": ("pyarrow",),
-    "model": ("torch", "transformers", "peft"),
-    "ray": ("ray", "torch", "transformers", "peft"),
+# The modules that each extra of pyproject.toml adds. All are looked for, since many environments
+# have torch for other reasons. llvmlite is left out: only some platforms get it.
+MODULES = {
+    "data": ["pyarrow"],
+    "model": [
+        *("torch", "transformers", "peft", "safetensors", "tokenizers", "pyarrow"),
+        *("apted", "pydantic_monty", "quickjs", "sacrebleu", "stamina"),
+        *("matplotlib", "sklearn", "scipy", "spellchecker", "ruff"),
+    ],
+    "ray": ["ray"],
 }
 
 
 def has_extra(name: str) -> bool:
     """Whether the extra "data", "model" or "ray" is installed. None of it is imported."""
-    return all(find_spec(module) for module in _MODULES[name])
+    return all(find_spec(module) for module in MODULES[name])
 
 
 def require_extra(name: str, what: str) -> None:

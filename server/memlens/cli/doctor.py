@@ -17,6 +17,7 @@ from memlens import __version__
 from memlens.analysis.profiles import open_models
 from memlens.analysis.searched import NO_INDEX
 from memlens.base.errors import MemlensError
+from memlens.base.extras import MODULES, has_extra, install_command, require_extra
 from memlens.base.storage import cache_dir, config_dir, data_dir
 from memlens.base.wording import counted, visible
 from memlens.cli import options
@@ -57,7 +58,9 @@ def _checks(settings: Settings, host: LocalHost) -> Iterator[tuple[str, str]]:
         "git",
         shutil.which("git") or "not found; `memlens calibrate` needs it to fetch or date code",
     )
-    yield "sandboxes", ", ".join(map(_sandbox, differential.LANGUAGES))
+    yield "extras", ", ".join(filter(has_extra, MODULES)) or "none"
+    if has_extra("model"):
+        yield "sandboxes", ", ".join(map(_sandbox, differential.LANGUAGES))
     yield "settings", str(project_file(Path()) or "no project file")
     yield "config", str(config_dir())
     yield "data", _writable(data_dir())
@@ -66,6 +69,10 @@ def _checks(settings: Settings, host: LocalHost) -> Iterator[tuple[str, str]]:
     yield "index", f"{folder} ({counted(len(library.sources), 'source')})" if library else NO_INDEX
     if settings.model == NO_MODEL:
         return
+    if settings.model == "auto" and not has_extra("model"):
+        yield "model", f"none, as memlens[model] is not installed: {install_command('model')}"
+        return
+    require_extra("model", "Running a model")
     yield "host", Address.find().endpoint
     answer = host.ask(Request(Inspect(), settings.device))
     hardware, fast = answer.result, ", ".join(answer.result.fast_modes) or "none"

@@ -5,6 +5,7 @@ from typing import Any
 
 import click
 
+from memlens.base.extras import require_extra
 from memlens.cli import options
 from memlens.cli.terminal import deliver, showing_progress, tell
 from memlens.detectors.membership.methods import METHODS
@@ -41,7 +42,8 @@ def evaluate(
     DATA is JSON Lines, plain or gzipped. A row has `function` or `code`, and `label`: 1 if the
     model was trained on it, else 0. Add `project` and `language` where you know them.
     """
-    # scikit-learn takes a second or two to import.
+    require_extra("model", "`memlens evaluate`")
+    # These import scikit-learn, which comes with the extra.
     from memlens.report.evaluation import evaluation_json, evaluation_text
     from memlens.studies.evaluation.dataset import read_dataset
     from memlens.studies.evaluation.evaluate import evaluate as run
@@ -61,6 +63,6 @@ def evaluate(
         for warning in evaluation.warnings:
             tell(f"Warning: {warning}")
     if plot:
-        from memlens.report.plots import roc_figure, save_figure
+        from memlens.report.study_plots import roc_figure, save_figure
 
         save_figure(roc_figure(evaluation.results), plot)

@@ -5,30 +5,35 @@ import logging
 import os
 import sys
 import traceback
-from typing import Any
+from pkgutil import resolve_name
+from typing import Any, cast
 
 import click
 
 from memlens import __version__
 from memlens.base.errors import MemlensError
 from memlens.base.wording import log_safe
-from memlens.cli import options
-from memlens.cli.accepted import accepted
-from memlens.cli.audit import audit
-from memlens.cli.cache import cache
-from memlens.cli.calibrate import calibrate
-from memlens.cli.doctor import doctor
-from memlens.cli.evaluate import evaluate
-from memlens.cli.explain import explain
-from memlens.cli.index import index
-from memlens.cli.leaks import leaks
-from memlens.cli.models import models
-from memlens.cli.probe import probe
-from memlens.cli.sensitivity import sensitivity
-from memlens.cli.settle import accept, attribute
-from memlens.cli.terminal import tell
 
-_FAILED, _INTERRUPTED = 2, 130
+_FAILED = 2
+_INTERRUPTED = 130  # as shells report Ctrl-C
+# The module of memlens.cli that has each command, in a function of the command's name.
+_MODULE_OF_COMMAND = {
+    "accept": "settle",
+    "accepted": "accepted",
+    "attribute": "settle",
+    "audit": "audit",
+    "cache": "cache",
+    "calibrate": "calibrate",
+    "doctor": "doctor",
+    "evaluate": "evaluate",
+    "explain": "explain",
+    "index": "index",
+    "leaks": "leaks",
+    "models": "models",
+    "probe": "probe",
+    "sensitivity": "sensitivity",
+    "serve": "serve",
+}
 
 
 class _LogFormat(logging.Formatter):
@@ -39,6 +44,13 @@ class _LogFormat(logging.Formatter):
 
 
 class _Commands(click.Group):
+    """Imports a command only when it is asked for, and turns its failures into exit statuses."""
+
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
+        if module := _MODULE_OF_COMMAND.get(cmd_name):
+            return cast(click.Command, resolve_name(f"memlens.cli.{module}:{cmd_name}"))
+        return None
+
     def invoke(self, ctx: click.Context) -> Any:
         """click and Python would both exit with 1, which a pipeline reads as "findings"."""
         try:
@@ -50,51 +62,27 @@ class _Commands(click.Group):
             click.echo(log_safe(shown.getvalue()), err=True, nl=False)
             sys.exit(error.exit_code)
         except KeyboardInterrupt:
-            tell("Interrupted.")
+            _tell("Interrupted.")
             sys.exit(_INTERRUPTED)
         except BrokenPipeError:
             os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         except (MemlensError, OSError) as error:
-            tell(f"memlens: {error}")
+            _tell(f"memlens: {error}")
         except Exception:
             click.echo(log_safe(traceback.format_exc()), err=True, nl=False)
         sys.exit(_FAILED)
 
 
-@click.command()
-@click.option("--stdio", is_flag=True, hidden=True, expose_value=False)  # some clients add it
-@options.secrets_option
-@options.regeneration_options
-@options.index_option
-@options.method_option
-@options.fpr_option
-@options.model_options
-def serve(**flags: Any) -> None:
-    """Run the language server on stdin and stdout."""
-    from memlens.lsp.server import run  # its protocol types take half a second to import
+def _tell(message: str) -> None:
+    from memlens.cli.terminal import tell  # rich is slow to import, and --version needs none
 
-    run(options.given(flags))
+    tell(message)
 
 
 @click.group(
     cls=_Commands,
-    commands=[
-        audit,
-        explain,
-        attribute,
-        accept,
-        accepted,
-        leaks,
-        index,
-        calibrate,
-        evaluate,
-        probe,
-        sensitivity,
-        serve,
-        models,
-        doctor,
-        cache,
-    ],
+    # click lists these names, and suggests one for a misspelling.
+    commands=[click.Command(name) for name in _MODULE_OF_COMMAND],
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
 )
 @click.version_option(__version__, prog_name="memlens", message="%(prog)s %(version)s")

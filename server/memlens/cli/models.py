@@ -4,6 +4,7 @@ import click
 from rich.table import Table
 
 from memlens.analysis.profiles import list_profiles
+from memlens.base.extras import has_extra, install_command
 from memlens.base.wording import visible
 from memlens.cli.options import announce_download
 from memlens.cli.terminal import console, showing_progress
@@ -63,6 +64,9 @@ def models(name: str | None, download: str | None) -> None:
                 remark = "  weak: no flag means little" if rate < _WEAK else ""
                 terminal.print(f"  {TITLES[language]:<11}{rate:>4.0%}{remark}")
     terminal.print("\nDetection with any other model or calibration is unmeasured.")
+    if not has_extra("model"):
+        advice = f"Running one needs memlens[model]. Install it with: {install_command('model')}"
+        terminal.print(visible(advice), soft_wrap=True)
 
 
 def _gigabytes(size: float | None) -> str:

@@ -5,6 +5,7 @@ from typing import Any
 
 import click
 
+from memlens.base.extras import require_extra
 from memlens.base.wording import visible
 from memlens.cli import options
 from memlens.cli.terminal import console
@@ -21,7 +22,8 @@ def probe(data: Path, sample: int, **flags: Any) -> None:
 
     DATA is as for `memlens evaluate`. The probe belongs to this revision of the target.
     """
-    # scikit-learn takes a second or two to import.
+    require_extra("model", "`memlens probe`")
+    # These import scikit-learn, which comes with the extra.
     from memlens.detectors.membership.probes import save_probe
     from memlens.report.evaluation import overview
     from memlens.studies.evaluation.dataset import read_dataset

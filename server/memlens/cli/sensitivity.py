@@ -7,6 +7,7 @@ from typing import Any
 
 import click
 
+from memlens.base.extras import require_extra
 from memlens.cli import options
 from memlens.cli.terminal import deliver, showing_progress, tell
 from memlens.config.catalog import anchored
@@ -59,7 +60,8 @@ def sensitivity(
     DATA is JSON Lines with `prompt`, `reference` and `task`, or a HumanEval or MBPP file. Several
     files or models are compared. An interrupted run resumes from the cache.
     """
-    # scipy takes a second to import.
+    require_extra("model", "`memlens sensitivity`")
+    # These import scipy, which comes with the extra.
     from memlens.report.sensitivity import sensitivity_json, sensitivity_text, warnings
     from memlens.studies.sensitivity.comparison import compare
     from memlens.studies.sensitivity.measures import Plan
@@ -91,6 +93,6 @@ def sensitivity(
         for warning in warnings(series):
             tell(f"Warning: {warning}")
     if plot:
-        from memlens.report.plots import levels_figure, save_figure
+        from memlens.report.study_plots import levels_figure, save_figure
 
         save_figure(levels_figure(series), plot)

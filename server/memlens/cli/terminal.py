@@ -11,7 +11,6 @@ from pathlib import Path
 from typing import IO, Any, TextIO, cast
 
 import click
-from rich import progress as bars
 from rich.console import Console, RenderableType
 
 from memlens.base.progress import Pace, Progress
@@ -80,6 +79,8 @@ def showing_progress() -> Iterator[Progress]:
     if not errors.is_terminal:
         yield _Log().report
         return
+    from rich import progress as bars  # slow to import, and a hook or a pipeline draws no bar
+
     columns = (
         bars.TextColumn("{task.description}", markup=False),
         bars.BarColumn(),

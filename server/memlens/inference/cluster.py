@@ -15,6 +15,7 @@ from urllib.parse import urlsplit
 from msgspec.structs import replace
 
 from memlens.base.errors import MemlensError
+from memlens.base.extras import require_extra
 from memlens.inference.address import build
 from memlens.inference.messages import Answer, Request
 from memlens.inference.worker import Worker
@@ -145,15 +146,12 @@ class Cluster:
 
 def connect(address: str) -> Any:
     """Join a running cluster. Ray would start one for "local", or for no address."""
+    require_extra("ray", "--ray")
     if address != "auto":
         _require_listener(address)
     os.environ.setdefault("RAY_USAGE_STATS_ENABLED", "0")
-    try:
-        import ray
-    except ImportError:
-        raise MemlensError(
-            "--ray needs Ray. Install memlens with its extra: memlens[ray]."
-        ) from None
+    import ray
+
     try:
         ray.init(address, log_to_driver=False, logging_level=logging.ERROR)
     except Exception as error:
