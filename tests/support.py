@@ -1,6 +1,7 @@
 """Running the command line and git as a user would."""
 
 import json
+import logging
 import os
 import subprocess
 import sys
@@ -8,20 +9,53 @@ import threading
 import time
 from contextlib import contextmanager
 from http.server import ThreadingHTTPServer
+from unittest.mock import patch
 
 import psutil
+from click.testing import CliRunner
+
+from memlens.cli.main import main
+from memlens.source import secrets
+
+PROCESS = ("-m", "memlens")  # a `program`, for a test that needs a process
 
 
-def memlens(*arguments, status=0, program=("-m", "memlens"), **environment):
-    result = subprocess.run(
-        [sys.executable, "-P", *program, *map(str, arguments)],
-        capture_output=True,
-        encoding="utf-8",
-        env=os.environ | environment,
-    )
+def _read_at_start(variables):
+    """Python and the Hub's library read their variables once. memlens itself sets one of them."""
+    names = {name for name in variables if name.startswith(("PYTHON", "HF_"))}
+    return {name: variables[name] for name in names - {"HF_HUB_DISABLE_TELEMETRY"}}
+
+
+_OUR_START = _read_at_start(os.environ)
+
+
+def memlens(*arguments, status=0, program=None, **environment):
+    """Run a command, and check its exit status. `environment` adds variables.
+
+    It runs in this process, unless `program` gives Python's arguments for a new one, or a variable
+    has changed that only a new process would read.
+    """
+    arguments, variables = [*map(str, arguments)], os.environ | environment
+    if program is None and _read_at_start(variables) == _OUR_START:
+        result = _run_here(arguments, environment)
+    else:
+        command = [sys.executable, "-P", *(program or PROCESS), *arguments]
+        result = subprocess.run(command, capture_output=True, encoding="utf-8", env=variables)
     assert result.returncode == status, result.stderr
     assert "Traceback" not in result.stderr
     return result
+
+
+def _run_here(arguments, environment):
+    """Start as a new process would: with no log handler, and knowing no secret."""
+    logger = logging.getLogger("memlens")
+    level = logger.level
+    with patch.object(logging.root, "handlers", []), patch.object(secrets, "_concealed", set()):
+        result = CliRunner(env=environment).invoke(main, arguments, prog_name="memlens")
+    logger.setLevel(level)
+    if not isinstance(result.exception, SystemExit | None):
+        raise result.exception
+    return subprocess.CompletedProcess(arguments, result.exit_code, result.stdout, result.stderr)
 
 
 def audit(*arguments, **options):
