@@ -17,16 +17,17 @@ from cryptography.hazmat.primitives.ciphers.aead import AESGCM
 
 from memlens.base import quota
 from memlens.base.errors import MemlensError
-from memlens.base.storage import cache_dir, write_atomically
+from memlens.base.storage import DEFAULT_CACHE_GB, cache_dir, write_atomically
 
-DEFAULT_GB = 2.0
 TRACES, SCORES = "traces", "scores"
 _CHECKSUM_BYTES, _NONCE_BYTES = 4, 12
 _log = logging.getLogger(__name__)
 
 
 class Store:
-    def __init__(self, cap_gb: float = DEFAULT_GB) -> None:
+    """Encrypted entries by topic and key. The topics in `quota.CAPPED` share `cap_gb`."""
+
+    def __init__(self, cap_gb: float = DEFAULT_CACHE_GB) -> None:
         self.cap_gb = cap_gb
         self._root = cache_dir()
 

@@ -20,6 +20,7 @@ import platformdirs
 from memlens.base.errors import MemlensError
 
 T = TypeVar("T")
+DEFAULT_CACHE_GB = 2.0
 _BACKUP_NAME_LENGTH = 50  # characters of a file's name, so that its backup's is never too long
 
 

@@ -1,27 +1,26 @@
-"""The options that commands share, and the models and pipeline that they lead to."""
+"""The options that commands share, and the settings and models that they lead to.
+
+Every command imports this, so what only a model needs is imported when a model is opened.
+"""
 
 import os
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import closing, contextmanager
 from functools import reduce
 from pathlib import Path
-from typing import Any, get_args
+from typing import TYPE_CHECKING, Any, get_args
 
 import click
 
-from memlens.analysis.gate import FAILING
-from memlens.analysis.profiles import open_models
 from memlens.base.errors import MemlensError
 from memlens.base.progress import Progress
 from memlens.cli.terminal import showing_progress, tell
 from memlens.config.catalog import Row, anchored
 from memlens.config.settings import NAMES, Device, Locate, Precision, Settings, load_settings
-from memlens.detectors.membership.methods import METHODS
-from memlens.inference.client import LocalHost
-from memlens.inference.cluster import Cluster
-from memlens.inference.messages import Backend, Urgency
-from memlens.inference.tracer import Tracer
-from memlens.models.resolve import describe_download
+
+if TYPE_CHECKING:
+    from memlens.inference.messages import Urgency
+    from memlens.inference.tracer import Tracer
 
 Command = Callable[..., None]
 Decorator = Callable[[Command], Command]
@@ -34,10 +33,25 @@ _ENDINGS |= {".html": "html", ".htm": "html"}
 
 
 class _Figure(click.Path):
+    """A file to draw a plot in."""
+
     def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> Any:
         if Path(value).suffix.lower() not in (".png", ".svg", ".pdf"):
             self.fail(f"{value!r} must end in .png, .svg or .pdf.", param, ctx)
         return super().convert(value, param, ctx)
+
+
+class _MethodName(click.Choice[str]):
+    """One of the membership methods. Their table is imported only to check or to list them."""
+
+    def __init__(self) -> None:
+        self.case_sensitive = True
+
+    @property
+    def choices(self) -> Sequence[str]:  # type: ignore[override]
+        from memlens.detectors.membership.methods import METHODS
+
+        return list(METHODS)
 
 
 FIGURE = _Figure(dir_okay=False, readable=False, path_type=Path)
@@ -47,7 +61,7 @@ fpr_option = click.option(
     "--fpr", type=float, metavar="P", help="Share of unseen functions to flag.  [default: 0.01]"
 )
 method_option = click.option(
-    "--method", type=click.Choice(list(METHODS)), help="The score behind membership findings."
+    "--method", type=_MethodName(), help="The score behind membership findings."
 )
 index_option = click.option(
     "--index", metavar="DIR", help="The index of sources.  [default: in the data folder]"
@@ -110,7 +124,7 @@ def report_options(*forms: str) -> Decorator:
     def by_extension(context: click.Context, _option: object, form: str | None) -> str:
         output = context.params["output"]
         name = output.name.lower() if isinstance(output, Path) else ""
-        named = (own for ending, own in _ENDINGS.items() if name.endswith(ending) and own in forms)
+        named = (kind for end, kind in _ENDINGS.items() if name.endswith(end) and kind in forms)
         return form or next(named, forms[0])
 
     form = click.option(
@@ -128,7 +142,7 @@ def report_options(*forms: str) -> Decorator:
 
 fail_option = click.option(
     "--fail-on",
-    type=click.Choice(list(FAILING)),
+    type=click.Choice(["note", "warning", "never"]),
     default="never",
     show_default=True,
     help="Exit with 1 on a finding of this severity or above.",
@@ -162,7 +176,7 @@ def typed(flags: Mapping[str, Any]) -> dict[str, list[str]]:
         if isinstance(value, bool):
             return [flag] * value
         values = value if isinstance(value, tuple) else [value] * (value is not None)
-        return [word for own in values for word in (flag, str(own))]
+        return [word for item in values for word in (flag, str(item))]
 
     return {name: words(f"--{name.replace('_', '-')}", value) for name, value in flags.items()}
 
@@ -173,6 +187,8 @@ def settings_for(path: Path, flags: Mapping[str, Any], locate: Locate = Path) ->
 
 
 def announce_download(rows: list[Row]) -> None:
+    from memlens.models.resolve import describe_download
+
     tell(f"Downloading {' and '.join(map(describe_download, rows))}.")
 
 
@@ -201,10 +217,17 @@ def require_outputs(data: Sequence[Path], *outputs: Path | None) -> None:
 
 @contextmanager
 def running(
-    settings: Settings, flags: Mapping[str, Any], urgency: Urgency = Urgency.BACKGROUND
-) -> Iterator[tuple[Tracer, Progress]]:
+    settings: Settings, flags: Mapping[str, Any], urgency: "Urgency | None" = None
+) -> Iterator[tuple["Tracer", Progress]]:
     """Open the models, on this machine or on the cluster that --ray names."""
-    backend: Backend = LocalHost(settings.threads, urgency)
+    from memlens.analysis.profiles import open_models
+    from memlens.inference.client import LocalHost
+    from memlens.inference.cluster import Cluster
+    from memlens.inference.messages import Backend, Urgency
+
+    backend: Backend = LocalHost(
+        settings.threads, Urgency.BACKGROUND if urgency is None else urgency
+    )
     if flags.get("ray") is not None:
         backend = Cluster(flags["ray"], settings.device, settings.threads)
     with closing(backend), showing_progress() as progress:

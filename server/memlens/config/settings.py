@@ -10,9 +10,8 @@ from typing import Annotated, Any, Literal, get_args, get_type_hints
 from msgspec import Meta, Struct, convert
 from pathspec import GitIgnoreSpec
 
-from memlens.base.cache import DEFAULT_GB
 from memlens.base.errors import MemlensError
-from memlens.base.storage import as_stored, config_dir, read_toml
+from memlens.base.storage import DEFAULT_CACHE_GB, as_stored, config_dir, read_toml
 from memlens.config.catalog import anchored
 
 FORMAT = 1  # of memlens.toml
@@ -61,7 +60,7 @@ class Settings(Struct, frozen=True):
     full_scores: Annotated[bool, _SWITCH] = False
     threads: Annotated[int, _THREADS] = 0
     unload_after: Annotated[float, _MINUTES] = 0
-    cache_gb: Annotated[float, _GIGABYTES] = DEFAULT_GB
+    cache_gb: Annotated[float, _GIGABYTES] = DEFAULT_CACHE_GB
     include: Annotated[tuple[str, ...], _PATTERNS] = ()
     exclude: Annotated[tuple[str, ...], _PATTERNS] = ()
     vendored: Annotated[bool, _SWITCH] = False

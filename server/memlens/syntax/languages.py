@@ -4,8 +4,7 @@ import importlib
 import re
 from dataclasses import dataclass
 from functools import cache
-from importlib.resources import files
-from pathlib import PurePath
+from pathlib import Path, PurePath
 
 import tree_sitter
 
@@ -103,5 +102,5 @@ def named_query(language: Language, folder: str) -> tree_sitter.Query:
 
 
 def _patterns(folder: str, name: str) -> str:
-    source = (files("memlens.syntax") / "queries" / folder / f"{name}.scm").read_text("utf-8")
+    source = (Path(__file__).parent / "queries" / folder / f"{name}.scm").read_text("utf-8")
     return _INHERITS.sub(lambda parent: _patterns(folder, parent[1]), source)
