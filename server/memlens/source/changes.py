@@ -9,7 +9,7 @@ from pathlib import Path
 
 from memlens.base.errors import MemlensError
 from memlens.source.discovery import repository_root
-from memlens.source.git import git
+from memlens.source.git import git, git_fields
 from memlens.source.staging import StagedFiles, staged_files
 
 
@@ -77,7 +77,8 @@ def open_change(place: Path, revision: str, *, staged: bool = False) -> Iterator
         for commit in merged:  # what either side of a merge has is not new
             theirs, _ = _differences(root, commit, staged=staged)
             files = {file: files[file] + theirs[file] for file in files.keys() & theirs.keys()}
-        untracked = frozenset() if staged else _untracked(root)
+        names = [] if staged else git_fields(root, "ls-files", "--others", "--exclude-standard")
+        untracked = frozenset(root / name for name in names)
         files = {file: [] for file in untracked} | files
         yield Change(root, revision, base, dict(sorted(files.items())), removed, untracked, index)
 
@@ -86,11 +87,10 @@ def _differences(
     root: Path, commit: str, *, staged: bool
 ) -> tuple[dict[Path, list[Version]], frozenset[Path]]:
     """Give the files that differ from a commit's, and those of them that are gone."""
-    options = ["-z", "--name-status", "-M", "--ignore-submodules=dirty"]
+    options = ["--name-status", "-M", "--ignore-submodules=dirty"]
     if staged:
         options.append("--cached")
-    listing = git(root, "diff", *options, commit, "--", as_hook=staged)
-    fields = iter(os.fsdecode(listing).split("\0")[:-1])
+    fields = iter(git_fields(root, "diff", *options, commit, "--", as_hook=staged))
     files: dict[Path, list[Version]] = {}
     removed = set()
     for status in fields:
@@ -101,11 +101,6 @@ def _differences(
             removed.add(root / before)
         files[root / after] = [] if status[0] == "A" else [Version(commit, before)]
     return files, frozenset(removed)
-
-
-def _untracked(root: Path) -> frozenset[Path]:
-    names = os.fsdecode(git(root, "ls-files", "-z", "--others", "--exclude-standard"))
-    return frozenset(root / name for name in names.split("\0")[:-1])
 
 
 def _bases(root: Path, revision: str) -> list[str]:

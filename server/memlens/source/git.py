@@ -9,7 +9,8 @@ from typing import NamedTuple
 
 from memlens.base.errors import MemlensError
 
-_SUBMODULE_MODE = "160000"
+# The mode that git lists a submodule with.
+SUBMODULE_MODE = "160000"
 
 
 class Submodule(NamedTuple):
@@ -21,6 +22,7 @@ class Submodule(NamedTuple):
 
 
 def git(folder: Path, *arguments: str, stdin: bytes = b"", as_hook: bool = False) -> bytes:
+    """Give what git prints. `as_hook` makes it read the index that a hook was started on."""
     # Inside a git hook these point at the hook's repository, whatever folder is asked for.
     inherited = ("GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE")
     environment = {name: value for name, value in os.environ.items() if name not in inherited}
@@ -41,6 +43,11 @@ def git(folder: Path, *arguments: str, stdin: bytes = b"", as_hook: bool = False
         complaint = " ".join(result.stderr.decode(errors="replace").split())
         raise MemlensError(f"git {arguments[0]} failed: {complaint}")
     return result.stdout
+
+
+def git_fields(folder: Path, command: str, *arguments: str, as_hook: bool = False) -> list[str]:
+    """Run a command that lists paths, with -z, so that any file's name comes back as it is."""
+    return os.fsdecode(git(folder, command, "-z", *arguments, as_hook=as_hook)).split("\0")[:-1]
 
 
 def fetch_files(url: str, commit: str, patterns: list[str], folder: Path) -> None:
@@ -77,7 +84,7 @@ def submodules(folder: Path, commit: str) -> list[Submodule]:
     """List a commit's submodules under a folder of its repository."""
     found = {}
     for row in git(folder, "ls-tree", "-r", "-z", commit).decode(errors="replace").split("\0"):
-        if row.startswith(_SUBMODULE_MODE):
+        if row.startswith(SUBMODULE_MODE):
             details, _, path = row.partition("\t")
             found[path] = details.split()[-1]
     urls = _submodule_urls(folder, commit) if found else {}

@@ -7,7 +7,7 @@ from pathlib import Path
 from pathspec import GitIgnoreSpec
 
 from memlens.base.errors import MemlensError
-from memlens.source.git import git
+from memlens.source.git import SUBMODULE_MODE, git_fields
 
 
 @dataclass(frozen=True)
@@ -49,13 +49,11 @@ class IgnoreFiles:
 
 def ask_git(folder: Path) -> GitListing | IgnoreFiles:
     """List a repository's folder. If git is missing or refuses it, the ignore files must do."""
-
-    def listed(*options: str) -> list[str]:
-        return os.fsdecode(git(folder, "ls-files", "-z", *options)).split("\0")[:-1]
-
     try:
-        ignored = listed("--others", "--ignored", "--exclude-standard", "--directory")
-        rows = listed("-t", "--stage")
+        ignored = git_fields(
+            folder, "ls-files", "--others", "--ignored", "--exclude-standard", "--directory"
+        )
+        rows = git_fields(folder, "ls-files", "-t", "--stage")
     except MemlensError as error:
         return IgnoreFiles(git_error=str(error))
     tracked: set[Path] = set()
@@ -65,7 +63,7 @@ def ask_git(folder: Path) -> GitListing | IgnoreFiles:
         while place != folder and place not in tracked:
             tracked.add(place)
             place = place.parent
-        if " 160000 " in about and not os.path.exists(path / ".git"):
+        if f" {SUBMODULE_MODE} " in about and not os.path.exists(path / ".git"):
             submodules.append(path)
         elif about[0] == "S" and not os.path.lexists(path):
             sparse.append(path)

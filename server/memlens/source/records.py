@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from memlens.base.errors import MemlensError
+from memlens.base.extras import require_extra
 from memlens.source.jsonl import Row, stream_rows
 
 _SUFFIXES = (".jsonl", ".ndjson", ".json", ".jsonl.gz", ".ndjson.gz", ".json.gz", ".parquet")
@@ -66,6 +67,7 @@ def text_field(row: Row, *names: str) -> str | None:
 
 
 def parquet_rows(path: Path) -> Iterator[tuple[Row, float]]:
+    require_extra("data", "Reading Parquet")
     import pyarrow  # it is slow to import
     from pyarrow.parquet import ParquetFile
 

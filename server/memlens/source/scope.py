@@ -77,7 +77,9 @@ def _matches(
 ) -> bool:
     path = Path(os.path.abspath(path))
     inside = (path.relative_to(base) for base in bases if base in path.parents)
-    return any(patterns.match_file(own.as_posix() + "/" * is_folder) for own in inside)
+    return any(
+        patterns.match_file(relative.as_posix() + ("/" if is_folder else "")) for relative in inside
+    )
 
 
 def holds_packages(folder: Path) -> bool:

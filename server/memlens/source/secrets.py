@@ -1,13 +1,13 @@
-"""Finding what may be a secret in text, and hiding it wherever text is shown or stored."""
+"""Finding what may be a secret in text, and hiding it wherever text is shown or stored.
+
+The patterns of `named_secrets` and `embedded_secrets` are slow to compile, so they load late.
+"""
 
 import re
 from collections.abc import Iterable, Iterator
 from functools import cache
 from importlib import import_module
 from typing import NamedTuple
-
-from memlens.source.embedded_secrets import embedded_secrets, url_passwords
-from memlens.source.named_secrets import Named, bare_values, is_secret_value, quoted_secrets
 
 STAR = "*"
 EMAIL, PASSWORD, UNSHAPED = "email address", "password", "unguessable string"
@@ -66,6 +66,8 @@ def candidates(text: str) -> list[Candidate]:
 
 def possible(text: str) -> list[Candidate]:
     """Add the other strings and values, which are secrets only if no model can guess them."""
+    from memlens.source.named_secrets import bare_values
+
     spans = [*filter(None, map(_value, _ANY_VALUE.finditer(text)))]
     spans += ((start, end) for _, start, end in bare_values(text) if text[start:end].isalpha())
     others = (Candidate(start, end, UNSHAPED) for start, end in spans if end - start >= _PIECE)
@@ -133,12 +135,14 @@ def _apart(text: str, found: Iterable[Candidate]) -> list[Candidate]:
         start, end, _ = candidate
         if taken.isdisjoint(range(start, end)):
             taken.update(range(start, end))
-            kept += [candidate] * (not _PLACEHOLDER.fullmatch(text[start:end]))
-    return sorted(kept)
+            kept.append(candidate)
+    return sorted(c for c in kept if not _PLACEHOLDER.fullmatch(text[c.start : c.end]))
 
 
 def _shaped(text: str) -> Iterator[Candidate]:
     """Give the surest kinds first."""
+    from memlens.source.embedded_secrets import url_passwords
+
     yield from (Candidate(*m.span(1), "private key") for m in _PRIVATE_KEY.finditer(text))
     yield from (Candidate(*span, "connection string's password") for span in url_passwords(text))
     runs = [run for run in _RUN.finditer(text) if not run[0].islower() or re.search(r"\d", run[0])]
@@ -156,7 +160,11 @@ def _shaped(text: str) -> Iterator[Candidate]:
                 yield Candidate(run.start() + part.start(), run.start() + part.end(), "key")
 
 
-def _named(text: str) -> Iterator[Named]:
+def _named(text: str) -> Iterator[tuple[str, int, int]]:
+    """Give each secret that a name points to: the name, and where the value starts and ends."""
+    from memlens.source.embedded_secrets import embedded_secrets
+    from memlens.source.named_secrets import bare_values, is_secret_value, quoted_secrets
+
     yield from quoted_secrets(text)
     yield from embedded_secrets(text)
     for found in bare_values(text):

@@ -8,10 +8,9 @@ from functools import cached_property
 from pathlib import Path
 
 from memlens.base.errors import MemlensError
-from memlens.source.git import git
+from memlens.source.git import SUBMODULE_MODE, git, git_fields
 
 _LINK_MODE = "120000"
-_SUBMODULE_MODE = "160000"
 # Links that lead to links are followed this far, which ends a loop.
 _MAX_LINKS = 8
 # With the files at the top, these say under what licence a project is.
@@ -25,19 +24,15 @@ class StagedFiles:
         self.root, self._folder = root, folder
         self._blobs: dict[Path, str] = {}
         self._links: set[Path] = set()
-        for row in os.fsdecode(git(root, "ls-files", "-z", "--stage", as_hook=True)).split("\0"):
-            if row:
-                self._add(row)
-
-    def _add(self, row: str) -> None:
-        about, _, name = row.partition("\t")
-        mode, blob, stage = about.split()
-        if stage != "0":
-            raise MemlensError(f"{name} has a merge conflict. Resolve it and stage it first.")
-        if mode != _SUBMODULE_MODE:
-            self._blobs[self.root / name] = blob
-        if mode == _LINK_MODE:
-            self._links.add(self.root / name)
+        for row in git_fields(root, "ls-files", "--stage", as_hook=True):
+            details, _, name = row.partition("\t")
+            mode, blob, stage = details.split()
+            if stage != "0":
+                raise MemlensError(f"{name} has a merge conflict. Resolve it and stage it first.")
+            if mode != SUBMODULE_MODE:
+                self._blobs[root / name] = blob
+            if mode == _LINK_MODE:
+                self._links.add(root / name)
 
     def has(self, file: Path) -> bool:
         return file in self._blobs
