@@ -20,7 +20,7 @@ Counts = NDArray[np.float64]
 def _projects() -> Iterator[tuple[str, Codes]]:
     for language in TITLES:
         for _, files in indexed("tuning", language):
-            own = [file.index.codes(file.text)[:_TOKENS_A_FILE] for file in files[:400]]
+            own = [file.codes()[:_TOKENS_A_FILE] for file in files[:400]]
             yield language, np.concatenate(own)[:_TOKENS_A_PROJECT]
     recent = defaultdict(list)
     for text in unseen("tuning"):

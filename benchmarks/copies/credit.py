@@ -57,7 +57,7 @@ def _origins() -> list[list[Any]]:
 
 
 def _outline(file: File) -> Any:
-    return Outliner(file.path).outline(file.index.text(file.text))
+    return Outliner(file.path).outline(file.read())
 
 
 def report() -> Iterator[str]:

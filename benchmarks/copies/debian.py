@@ -112,7 +112,7 @@ def _stated(path: str, paragraphs: list[dict[str, str]]) -> str:
 
 
 def _read(file: File, debians: str) -> Reading:
-    licence = licence_of(file, 1, file.index.text(file.text).count("\n") + 1)
+    licence = licence_of(file, 1, file.read().count("\n") + 1)
     return Reading(file.about.name, file.path, licence.expression, debians, licence.where)
 
 

@@ -7,7 +7,8 @@ import tarfile
 from benchmarks.disguises import with_other_names
 from memlens.detectors.copies.matching import copies_in
 from memlens.index.build import building
-from memlens.index.searcher import open_library
+from memlens.index.local import LocalSearcher
+from memlens.index.store.reader import Index
 from memlens.index.store.writer import writing
 from memlens.syntax.outline import Outliner
 from tests.support import write
@@ -139,4 +140,5 @@ def indexed(home, **projects):
 
 
 def found(index, name, text):
-    return list(copies_in(Outliner(name).outline(text), open_library(index), lambda _: False))
+    searcher = LocalSearcher(Index(index))
+    return list(copies_in(Outliner(name).outline(text), searcher, lambda _: False))

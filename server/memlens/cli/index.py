@@ -26,7 +26,9 @@ from memlens.packages.starter import LINES, starter_projects
 if TYPE_CHECKING:
     from memlens.index.build.building import Outcome
 
-_LINES_A_SECOND = 50_000  # on one slow core
+# For estimates: how many lines one slow core indexes in a second.
+_LINES_A_SECOND = 50_000
+# For estimates: the disk space that an indexed line takes.
 _BYTES_A_LINE = 25
 
 
@@ -80,7 +82,8 @@ def add(sources: tuple[str, ...], starter: bool, dependencies: Path | None, **fl
         if (folder / catalog.FILENAME).exists() and not flags["licence"]:
             return _refresh(folder, flags)
         raise click.UsageError("Name a SOURCE, or give --starter or --dependencies.")
-    if not (licence := flags["licence"] and as_spdx(flags["licence"])) and flags["licence"]:
+    licence = flags["licence"] and as_spdx(flags["licence"])
+    if flags["licence"] and not licence:
         raise MemlensError(
             "--licence takes an SPDX expression, such as MIT or LicenseRef-ours, "
             f"not {flags['licence']!r}."
@@ -139,15 +142,17 @@ def _announce_starter(cores: int) -> list[str]:
 
 
 def _told(outcomes: Iterable["Outcome"], verb: str = "Added") -> list["Outcome"]:
+    """Tell of each outcome as it comes, and give them all."""
     seen = []
     for outcome in outcomes:
         seen.append(outcome)
-        if (about := outcome.about) and not outcome.was_there:
-            size = f"{counted(about.files, 'file')}, {counted(about.lines, 'line')}"
-            size += f" ({outcome.new_lines:,} new)" * (outcome.new_lines < about.lines)
+        if (metadata := outcome.about) and not outcome.was_there:
+            size = f"{counted(metadata.files, 'file')}, {counted(metadata.lines, 'line')}"
+            if outcome.new_lines < metadata.lines:
+                size += f" ({outcome.new_lines:,} new)"
             if outcome.left_out:
                 size += f"; left out {outcome.left_out:,} binary, minified or too large"
-            tell(f"{verb} {about.title}: {size}.")
+            tell(f"{verb} {metadata.title}: {size}.")
         for omission in outcome.omissions:
             tell(omission)
     return seen
@@ -172,20 +177,19 @@ def _conclude(outcomes: list["Outcome"], folder: Path) -> None:
 def list_sources(form: str, output: Path | None, **flags: Any) -> None:
     """Show the indexed sources."""
     from memlens.index.search.licensing import licence_of_source
-    from memlens.index.store.reader import Index
+    from memlens.index.store import reader
 
     folder = _folder(flags, must_exist=False)
-    opened = Index(folder) if (folder / catalog.FILENAME).exists() else None
+    indexed, unfinished = (
+        reader.list_sources(folder) if (folder / catalog.FILENAME).exists() else ([], [])
+    )
     rows: list[dict[str, Any]] = [
-        asdict(about) | {"licence": licence_of_source(opened, number), "label": label(about)}
-        for number, about in (opened.sources.items() if opened else ())
-        if opened
+        asdict(source.about) | {"licence": licence_of_source(source), "label": label(source.about)}
+        for source in indexed
     ]
     rows.sort(key=lambda row: (row["name"].lower(), row["location"]))
     columns = "name", "version", "licence", "files", "lines", "location"
-    unfinished = opened.unfinished if opened else []
-    abouts = opened.sources.values() if opened else ()
-    outdated = [about for about in abouts if not about.has_current_notices]
+    outdated = [source.about for source in indexed if not source.about.has_current_notices]
     if form == "json":
         sources = [
             {name: row[name] for name in (*columns, "purl", "kind", "imported")} for row in rows
@@ -194,15 +198,13 @@ def list_sources(form: str, output: Path | None, **flags: Any) -> None:
             "folder": str(folder),
             "sources": sources,
             "unfinished": unfinished,
-            "needs_refresh": [label(about) for about in outdated],
+            "needs_refresh": [label(metadata) for metadata in outdated],
         }
         return deliver(json.dumps(listing, indent=2) + "\n", output)
     table = Table(*columns, box=None, pad_edge=False)
     for column in table.columns:
-        column.overflow, column.justify = (
-            "fold",
-            "right" if column.header in ("files", "lines") else "left",
-        )
+        column.overflow = "fold"
+        column.justify = "right" if column.header in ("files", "lines") else "left"
     for row in rows:
         values = [row["label" if name == "location" else name] for name in columns]
         cells = [f"{value:,}" if isinstance(value, int) else value or "" for value in values]

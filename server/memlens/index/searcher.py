@@ -15,7 +15,9 @@ from memlens.index.store import catalog
 from memlens.index.store.versions import label
 
 if TYPE_CHECKING:
-    from memlens.index.store.reader import Index
+    from memlens.index.search.candidates import Candidate
+    from memlens.index.search.query import Query
+    from memlens.index.store.reader import Index, IndexedSource
 
 
 class Searcher:
@@ -25,10 +27,15 @@ class Searcher:
         self.sources = list({label(about): about for about in every}.values())
         self.state = [(index.folder, index.sources) for index in indexes]
 
+    def candidates(self, query: "Query") -> list["Candidate"]:
+        from memlens.index.local import LocalSearcher
 
-def open_library(*folders: Path) -> Searcher | None:
-    """Open the whole sources in these folders' indexes. Give None if there is not one."""
-    return _library([index for folder in folders if (index := _open(folder))])
+        return [c for index in self.indexes for c in LocalSearcher(index).candidates(query)]
+
+    def sources_named(self, key: str) -> list["IndexedSource"]:
+        from memlens.index.local import LocalSearcher
+
+        return [s for index in self.indexes for s in LocalSearcher(index).sources_named(key)]
 
 
 def open_searcher(settings: Settings) -> Searcher | None:

@@ -5,28 +5,26 @@ import os
 import re
 from collections import deque
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from concurrent.futures import Future, ThreadPoolExecutor
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
+from typing import TypeVar
 from urllib.parse import urlsplit
 
 from msgspec.structs import replace
 
 from memlens.base.errors import MemlensError
 from memlens.packages import registries
-from memlens.packages.package import (
-    Package,
-    SourceMetadata,
-    TrainingData,
-    Tree,
-    Unreachable,
-    printable,
-)
+from memlens.packages.package import Package, SourceMetadata, Unreachable
+from memlens.packages.trees import TrainingData, Tree, printable
 from memlens.source.git import Submodule, archive_revision, remotes, submodules
 from memlens.source.manifests import project_key
 from memlens.source.records import is_training_data
 from memlens.syntax.languages import is_source
 
-_AT_ONCE = 4
+_T = TypeVar("_T")
+
+# Enough to hide a registry's delay, and few enough to be polite to it.
+_DOWNLOADS_AT_ONCE = 4
 _GIT = re.compile(r"(?:git\+)?((?:\w+://[^/]*/|[\w.-]+@[\w.-]+:)[^@]*)(?:@(.+))?")
 _ARCHIVE = re.compile(
     r"(.*?)(?:[-_]v?(\d[\w.+]*?))?(\.tar(?:\.\w+)?|\.t[gbx]z|\.zip|\.whl|\.jar|\.gem|\.crate)"
@@ -73,17 +71,22 @@ def fetched(
 
     `licences` has those that the user stated, by source.
     """
-    coming: deque[Future[Package]] = deque()
-    pool = ThreadPoolExecutor(_AT_ONCE)
+    stated, pool = licences or {}, ThreadPoolExecutor(_DOWNLOADS_AT_ONCE)
     try:
-        for source in sources:
-            licence = licences.get(source) if licences else None
-            coming.append(pool.submit(_opened, source, folder, licence))
-            if len(coming) > _AT_ONCE:
-                yield coming.popleft().result()
-        yield from (future.result() for future in coming)
+        futures = (pool.submit(_opened, source, folder, stated.get(source)) for source in sources)
+        yield from (future.result() for future in read_ahead(futures, _DOWNLOADS_AT_ONCE))
     finally:
         pool.shutdown(wait=False, cancel_futures=True)
+
+
+def read_ahead(items: Iterable[_T], count: int) -> Iterator[_T]:
+    """Give each item only once `count` more have been taken, so that work on those has begun."""
+    waiting: deque[_T] = deque()
+    for item in items:
+        waiting.append(item)
+        if len(waiting) > count:
+            yield waiting.popleft()
+    yield from waiting
 
 
 def _opened(source: str, folder: Path, licence: str | None) -> Package:

@@ -2,42 +2,52 @@
 
 import hashlib
 from collections.abc import Callable, Iterator
+from typing import NamedTuple
 
 import numpy as np
 
-from memlens.detectors.copies.novelty import EarlierCode, unmoved_lines
 from memlens.findings.copies import Copy
-from memlens.index.search.licensing import licence_of
-from memlens.index.search.matches import Holder, Match, search
+from memlens.index.search.matches import Holder, Match, find_matches
 from memlens.index.search.origins import rank, source_of
-from memlens.index.search.scoring import Query
+from memlens.index.search.query import Query
 from memlens.index.searcher import Searcher
 from memlens.index.store.reader import File
 from memlens.source.markup import only
 from memlens.syntax.outline import Outline
 from memlens.syntax.tokens import Tokens, tokenize
 
-# A copy that has this share of a function takes in a few more tokens, to reach its start or end.
-_WHOLE, _FEW = 0.7, 16
+# A match that has this share of a function is widened to its start or end, if that is near.
+_MOST_OF_A_FUNCTION = 0.7
+# Near means within this many tokens: about a signature that was changed.
+_MAX_WIDENING_TOKENS = 16
 
 
-_Found = tuple[Query, Match]
+class _Found(NamedTuple):
+    """A match, with the reading of the text whose tokens it counts."""
+
+    query: Query
+    match: Match
+
+    @property
+    def lines(self) -> range:
+        lines = self.query.tokens.lines
+        return range(lines[self.match.start], lines[self.match.end - 1] + 1)
 
 
 def copies_in(
-    outline: Outline, library: Searcher, is_own: Callable[[File], bool]
+    outline: Outline, searcher: Searcher, is_own: Callable[[File], bool]
 ) -> Iterator[Copy]:
     """Find a text's copies. Under a change, those that its file had before are left out."""
     functions = [(function.start, function.end) for function in outline.searched_functions]
     found: list[_Found] = []
     for tokens in _readings(outline):
         query = Query(tokens, functions)
-        matches = search(query, library.indexes, is_own)
-        found += [(query, match) for match in matches if not _is_repeat((query, match), found)]
+        matches = find_matches(query, searcher.candidates(query), is_own)
+        found += [new for match in matches if not _is_repeat(new := _Found(query, match), found)]
     if found and outline.predecessors:
-        found = _new(found, outline)
-    for query, match in sorted(found, key=lambda item: _lines(item).start):
-        yield _describe(query, match, library)
+        found = _added_by_change(found, outline)
+    for query, match in sorted(found, key=lambda item: item.lines.start):
+        yield _describe(query, match, searcher)
 
 
 def _readings(outline: Outline) -> Iterator[Tokens]:
@@ -61,65 +71,61 @@ def _readings(outline: Outline) -> Iterator[Tokens]:
         yield tokenize(only(code, tuple(missed)), language)
 
 
-def _is_repeat(item: _Found, earlier: list[_Found]) -> bool:
-    """Whether the first reading has matched all these lines with the same text."""
-    lines, file = _lines(item), item[1].holders[0].file
+def _is_repeat(new: _Found, earlier: list[_Found]) -> bool:
+    """Whether an earlier reading has matched all these lines with the same text."""
     return any(
-        other[0] is not item[0]
-        and other[1].holders[0].file.text == file.text
-        and lines[0] in _lines(other)
-        and lines[-1] in _lines(other)
-        for other in earlier
+        old.match.holders[0].file.has_text_of(new.match.holders[0].file)
+        and new.lines[0] in old.lines
+        and new.lines[-1] in old.lines
+        for old in earlier
     )
 
 
-def _new(found: list[_Found], outline: Outline) -> list[_Found]:
+def _added_by_change(found: list[_Found], outline: Outline) -> list[_Found]:
+    """Leave out the matches that the text had before. Of two alike, the unmoved one is the old."""
+    from memlens.detectors.copies.novelty import EarlierCode, unmoved_lines  # slow to import
+
     earlier = EarlierCode(
         [tokens for old in version for tokens in _readings(old)] for version in outline.predecessors
     )
     if len(found) > 1:
         unmoved = unmoved_lines(outline)
-
-        def share_unmoved(item: _Found) -> float:
-            return len(unmoved.intersection(_lines(item))) / len(_lines(item))
-
-        found = sorted(found, key=share_unmoved, reverse=True)
-    return [
-        (q, match) for q, match in found if not earlier.excuses(q.tokens, match.holders[0].runs)
-    ]
+        found = sorted(found, key=lambda f: -len(unmoved.intersection(f.lines)) / len(f.lines))
+    return [f for f in found if not earlier.excuses(f.query.tokens, f.match.holders[0].runs)]
 
 
-def _lines(item: _Found) -> range:
-    query, match = item
-    return range(query.tokens.lines[match.start], query.tokens.lines[match.end - 1] + 1)
+def _describe(query: Query, match: Match, searcher: Searcher) -> Copy:
+    from memlens.index.search.licensing import (
+        licence_of,
+    )  # slow to import, and most code is no copy
 
-
-def _describe(query: Query, match: Match, library: Searcher) -> Copy:
     start, end = match.start, match.end
-    for a, b in query.functions_in(start, end):
-        if min(b, match.end) - max(a, match.start) >= _WHOLE * (b - a):
-            start = a if 0 < match.start - a <= _FEW else start
-            end = b if 0 < b - match.end <= _FEW else end
+    for first, last in query.functions_in(start, end):
+        if min(last, match.end) - max(first, match.start) >= _MOST_OF_A_FUNCTION * (last - first):
+            if 0 < match.start - first <= _MAX_WIDENING_TOKENS:
+                start = first
+            if 0 < last - match.end <= _MAX_WIDENING_TOKENS:
+                end = last
     (origin, *others), why = rank(match.holders)
-    source, file = source_of(origin, library.indexes), origin.file
-    lines = file.index.text(file.text).split("\n")[source.start_line - 1 : source.end_line]
+    source = source_of(origin, searcher.sources_named)
     return Copy(
-        (int(query.tokens.lines[start]), int(query.tokens.lines[end - 1])),
-        hashlib.sha256(query.shapes[start:end].astype("<u2").tobytes()).digest(),
-        source,
-        licence_of(file, source.start_line, source.end_line),
-        "\n".join(lines),
-        why,
-        tuple(source_of(other, library.indexes) for other in others),
-        round(origin.bits),
-        end - start,
-        sum(run.size for run in origin.runs),
-        _renamed(query, origin),
+        lines=(int(query.tokens.lines[start]), int(query.tokens.lines[end - 1])),
+        shapes=hashlib.sha256(query.shapes[start:end].astype("<u2").tobytes()).digest(),
+        source=source,
+        licence=licence_of(origin.file, source.start_line, source.end_line),
+        text="\n".join(origin.file.read().split("\n")[source.start_line - 1 : source.end_line]),
+        why=why,
+        others=tuple(source_of(other, searcher.sources_named) for other in others),
+        bits=round(origin.bits),
+        tokens=end - start,
+        aligned=sum(run.size for run in origin.runs),
+        renamed=_renamed(query, origin),
     )
 
 
 def _renamed(query: Query, holder: Holder) -> int:
-    source, runs = holder.file.index.codes(holder.file.text), holder.runs
+    """Count the distinct names that the holder spells differently."""
+    source, runs = holder.file.codes(), holder.runs
     ours = np.concatenate([query.tokens.codes[run.start : run.end] for run in runs])
     theirs = np.concatenate([source[at : at + size] for _, at, size in runs])
     return len(set(ours[ours != theirs].tolist()))

@@ -2,13 +2,16 @@
 
 import re
 from collections.abc import Callable, Iterable
+from functools import cache
 from typing import NamedTuple
 
 from memlens.source.vendoring import vendored
 from memlens.syntax.languages import is_source
 
-_MAX_COMPARED_FILES = 60  # of each tree, evenly spread, so that a large project costs no more
-_MIN_LINE_CHARACTERS = 8  # a shorter line, such as `end` or `return;`, is in any file
+# No more files of a tree are compared, evenly spread, so that a large project costs no more.
+_MAX_COMPARED_FILES = 60
+# A shorter line, such as `end` or `return;`, is in any file.
+_MIN_LINE_CHARACTERS = 8
 # Releases drift apart, so this share of a tree's lines in common is a large part of it.
 _LARGE_SHARE = 0.35
 # What a release leaves out or adds, and so says nothing about what the project is.
@@ -32,14 +35,13 @@ class CodeTree:
         main = [path for path in code if not _ANCILLARY.search(path)]
         self.paths = {_without_layout(path): folder + path for path in main or code}
         self._read = read
-        self._lines: dict[str, set[str]] = {}
+        self.lines = cache(self._lines)
 
-    def lines(self, path: str) -> set[str]:
-        if path not in self._lines:
-            text = self._read(self.paths[path]) if path in self.paths else ""
-            stripped = (line.strip() for line in text.splitlines())
-            self._lines[path] = {line for line in stripped if len(line) >= _MIN_LINE_CHARACTERS}
-        return self._lines[path]
+    def _lines(self, path: str) -> set[str]:
+        """Give a file's lines of some length, without indentation. One that is absent has none."""
+        text = self._read(self.paths[path]) if path in self.paths else ""
+        stripped = (line.strip() for line in text.splitlines())
+        return {line for line in stripped if len(line) >= _MIN_LINE_CHARACTERS}
 
 
 class Overlap(NamedTuple):
@@ -47,7 +49,7 @@ class Overlap(NamedTuple):
 
     has_most_paths: bool
     has_much_code: bool
-    similar_files: int
+    similar_files: int  # of those compared, that have a large share of their lines in common
 
     @property
     def is_large(self) -> bool:

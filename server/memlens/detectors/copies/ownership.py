@@ -12,7 +12,7 @@ import os
 import re
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
-from functools import cached_property, partial
+from functools import cache, cached_property, partial
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
@@ -20,9 +20,7 @@ from memlens.base.errors import Unscorable
 from memlens.detectors.copies.overlap import CodeTree, overlap
 from memlens.detectors.copies.releases import Release, exact_key
 from memlens.detectors.copies.repository import Repository
-from memlens.licences.expressions import licences_in, without_variant
-from memlens.licences.obligations import is_permissive
-from memlens.source.decoding import decode, read_source
+from memlens.source.decoding import read_source
 from memlens.source.discovery import discover, repository_root
 from memlens.source.manifests import is_manifest, read_manifest
 from memlens.source.vendoring import vendored
@@ -31,6 +29,7 @@ from memlens.syntax.languages import is_source
 if TYPE_CHECKING:
     from memlens.index.store.reader import File
 
+# A monorepo says that it is one with one of these files, or with the field in one of the manifests.
 _WORKSPACE_FILES = "pnpm-workspace.yaml", "lerna.json", "go.work"
 _WORKSPACE_MANIFESTS = "package.json", "Cargo.toml", "pyproject.toml", "pom.xml"
 _WORKSPACE_FIELD = re.compile(r'"workspaces"\s*:|^\[(?:tool\.uv\.)?workspace\]|<modules>', re.M)
@@ -49,8 +48,7 @@ class Project:
 
     def __init__(self, root: Path | None, own_sources: Sequence[str] = ()) -> None:
         self._root, self._own_sources = root, set(own_sources)
-        self._checkouts: dict[Path, _Checkout] = {}
-        self._own_folders: dict[tuple[Path, Release], str | None] = {}
+        self._checkout = cache(_Checkout)
 
     @property
     def licence(self) -> str | None:
@@ -61,37 +59,27 @@ class Project:
 
         Without a root, the audited `folders` are the project, if any are given.
         """
-        about, top = file.about, Path(file.about.location)
+        metadata, top = file.about, Path(file.about.location)
         inner = vendored(file.path)
-        names = [inner.name] if inner else [about.name, f"{about.name}@{about.version}"]
+        names = [inner.name] if inner else [metadata.name, f"{metadata.name}@{metadata.version}"]
         if not self._own_sources.isdisjoint(names):
             return True
-        if about.kind == "folder" and audited and audited.is_relative_to(top):
+        if metadata.kind == "folder" and audited and audited.is_relative_to(top):
             # A folder of several projects was indexed, or else this one.
             roots = [self._root] if self._root else folders or [top]
             root = next(filter((top / file.path).is_relative_to, roots), None)
-            if root is None or not about.imported:
+            if root is None or not metadata.imported:
                 return root is not None
             # The path is another machine's, so it counts for no more than a name.
             root = root if root.is_relative_to(top) else top
             folder = "" if root == top else root.relative_to(top).as_posix() + "/"
-            if self._own_folder(root, Release(file.index, file.source, None, folder)) == "":
+            if self._checkout(root).folder_released_as(Release(file.source, None, folder)) == "":
                 return True
-        if not self._root or about.kind == "training data":
+        if not self._root or metadata.kind == "training data":
             return False
         place = audited.relative_to(self._root).as_posix() if audited else ""
-        own_folder = self._own_folder(self._root, Release(file.index, file.source, inner))
-        return own_folder is not None and place.startswith(own_folder)
-
-    def _own_folder(self, root: Path, release: Release) -> str | None:
-        if (root, release) not in self._own_folders:
-            self._own_folders[root, release] = self._checkout(root).folder_released_as(release)
-        return self._own_folders[root, release]
-
-    def _checkout(self, root: Path) -> "_Checkout":
-        if root not in self._checkouts:
-            self._checkouts[root] = _Checkout(root)
-        return self._checkouts[root]
+        released = self._checkout(self._root).folder_released_as(Release(file.source, inner))
+        return released is not None and place.startswith(released)
 
 
 class _Checkout:
@@ -99,12 +87,13 @@ class _Checkout:
 
     def __init__(self, root: Path) -> None:
         self._root, self._repository = root, Repository(root)
+        self.folder_released_as = cache(self._folder_released_as)
 
     @cached_property
     def licence(self) -> str | None:
         return _licence_in(self._root)
 
-    def folder_released_as(self, release: Release) -> str | None:
+    def _folder_released_as(self, release: Release) -> str | None:
         """Give the folder whose code this is a release of: empty for all of the project."""
         if release.origin and release.origin == self._repository.address:
             return ""
@@ -129,36 +118,31 @@ class _Checkout:
 
     def _packages_named_like(self, release: Release) -> Iterator[_Package]:
         yield from (p for p in self._packages if release.is_named_like(p.name))
-        about = release.about
-        if about.imported and Path(about.location, release.folder) == self._root:
-            yield _Package("", about.name, is_declared=False)
+        metadata = release.about
+        if metadata.imported and Path(metadata.location, release.folder) == self._root:
+            yield _Package("", metadata.name, is_declared=False)
 
     def _is_home_of(self, release: Release) -> bool:
+        """Whether a manifest of the release gives this repository as its home."""
         address = self._repository.address
         return bool(address) and any(f"{home}/".startswith(f"{address}/") for home in release.homes)
 
     def _is_of_another_repository(self, release: Release) -> bool:
-        """A fork has another address, but keeps the repository's name."""
+        """Whether its home is elsewhere. A fork has another address, but keeps the name."""
         address, homes = self._repository.address, release.homes
         if not address or not homes:
             return False
         return not any(exact_key(address) in map(exact_key, home.split("/")) for home in homes)
 
     def _has_tagged(self, package: _Package, release: Release) -> bool:
-        """This holds however far the code, or its licence, has moved on since."""
+        """Whether a tag of its version has its files, however far the project has moved on."""
         # A binding's tags often follow its library's versions.
         if package.is_declared and not release.is_named(package.name):
             return False
         tag = release.version and self._repository.tag_of(release.version)
         if not tag or (package.folder and not self._declares_workspace):
             return False
-
-        def read(path: str) -> str:
-            try:
-                return decode(self._repository.content_at(tag, path))
-            except Unscorable:
-                return ""
-
+        read = partial(self._repository.text_at, tag)
         tagged = CodeTree(self._repository.files_at(tag), package.folder, read)
         is_same_code = any(
             overlap(tree, tagged).is_large and overlap(tagged, tree).has_much_code
@@ -168,6 +152,7 @@ class _Checkout:
         return is_same_code and (is_same_package or self._may_share_licence(package, release))
 
     def _has_files_of(self, package: _Package, release: Release) -> bool:
+        """Whether the two are largely the same files, under licences that allow them to be one."""
         if not release.is_named(package.name):
             return False
         ours = CodeTree(self._files, package.folder, partial(_text_of, self._root))
@@ -192,6 +177,8 @@ class _Checkout:
 
     def _has_licence_of(self, package: _Package, release: Release) -> bool:
         """Both state one licence, or else the package states none and risks little."""
+        from memlens.licences.obligations import is_permissive  # slow to import
+
         if licence := self._licence_of(package):
             return bool(release.licence) and _may_be_one_licence(licence, release.licence)
         return release.licence is None or is_permissive(release.licence)
@@ -258,6 +245,8 @@ def _licence_in(folder: Path) -> str | None:
 
 def _may_be_one_licence(first: str | None, second: str | None) -> bool:
     """Whether two expressions name a licence in common, or either is not stated."""
+    from memlens.licences.expressions import licences_in, without_variant  # slow to import
+
     if not first or not second:
         return True
     ours, theirs = (set(map(without_variant, licences_in(e))) for e in (first, second))

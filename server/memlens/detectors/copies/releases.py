@@ -15,7 +15,7 @@ from memlens.source.manifests import is_manifest, project_key
 from memlens.source.vendoring import Vendored, vendored
 
 if TYPE_CHECKING:
-    from memlens.index.store.reader import File, Index
+    from memlens.index.store.reader import File, IndexedSource
 
 # The fields in which manifests give a package's home, and the URL that follows.
 _HOME = re.compile(
@@ -23,6 +23,7 @@ _HOME = re.compile(
     r"""(?:repository|source(?:[ _]code(?:_uri)?)?|code|github|home-?page|url|module)"?"""
     r"""[ \t]*[:=,> ][ \t]*["']?([\w+:@./-]+/[\w.-]+)"""
 )
+# The folders in which a manifest is the package's own. The last is its top.
 _METADATA_FOLDER = re.compile(r"[^/]+\.dist-info|META-INF/maven/.*|")
 
 
@@ -36,14 +37,13 @@ def exact_key(name: str) -> str:
 class Release:
     """A source, or a project that it vendors, or one of its folders."""
 
-    index: "Index"
-    source: int
-    inner: Vendored | None = None
+    source: "IndexedSource"
+    inner: Vendored | None = None  # the project that it vendors
     folder: str = ""
 
     @property
     def about(self) -> SourceMetadata:
-        return self.index.sources[self.source]
+        return self.source.about
 
     @property
     def version(self) -> str | None:
@@ -56,27 +56,28 @@ class Release:
         return exact_key(name) in (exact_key(self.about.name), *self.about.names)
 
     def is_named_like(self, name: str) -> bool:
+        """Whether this is its name, but for a prefix or suffix such as `python-`."""
         names = [project_key(self.inner.name)] if self.inner else self.about.names
         return project_key(name) in names
 
     @cached_property
     def origin(self) -> str | None:
         """The repository that its files were taken from."""
-        about = self.about
-        if about.kind == "git" and not self.inner:
-            return repository_address(about.location)
-        if about.kind == "folder" and not self.inner and not about.imported:
-            return next(map(repository_address, remotes(Path(about.location))), None)
+        metadata = self.about
+        if metadata.kind == "git" and not self.inner:
+            return repository_address(metadata.location)
+        if metadata.kind == "folder" and not self.inner and not metadata.imported:
+            return next(map(repository_address, remotes(Path(metadata.location))), None)
         return None
 
     @cached_property
     def homes(self) -> set[str]:
         """The addresses that its manifests give as its repository or home page."""
         found: set[str] = set()
-        for file in self.index.notices(self.source):
+        for file in self.source.notices():
             if not self.inner and _is_top_manifest(file.path):
                 # Python's metadata goes on with the README, which links to other projects.
-                text = self.index.text(file.text)
+                text = file.read()
                 fields = text.partition("\n\n")[0] if text.startswith("Metadata-") else text
                 found.update(map(repository_address, _HOME.findall(fields)))
         return found
@@ -84,19 +85,19 @@ class Release:
     @property
     def is_packaged(self) -> bool:
         """Whether its name is one that its authors gave it, and not just a file's or a folder's."""
-        about = self.about
-        if self.inner or about.kind == "package" or about.declared_licence:
+        metadata = self.about
+        if self.inner or metadata.kind == "package" or metadata.declared_licence:
             return True
-        if about.kind == "folder" and about.version:  # only a manifest gives a folder one
+        if metadata.kind == "folder" and metadata.version:  # only a manifest gives a folder one
             return True
-        return any(_is_top_manifest(file.path) for file in self.index.notices(self.source))
+        return any(_is_top_manifest(file.path) for file in self.source.notices())
 
     @cached_property
     def trees(self) -> list[CodeTree]:
         """Its code. A vendored folder may be the project's root, or a package that is in it."""
         folders = [self.inner.container, self.inner.folder] if self.inner else [self.folder]
         return [
-            CodeTree(self._files, folder, lambda path: self.index.text(self._files[path].text))
+            CodeTree(self._files, folder, lambda path: self._files[path].read())
             for folder in dict.fromkeys(folders)
         ]
 
@@ -106,14 +107,14 @@ class Release:
         from memlens.index.search.licensing import licence_of, licence_of_source  # slow to import
 
         unnamed = None, "", UNKNOWN, CONFLICTING
-        stated = None if self.inner else licence_of_source(self.index, self.source)
+        stated = None if self.inner else licence_of_source(self.source)
         if stated in unnamed and (first := next(iter(self.trees[-1].paths.values()), None)):
             stated = licence_of(self._files[first], 1, 1).expression
         return None if stated in unnamed else stated
 
     @cached_property
     def _files(self) -> dict[str, "File"]:
-        files = self.index.files_in(self.source, self.inner.folder if self.inner else self.folder)
+        files = self.source.files(self.inner.folder if self.inner else self.folder)
         return {f.path: f for f in files if not self.inner or vendored(f.path) == self.inner}
 
 

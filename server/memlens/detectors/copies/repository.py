@@ -5,7 +5,8 @@ import re
 from functools import cached_property
 from pathlib import Path
 
-from memlens.base.errors import MemlensError
+from memlens.base.errors import MemlensError, Unscorable
+from memlens.source.decoding import decode
 from memlens.source.git import git, remotes
 
 _ADDRESS = re.compile(r"(?:[\w+]+://)?(?:[^@/]*@)?(?:www\.)?([^/:]*)(?::\d+(?=/))?[:/]+([^@#?]*)")
@@ -35,46 +36,48 @@ class Repository:
 
     def files(self) -> list[str]:
         """List the files that git tracks or would add."""
-        listing = self._ask("ls-files", "-z", "--cached", "--others", "--exclude-standard")
+        listing = self._git("ls-files", "-z", "--cached", "--others", "--exclude-standard")
         return listing.split("\0")[:-1]
 
     def has_commit(self, version: str) -> bool:
-        return bool(_COMMIT.fullmatch(version)) and self._is_own_history(version)
+        return bool(_COMMIT.fullmatch(version)) and self._is_in_history(version)
 
     def tag_of(self, version: str) -> str | None:
         """Find the tag of a version: 1.2, v1.2, name-1.2 or name@1.2."""
         number = re.escape(version.removeprefix("v")).replace(r"\.", "[._]")
         pattern = re.compile(rf"refs/tags/(?:.*[a-zA-Z][\w]*[-_@/])?[vV]?{number}")
         return next(
-            (tag for tag in self._tags if pattern.fullmatch(tag) and self._is_own_history(tag)),
+            (tag for tag in self._tags if pattern.fullmatch(tag) and self._is_in_history(tag)),
             None,
         )
 
     def files_at(self, revision: str) -> list[str]:
-        return self._ask("ls-tree", "-r", "-z", "--name-only", revision).split("\0")[:-1]
+        return self._git("ls-tree", "-r", "-z", "--name-only", revision).split("\0")[:-1]
 
-    def content_at(self, revision: str, path: str) -> bytes:
+    def text_at(self, revision: str, path: str) -> str:
+        """Give a file's text, or nothing if it is absent or binary."""
         try:
-            return git(self._root, "cat-file", "blob", f"{revision}:{path}")
-        except MemlensError:
-            return b""
+            return decode(git(self._root, "cat-file", "blob", f"{revision}:{path}"))
+        except (MemlensError, Unscorable):
+            return ""
 
-    def _is_own_history(self, revision: str) -> bool:
-        """A library that was fetched, or merged in as a subtree, began with another commit."""
-        return bool(self._beginning) and self._first_commit(revision) == self._beginning
+    def _is_in_history(self, revision: str) -> bool:
+        """Whether a revision began as HEAD did. A fetched library, or a subtree, did not."""
+        return bool(self._root_commit) and self._first_commit(revision) == self._root_commit
 
     @cached_property
-    def _beginning(self) -> str:
+    def _root_commit(self) -> str:
         return self._first_commit("HEAD")
 
     @cached_property
     def _tags(self) -> list[str]:
-        return self._ask("for-each-ref", "--format=%(refname)", "refs/tags").split()
+        return self._git("for-each-ref", "--format=%(refname)", "refs/tags").split()
 
     def _first_commit(self, revision: str) -> str:
-        return self._ask("rev-list", "--first-parent", "--max-parents=0", revision, "--")
+        return self._git("rev-list", "--first-parent", "--max-parents=0", revision, "--")
 
-    def _ask(self, *arguments: str) -> str:
+    def _git(self, *arguments: str) -> str:
+        """Give what git prints, or nothing if it fails."""
         if not os.path.exists(self._root / ".git"):
             return ""
         try:

@@ -1,16 +1,21 @@
-"""Adding sources: threads fetch them, processes tokenize them, and one writer stores them."""
+"""Adding sources: threads fetch them, processes tokenize them, and one writer stores them.
+
+A package's files are read in batches. Those whose text the index lacks go to the workers, and the
+reading runs a few batches ahead of the writer, across packages, so that no worker is idle. The
+writer takes the batches in order, commits every so often, and finishes a source after its last.
+"""
 
 import multiprocessing
 import os
 import tempfile
 import threading
-from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from concurrent.futures import Future, ProcessPoolExecutor
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
 from signal import SIG_IGN, SIGINT, signal
+from typing import NamedTuple
 
 from memlens.base.errors import MemlensError
 from memlens.base.progress import Progress, silent
@@ -19,11 +24,16 @@ from memlens.index.store.texts import Packed, digest_of, pack_each
 from memlens.index.store.versions import SAME_SOURCE_SHARE
 from memlens.index.store.writer import Writer
 from memlens.inference.cluster import connect
-from memlens.packages.locations import Checkout, fetched, location_of
-from memlens.packages.package import Entry, Package, SourceMetadata, Tree
+from memlens.packages.locations import Checkout, fetched, location_of, read_ahead
+from memlens.packages.package import Entry, Package, SourceMetadata
+from memlens.packages.trees import Tree
 
+# A worker is sent about this much at once: enough to repay the sending.
 _BATCH_BYTES = 1_000_000
-_COMMIT_BYTES = 16_000_000  # the most work that a kill loses
+# A file counts for this much more than its content, so that a batch of tiny files has an end.
+_ENTRY_BYTES = 200
+# Files are committed once this much is waiting. It is the most work that a kill loses.
+_COMMIT_BYTES = 16_000_000
 
 _Work = Sequence[tuple[Entry, bool]]  # each file, and whether it is private
 _Packing = Future[list[Packed | None]]
@@ -42,7 +52,7 @@ class Outcome:
     """What came of adding one source."""
 
     location: str
-    about: SourceMetadata | None = None
+    about: SourceMetadata | None = None  # if it is now in the index
     error: str | None = None
     left_out: int = 0  # files that are binary, minified or too large
     new_lines: int = 0
@@ -57,7 +67,7 @@ class _Job:
     package: Package
     source: int
     outcome: Outcome
-    ready: list[tuple[Entry, bytes, Packed | None]] = field(default_factory=list)
+    ready: list[tuple[Entry, bytes, Packed | None]] = field(default_factory=list)  # to commit
 
     def work(self, entry: Entry) -> tuple[Entry, bool]:
         return entry, self.package.is_private
@@ -66,8 +76,17 @@ class _Job:
         return digest_of(entry, self.package.is_private)
 
 
+class _Step(NamedTuple):
+    """A batch of a job's files that the workers have been sent, or else the job's end."""
+
+    job: _Job
+    batch: list[tuple[Entry, bool]]  # each file, and whether its text is new to the index
+    packing: _Packing | None  # of the new ones; None at the end
+
+
 @contextmanager
 def workers(threads: int = 0, ray_address: str | None = None) -> Iterator[Workers]:
+    """Start processes on this machine, or else use a Ray cluster's."""
     if ray_address is not None:
         ray = connect(ray_address)
         try:
@@ -115,19 +134,21 @@ def add_sources(
 ) -> Iterator[Outcome]:
     """Fetch and index what a user names. A release that is here already is not fetched again."""
     writer.check()
-    releases = {a.location: a for a in writer.sources().values() if a.kind == "package"}
+    releases = {s.location: s for s in writer.sources().values() if s.kind == "package"}
     unfinished = set(writer.unfinished().values())
     licences: dict[str, str | None] = {}
     for location, source in {location_of(source): source for source in sources}.items():
-        about = releases.get(location)
-        if about is None:
+        release = releases.get(location)
+        if release is None:
             licences[source] = licence
-            continue
-        is_current = about.has_current_notices and location not in unfinished
-        if is_current and licence in (None, about.stated_licence):
-            yield Outcome(location, about, was_there=True)
+        elif (
+            release.has_current_notices
+            and location not in unfinished
+            and licence in (None, release.stated_licence)
+        ):
+            yield Outcome(location, release, was_there=True)
         else:
-            licences[source] = licence or about.stated_licence
+            licences[source] = licence or release.stated_licence
     yield from fetch_and_add(writer, licences, pool, progress)
 
 
@@ -144,6 +165,7 @@ def fetch_and_add(
 
 
 def _then_deleted(packages: Iterable[Package], downloads: Path) -> Iterator[Package]:
+    """Delete each download once it has been read, so that they do not fill the disk."""
     for package in packages:
         yield package
         if isinstance(package, Tree) and downloads in package.path.parents:
@@ -160,17 +182,10 @@ def add(
     """Index each package. One that fails changes nothing, and the others go on."""
     writer.check()
     done = 0
-    for job, batch, packing in _ahead(_submitted(writer, packages, pool), 2 * pool.count):
+    for job, batch, packing in read_ahead(_submitted(writer, packages, pool), 2 * pool.count):
         progress("Indexing", (done + job.package.share_read) / total)
         if packing:
-            packed = iter(packing.result())
-            for entry, is_new in batch:
-                own = next(packed) if is_new else None
-                if not is_new and writer.text_with(job.digest(entry)) is None:
-                    (own,) = pack_each([job.work(entry)])  # its source just went
-                job.ready.append((entry, job.digest(entry), own))
-                job.outcome.left_out += is_new and own is None
-                job.outcome.new_lines += own.lines if own else 0
+            _collect(writer, job, batch, packing)
         if not packing or sum(len(entry.content) for entry, *_ in job.ready) > _COMMIT_BYTES:
             writer.store(job.source, job.ready)
             job.ready = []
@@ -179,7 +194,19 @@ def add(
             yield _finish(writer, job)
 
 
-_Step = tuple[_Job, list[tuple[Entry, bool]], _Packing | None]
+def _collect(writer: Writer, job: _Job, batch: list[tuple[Entry, bool]], packing: _Packing) -> None:
+    """Wait for a batch's new texts, and make all its files ready to commit."""
+    results = iter(packing.result())
+    for entry, is_new in batch:
+        packed = next(results) if is_new else None
+        if not is_new and writer.text_with(job.digest(entry)) is None:
+            # The source that had this text was removed after the batch was sent.
+            (packed,) = pack_each([job.work(entry)])
+        job.ready.append((entry, job.digest(entry), packed))
+        if packed:
+            job.outcome.new_lines += packed.lines
+        elif is_new:
+            job.outcome.left_out += 1
 
 
 def _submitted(writer: Writer, packages: Iterable[Package], pool: Workers) -> Iterator[_Step]:
@@ -191,25 +218,19 @@ def _submitted(writer: Writer, packages: Iterable[Package], pool: Workers) -> It
         begun.add(package.location)
         job = _Job(package, writer.begin(package.location), Outcome(package.location))
         try:
-            for entries in batches(package.entries(), _BATCH_BYTES, lambda e: len(e.content) + 200):
+            for entries in batches(
+                package.entries(), _BATCH_BYTES, lambda e: len(e.content) + _ENTRY_BYTES
+            ):
                 batch = [(entry, writer.text_with(job.digest(entry)) is None) for entry in entries]
                 work = [job.work(entry) for entry, is_new in batch if is_new]
-                yield job, batch, pool.submit(work)
+                yield _Step(job, batch, pool.submit(work))
         except MemlensError as error:
             job.outcome.error = str(error)
-        yield job, [], None
-
-
-def _ahead(steps: Iterator[_Step], count: int) -> Iterator[_Step]:
-    waiting: deque[_Step] = deque()
-    for step in steps:
-        waiting.append(step)
-        if len(waiting) > count:
-            yield waiting.popleft()
-    yield from waiting
+        yield _Step(job, [], None)
 
 
 def _finish(writer: Writer, job: _Job) -> Outcome:
+    """Show a source to readers, or else remove what was stored of it and say why."""
     outcome, package = job.outcome, job.package
     outcome.left_out += package.too_large
     if isinstance(package, Checkout):
@@ -231,6 +252,6 @@ def _is_another_package(writer: Writer, job: _Job) -> bool:
     """Notice a namesake of an indexed release, whose location does not say what registry had it."""
     return any(
         writer.share_kept(number, job.source) <= SAME_SOURCE_SHARE
-        for number, about in writer.sources().items()
-        if about.kind == "package" and about.location == job.package.location
+        for number, metadata in writer.sources().items()
+        if metadata.kind == "package" and metadata.location == job.package.location
     )

@@ -20,9 +20,8 @@ from memlens.index.store.versions import label
 from memlens.packages.package import SourceMetadata
 from memlens.source.secrets import masked
 
-_POLL_SECONDS = 0.2  # while a writer is adding
-
-_Insertion = tuple[str, tuple[object, ...]]
+# How often to look whether a writer has finished adding.
+_POLL_SECONDS = 0.2
 
 
 def export(folder: Path, path: Path, progress: Progress = silent) -> None:
@@ -61,7 +60,8 @@ def _write(draft: Path, folder: Path) -> None:
             database.execute(f"INSERT INTO {table} VALUES ({','.join('?' * len(row))})", row)
 
 
-def _rows(folder: Path) -> Iterator[_Insertion]:
+def _rows(folder: Path) -> Iterator[tuple[str, tuple[object, ...]]]:
+    """Give each row of an export, after its table's name."""
     path, identity = folder / catalog.FILENAME, catalog.identity(folder)
     with (
         closing(catalog.connect(path)) as database,
@@ -70,14 +70,14 @@ def _rows(folder: Path) -> Iterator[_Insertion]:
     ):
         used: set[int] = set()
         private: set[int] = set()
-        for source, about in catalog.read_sources(database).items():
-            exported = _as_exported(about, identity)
+        for source, metadata in catalog.read_sources(database).items():
+            exported = _as_exported(metadata, identity)
             yield "sources", (source, label(exported), msgspec.json.encode(exported).decode())
             query = "SELECT * FROM files WHERE source = ? ORDER BY rowid"
             for row in database.execute(query, [source]):
                 _, _, text, *_ = row
                 used.add(text)
-                if about.kind != "package":
+                if metadata.kind != "package":
                     private.add(text)
                 yield "files", row
         query = "SELECT language, lines, codes, layout, text FROM texts WHERE id = ?"
@@ -91,9 +91,9 @@ def _rows(folder: Path) -> Iterator[_Insertion]:
             yield "texts", (text, digest, language, lines, codes, layout, packed)
 
 
-def _as_exported(about: SourceMetadata, identity: str) -> SourceMetadata:
-    location = about.location
+def _as_exported(metadata: SourceMetadata, identity: str) -> SourceMetadata:
+    location = metadata.location
     if location.startswith("http"):  # a download's token is often in the query
         address, mark, query = location.partition("?")
         location = address + mark + masked(query)
-    return replace(about, location=location, imported=about.imported or identity)
+    return replace(metadata, location=location, imported=metadata.imported or identity)

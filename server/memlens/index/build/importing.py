@@ -17,7 +17,7 @@ from memlens.base.progress import Progress, silent
 from memlens.index.build.building import Outcome, Workers, add
 from memlens.index.store import catalog, integrity, texts, versions
 from memlens.index.store.writer import Writer
-from memlens.packages.package import Entry, Package, SourceMetadata
+from memlens.packages.package import Entry, Package
 
 
 class Export:
@@ -31,14 +31,14 @@ class Export:
             integrity.check_catalog(database)
             self.sources = catalog.read_sources(database)
             self.unfinished = set(catalog.read_unfinished(database).values())
-        self.unfinished -= {about.location for about in self.sources.values()}
-        if not all(about.imported for about in self.sources.values()):
+        self.unfinished -= {metadata.location for metadata in self.sources.values()}
+        if not all(metadata.imported for metadata in self.sources.values()):
             with path.open("rb") as file:
                 origin = (
                     versions.UNKNOWN_INDEX + hashlib.file_digest(file, "sha256").hexdigest()[:8]
                 )
-            for source, about in self.sources.items():
-                self.sources[source] = replace(about, imported=about.imported or origin)
+            for source, metadata in self.sources.items():
+                self.sources[source] = replace(metadata, imported=metadata.imported or origin)
 
     @contextmanager
     def reading(self) -> Iterator[Connection]:
@@ -55,9 +55,9 @@ def import_sources(
     """Add an export's sources, but for those that are here already. No local one is replaced."""
     writer.check()
     packages = []
-    for source, about in export.sources.items():
+    for source, metadata in export.sources.items():
         if _is_here(writer, export, source):
-            yield Outcome(about.location, about, was_there=True)
+            yield Outcome(metadata.location, metadata, was_there=True)
         else:
             packages.append(_ExportedSource(export, source))
     with writer.planning([package.location for package in packages]):
@@ -67,20 +67,25 @@ def import_sources(
 
 
 def _is_here(writer: Writer, export: Export, source: int) -> bool:
-    about = export.sources[source]
-    if versions.label(about) in writer.unfinished().values():
+    """Whether the index has an exported source already, under the same stated licence."""
+    metadata = export.sources[source]
+    if versions.label(metadata) in writer.unfinished().values():
         return False
-    alike = {n: other for n, other in writer.sources().items() if other.location == about.location}
-    imported_before = {n: other for n, other in alike.items() if other.imported == about.imported}
+    alike = {
+        n: other for n, other in writer.sources().items() if other.location == metadata.location
+    }
+    imported_before = {
+        n: other for n, other in alike.items() if other.imported == metadata.imported
+    }
     for number, other in (imported_before or alike).items():
-        if other.stated_licence != about.stated_licence:
+        if other.stated_licence != metadata.stated_licence:
             continue
         with export.reading() as database:
             code = versions.code_of(database, source)
             contents = versions.contents_of(database, source)
-        if about.kind == "package" and not other.imported and code <= writer.code_of(number):
+        if metadata.kind == "package" and not other.imported and code <= writer.code_of(number):
             return True  # the same release, whichever of its notices were kept
-        is_described_alike = replace(other, imported=about.imported) == about
+        is_described_alike = replace(other, imported=metadata.imported) == metadata
         if is_described_alike and contents == writer.contents_of(number):
             return True
     return False
@@ -90,9 +95,9 @@ class _ExportedSource(Package):
     """One source of an export, to be added as any package is."""
 
     def __init__(self, export: Export, source: int) -> None:
-        about: SourceMetadata = export.sources[source]
-        super().__init__(about)
-        self.location = versions.label(about)
+        metadata = export.sources[source]
+        super().__init__(metadata)
+        self.location = versions.label(metadata)
         self._export, self._source = export, source
 
     def entries(self) -> Iterator[Entry]:

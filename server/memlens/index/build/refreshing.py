@@ -18,16 +18,16 @@ def refresh_sources(
     # A location has no qualifiers, and a starter package needs its file's name.
     starter = {location_of(project.source): project.source for project in starter_projects()}
     licences: dict[str, str | None] = {}
-    for about in writer.sources().values():
-        if about.has_current_notices:
+    for metadata in writer.sources().values():
+        if metadata.has_current_notices:
             continue
-        if is_on_another_machine(about):
+        if is_on_another_machine(metadata):
             advice = "Import a newer export, or add it from where it is on this machine."
-            yield Outcome(label(about), error=f"Its path is another machine's. {advice}")
-        elif about.kind == "package" and about.location not in starter:
+            yield Outcome(label(metadata), error=f"Its path is another machine's. {advice}")
+        elif metadata.kind == "package" and metadata.location not in starter:
             # The index does not say which registry it came from, and its name may be private.
             advice = "Add it again as you did before, so that it comes from the same registry."
-            yield Outcome(label(about), error=advice)
+            yield Outcome(label(metadata), error=advice)
         else:
-            licences[starter.get(about.location, about.location)] = about.stated_licence
+            licences[starter.get(metadata.location, metadata.location)] = metadata.stated_licence
     yield from fetch_and_add(writer, licences, pool, progress)

@@ -1,1 +1,19 @@
-"""Finding the indexed code that a text has copied."""
+"""Finding the indexed code that a text has copied.
+
+Code is compared as *shapes*: its tokens, without layout or comments, and with all plain names made
+equal. Evidence is counted in *bits*: the less likely a token is in ordinary code, the more it means
+that two texts both have it. A search has five stages.
+
+1. `query` gives each token of the examined text its bits. They come from a fixed table of n-grams
+   (`surprise`), and are cut for code that editors generate (`boilerplate`).
+2. `candidates` looks up the hash of each run of shapes in the index. Hits that lie in step in one
+   indexed text, and cover enough bits, make a *candidate*. This is the stage that a `Searcher`
+   answers; the later ones read only the few texts that it names.
+3. `matches` aligns each candidate, the most promising first, and `scoring` adds up the bits of the
+   alignment. A stretch of it that meets `scoring.RULES` is a *piece*.
+4. `matches` joins each indexed text's pieces, and gives every stretch of the examined text to the
+   indexed text that explains it best. That is a *match*. Its *holders* are all the indexed files
+   that have most of it.
+5. `origins` ranks the holders, to name the one that most likely wrote the code, and `licensing`
+   reads the licence of those lines.
+"""

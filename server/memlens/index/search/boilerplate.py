@@ -5,11 +5,15 @@ from functools import cache
 import numpy as np
 from numpy.typing import NDArray
 
-from memlens.index.store.fingerprints import Hashes, gram_hashes
+from memlens.index.store.fingerprints import Hashes, distinct, gram_hashes
 from memlens.syntax.tokens import NAME, Codes, Tokens, shapes, tokenize
 
-_RUN = 10  # tokens; a shorter run of these is in all kinds of code
-_ENTRY, _SMALL = 8, 6  # the most tokens of an enumeration's entry, and characters of its value
+# A run of this many shapes is boilerplate if a template has it. A shorter one is in any code.
+_RUN_TOKENS = 10
+# An enumeration's entry has at most this many tokens.
+_MAX_ENTRY_TOKENS = 8
+# Its value has at most this many characters. A longer one was chosen, and not counted.
+_MAX_VALUE_CHARACTERS = 6
 # What editors generate and languages prescribe. Any plain name stands for every other.
 _TEMPLATES = """
 @Override public boolean equals(A a) { if (this == a) return true;
@@ -48,25 +52,33 @@ func (a A) Len() int { return len(a) } func (a A) Swap(a, a int) { a[a], a[a] = 
 """
 
 
-def is_boilerplate(own: Codes) -> NDArray[np.bool_]:
+def is_boilerplate(text_shapes: Codes) -> NDArray[np.bool_]:
     """Say of each shape whether it is in a run that a template has."""
-    hashes, known, inside = gram_hashes(own, _RUN), _runs(), np.zeros(len(own), bool)
-    starts = np.flatnonzero(known[np.searchsorted(known, hashes) % len(known)] == hashes)
-    inside[starts[:, None] + np.arange(_RUN)] = True
-    return inside
+    hashes, known = gram_hashes(text_shapes, _RUN_TOKENS), _template_hashes()
+    starts = np.flatnonzero(known.take(np.searchsorted(known, hashes), mode="clip") == hashes)
+    is_inside = np.zeros(len(text_shapes), bool)
+    is_inside[starts[:, None] + np.arange(_RUN_TOKENS)] = True
+    return is_inside
 
 
-def enumerated(tokens: Tokens) -> NDArray[np.int64]:
-    """Number the entries of lists like `A = 1, B = 2`. Give each token's entry, or 0."""
-    ends = np.flatnonzero(tokens.is_literal)
-    sizes, before = np.diff(ends, prepend=-1), tokens.codes[ends - 1]
-    is_entry = (before >= NAME) | (before == tokenize("=", "c").codes[0])
-    is_entry &= (sizes <= _ENTRY) & (tokens.ends[ends] - tokens.starts[ends] <= _SMALL)
-    is_entry &= np.append(False, is_entry[:-1] & (sizes[1:] == sizes[:-1]))[: len(ends)]
-    numbers = np.repeat(np.cumsum(is_entry) * is_entry, sizes)
+def enumeration_entries(tokens: Tokens) -> NDArray[np.int64]:
+    """Number the entries of lists like `A = 1, B = 2`. Give each token's entry, or 0.
+
+    The text is cut after each literal. A stretch is an entry if it is short, ends in a short value
+    after a name or `=`, and follows another such stretch of the same length.
+    """
+    literals = np.flatnonzero(tokens.is_literal)
+    sizes, before = np.diff(literals, prepend=-1), tokens.codes[literals - 1]
+    is_entry = (
+        ((before >= NAME) | (before == tokenize("=", "c").codes[0]))
+        & (sizes <= _MAX_ENTRY_TOKENS)
+        & (tokens.ends[literals] - tokens.starts[literals] <= _MAX_VALUE_CHARACTERS)
+    )
+    is_entry &= np.append(False, is_entry[:-1] & (sizes[1:] == sizes[:-1]))[: len(literals)]
+    numbers = np.repeat(np.where(is_entry, np.cumsum(is_entry), 0), sizes)
     return np.pad(numbers, (0, len(tokens.codes) - len(numbers)))
 
 
 @cache
-def _runs() -> Hashes:
-    return np.unique(gram_hashes(shapes(tokenize(_TEMPLATES, "java").codes), _RUN))
+def _template_hashes() -> Hashes:
+    return distinct(gram_hashes(shapes(tokenize(_TEMPLATES, "java").codes), _RUN_TOKENS))

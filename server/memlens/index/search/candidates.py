@@ -1,75 +1,112 @@
-"""The places in an index that are worth aligning with a text."""
+"""The places in an index that are worth aligning with a text.
+
+Each n-gram of the query is looked up by its hash. A *hit* is a position in the query, an indexed
+text, and roughly where that has the n-gram. The hits of a copy lie on one *diagonal*: the position
+in the source less the position in the query stays about the same. So hits are clustered by text
+and diagonal, and a cluster whose n-grams cover enough bits is a candidate.
+"""
 
 from typing import NamedTuple
 
 import numpy as np
 
 from memlens.base.alignment import Span
-from memlens.index.search.scoring import Query
+from memlens.index.search.query import PREDICTABLE_SHARE, Query
 from memlens.index.store.fingerprints import GRAM, SLOT_TOKENS, gram_hashes
-from memlens.index.store.reader import Index, Numbers
+from memlens.index.store.reader import Index, Numbers, StoredText
 
-# A common n-gram is passed over, unless it is surprising: then it is code that many have copied.
-_MOST_POSTINGS, _DULL_BITS, _TELLING_BITS = 48, 8, 45
-_DRIFT, _GAP = 2 * SLOT_TOKENS, 120  # between one candidate's hits
-_LONGEST = 2_000  # tokens; aligning takes more than linear time, and pieces are joined later
-_MARGIN = 60
-# Its hits cover this many bits, or this share of their function's.
-_ENOUGH_BITS, _ENOUGH_SHARE = 60, 0.3
+# An n-gram of fewer bits is in all kinds of code, and is not looked up.
+_MIN_GRAM_BITS = 8
+# An n-gram with more postings is taken for an idiom, and gives no hits.
+_MAX_POSTINGS = 48
+# But one with this many bits is code that many have copied. It gives its oldest postings.
+_DISTINCTIVE_GRAM_BITS = 45
+# Diagonals this close are one: a posting gives only its slot, and edits shift the code.
+_MAX_DRIFT_TOKENS = 2 * SLOT_TOKENS
+# Hits that are further apart in the query belong to different candidates.
+_MAX_HIT_GAP_TOKENS = 120
+# A longer cluster is cut, since aligning takes more than linear time. Pieces are joined later.
+_MAX_CANDIDATE_TOKENS = 2_000
+# Aligning looks this far beyond the hits, for the edited start and end of a copy.
+_MARGIN_TOKENS = 60
+# A cluster is a candidate if its hits cover this many bits.
+_ENOUGH_BITS = 60
+# In a short function, this share of the function's bits is enough.
+_ENOUGH_FUNCTION_SHARE = 0.3
 
 
 class Candidate(NamedTuple):
-    bits: float
-    text: tuple[Index, int]
-    hits: Span
-    span: Span
+    """A span of the query and a span of an indexed text that share n-grams. Spans count tokens."""
+
+    bits: float  # that its hits cover
+    text: StoredText
+    hits: Span  # of the query, from the first hit to the last
+    span: Span  # the same, with a margin
     source_span: Span
 
 
 def candidates(query: Query, index: Index) -> list[Candidate]:
+    """Look up a query in one index."""
     size, hashes = len(query.shapes), gram_hashes(query.shapes)
-    is_echo = (query.same_phrase >= 0) & (np.arange(size) - query.same_phrase < 2 * GRAM)
-    totals = np.append(0, np.cumsum(query.bits * np.where(is_echo, 0.2, 1)))
-    bits = totals[GRAM:] - totals[: len(hashes)]
-    asked = np.flatnonzero(bits >= _DULL_BITS)
-    most = np.full(len(asked), _MOST_POSTINGS)
-    hits, texts, slots = index.lookup(hashes[asked], most, most * (bits[asked] >= _TELLING_BITS))
-    if not len(hits):
+    # A phrase that came just before, as in the rows of a table, is no new evidence.
+    previous = query.previous_phrase
+    is_echo = (previous >= 0) & (np.arange(size) - previous < 2 * GRAM)
+    bits_before = np.append(0, np.cumsum(query.bits * np.where(is_echo, PREDICTABLE_SHARE, 1)))
+    gram_bits = bits_before[GRAM:] - bits_before[: len(hashes)]
+
+    asked = np.flatnonzero(gram_bits >= _MIN_GRAM_BITS)
+    is_distinctive = gram_bits[asked] >= _DISTINCTIVE_GRAM_BITS
+    which, texts, source_starts = index.lookup(hashes[asked], _MAX_POSTINGS, is_distinctive)
+    if not len(which):
         return []
-    order, firsts = _clusters(at := asked[hits], texts, slots)
-    at, texts, slots = at[order], texts[order], slots[order]
-    lasts = np.append(firsts[1:], len(at)) - 1
-    reach = np.minimum(at + GRAM, np.append(at[1:], size))
-    reach[lasts] = at[lasts] + GRAM
-    covered = np.add.reduceat(totals[reach] - totals[at], firsts)
-    needed = np.full(size, float(_ENOUGH_BITS))
+
+    # From here on the hits are sorted by cluster. `firsts` and `lasts` index each cluster's ends.
+    order, firsts = _clusters(asked[which], texts, source_starts)
+    starts, texts, source_starts = asked[which[order]], texts[order], source_starts[order]
+    lasts = np.append(firsts[1:], len(starts)) - 1
+    # A hit ends where its cluster's next begins, so that no token's bits count twice.
+    ends = np.minimum(starts + GRAM, np.append(starts[1:], size))
+    ends[lasts] = starts[lasts] + GRAM
+    covered_bits = np.add.reduceat(bits_before[ends] - bits_before[starts], firsts)
+
+    needed_bits = np.full(size, float(_ENOUGH_BITS))
     for start, end in query.functions:
-        needed[start:end] = min(_ENOUGH_BITS, _ENOUGH_SHARE * (totals[end] - totals[start]))
-    kept = covered >= np.minimum.reduceat(needed[at + GRAM // 2], firsts)
-    lows, highs = (bound.reduceat(slots, firsts) for bound in (np.minimum, np.maximum))
-    columns = covered, texts[firsts], at[firsts], at[lasts] + GRAM, lows, highs + SLOT_TOKENS + GRAM
+        function_bits = bits_before[end] - bits_before[start]
+        needed_bits[start:end] = min(_ENOUGH_BITS, _ENOUGH_FUNCTION_SHARE * function_bits)
+    # A hit counts for the function that its middle is in.
+    is_enough = covered_bits >= np.minimum.reduceat(needed_bits[starts + GRAM // 2], firsts)
+
+    lows = np.minimum.reduceat(source_starts, firsts)
+    highs = np.maximum.reduceat(source_starts, firsts) + SLOT_TOKENS + GRAM
+    columns = covered_bits, texts[firsts], starts[firsts], ends[lasts], lows, highs
     return [
         Candidate(
-            worth,
-            (index, text),
-            (start, end),
-            (max(start - _MARGIN, 0), min(end + _MARGIN, size)),
-            (max(low - _MARGIN, 0), high + _MARGIN),
+            bits,
+            StoredText(index, text),
+            hits=(start, end),
+            span=(max(start - _MARGIN_TOKENS, 0), min(end + _MARGIN_TOKENS, size)),
+            source_span=(max(low - _MARGIN_TOKENS, 0), high + _MARGIN_TOKENS),
         )
-        for worth, text, start, end, low, high in zip(
-            *(c[kept].tolist() for c in columns), strict=True
+        for bits, text, start, end, low, high in zip(
+            *(column[is_enough].tolist() for column in columns), strict=True
         )
     ]
 
 
-def _clusters(at: Numbers, texts: Numbers, slots: Numbers) -> tuple[Numbers, Numbers]:
-    """Group hits that lie near one diagonal of one text. Give their order, and groups' starts."""
-    diagonals = (texts << 32) + slots - at
+def _clusters(starts: Numbers, texts: Numbers, source_starts: Numbers) -> tuple[Numbers, Numbers]:
+    """Give the order that sorts hits by cluster, and where in that order each cluster begins.
+
+    Hits are sorted by text and diagonal, and cut into *bands* of close diagonals. Each band is then
+    sorted by position in the query, and cut at wide gaps and at a greatest length. Both sorts pack
+    two keys into one number, so that a step to another text or band is a wide gap too.
+    """
+    diagonals = (texts << 32) + source_starts - starts
     by_diagonal = np.argsort(diagonals)
-    bands = np.cumsum(np.diff(diagonals[by_diagonal], prepend=0) > _DRIFT)
-    places = (bands << 32) + at[by_diagonal]
+    bands = np.cumsum(np.diff(diagonals[by_diagonal], prepend=0) > _MAX_DRIFT_TOKENS)
+    places = (bands << 32) + starts[by_diagonal]
     by_place = np.argsort(places)
     places = places[by_place]
-    is_first = np.diff(places, prepend=-2 * _GAP) > _GAP
-    stretches = (places - places[is_first][np.cumsum(is_first) - 1]) // _LONGEST
-    return by_diagonal[by_place], np.flatnonzero(is_first | (np.diff(stretches, prepend=0) > 0))
+    follows_gap = np.diff(places, prepend=-2 * _MAX_HIT_GAP_TOKENS) > _MAX_HIT_GAP_TOKENS
+    tokens_since_gap = places - places[follows_gap][np.cumsum(follows_gap) - 1]
+    passes_length = np.diff(tokens_since_gap // _MAX_CANDIDATE_TOKENS, prepend=0) > 0
+    return by_diagonal[by_place], np.flatnonzero(follows_gap | passes_length)

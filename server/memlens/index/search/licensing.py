@@ -2,7 +2,7 @@
 
 from functools import lru_cache
 
-from memlens.index.store.reader import File, Index
+from memlens.index.store.reader import File, IndexedSource
 from memlens.licences.inherited import inherited
 from memlens.licences.licence import UNKNOWN, Licence
 from memlens.licences.reader import FileReader
@@ -16,27 +16,27 @@ def licence_of(file: File, first: int, last: int) -> Licence:
     return _reader(file).licence(first, last)
 
 
-def licence_of_source(index: Index, source: int) -> str:
+def licence_of_source(source: IndexedSource) -> str:
     """Give the licence of a file at a source's top, if that has no header."""
-    tree = _tree(index, source)
+    tree = _tree(source)
     statement = inherited(tree, "_", None)
     return tree.stated or (statement.expression if statement else UNKNOWN)
 
 
 @lru_cache(maxsize=64)
 def _reader(file: File) -> FileReader:
-    text, known = file.index.text(file.text), detect_language(file.path, "")
+    text, known = file.read(), detect_language(file.path, "")
     language = known.name if known else likely_language(text)
     # A record's path may say "vendor/", but its own field is about that record alone.
     path = "" if file.row else file.path
-    return FileReader(_tree(file.index, file.source), path, text, language, file.licence)
+    return FileReader(_tree(file.source), path, text, language, file.licence)
 
 
 @lru_cache(maxsize=16)
-def _tree(index: Index, source: int) -> SourceTree:
-    about = index.sources[source]
-    files = [] if about.kind == "training data" else index.files_in(source)
-    texts = {file.path: file.text for file in files}
+def _tree(source: IndexedSource) -> SourceTree:
+    metadata = source.about
+    # A record's neighbours in its file of training data say nothing about it.
+    files = {} if metadata.kind == "training data" else {file.path: file for file in source.files()}
     return SourceTree(
-        texts, lambda path: index.text(texts[path]), about.declared_licence, about.stated_licence
+        files, lambda path: files[path].read(), metadata.declared_licence, metadata.stated_licence
     )

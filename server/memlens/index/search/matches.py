@@ -1,8 +1,14 @@
-"""From a text to its copies. Each stretch goes to the indexed text that explains it best."""
+"""From candidates to matches. Each stretch goes to the indexed text that explains it best.
+
+Candidates are aligned into pieces, the most promising first. Each indexed text's pieces are joined
+into groups, and the groups of all texts then compete for the query's tokens: the one with the most
+bits claims its tokens, and becomes a match. A group that has lost some of its tokens is scored
+again without them, and what is still a copy goes back into the queue.
+"""
 
 import heapq
 from collections import defaultdict
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import count
 
@@ -10,20 +16,34 @@ import numpy as np
 from numpy.typing import NDArray
 
 from memlens.base.alignment import Run, Span, align
-from memlens.index.search.candidates import Candidate, candidates
-from memlens.index.search.scoring import Piece, Query
-from memlens.index.store.reader import File, Index
+from memlens.index.search.candidates import Candidate
+from memlens.index.search.query import Query
+from memlens.index.search.scoring import Piece, copied_pieces
+from memlens.index.store.reader import File, StoredText
 from memlens.syntax.tokens import spelled
 
-# Each place has this many turns. A candidate that matches takes one, and one that fails more.
-_TURNS, _FAILURE = 24, 6
-_NEAR, _MOSTLY = 30, 0.7
-_Text = tuple[Index, int]
+# Common code has candidates without end. One is passed over once all its tokens have been in this
+# many alignments.
+_MAX_ALIGNMENTS_PER_TOKEN = 24
+# An alignment that finds no copy counts as this many, since weaker candidates will seldom find one.
+_FAILED_ALIGNMENT_COST = 6
+# What an alignment leaves over is aligned again if more tokens of it than this lie among the hits.
+_LEFTOVER_TOKENS = 15
+# Two pieces of one text are joined across at most this many tokens of other code.
+_MAX_JOINED_GAP_TOKENS = 120
+# They are not joined across a whole function of more tokens than this, which is someone's own work.
+_MAX_JOINED_FUNCTION_TOKENS = 30
+# Three or more pieces that fill this share of their span are all joined: a file was copied.
+_DENSE_SHARE = 0.7
+# Another text holds a match too if it has this share of the match's bits.
+_HOLDER_SHARE = 0.7
+
+_PiecesByText = dict[StoredText, list[Piece]]
 
 
 @dataclass(frozen=True)
 class Holder:
-    """A file that has the copied code."""
+    """An indexed file that has the copied code, with the bits and runs that it has of it."""
 
     file: File
     bits: float
@@ -32,135 +52,151 @@ class Holder:
 
 @dataclass(frozen=True)
 class Match:
+    """A span of the query's tokens that was copied."""
+
     start: int
     end: int
     holders: Sequence[Holder]  # the closest first
 
 
-def search(query: Query, indexes: Sequence[Index], is_own: Callable[[File], bool]) -> list[Match]:
+def find_matches(
+    query: Query, candidates: Iterable[Candidate], is_own: Callable[[File], bool]
+) -> list[Match]:
     """Find the matches, in the text's order. Files of the project itself are passed over."""
-    pieces, files = _pieces(query, indexes, is_own)
-    is_free, ties = np.ones(len(query.shapes), bool), count()
-    waiting: list[tuple[float, int, _Text, list[Piece]]] = []
+    pieces, files = _align_candidates(query, candidates, is_own)
+    is_free = np.ones(len(query.shapes), bool)
+    queue: list[tuple[float, int, StoredText, list[Piece]]] = []
+    arrivals = count()  # of two groups with equal bits, the earlier wins
 
-    def offer(text: _Text, own: list[Piece]) -> None:
-        for group in _joined(query, own):
-            heapq.heappush(waiting, (-sum(p.bits for p in group), next(ties), text, group))
+    def enqueue(text: StoredText, text_pieces: list[Piece]) -> None:
+        for group in _groups(query, text_pieces):
+            bits = sum(piece.bits for piece in group)
+            heapq.heappush(queue, (-bits, next(arrivals), text, group))
 
-    for text, own in pieces.items():
-        offer(text, own)
+    for text, text_pieces in pieces.items():
+        enqueue(text, text_pieces)
     matches = []
-    while waiting:
-        *_, text, group = heapq.heappop(waiting)
-        if not all(is_free[piece.start : piece.end].all() for piece in group):
-            offer(
-                text, [rest for piece in group for rest in _unclaimed(query, text, piece, is_free)]
-            )
-            continue
-        for piece in group:
-            is_free[piece.start : piece.end] = False
-        holders = [
-            Holder(file, bits, runs)
-            for other, bits, runs in _holding(group, text, pieces)
-            for file in files[other]
-        ]
-        matches.append(Match(group[0].start, group[-1].end, holders))
+    while queue:
+        *_, text, group = heapq.heappop(queue)
+        if all(is_free[piece.start : piece.end].all() for piece in group):
+            for piece in group:
+                is_free[piece.start : piece.end] = False
+            holders = sorted(_holders(text, group, pieces, files), key=lambda holder: -holder.bits)
+            matches.append(Match(group[0].start, group[-1].end, holders))
+        else:
+            enqueue(text, [p for piece in group for p in _free_parts(query, text, piece, is_free)])
     return sorted(matches, key=lambda match: match.start)
 
 
-def _pieces(
-    query: Query, indexes: Sequence[Index], is_own: Callable[[File], bool]
-) -> tuple[dict[_Text, list[Piece]], dict[_Text, list[File]]]:
-    found: dict[_Text, list[Piece]] = defaultdict(list)
-    files: dict[_Text, list[File]] = {}
-    turns = np.zeros(len(query.shapes), np.int32)
-    every = (candidate for index in indexes for candidate in candidates(query, index))
-    for candidate in sorted(every, key=lambda candidate: -candidate.bits):
-        text, taken = candidate.text, turns[slice(*candidate.hits)]
-        if taken.min() >= _TURNS or not files.get(text, True):
+def _align_candidates(
+    query: Query, candidates: Iterable[Candidate], is_own: Callable[[File], bool]
+) -> tuple[_PiecesByText, dict[StoredText, list[File]]]:
+    """Give each indexed text's pieces, and the files of other projects that have that text."""
+    pieces: _PiecesByText = defaultdict(list)
+    files: dict[StoredText, list[File]] = {}
+    alignments = np.zeros(len(query.shapes), np.int32)  # that each token has been in
+    for candidate in sorted(candidates, key=lambda candidate: -candidate.bits):
+        text, hits = candidate.text, slice(*candidate.hits)
+        is_only_in_own_files = text in files and not files[text]
+        if is_only_in_own_files or alignments[hits].min() >= _MAX_ALIGNMENTS_PER_TOKEN:
             continue
-        own = list(_aligned(query, candidate))
-        if own and text not in files:
-            files[text] = [file for file in text[0].files(text[1]) if not is_own(file)]
-        if not own:
-            taken += _FAILURE
-        elif files[text]:
-            found[text] += own
-            for piece in own:
-                turns[piece.start : piece.end] += 1
-    return {text: _apart(query, text, own) for text, own in found.items()}, files
+        found = list(_align(query, candidate))
+        if not found:
+            alignments[hits] += _FAILED_ALIGNMENT_COST
+            continue
+        if text not in files:  # asked only now, since `is_own` may have to read the whole project
+            files[text] = [file for file in text.files() if not is_own(file)]
+        if files[text]:
+            pieces[text] += found
+            for piece in found:
+                alignments[piece.start : piece.end] += 1
+    return {text: _without_overlaps(query, text, pieces[text]) for text in pieces}, files
 
 
-def _aligned(query: Query, candidate: Candidate) -> Iterator[Piece]:
+def _align(query: Query, candidate: Candidate) -> Iterator[Piece]:
     """Align once, and again for what is left over: functions may have changed places."""
-    (index, text), (low, high) = candidate.text, candidate.source_span
-    source = index.codes(text)
+    source, (low, high) = candidate.text.codes(), candidate.source_span
     theirs, pending = spelled(source[low:high]), [candidate.span]
     while pending:
         start, end = pending.pop()
         runs = align(query.spelled, theirs, (start, end), (0, len(theirs)))
         runs = [Run(at, source_at + low, size) for at, source_at, size in runs]
-        pieces = sorted(query.copies(runs, source), key=lambda piece: piece.start)
-        yield from pieces
-        edges = [start, *(edge for piece in pieces for edge in (piece.start, piece.end)), end]
-        for a, b in zip(edges[::2], edges[1::2], strict=True) if pieces else ():
-            if min(b, candidate.hits[1]) - max(a, candidate.hits[0]) > _NEAR / 2:
-                pending.append((a, b))
+        if pieces := sorted(copied_pieces(query, runs, source), key=lambda piece: piece.start):
+            yield from pieces
+            gaps = zip(
+                [start, *(piece.end for piece in pieces)],
+                [*(piece.start for piece in pieces), end],
+                strict=True,
+            )
+            pending += (gap for gap in gaps if _overlap(gap, candidate.hits) > _LEFTOVER_TOKENS)
 
 
-def _apart(query: Query, text: _Text, pieces: list[Piece]) -> list[Piece]:
+def _overlap(first: Span, second: Span) -> int:
+    return min(first[1], second[1]) - max(first[0], second[0])
+
+
+def _without_overlaps(query: Query, text: StoredText, pieces: list[Piece]) -> list[Piece]:
     """Let the stronger of one text's pieces have the tokens that they share."""
     is_free, kept = np.ones(len(query.shapes), bool), []
     for piece in sorted(pieces, key=lambda piece: -piece.bits):
-        for rest in _unclaimed(query, text, piece, is_free):
-            is_free[rest.start : rest.end] = False
-            kept.append(rest)
+        for part in _free_parts(query, text, piece, is_free):
+            is_free[part.start : part.end] = False
+            kept.append(part)
     return kept
 
 
-def _unclaimed(query: Query, text: _Text, piece: Piece, is_free: NDArray[np.bool_]) -> list[Piece]:
-    own = is_free[piece.start : piece.end]
-    if own.all():
+def _free_parts(
+    query: Query, text: StoredText, piece: Piece, is_free: NDArray[np.bool_]
+) -> list[Piece]:
+    """Give what is still a copy of a piece, without the tokens that others have claimed."""
+    if is_free[piece.start : piece.end].all():
         return [piece]
-    edges = piece.start + np.flatnonzero(np.diff(own, prepend=False, append=False))
+    is_edge = np.diff(is_free[piece.start : piece.end], prepend=False, append=False)
     return [
-        rest
-        for start, end in edges.reshape(-1, 2).tolist()
-        for rest in query.copies(piece.clipped(start, end), text[0].codes(text[1]))
+        part
+        for start, end in (piece.start + np.flatnonzero(is_edge)).reshape(-1, 2).tolist()
+        for part in copied_pieces(query, piece.runs_in(start, end), text.codes())
     ]
 
 
-def _joined(query: Query, pieces: list[Piece]) -> list[list[Piece]]:
-    """Join one text's pieces, unless code of some substance that is not its own lies between."""
+def _groups(query: Query, pieces: list[Piece]) -> list[list[Piece]]:
+    """Join one text's pieces, unless other code of some substance lies between."""
     pieces = sorted(pieces, key=lambda piece: piece.start)
     size = sum(piece.end - piece.start for piece in pieces)
-    if len(pieces) > 2 and size >= _MOSTLY * (pieces[-1].end - pieces[0].start):
+    if len(pieces) > 2 and size >= _DENSE_SHARE * (pieces[-1].end - pieces[0].start):
         return [pieces]
     groups: list[list[Piece]] = []
     for piece in pieces:
-        if groups and _is_slight(query, (groups[-1][-1].end, piece.start)):
+        if groups and _is_slight_gap(query, groups[-1][-1].end, piece.start):
             groups[-1].append(piece)
         else:
             groups.append([piece])
     return groups
 
 
-def _is_slight(query: Query, gap: Span) -> bool:
-    inside = (b - a for a, b in query.functions_in(*gap) if gap[0] <= a and b <= gap[1])
-    return gap[1] - gap[0] <= 4 * _NEAR and max(inside, default=0) <= _NEAR
+def _is_slight_gap(query: Query, start: int, end: int) -> bool:
+    return end - start <= _MAX_JOINED_GAP_TOKENS and all(
+        last - first <= _MAX_JOINED_FUNCTION_TOKENS
+        for first, last in query.functions_in(start, end)
+        if start <= first and last <= end
+    )
 
 
-def _holding(
-    group: list[Piece], best: _Text, pieces: dict[_Text, list[Piece]]
-) -> list[tuple[_Text, float, list[Run]]]:
-    """Find the texts that have most of what this group has."""
-    found = []
-    for text, own in (pieces | {best: group}).items():
-        pairs = [(p, g) for p in own for g in group if p.start < g.end and g.start < p.end]
-        bits = sum(piece.bits_in(part.start, part.end) for piece, part in pairs)
-        if text == best or bits >= _MOSTLY * sum(part.bits for part in group):
-            runs = sorted(
-                run for piece, part in pairs for run in piece.clipped(part.start, part.end)
-            )
-            found.append((text, bits, runs))
-    return sorted(found, key=lambda item: -item[1])
+def _holders(
+    winner: StoredText,
+    group: list[Piece],
+    pieces: _PiecesByText,
+    files: dict[StoredText, list[File]],
+) -> Iterator[Holder]:
+    """Give the files of the text that won this group, and of those that have most of it."""
+    for text, text_pieces in (pieces | {winner: group}).items():
+        overlaps = [
+            (piece, won.start, won.end)
+            for piece in text_pieces
+            for won in group
+            if piece.start < won.end and won.start < piece.end
+        ]
+        bits = sum(piece.bits_in(start, end) for piece, start, end in overlaps)
+        if text == winner or bits >= _HOLDER_SHARE * sum(won.bits for won in group):
+            runs = sorted(run for piece, *span in overlaps for run in piece.runs_in(*span))
+            yield from (Holder(file, bits, runs) for file in files[text])

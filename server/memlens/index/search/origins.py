@@ -1,7 +1,12 @@
-"""Which of the files that hold some code most likely wrote it."""
+"""Which of the files that hold some code most likely wrote it.
+
+Popular code is in many sources, and most of them only carry it. Each holder is described by
+`_Signs`, and holders are sorted by those, the weightiest sign first. The first sign that tells the
+winner from the runner-up is the reason that a finding gives.
+"""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Iterable, Sequence
 from itertools import pairwise
 from operator import itemgetter
 from posixpath import basename
@@ -9,34 +14,42 @@ from typing import NamedTuple
 
 from memlens.findings.copies import Source
 from memlens.index.search.matches import Holder
-from memlens.index.store.reader import File, Index
+from memlens.index.store.reader import File, IndexedSource
 from memlens.index.store.versions import label
 from memlens.source.manifests import project_key
 from memlens.source.vendoring import Vendored, is_derived, names_in, split_version, vendored
 from memlens.syntax.languages import detect_language
 from memlens.syntax.tokens import tokenize
 
-_MOST_HOLDERS = 40
-_HEADER_CHARACTERS = 5_000
+# No more holders are ranked or named, since each one's header has to be read.
+_MAX_HOLDERS = 40
+# A header is the comments among this many tokens, so that it may follow a guard or a package line.
 _HEADER_TOKENS = 40
-_AS_CLOSE = 0.97
+# No more of a file is tokenized to find them.
+_HEADER_CHARACTERS = 5_000
+# A holder with this share of the closest one's bits is as close: releases differ by a few tokens.
+_AS_CLOSE_SHARE = 0.97
+
+# Finds the indexed sources that have a name, as `project_key` spells it.
+_SourcesNamed = Callable[[str], Iterable[IndexedSource]]
 
 
 class _Signs(NamedTuple):
-    """In order of weight. False speaks for being the origin."""
+    """What speaks against a holder being the origin, in order of weight. The least sorts first."""
 
     is_vendored: bool
     is_training_data: bool
-    is_vendored_by_none: bool
-    is_named_after_another: bool
-    credits_another: bool
+    is_vendored_by_none: bool  # no other holder has the code in a folder named after this project
+    is_named_after_another: bool  # its path has another holder's name
+    credits_another: bool  # its header has
     is_derived: bool
-    lacks_own_name: bool
-    is_further: bool
+    lacks_own_name: bool  # in its header
+    is_further: bool  # from the examined text than the closest holder
     date: str
-    depth: int
+    depth: int  # of its path
 
 
+# One for each of the signs.
 _REASONS = (
     "the others have it in a folder of vendored code",
     "the others are training data",
@@ -53,84 +66,96 @@ _REASONS = (
 
 def rank(holders: Sequence[Holder]) -> tuple[list[Holder], str]:
     """Put the likeliest origin first, keep one file of each source, and say why it is first."""
-    by_source: dict[tuple[object, ...], Holder] = {}
-    for holder in holders:
-        file = holder.file
-        key = label(file.about), file.row, (inner := vendored(file.path)) and inner.folder
-        best = by_source.setdefault(key, holder)
-        if is_derived(best.file.path) and not is_derived(file.path):
-            by_source[key] = holder
-    kept = list(by_source.values())
+    kept = _one_of_each_source(holders)
     if len(kept) == 1:
         return kept, "no other indexed source has it"
-    kept = sorted(kept, key=lambda holder: holder.file.row is not None)[:_MOST_HOLDERS]
-    names, closest = {n for h in kept for n in h.file.about.names}, max(h.bits for h in kept)
-    hosted = {project_key(inner.name) for h in kept if (inner := vendored(h.file.path))}
-    signed = sorted(((_signs(h, names, hosted, closest), h) for h in kept), key=itemgetter(0))
-    differences = zip(_REASONS, signed[0][0], signed[1][0], strict=True)
-    reasons = (reason for reason, first, second in differences if first != second)
-    return [holder for _, holder in signed], next(reasons, "nothing tells the sources apart")
+    # Where there are too many, records of training data are the first to go.
+    kept = sorted(kept, key=lambda holder: holder.file.row is not None)[:_MAX_HOLDERS]
+    names = {name for holder in kept for name in holder.file.about.names}
+    vendored_names = {project_key(inner.name) for h in kept if (inner := vendored(h.file.path))}
+    most_bits = max(holder.bits for holder in kept)
+    signs = (_signs(holder, names, vendored_names, most_bits) for holder in kept)
+    ranked = sorted(zip(signs, kept, strict=True), key=itemgetter(0))
+    compared = zip(_REASONS, ranked[0][0], ranked[1][0], strict=True)
+    reasons = (reason for reason, first, second in compared if first != second)
+    return [holder for _, holder in ranked], next(reasons, "nothing tells the sources apart")
 
 
-def _signs(holder: Holder, names: set[str], hosted: set[str], closest: float) -> _Signs:
-    file, about = holder.file, holder.file.about
-    others, in_path = names - set(about.names), names_in(file.path)
+def _one_of_each_source(holders: Sequence[Holder]) -> list[Holder]:
+    """Keep the closest file that was not built. A record or a vendored project is a source too."""
+    chosen: dict[tuple[object, ...], Holder] = {}
+    for holder in holders:
+        file, inner = holder.file, vendored(holder.file.path)
+        key = label(file.about), file.row, inner and inner.folder
+        if key not in chosen or (is_derived(chosen[key].file.path) and not is_derived(file.path)):
+            chosen[key] = holder
+    return list(chosen.values())
+
+
+def _signs(holder: Holder, names: set[str], vendored_names: set[str], most_bits: float) -> _Signs:
+    """Weigh a holder against the names of all holders, and of the projects that they vendor."""
+    file, own_names = holder.file, set(holder.file.about.names)
+    other_names, in_path = names - own_names, names_in(file.path)
     words = re.findall(r"[a-z]\w+", _header(file).lower())
     in_header = {*map(project_key, words), *map("".join, pairwise(words))}
-    is_own = not in_header.isdisjoint(about.names)
     return _Signs(
-        vendored(file.path) is not None,
-        file.row is not None,
-        hosted.isdisjoint(about.names),
-        not others.isdisjoint(in_path) and in_path.isdisjoint(about.names),
-        not others.isdisjoint(in_header) and not is_own,
-        is_derived(file.path),
-        not is_own,
-        holder.bits < _AS_CLOSE * closest,
-        about.date or "unknown",
-        file.path.count("/"),
+        is_vendored=vendored(file.path) is not None,
+        is_training_data=file.row is not None,
+        is_vendored_by_none=own_names.isdisjoint(vendored_names),
+        is_named_after_another=bool(other_names & in_path) and own_names.isdisjoint(in_path),
+        credits_another=bool(other_names & in_header) and own_names.isdisjoint(in_header),
+        is_derived=is_derived(file.path),
+        lacks_own_name=own_names.isdisjoint(in_header),
+        is_further=holder.bits < _AS_CLOSE_SHARE * most_bits,
+        date=file.about.date or "unknown",  # which sorts after any date
+        depth=file.path.count("/"),
     )
 
 
 def _header(file: File) -> str:
-    """Give the comments and docstrings among a file's first tokens."""
-    text, language = file.index.text(file.text)[:_HEADER_CHARACTERS], detect_language(file.path, "")
+    """Give the comments and docstrings among a file's first tokens: what lies between those."""
+    text, language = file.read()[:_HEADER_CHARACTERS], detect_language(file.path, "")
     tokens = tokenize(text, language.name if language else "python")
-    starts, ends = [*tokens.starts.tolist(), len(text)], [0, *tokens.ends.tolist()]
-    return "\n".join(text[a:b] for a, b in zip(ends[:_HEADER_TOKENS], starts, strict=False))
+    gaps = zip([0, *tokens.ends.tolist()], [*tokens.starts.tolist(), len(text)], strict=True)
+    return "\n".join(text[start:end] for start, end in list(gaps)[:_HEADER_TOKENS])
 
 
-def source_of(holder: Holder, indexes: Sequence[Index]) -> Source:
+def source_of(holder: Holder, sources_named: _SourcesNamed) -> Source:
     """Describe a holder. A vendored file is credited to the project that wrote it."""
-    file, about = holder.file, holder.file.about
-    first = min(run.source_start for run in holder.runs)
-    last = max(run.source_start + run.size for run in holder.runs) - 1
-    start, end = file.index.lines_of(file.text, first, last)
-    inner = None if file.row else vendored(file.path) or _carried(file, indexes)
+    file, metadata = holder.file, holder.file.about
+    start, end = file.lines_of(
+        min(run.source_start for run in holder.runs), max(run.source_end for run in holder.runs) - 1
+    )
+    inner = None if file.row else vendored(file.path) or _carried_project(file, sources_named)
     if inner is None:
-        return Source(about.name, about.version, about.purl, file.path, start, end, file.row)
+        return Source(
+            metadata.name, metadata.version, metadata.purl, file.path, start, end, file.row
+        )
     version = inner.version or _listed_version(file, inner)
-    return Source(inner.name, version, None, file.path, start, end, None, about.title, about.purl)
+    return Source(
+        inner.name, version, None, file.path, start, end, None, metadata.title, metadata.purl
+    )
 
 
-def _carried(file: File, indexes: Sequence[Index]) -> Vendored | None:
+def _carried_project(file: File, sources_named: _SourcesNamed) -> Vendored | None:
     """Notice a folder that has the name of another indexed project, and mostly its files' names."""
     folders = file.path.split("/")[:-1]
     for depth, (name, version) in enumerate(map(split_version, folders), start=1):
         key, folder = project_key(name.removesuffix("-src")), "/".join(folders[:depth]) + "/"
-        others = ((i, n, a) for i in indexes for n, a in i.sources.items() if key in a.names)
-        for index, number, about in () if key in file.about.names else others:
-            own = {basename(f.path) for f in file.index.files_in(file.source, folder)}
-            shared = own & {basename(f.path) for f in index.files_in(number)}
-            if len(shared) > max(2, len(own) / 2):
-                return Vendored(about.name, version, folder, folder)
+        if key in file.about.names:
+            continue
+        for namesake in sources_named(key):
+            in_folder = {basename(f.path) for f in file.source.files(folder)}
+            shared = in_folder & {basename(f.path) for f in namesake.files()}
+            if len(shared) > max(2, len(in_folder) / 2):
+                return Vendored(namesake.about.name, version, folder, folder)
     return None
 
 
 def _listed_version(file: File, inner: Vendored) -> str | None:
-    """Read it from the list that Python's vendoring tools keep."""
-    for listing in file.index.files_in(file.source, inner.container + "vendor"):
-        for name, version in re.findall(r"([\w.-]+)==([\w.]+)", file.index.text(listing.text)):
+    """Read a vendored project's version from the list that Python's vendoring tools keep."""
+    for listing in file.source.files(inner.container + "vendor"):
+        for name, version in re.findall(r"([\w.-]+)==([\w.]+)", listing.read()):
             if project_key(name) == project_key(inner.name):
                 return str(version)
     return None

@@ -1,6 +1,8 @@
 """How surprising each token is in ordinary code, in bits, by a shipped table of n-grams.
 
-The table is fixed, so that a match's score does not depend on what else has been indexed.
+A shape's surprise is -log2 of its chance after the shapes before it. This is a back-off model: the
+longest n-gram that the table knows gives the bits, and each longer one that it lacks adds a
+penalty. The table is fixed, so that a match's score does not depend on what else is indexed.
 """
 
 from functools import cache
@@ -17,25 +19,32 @@ Bits = NDArray[np.float32]
 TABLE = Path(__file__).with_name("background.npz")
 # Each order of n-gram, and the bits that it costs not to be in the table.
 ORDERS = {2: 0.7, 3: 0.4, 5: 0.2, 8: 0.0}
-MOST_BITS, STEPS_A_BIT = 14, 4
-# An entry is 22 bits of an n-gram's hash as its address, 10 more as a check, and 6 for its value.
-_CHECK, _VALUE = 10, 6
+# No token is worth more bits, since the table was counted on too little code to tell rarer ones.
+MOST_BITS = 14
+# Bits are stored as whole numbers of steps.
+STEPS_A_BIT = 4
+# An n-gram's key has 32 bits. The upper ones are its address in the table; this many lower ones are
+# kept in its entry, to tell it from other n-grams with that address.
+_CHECK_BITS = 10
+# The rest of an entry: its steps plus one, so that zero is an empty entry.
+_VALUE_BITS = 6
 
 
 def keys_of(shapes: Codes, order: int) -> NDArray[np.uint32]:
+    """Give the key of the `order` shapes from each position on."""
     return (gram_hashes(shapes, order) >> np.uint64(32)).astype(np.uint32)
 
 
 def surprise(shapes: Codes) -> Bits:
     """Give each shape's bits after those before it, by the longest n-gram that is known."""
-    alone, _, table = _background()
-    bits = alone[shapes]
+    shape_bits, _, table = _background()
+    bits = shape_bits[shapes]
     for order, penalty in ORDERS.items():
-        keys, own = keys_of(shapes, order), bits[order - 1 :]
-        entries = table[keys >> _CHECK]
-        steps = entries % (1 << _VALUE)
-        is_known = (entries >> _VALUE == keys % (1 << _CHECK)) & (steps > 0)
-        own[:] = np.where(is_known, (steps - 1) / STEPS_A_BIT, own + penalty)
+        keys, shorter = keys_of(shapes, order), bits[order - 1 :]
+        entries = table[keys >> _CHECK_BITS]
+        steps = entries % (1 << _VALUE_BITS)
+        is_known = (entries >> _VALUE_BITS == keys % (1 << _CHECK_BITS)) & (steps > 0)
+        bits[order - 1 :] = np.where(is_known, (steps - 1) / STEPS_A_BIT, shorter + penalty)
     return np.minimum(bits, MOST_BITS)
 
 
@@ -46,9 +55,14 @@ def rarity(codes: Codes) -> Bits:
 
 @cache
 def _background() -> tuple[Bits, Bits, NDArray[np.uint16]]:
+    """Load the bits of each shape alone and of each spelling, and the hash table of n-grams."""
     with np.load(TABLE) as stored:
         keys = np.cumsum(stored["key_steps"], dtype=np.uint32)
-        table = np.zeros(1 << 32 - _CHECK, np.uint16)
-        table[keys >> _CHECK] = keys % (1 << _CHECK) << _VALUE | stored["grams"] + 1
-        alone, spellings = (stored[n].astype(np.float32) / STEPS_A_BIT for n in ("shapes", "codes"))
-    return alone, spellings, table
+        checks = (keys & ((1 << _CHECK_BITS) - 1)).astype(np.uint16)
+        table = np.zeros(1 << (32 - _CHECK_BITS), np.uint16)
+        table[keys >> _CHECK_BITS] = (checks << _VALUE_BITS) | (stored["grams"] + 1)
+        return (
+            stored["shapes"].astype(np.float32) / STEPS_A_BIT,
+            stored["codes"].astype(np.float32) / STEPS_A_BIT,
+            table,
+        )

@@ -1,8 +1,8 @@
 """An index's catalog: the SQLite file that holds its sources and texts, and names its segments."""
 
 import hashlib
+import os
 import platform
-import secrets
 import sqlite3
 import zlib
 from collections.abc import Iterator
@@ -16,14 +16,18 @@ from memlens.base.storage import data_dir, write_atomically
 from memlens.config.settings import Settings
 from memlens.packages.package import SourceMetadata
 
-FILENAME, FORMAT = "catalog.sqlite", 1
+FILENAME = "catalog.sqlite"
+# The version of an index, and of an export. A change to the schema, tokens or postings raises it.
+FORMAT = 1
 SEGMENT_SUFFIX = ".postings"
 _IDENTITY_FILENAME = "identity"
-_APPLICATION = int.from_bytes(b"mlns")
-_PATIENCE_SECONDS = 120  # for another process's transaction
+# In SQLite's header, where it tells a catalog from any other database.
+_APPLICATION_ID = int.from_bytes(b"mlns")
+# How long to wait for another process's transaction, which may be merging large segments.
+_BUSY_TIMEOUT_SECONDS = 120
 _SCHEMA = f"""
 PRAGMA auto_vacuum = FULL;
-PRAGMA application_id = {_APPLICATION};
+PRAGMA application_id = {_APPLICATION_ID};
 PRAGMA user_version = {FORMAT};
 -- `about` is null until all of a source's files are in.
 CREATE TABLE sources (id INTEGER PRIMARY KEY AUTOINCREMENT, location TEXT NOT NULL, about TEXT);
@@ -64,7 +68,8 @@ def is_sqlite(path: Path) -> bool:
 
 
 def create(folder: Path) -> None:
-    write_atomically(folder / _IDENTITY_FILENAME, secrets.token_bytes(16))
+    """Make an empty index."""
+    write_atomically(folder / _IDENTITY_FILENAME, os.urandom(16))
     write_atomically(folder / FILENAME, blank())
 
 
@@ -85,8 +90,9 @@ def has_expected_schema(database: sqlite3.Connection) -> bool:
 
 
 def read_sources(database: sqlite3.Connection) -> dict[int, SourceMetadata]:
+    """Give the sources whose files are all in, by their ids."""
     rows = database.execute("SELECT id, about FROM sources WHERE about IS NOT NULL")
-    return {number: msgspec.json.decode(str(about), type=SourceMetadata) for number, about in rows}
+    return {source: msgspec.json.decode(str(json), type=SourceMetadata) for source, json in rows}
 
 
 def read_unfinished(database: sqlite3.Connection) -> dict[int, str]:
@@ -99,7 +105,7 @@ def connect(path: Path, *, is_export: bool = False) -> sqlite3.Connection:
     with checked(path, is_export=is_export):
         database = sqlite3.connect(
             f"{path.absolute().as_uri()}?mode={'ro' if is_export else 'rw'}",
-            _PATIENCE_SECONDS,
+            _BUSY_TIMEOUT_SECONDS,
             uri=True,
             isolation_level=None,
             check_same_thread=False,
@@ -111,7 +117,7 @@ def connect(path: Path, *, is_export: bool = False) -> sqlite3.Connection:
         # SQLite notices lost pages, and not a part of the last one.
         if not pages or path.stat().st_size % page_size:
             raise Damage("it is cut short")
-    if application != _APPLICATION:
+    if application != _APPLICATION_ID:
         raise MemlensError(f"{path} is not a memlens index.")
     if version != FORMAT:
         raise MemlensError(

@@ -1,4 +1,13 @@
-"""Hashes of runs of tokens, and the winnowed sample of them that an index keeps."""
+"""Hashes of runs of tokens, and the winnowed sample of them that an index keeps.
+
+Every run of `GRAM` shapes has a hash. An index keeps only the least hash of each `WINDOW` in a row,
+and a search looks up all of its own. So any common run of GRAM + WINDOW - 1 tokens is found
+(winnowing: Schleimer et al., 2003).
+
+The texts of an index are laid end to end and cut into numbered *slots*, and a text's id is its
+first slot. A *posting* is one 64-bit number: a hash's upper bits, then the slot that the run starts
+in. Sorting postings thus puts each hash's together, the oldest text first.
+"""
 
 import numpy as np
 from numpy.typing import NDArray
@@ -7,24 +16,29 @@ from memlens.syntax.tokens import Codes
 
 Hashes = NDArray[np.uint64]
 
-# Any common run of GRAM + WINDOW - 1 tokens shares a fingerprint (Schleimer et al., 2003).
-GRAM, WINDOW = 12, 6
-# A posting is a hash's upper bits, then the number of the slot of tokens that it starts in.
-SLOT_TOKENS, SLOT_BITS = 128, 26
+# Tokens in a hashed run. Shorter runs are common by chance, and longer ones are broken by edits.
+GRAM = 12
+# Hashes of which one is kept. A wider window makes the index smaller, and misses short copies.
+WINDOW = 6
+# Tokens in a slot. A posting gives a place no more exactly than this; aligning does the rest.
+SLOT_TOKENS = 128
+# The lower bits of a posting, which hold its slot. They limit an index to 8 billion tokens.
+SLOT_BITS = 26
 SLOT_MASK = np.uint64((1 << SLOT_BITS) - 1)
-_ODD = np.uint64(0x9E3779B97F4A7C15)
+# 2**64 over the golden ratio: an odd number, whose products are well mixed.
+_MULTIPLIER = np.uint64(0x9E3779B97F4A7C15)
 
 
 def gram_hashes(shapes: Codes, size: int = GRAM) -> Hashes:
     """Hash the `size` tokens from each position on. The upper bits are the well-mixed ones."""
-    count, wide = max(len(shapes) - size + 1, 0), shapes.astype(np.uint64)
+    count, values = max(len(shapes) - size + 1, 0), shapes.astype(np.uint64)
     hashes = np.full(count, size, np.uint64)
     for offset in range(size):
-        hashes *= _ODD
-        hashes += wide[offset : offset + count]
-    hashes *= _ODD
+        hashes *= _MULTIPLIER
+        hashes += values[offset : offset + count]
+    hashes *= _MULTIPLIER
     hashes ^= hashes >> np.uint64(32)
-    hashes *= _ODD
+    hashes *= _MULTIPLIER
     return hashes
 
 
@@ -37,7 +51,7 @@ def postings(shapes: Codes) -> Hashes:
     is_kept = np.zeros(len(hashes), bool)
     is_kept[windows.argmin(axis=1) + np.arange(len(windows))] = True
     places = np.flatnonzero(is_kept)
-    return distinct(hashes[places] & ~SLOT_MASK | (places // SLOT_TOKENS).astype(np.uint64))
+    return distinct((hashes[places] & ~SLOT_MASK) | (places // SLOT_TOKENS).astype(np.uint64))
 
 
 def distinct(hashes: Hashes) -> Hashes:

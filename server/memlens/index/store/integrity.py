@@ -54,22 +54,21 @@ def check_index(
     """
     passed, path = _PassedFiles(folder), folder / catalog.FILENAME
     is_small = path.stat().st_size <= _SMALL_CATALOG_BYTES
-    if passed.lacks(path) and not is_changing:
+    if passed.needs_check(path) and not is_changing:
         check_catalog(database)
         if is_small:
             for row in database.execute("SELECT text, codes, layout FROM texts"):
                 texts.unpack_checked(*row)
-        listed = [number for (number,) in database.execute("SELECT id FROM texts ORDER BY id")]
-        if listed != [slot for segment in segments for slot in segment.first_slots.tolist()]:
+        text_ids = [number for (number,) in database.execute("SELECT id FROM texts ORDER BY id")]
+        if text_ids != [slot for segment in segments for slot in segment.first_slots.tolist()]:
             raise damaged_fingerprints(folder, "does not cover the stored sources")
     for segment in segments:
-        if not passed.lacks(folder / segment.name):
-            continue
-        is_intact = segment.is_intact()
-        if is_intact and is_small and not segment.has_checksum:
-            is_intact = _agrees_with_texts(database, segment)
-        if not is_intact:
-            raise damaged_fingerprints(folder, "was overwritten")
+        if passed.needs_check(folder / segment.name):
+            is_intact = segment.is_intact()
+            if is_intact and is_small and not segment.has_checksum:
+                is_intact = _agrees_with_texts(database, segment)
+            if not is_intact:
+                raise damaged_fingerprints(folder, "was overwritten")
     if not is_changing:
         passed.save()
 
@@ -83,9 +82,9 @@ def check_catalog(database: Connection) -> None:
     if database.execute(_MALFORMED_ROWS).fetchone():
         raise Damage("some of its rows are missing or malformed")
     sizes = {source: (files, lines) for source, files, lines in database.execute(_SOURCE_SIZES)}
-    for source, about in catalog.read_sources(database).items():
-        if sizes.get(source) != (about.files, about.lines):
-            raise Damage(f"files of {about.title} are missing")
+    for source, metadata in catalog.read_sources(database).items():
+        if sizes.get(source) != (metadata.files, metadata.lines):
+            raise Damage(f"files of {metadata.title} are missing")
     # Reading a path also proves that it is UTF-8. Only a training record can choose any path.
     for path, row, _ in database.execute("SELECT path, row, licence FROM files"):
         if row is None and "\0" in path:
@@ -114,8 +113,8 @@ class _PassedFiles:
         with suppress(OSError):
             self._before = set(self._path.read_bytes().splitlines())
 
-    def lacks(self, file: Path) -> bool:
-        """Say whether a file needs a check. `save` takes it to have passed."""
+    def needs_check(self, file: Path) -> bool:
+        """Say whether a file is new or has changed. `save` takes it to have passed."""
         stamp = file_stamp(file)
         if not stamp or time.time_ns() - stamp.changed < _CLOCK_TICK_NANOSECONDS:
             return True

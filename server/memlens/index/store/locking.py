@@ -10,7 +10,8 @@ from filelock import FileLock, Timeout
 from memlens.base.progress import Progress
 
 WAITING = "Waiting for another memlens to finish with the index"
-_ADDING = "adding-from-"
+# Starts the name of the lock file that a writer holds while it adds. The first source's id follows.
+_ADDING_PREFIX = "adding-from-"
 
 
 @contextmanager
@@ -18,14 +19,12 @@ def sole_writer(folder: Path, progress: Progress) -> Iterator[None]:
     """Wait for any other writer, and keep the next one out."""
     lock = FileLock(folder / "writer.lock")
     try:
-        lock.acquire(timeout=0)
+        acquired = lock.acquire(timeout=0)
     except Timeout:
         progress(WAITING, None)
-        lock.acquire()
-    try:
+        acquired = lock.acquire()
+    with acquired:
         yield
-    finally:
-        lock.release()
 
 
 @contextmanager
@@ -35,24 +34,24 @@ def adding_from(folder: Path, first_source: int) -> Iterator[None]:
     The system frees the lock if the process dies, and they then count as interrupted.
     """
     try:
-        with FileLock(folder / f"{_ADDING}{first_source}.lock"):
+        with FileLock(folder / f"{_ADDING_PREFIX}{first_source}.lock"):
             yield
     finally:
-        for path in folder.glob(f"{_ADDING}*.lock"):
+        for path in folder.glob(f"{_ADDING_PREFIX}*.lock"):
             with suppress(OSError):
                 path.unlink()
 
 
 def first_source_being_added(folder: Path) -> int | None:
     """Give the number that a live writer's sources begin at. This needs no right to write."""
-    for path in folder.glob(f"{_ADDING}*.lock"):
-        number = path.stem.removeprefix(_ADDING)
-        if number.isdecimal() and _is_held(path):
+    for path in folder.glob(f"{_ADDING_PREFIX}*.lock"):
+        number = path.stem.removeprefix(_ADDING_PREFIX)
+        if number.isdecimal() and _is_locked(path):
             return int(number)
     return None
 
 
-def _is_held(path: Path) -> bool:
+def _is_locked(path: Path) -> bool:
     try:
         if sys.platform == "win32":
             with FileLock(path, timeout=0):

@@ -18,11 +18,14 @@ from numpy.typing import NDArray
 from memlens.index.store.catalog import SEGMENT_SUFFIX
 from memlens.index.store.fingerprints import SLOT_MASK, Hashes
 
-_MERGED_AT_ONCE = 2_000_000
+# A merge sorts about this many postings at a time: 16 MB.
+_MERGE_POSTINGS = 2_000_000
 
 
 @dataclass(frozen=True)
 class Segment:
+    """The postings of some texts, and those texts' ids. Both are sorted."""
+
     name: str
     postings: Hashes
     first_slots: Hashes
@@ -35,6 +38,7 @@ class Segment:
 
     @classmethod
     def write(cls, folder: Path, parts: Iterable[Hashes], first_slots: Hashes) -> "Segment":
+        """Write a new segment, from parts of its postings that are in order."""
         draft, count, checksum = folder / (secrets.token_hex(8) + SEGMENT_SUFFIX), 0, 0
         with open(draft, "xb") as file:
             for part in chain(parts, [first_slots]):
@@ -63,28 +67,30 @@ class Segment:
         """Give where each hash's postings start, and their count. Most hashes have none."""
         firsts, counts = np.searchsorted(self.postings, keys), np.zeros(len(keys), np.int64)
         if len(self.postings):
-            held = np.flatnonzero(self.postings.take(firsts, mode="clip") & ~SLOT_MASK == keys)
-            ends = np.searchsorted(self.postings, keys[held] | SLOT_MASK, side="right")
-            counts[held] = ends - firsts[held]
+            present = np.flatnonzero(self.postings.take(firsts, mode="clip") & ~SLOT_MASK == keys)
+            ends = np.searchsorted(self.postings, keys[present] | SLOT_MASK, side="right")
+            counts[present] = ends - firsts[present]
         return firsts, counts
 
-    def owners(self, slots: Hashes) -> NDArray[np.int64]:
+    def text_positions(self, slots: Hashes) -> NDArray[np.int64]:
         """Find the text that each slot is in, as an index of `first_slots`."""
         return np.searchsorted(self.first_slots, slots, side="right") - 1
 
     def without(self, folder: Path, is_gone: NDArray[np.bool_]) -> "Segment":
-        kept = (part[~is_gone[self.owners(part & SLOT_MASK)]] for part in _in_order([self]))
+        """Write a copy that lacks some texts. `is_gone` has an item for each of `first_slots`."""
+        kept = (p[~is_gone[self.text_positions(p & SLOT_MASK)]] for p in _in_order([self]))
         return Segment.write(folder, kept, self.first_slots[~is_gone])
 
 
 def merge(folder: Path, segments: Sequence[Segment]) -> Segment:
+    """Write one segment with the postings of all these, which are given oldest first."""
     first_slots = np.concatenate([segment.first_slots for segment in segments])
     return Segment.write(folder, _in_order(segments), first_slots)
 
 
 def _in_order(segments: Sequence[Segment]) -> Iterator[Hashes]:
     """Give all their postings, one range of hashes at a time, so that memory stays small."""
-    count = 1 + sum(len(segment.postings) for segment in segments) // _MERGED_AT_ONCE
+    count = 1 + sum(len(segment.postings) for segment in segments) // _MERGE_POSTINGS
     bounds = np.array([(n << 64) // count for n in range(1, count)], np.uint64)
-    cut = [np.split(s.postings, np.searchsorted(s.postings, bounds)) for s in segments]
-    return (np.sort(np.concatenate(parts)) for parts in zip(*cut, strict=True))
+    ranges = [np.split(s.postings, np.searchsorted(s.postings, bounds)) for s in segments]
+    return (np.sort(np.concatenate(parts)) for parts in zip(*ranges, strict=True))

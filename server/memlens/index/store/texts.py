@@ -1,4 +1,4 @@
-"""A source file as an index stores it."""
+"""A source file as an index stores it: its text, its tokens' codes and their lines, compressed."""
 
 import hashlib
 import zlib
@@ -12,15 +12,16 @@ from numpy.typing import NDArray
 from memlens.base.errors import Unscorable
 from memlens.index.store.catalog import Damage
 from memlens.index.store.fingerprints import SLOT_TOKENS, Hashes, postings
-from memlens.packages.package import MAX_FILE_BYTES, Entry
-from memlens.source.decoding import decode
+from memlens.packages.package import Entry
+from memlens.source.decoding import MAX_SEARCHED_BYTES, decode
 from memlens.source.secrets import masked
 from memlens.syntax.tokens import Codes, shapes, tokenize
 
 EMPTY = zlib.compress(b"")
-_MINIFIED = 500  # characters a line, on average; nobody can read a match in such a file
+# A file whose lines are longer on average is left out: nobody can read a match in it.
+_MINIFIED_LINE_CHARACTERS = 500
 # A file's layout is the largest of its parts: up to four bytes for each of its own.
-_MAX_UNPACKED_BYTES = 4 * (MAX_FILE_BYTES + 2)
+_MAX_UNPACKED_BYTES = 4 * (MAX_SEARCHED_BYTES + 2)
 
 
 @dataclass
@@ -34,8 +35,8 @@ class TokenizedEntry(Entry):
 class Packed(NamedTuple):
     """A text in the form that a catalog holds, with its postings."""
 
-    lines: int
-    slots: int
+    lines: int  # of code, so none for a notice
+    slots: int  # that its tokens take up
     codes: bytes
     layout: bytes  # the count of tokens that start on each line
     text: bytes
@@ -70,7 +71,7 @@ def _pack(entry: Entry, is_private: bool) -> Packed | None:
             text = decode(entry.content)
         except Unscorable:
             return None
-        if entry.language and len(text) > _MINIFIED * max(_count_lines(text), 4):
+        if entry.language and len(text) > _MINIFIED_LINE_CHARACTERS * max(_count_lines(text), 4):
             return None
         tokens = tokenize(text if entry.language else "", entry.language)
         codes = tokens.codes
@@ -119,7 +120,7 @@ def _unpack(packed: bytes, item_bytes: int = 1) -> bytes:
     stream = zlib.decompressobj()
     content = stream.decompress(packed, _MAX_UNPACKED_BYTES + 1)
     if len(content) > _MAX_UNPACKED_BYTES:
-        raise Damage(f"a file is past the limit of {MAX_FILE_BYTES / 1e6:g} MB")
+        raise Damage(f"a file is past the limit of {MAX_SEARCHED_BYTES / 1e6:g} MB")
     if not stream.eof or len(content) % item_bytes:
         raise Damage("a file's content is incomplete")
     return content

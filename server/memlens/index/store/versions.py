@@ -17,26 +17,30 @@ UNKNOWN_INDEX = "file-"
 SAME_SOURCE_SHARE = 0.5
 
 
-def label(about: SourceMetadata) -> str:
+def label(metadata: SourceMetadata) -> str:
     """Name a source so that no other in its index has the name."""
-    return f"{about.location} (imported {about.imported})" if about.imported else about.location
+    return (
+        f"{metadata.location} (imported {metadata.imported})"
+        if metadata.imported
+        else metadata.location
+    )
 
 
-def is_on_another_machine(about: SourceMetadata) -> bool:
+def is_on_another_machine(metadata: SourceMetadata) -> bool:
     """Whether a source's location is a path that meant something only where it was exported."""
-    path = about.location.removeprefix("git+").removeprefix("file://")
+    path = metadata.location.removeprefix("git+").removeprefix("file://")
     is_path = PurePosixPath(path).is_absolute() or PureWindowsPath(path).is_absolute()
-    return bool(about.imported) and is_path
+    return bool(metadata.imported) and is_path
 
 
-def replaces_import(about: SourceMetadata, earlier: SourceMetadata, share: float) -> bool:
+def replaces_import(metadata: SourceMetadata, earlier: SourceMetadata, share: float) -> bool:
     """Whether a source takes the place of an imported one that has its location but not its label.
 
     It has this `share` of the earlier one's code.
     """
-    if not about.imported:
+    if not metadata.imported:
         return share == 1 or not is_on_another_machine(earlier)
-    if about.stated_licence != earlier.stated_licence:
+    if metadata.stated_licence != earlier.stated_licence:
         return False
     if (earlier.imported or "").startswith(UNKNOWN_INDEX):
         return share > SAME_SOURCE_SHARE

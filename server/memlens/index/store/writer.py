@@ -1,4 +1,10 @@
-"""Changing an index. Each step is one transaction, so a kill leaves the index whole."""
+"""Changing an index. Each step is one transaction, so a kill leaves the index whole.
+
+A source is begun as a row without metadata, which readers pass over. Its files are stored in
+batches, and each batch's postings become a new segment, or are merged into the newest ones.
+Finishing writes the metadata and deletes the source's earlier versions, in one transaction. A
+segment's file is written before the catalog names it, and deleted only once it no longer does.
+"""
 
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import closing, contextmanager, suppress
@@ -20,8 +26,9 @@ from memlens.packages.package import Entry, SourceMetadata
 from memlens.syntax.tokens import shapes
 
 # A segment is merged into the one before unless that is this many times larger, so there are few.
-_GROWTH = 4
-_REBUILT_AT_ONCE = 4_000_000
+_SEGMENT_SIZE_RATIO = 4
+# A repair holds about this many postings in memory: 32 MB.
+_REPAIR_POSTINGS = 4_000_000
 
 
 @contextmanager
@@ -91,6 +98,7 @@ class Writer:
             self._planned = {}
 
     def text_with(self, digest: bytes) -> int | None:
+        """Give the id of the text that has this digest, if it is stored."""
         row = self._database.execute("SELECT id FROM texts WHERE digest = ?", [digest]).fetchone()
         return int(row[0]) if row else None
 
@@ -103,14 +111,14 @@ class Writer:
 
     def store(self, source: int, files: Iterable[tuple[Entry, bytes, Packed | None]]) -> None:
         """Add files, each with its digest, and the packed form of any text that is new."""
-        database, fresh = self._database, {}
+        database, new_postings = self._database, {}
         with catalog.transaction(database):
             (slot,) = database.execute("SELECT slot FROM next_slot").fetchone()
             for entry, digest, packed in files:
                 text = self.text_with(digest)
                 if text is None and packed:
                     text, slot = slot, slot + packed.slots
-                    fresh[text] = packed.postings
+                    new_postings[text] = packed.postings
                     values = entry.language, packed.lines, packed.codes, packed.layout, packed.text
                     database.execute(
                         "INSERT INTO texts VALUES (?,?,?,?,?,?,?)", (text, digest, *values)
@@ -121,10 +129,12 @@ class Writer:
             if slot >> SLOT_BITS:
                 raise MemlensError(f"The index {self._folder} is full. Use another, with --index.")
             database.execute("UPDATE next_slot SET slot = ?", [slot])
-            self._append(fresh)
-        self._sweep()
+            self._append(new_postings)
+        self._delete_unused_segments()
 
-    def finish(self, source: int, about: SourceMetadata, top_folder: str) -> SourceMetadata | None:
+    def finish(
+        self, source: int, metadata: SourceMetadata, top_folder: str
+    ) -> SourceMetadata | None:
         """Show a source to readers, in place of its earlier versions.
 
         `top_folder` is cut from the start of its paths. A source without code is not finished.
@@ -137,22 +147,26 @@ class Writer:
         ).fetchone()
         if not files:
             return None
-        about = msgspec.structs.replace(about, files=files, lines=lines)
-        earlier = self._earlier_versions(source, about)
+        metadata = msgspec.structs.replace(metadata, files=files, lines=lines)
+        earlier = self._earlier_versions(source, metadata)
         with catalog.transaction(database):
-            cut = len(top_folder) + 1, source
-            database.execute("UPDATE files SET path = substr(path, ?) WHERE source = ?", cut)
-            stored = msgspec.json.encode(about).decode(), source
-            database.execute("UPDATE sources SET about = ? WHERE id = ?", stored)
+            database.execute(
+                "UPDATE files SET path = substr(path, ?) WHERE source = ?",
+                [len(top_folder) + 1, source],
+            )
+            database.execute(
+                "UPDATE sources SET about = ? WHERE id = ?",
+                [msgspec.json.encode(metadata).decode(), source],
+            )
             self._delete(earlier)
-        self._sweep()
-        return about
+        self._delete_unused_segments()
+        return metadata
 
     def remove(self, sources: Sequence[int]) -> None:
         self.check()
         with catalog.transaction(self._database):
             self._delete(sources)
-        self._sweep()
+        self._delete_unused_segments()
 
     def repair(self) -> None:
         """Make the segments again, from the tokens in the catalog."""
@@ -161,32 +175,38 @@ class Writer:
             self._database.execute("DELETE FROM segments")
             rows = self._database.execute("SELECT id, codes FROM texts ORDER BY id")
             found = ((text, postings(shapes(unpack_codes(codes)))) for text, codes in rows)
-            for batch in batches(found, _REBUILT_AT_ONCE, lambda item: len(item[1])):
+            for batch in batches(found, _REPAIR_POSTINGS, lambda item: len(item[1])):
                 self._append(dict(batch))
-        self._sweep()
+        self._delete_unused_segments()
 
-    def _earlier_versions(self, source: int, about: SourceMetadata) -> list[int]:
+    def _earlier_versions(self, source: int, metadata: SourceMetadata) -> list[int]:
         labels = self.labels()
         earlier = {n for n, label in labels.items() if label == labels[source] and n != source}
         for number, other in self.sources().items():
-            is_alike = other.imported and other.location == about.location and number not in earlier
-            if is_alike and versions.replaces_import(about, other, self.share_kept(number, source)):
+            is_alike = other.imported and other.location == metadata.location
+            if (
+                is_alike
+                and number not in earlier
+                and versions.replaces_import(metadata, other, self.share_kept(number, source))
+            ):
                 earlier.add(number)
         return sorted(earlier)
 
-    def _append(self, fresh: dict[int, Hashes]) -> None:
-        if not fresh:
+    def _append(self, new_postings: dict[int, Hashes]) -> None:
+        """Add each new text's postings, whose slots are counted from the start of that text."""
+        if not new_postings:
             return
-        placed = np.concatenate([own + np.uint64(text) for text, own in fresh.items()])
-        first_slots = np.array(list(fresh), np.uint64)
+        placed = np.concatenate([part + np.uint64(text) for text, part in new_postings.items()])
+        first_slots = np.array(list(new_postings), np.uint64)
         kept = read_segments(self._database, self._folder)
         merged, size = [Segment("", np.sort(placed), first_slots)], len(placed)
-        while kept and len(kept[-1].postings) <= _GROWTH * size:
+        while kept and len(kept[-1].postings) <= _SEGMENT_SIZE_RATIO * size:
             size += len(kept[-1].postings)
             merged.insert(0, kept.pop())
         self._set_segments([*kept, segments.merge(self._folder, merged)])
 
     def _delete(self, sources: Sequence[int]) -> None:
+        """Delete sources, with the texts and postings that no other source has."""
         database, texts = self._database, set[tuple[int]]()
         for source in sources:
             database.execute("DELETE FROM sources WHERE id = ?", [source])
@@ -208,7 +228,7 @@ class Writer:
         rows = [(s.name, len(s.postings), len(s.first_slots)) for s in kept]
         self._database.executemany("INSERT INTO segments VALUES (?,?,?)", rows)
 
-    def _sweep(self) -> None:
+    def _delete_unused_segments(self) -> None:
         """Delete the segments that were replaced, or that a killed writer left."""
         named = {name for (name,) in self._database.execute("SELECT name FROM segments")}
         for path in self._folder.glob(f"*{catalog.SEGMENT_SUFFIX}"):
