@@ -2,9 +2,10 @@
 import { homedir } from "node:os";
 import * as vscode from "vscode";
 import * as lsp from "vscode-languageclient/node";
+import { findInstaller } from "./install";
 import * as protocol from "./protocol";
 import { serverSettings } from "./settings";
-import { obtainServer } from "./setup";
+import { Setup } from "./setup";
 import { showError } from "./text";
 
 const DECLINED = "declinedDownload";
@@ -33,6 +34,7 @@ export class Connection {
   readonly findings = new vscode.EventEmitter<protocol.Findings | undefined>();
   readonly scored = new vscode.EventEmitter<string>();
   program: string | undefined;
+  private readonly setup: Setup;
   private client: Client | undefined;
   private starting: Promise<void> | undefined;
 
@@ -40,7 +42,9 @@ export class Connection {
     private readonly context: vscode.ExtensionContext,
     private readonly log: vscode.LogOutputChannel,
     private readonly options: lsp.LanguageClientOptions,
-  ) {}
+  ) {
+    this.setup = new Setup(context, log, this.status.fire.bind(this.status));
+  }
 
   get running(): lsp.LanguageClient | undefined {
     return this.client?.isRunning() ? this.client : undefined;
@@ -67,6 +71,18 @@ export class Connection {
     await client?.dispose();
   }
 
+  /** Adds the model to the private environment, and says whether it did. That stops the server. */
+  async installModel(): Promise<boolean> {
+    if (!(await this.setup.wantsModel())) return false;
+    const installer = await findInstaller();
+    await this.stop();
+    await this.setup.install(installer, "model").catch((error: unknown) => {
+      this.status.fire({ state: "failed", message: (error as Error).message });
+      throw error;
+    });
+    return true;
+  }
+
   async sendSettings(): Promise<void> {
     const settings = { memlens: serverSettings() };
     await this.running?.sendNotification(lsp.DidChangeConfigurationNotification.type, { settings });
@@ -80,7 +96,7 @@ export class Connection {
 
   private async launch(requested: boolean): Promise<void> {
     const show = this.status.fire.bind(this.status);
-    const server = await obtainServer(this.context, this.log, show, requested);
+    const server = await this.setup.obtainServer(requested);
     if (!server) return;
     this.log.info(`Using ${server.program}, from ${server.origin}`);
     this.program = server.program;

@@ -66,6 +66,9 @@ export function activate(context: vscode.ExtensionContext): void {
     addToIndex: () => addToIndex(connection),
     showIndex: () => showIndex(connection),
     chooseModel: () => chooseModel(connection),
+    installModel: async () => {
+      if (await connection.installModel()) await restart();
+    },
     calibrate: (model?: string) => calibrate(connection, model),
     restart,
     showLog: log.show.bind(log),

@@ -7,6 +7,7 @@ import { EXE, isProgram, onPath, run, type Watch } from "./programs";
 
 const PYTHONS = ["python3", "python", "python3.13", "python3.12", "python3.11", "python3.14", "py"];
 const IS_SUITABLE = "import sys, ensurepip; sys.exit(sys.version_info < (3, 11))";
+const HAS_TORCH = "import importlib.util, sys; sys.exit(not importlib.util.find_spec('torch'))";
 const NO_PYTHON =
   "memlens needs Python 3.11 or later with its venv module, or uv, and found neither on PATH. " +
   "Install one of them (on Debian and Ubuntu, python3-venv), then run “memlens: Restart Server”.";
@@ -17,6 +18,9 @@ export interface Server {
 }
 
 export type Installer = { uv: string } | { python: string };
+
+/** The base install, which finds copies, or that with the extra that runs models. */
+export type Edition = "base" | "model";
 
 export class PrivateEnvironment {
   private readonly wheel: string;
@@ -40,7 +44,16 @@ export class PrivateEnvironment {
     return isWhole && readFileSync(this.receipt, "utf8") === this.wheelDigest();
   }
 
-  async install(installer: Installer, watch: Watch): Promise<void> {
+  /** Asks the environment itself, since the extra can also be added from a terminal. */
+  hasModel(): Promise<boolean> {
+    return run(this.program("python"), ["-I", "-c", HAS_TORCH]).then(
+      () => true,
+      () => false,
+    );
+  }
+
+  async install(installer: Installer, edition: Edition, watch: Watch): Promise<void> {
+    const requirement = edition === "model" ? `${this.wheel}[model]` : this.wheel;
     const python = this.program("python");
     const isUpgrade = existsSync(this.receipt) && isProgram(python);
     rmSync(isUpgrade ? this.receipt : this.folder, { recursive: true, force: true });
@@ -48,13 +61,13 @@ export class PrivateEnvironment {
     if ("uv" in installer) {
       if (!isUpgrade) await run(installer.uv, ["venv", "--python", ">=3.11", this.folder], watch);
       const install = ["pip", "install", "--python", python, "--reinstall-package", "memlens"];
-      await run(installer.uv, [...install, this.wheel], watch);
+      await run(installer.uv, [...install, requirement], watch);
     } else {
       await run(installer.python, ["-I", "-m", "venv", this.folder], watch);
       const pip = ["-I", "-m", "pip", "--disable-pip-version-check"];
       // pip takes a wheel of the same version for the one that it has.
       if (isUpgrade) await run(python, [...pip, "uninstall", "--yes", "memlens"], watch);
-      await run(python, [...pip, "install", this.wheel], watch);
+      await run(python, [...pip, "install", requirement], watch);
     }
     writeFileSync(this.receipt, this.wheelDigest());
   }
@@ -64,7 +77,7 @@ export class PrivateEnvironment {
   }
 }
 
-export function findServer(setting: string, own: PrivateEnvironment): Server | undefined {
+export function findServer(setting: string, environment: PrivateEnvironment): Server | undefined {
   if (setting) {
     const program = setting.replace(/^~(?=[/\\])/, homedir());
     if (!isAbsolute(program) || !isProgram(program)) {
@@ -74,8 +87,13 @@ export function findServer(setting: string, own: PrivateEnvironment): Server | u
   }
   const program = onPath("memlens");
   if (program) return { program, origin: "PATH" };
-  if (own.isCurrent) return { program: own.program("memlens"), origin: "the private environment" };
-  return undefined;
+  if (!environment.isCurrent) return undefined;
+  return { program: environment.program("memlens"), origin: "the private environment" };
+}
+
+/** Someone who has the model is offered nothing less, so that no update takes it away. */
+export async function editionsFor(environment: PrivateEnvironment): Promise<Edition[]> {
+  return (await environment.hasModel()) ? ["model"] : ["model", "base"];
 }
 
 export async function findInstaller(): Promise<Installer> {

@@ -43,6 +43,7 @@ export class StatusItem {
       { label: `$(debug-restart) ${restart}`, command: "memlens.restart" },
       { label: "$(library) Show the Index", command: "memlens.showIndex" },
       { label: "$(chip) Choose Model", command: "memlens.chooseModel" },
+      { label: "$(cloud-download) Install Model Support", command: "memlens.installModel" },
       { label: "$(law) Calibrate Model", command: "memlens.calibrate" },
       { label: "$(output) Show Log", command: "memlens.showLog" },
     ];

@@ -15,8 +15,7 @@ describe("a copy in VS Code", { skip: !process.env.CI && missing }, () => {
     renamed = python("from benchmarks.demo import renamed_function; print(renamed_function())");
     editor.write("app.js", "// Pasted below.\n");
     editor.configure({ "memlens.model": "none" });
-    const userSettings = { "memlens.serverPath": join(ROOT, ".venv/bin/memlens") };
-    await editor.start({ userSettings });
+    await editor.start({ "memlens.serverPath": join(ROOT, ".venv/bin/memlens") });
     page = editor.page;
   });
   afterEach((test) => page && editor.screenshot(test.name.replaceAll(/\W+/g, "-")));

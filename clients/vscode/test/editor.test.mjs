@@ -1,9 +1,9 @@
 // One user's first session, from an empty machine to an accepted finding, on the real model.
 import assert from "node:assert/strict";
-import { mkdirSync, readFileSync, symlinkSync } from "node:fs";
+import { readdirSync, readFileSync, statSync } from "node:fs";
 import { join } from "node:path";
 import { after, afterEach, before, describe, it } from "node:test";
-import { missing, PYTHON, python, ROOT, Workbench } from "./workbench.mjs";
+import { keepModelsLoaded, missing, python, ROOT, USER_DATA, Workbench } from "./workbench.mjs";
 
 const SQUIGGLE = ".squiggly-warning, .squiggly-info";
 const HEAT = ".view-overlays [class*=TextEditorDecorationType]";
@@ -39,18 +39,8 @@ print(json.dumps(known | {"fresh": FRESH_JAVASCRIPT}))`),
       JSON.stringify({ nbformat: 4, nbformat_minor: 2, metadata, cells }),
     );
 
-    // There is no server to find. The carried wheel is installed, and borrows its dependencies.
-    const programs = join(editor.home, "bin");
-    mkdirSync(programs);
-    symlinkSync(PYTHON, join(programs, "python3"));
-    const environment = {
-      PATH: `${programs}:/usr/bin:/bin`,
-      PIP_NO_DEPS: "1",
-      PYTHONPATH: python("import sysconfig; print(sysconfig.get_path('purelib'))"),
-      MEMLENS_CACHE_DIR: join(editor.home, "cache"),
-    };
     editor.configure({ "workbench.colorTheme": "Light Modern" });
-    await editor.start({ environment, userSettings: { "memlens.execute": true } });
+    await editor.start({ "memlens.execute": true });
     page = editor.page;
   });
   afterEach((test) => page && editor.screenshot(test.name.replaceAll(/\W+/g, "-")));
@@ -60,8 +50,24 @@ print(json.dumps(known | {"fresh": FRESH_JAVASCRIPT}))`),
     await editor.open("app.js");
     const offer = await editor.see(".notification-toast", "Install the memlens server");
     assert.match(await offer.innerText(), /licence.*GB.*memory/s);
-    await offer.getByRole("button", { name: "Install" }).click();
+    await offer.getByRole("button", { name: "With the Model" }).waitFor();
+    await offer.getByRole("button", { name: "Copies Only" }).click();
+    // The borrowed dependencies give either install the model.
     await editor.see(STATUS, "pythia-410m · CPU");
+    await keepModelsLoaded();
+  });
+
+  it("adds the model to that install", async () => {
+    const storage = join(USER_DATA, "User/globalStorage");
+    const extension = readdirSync(storage).find((name) => name.includes("memlens"));
+    const installed = () => statSync(join(storage, extension, "environment/installed-wheel"));
+    const first = installed();
+    await editor.command("memlens: Install Model Support");
+    const offer = await editor.see(".notification-toast", "server with the model?");
+    await offer.getByRole("button", { name: "With the Model" }).click();
+    await editor.see(STATUS, "memlens · loading");
+    await editor.see(STATUS, "pythia-410m · CPU");
+    assert.ok(installed().mtimeMs > first.mtimeMs);
   });
 
   it("marks the memorized function and no other", async () => {

@@ -1,11 +1,10 @@
 // The HTML report of a real audit, in Chromium.
 import assert from "node:assert/strict";
 import { execFileSync } from "node:child_process";
-import { rmSync } from "node:fs";
 import { join } from "node:path";
 import { after, before, describe, it } from "node:test";
 import { pathToFileURL } from "node:url";
-import { launchBrowser, missing, PYTHON, python, ROOT, Workbench } from "./workbench.mjs";
+import { ENVIRONMENT, missing, newPage, PYTHON, python, ROOT, Workbench } from "./workbench.mjs";
 
 const HOSTILE = "</pre></script><script>document.title=1</script><img src=x onerror=alert(1)>";
 const ODD_FILE = '<img src=x>"{{7*7}}.js';
@@ -13,7 +12,7 @@ const ODD_FILE = '<img src=x>"{{7*7}}.js';
 describe("the HTML report", { skip: !process.env.CI && missing }, () => {
   const project = new Workbench();
   const events = [];
-  let browser, page;
+  let page;
   const column = (number) =>
     page.locator(`#units tbody tr:visible td:nth-child(${number})`).allInnerTexts();
 
@@ -32,22 +31,15 @@ print(json.dumps(known | {"fresh": FRESH_PYTHON}))`),
     project.write("app.js", `${samples["_.max"]}function tiny() {}\n`.replaceAll("\n", "\r\n"));
     project.write("ferry.py", samples.fresh);
     project.write("<b>blob.c", "\0");
-    const env = { ...process.env };
-    for (const kind of ["CACHE", "DATA", "CONFIG", "RUNTIME"])
-      env[`MEMLENS_${kind}_DIR`] = project.home;
     const command = ["-m", "memlens", "audit", "--format", "html", "--output", "report.html"];
-    execFileSync(PYTHON, command, { cwd: project.folder, env, stdio: "pipe" });
-    browser = await launchBrowser();
-    page = await browser.newPage({ viewport: { width: 1280, height: 800 } });
+    execFileSync(PYTHON, command, { cwd: project.folder, env: ENVIRONMENT, stdio: "pipe" });
+    page = await newPage();
     page.on("request", (request) => events.push(request.url().split(":")[0]));
     for (const kind of ["dialog", "pageerror", "console"]) page.on(kind, () => events.push(kind));
     await page.goto(pathToFileURL(join(project.folder, "report.html")).href);
     await page.screenshot({ path: join(ROOT, "build/screenshots/report.png"), fullPage: true });
   });
-  after(async () => {
-    await browser?.close();
-    rmSync(project.home, { recursive: true, force: true });
-  });
+  after(() => page?.close());
 
   it("has the summary, the plot and what it was made with", async () => {
     assert.match(await page.innerText("#summary"), /2 of 3 scored.*Workspace: inconclusive/s);

@@ -4,14 +4,14 @@ import { spawnSync } from "node:child_process";
 import { readFileSync, renameSync } from "node:fs";
 import { join } from "node:path";
 import { after, afterEach, before, describe, it } from "node:test";
-import { missing, python, ROOT, Workbench } from "./workbench.mjs";
+import { DATA, ENVIRONMENT, missing, python, ROOT, Workbench } from "./workbench.mjs";
 
 const MEMLENS = join(ROOT, ".venv/bin/memlens");
 const ROW = ".customview-tree [role=treeitem]";
 const HEADING = ".pane .message";
 
 describe("a review in VS Code", { skip: !process.env.CI && missing }, () => {
-  let editor, page, env;
+  let editor, page;
   const preview = () => page.frameLocator("iframe.webview").frameLocator("#active-frame");
 
   /** Waits for the side bar to list these as open, and holds the command line against it. */
@@ -19,7 +19,10 @@ describe("a review in VS Code", { skip: !process.env.CI && missing }, () => {
     await editor.see(HEADING, new RegExp(`^${names.length} open, ${settled} settled[^:]*chance.$`));
     for (const name of names) await editor.see(`${ROW}[aria-level="1"]`, name);
     const command = ["audit", "--fail-on", "note", "--format", "json"];
-    const { status, stdout } = spawnSync(MEMLENS, command, { cwd: editor.folder, env });
+    const { status, stdout } = spawnSync(MEMLENS, command, {
+      cwd: editor.folder,
+      env: ENVIRONMENT,
+    });
     const open = JSON.parse(stdout).findings.filter((finding) => finding.status === "open");
     assert.deepEqual([status, open.map(({ name }) => name).sort()], [1, names.toSorted()]);
   }
@@ -41,7 +44,7 @@ from benchmarks.packages import underscore
 from memlens.syntax.outline import read_outlines
 from tests.copies.samples import GPL_HEADER, KILN, MIT, SAMPLES, TIDES, indexed
 indexed(
-    Path(${JSON.stringify(join(editor.home, "data"))}),
+    Path(${JSON.stringify(DATA)}),
     kiln={"kiln.js": KILN, "LICENSE": MIT},
     tides={"tides.py": GPL_HEADER + TIDES},
     cheese={"cheese.rb": SAMPLES["cheese.rb"]},
@@ -53,11 +56,7 @@ print(json.dumps(SAMPLES | known))`),
       editor.write(`old/${name}`, samples[name]);
     }
     editor.write("app.js", samples["_.max"]);
-    env = { ...process.env, MEMLENS_RUNTIME_DIR: editor.home };
-    for (const kind of ["data", "config", "cache"]) {
-      env[`MEMLENS_${kind.toUpperCase()}_DIR`] = join(editor.home, kind);
-    }
-    await editor.start({ environment: env, userSettings: { "memlens.serverPath": MEMLENS } });
+    await editor.start({ "memlens.serverPath": MEMLENS });
     page = editor.page;
   });
   afterEach((test) => page && editor.screenshot(test.name.replaceAll(/\W+/g, "-")));

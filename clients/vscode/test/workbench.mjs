@@ -1,9 +1,19 @@
 // Real VS Code: code-server on loopback, with the packaged extension, in headless Chromium.
+// Suites take turns in one code-server. Each has its own window, project, index and user settings.
 import { execFileSync, spawn } from "node:child_process";
 import { once } from "node:events";
-import { existsSync, mkdirSync, mkdtempSync, realpathSync, rmSync, writeFileSync } from "node:fs";
+import {
+  existsSync,
+  mkdirSync,
+  mkdtempSync,
+  realpathSync,
+  rmSync,
+  symlinkSync,
+  writeFileSync,
+} from "node:fs";
 import { tmpdir } from "node:os";
 import { delimiter, dirname, join, resolve } from "node:path";
+import { after } from "node:test";
 import { chromium } from "playwright-core";
 
 export const ROOT = resolve(import.meta.dirname, "../../..");
@@ -31,18 +41,83 @@ export const missing =
   (!existsSync(CODE_SERVER) && "code-server is not installed") ||
   (!BROWSER && "Chromium is not on PATH");
 
-export function launchBrowser() {
-  const args = ["--no-first-run", ...QUIET_BROWSER.map((feature) => `--disable-${feature}`)];
-  return chromium.launch({ executablePath: BROWSER, args });
-}
+const HOME = realpathSync(mkdtempSync(join(tmpdir(), "memlens-")));
+export const DATA = join(HOME, "data");
+export const USER_DATA = join(HOME, "user");
+/** For every process of memlens, so that they all share one cache and one model host. */
+export const ENVIRONMENT = {
+  ...process.env,
+  MEMLENS_CACHE_DIR: join(HOME, "cache"),
+  MEMLENS_CONFIG_DIR: join(HOME, "config"),
+  MEMLENS_DATA_DIR: DATA,
+  MEMLENS_RUNTIME_DIR: HOME,
+  // The wheel that the extension installs borrows its dependencies.
+  PIP_NO_DEPS: "1",
+  PYTHONPATH: python("import sysconfig; print(sysconfig.get_path('purelib'))"),
+};
+const KEEP_LOADED = `
+import sys
+from memlens.analysis.profiles import open_models
+from memlens.config.settings import Settings
+from memlens.inference.client import LocalHost
+open_models(Settings(), host := LocalHost(), lambda rows: None).load()
+print(flush=True)
+sys.stdin.read()`;
+
+let browser, codeServer, address, modelKeeper;
+
+after(async () => {
+  await (await browser)?.close();
+  modelKeeper?.kill();
+  if (codeServer?.exitCode === null) {
+    process.kill(-codeServer.pid, "SIGKILL");
+    await once(codeServer, "exit");
+  }
+  rmSync(HOME, { recursive: true, force: true, maxRetries: 5 });
+});
 
 export function python(code) {
   return execFileSync(PYTHON, ["-c", code], { cwd: ROOT, encoding: "utf8" }).trim();
 }
 
+export async function newPage(viewport = { width: 1280, height: 800 }) {
+  const args = ["--no-first-run", ...QUIET_BROWSER.map((feature) => `--disable-${feature}`)];
+  browser ??= chromium.launch({ executablePath: BROWSER, args });
+  return (await browser).newPage({ viewport });
+}
+
+/** The host ends with its last client. This one stays, so that no later test loads the models. */
+export async function keepModelsLoaded() {
+  const options = { env: ENVIRONMENT, stdio: ["pipe", "pipe", "inherit"] };
+  modelKeeper = spawn(PYTHON, ["-c", KEEP_LOADED], options);
+  await once(modelKeeper.stdout, "readable");
+}
+
+/** Resolves to its address. Its PATH has a Python and no memlens. */
+function startCodeServer() {
+  const programs = join(HOME, "bin");
+  mkdirSync(programs);
+  symlinkSync(PYTHON, join(programs, "python3"));
+  const env = { ...ENVIRONMENT, EXTENSIONS_GALLERY: "{}", PATH: `${programs}:/usr/bin:/bin` };
+  const node = join(EDITORS, "bin/node");
+  const base = [CODE_SERVER, "--config", join(HOME, "code-server.yaml")];
+  base.push("--user-data-dir", USER_DATA, "--extensions-dir", join(HOME, "extensions"));
+  execFileSync(node, [...base, "--install-extension", join(ROOT, "dist/memlens.vsix")], { env });
+  base.push("--bind-addr", "127.0.0.1:0", "--auth", "none", ...QUIET_EDITOR);
+  base.push("--disable-workspace-trust");
+  codeServer = spawn(node, base, { env, detached: true, stdio: ["ignore", "pipe", "inherit"] });
+  return new Promise((found, failed) => {
+    codeServer.on("exit", () => failed(new Error("code-server stopped")));
+    codeServer.stdout.on("data", (chunk) => {
+      const match = /http:\/\/127\.0\.0\.1:\d+/.exec(chunk);
+      if (match) found(match[0]);
+    });
+  });
+}
+
+/** A project, and a window on it. */
 export class Workbench {
-  home = realpathSync(mkdtempSync(join(tmpdir(), "memlens-")));
-  folder = join(this.home, "project");
+  folder = join(mkdtempSync(join(HOME, "suite-")), "project");
 
   write(path, text) {
     const file = resolve(this.folder, path);
@@ -55,54 +130,26 @@ export class Workbench {
     this.write(".vscode/settings.json", JSON.stringify(this.settings));
   }
 
-  async start({
-    environment = {},
-    userSettings = {},
-    viewport = { width: 1280, height: 800 },
-  } = {}) {
-    this.write(join(this.home, "user/User/settings.json"), JSON.stringify(SETTINGS));
-    this.write(join(this.home, "user/Machine/settings.json"), JSON.stringify(userSettings));
-    const node = join(EDITORS, "bin/node");
-    const base = [CODE_SERVER, "--config", join(this.home, "code-server.yaml")];
-    base.push("--user-data-dir", join(this.home, "user"));
-    base.push("--extensions-dir", join(this.home, "extensions"));
-    const env = {
-      ...process.env,
-      EXTENSIONS_GALLERY: "{}",
-      MEMLENS_DATA_DIR: join(this.home, "data"),
-      MEMLENS_CONFIG_DIR: join(this.home, "config"),
-      MEMLENS_RUNTIME_DIR: this.home,
-      ...environment,
-    };
-    execFileSync(node, [...base, "--install-extension", join(ROOT, "dist/memlens.vsix")], { env });
-    base.push("--bind-addr", "127.0.0.1:0", "--auth", "none", ...QUIET_EDITOR);
-    base.push("--disable-workspace-trust");
-    this.server = spawn(node, base, { env, detached: true, stdio: ["ignore", "pipe", "inherit"] });
-    const address = await new Promise((found, failed) => {
-      this.server.on("exit", () => failed(new Error("code-server stopped")));
-      this.server.stdout.on("data", (chunk) => {
-        const match = /http:\/\/127\.0\.0\.1:\d+/.exec(chunk);
-        if (match) found(match[0]);
-      });
-    });
-    this.browser = await launchBrowser();
-    this.page = await this.browser.newPage({ viewport });
+  async start(userSettings) {
+    this.write(join(USER_DATA, "User/settings.json"), JSON.stringify(SETTINGS));
+    this.write(join(USER_DATA, "Machine/settings.json"), JSON.stringify(userSettings));
+    address ??= startCodeServer();
+    this.page = await newPage();
     this.page.setDefaultTimeout(Number(process.env.MEMLENS_TEST_PATIENCE ?? 180) * 1000);
     await this.page.route(
       (url) => url.hostname !== "127.0.0.1",
       (route) => route.abort(),
     );
-    await this.page.goto(`${address}/?folder=${this.folder}`);
+    await this.page.goto(`${await address}/?folder=${this.folder}`);
     await this.see(".explorer-folders-view [role=treeitem]");
   }
 
   async stop() {
-    await this.browser?.close();
-    if (this.server?.exitCode === null) {
-      process.kill(-this.server.pid, "SIGKILL");
-      await once(this.server, "exit");
-    }
-    rmSync(this.home, { recursive: true, force: true, maxRetries: 5 });
+    // A window that is left ends its extensions. One that just vanishes is awaited for hours.
+    this.page?.on("dialog", (dialog) => dialog.accept());
+    await this.page?.goto("about:blank");
+    await this.page?.close();
+    rmSync(DATA, { recursive: true, force: true, maxRetries: 5 });
   }
 
   /** Waits for something to show, and returns it. */
@@ -176,7 +223,7 @@ export class Workbench {
     // The light bulb and word highlights that follow a move dismiss a hover that came first.
     for (let tries = 0; tries < 20 && !(await hover.isVisible()); tries++) {
       await this.command("Show or Focus Hover");
-      await this.page.waitForTimeout(1500);
+      await hover.waitFor({ timeout: 1500 }).catch(() => undefined);
     }
     return hover;
   }
