@@ -1,14 +1,11 @@
 import random
 import shutil
-from contextlib import nullcontext
 from pathlib import Path
 
 import pytest
 from click.testing import CliRunner
 
-from memlens.analysis.sources import searching
 from memlens.base.errors import MemlensError
-from memlens.base.progress import silent
 from memlens.cli.index import index as index_command
 from memlens.config.settings import Settings
 from memlens.index.build import building
@@ -19,7 +16,7 @@ from memlens.index.store.reader import Index
 from memlens.index.store.writer import writing
 from tests.copies.samples import GPL_HEADER, KILN, SAMPLES, TIDES, add, found, indexed
 from tests.copies.stored import execute, export
-from tests.support import write
+from tests.support import refusal, write
 
 WITHOUT_CHECKSUMS = Path(__file__).parents[1] / "formats/index-1"
 
@@ -49,14 +46,10 @@ def interrupt(index, *sources, after_files=False):
         add(index, *sources)
 
 
-@pytest.mark.parametrize("against", [(), ("tides",)])
+@pytest.mark.parametrize("against", [(), ("--against", "tides")])
 def test_an_index_that_is_named_and_missing(index, tmp_path, against):
-    settings = Settings(index=str(tmp_path / "indx"))
-    with (
-        pytest.raises(MemlensError, match="indx has no index"),
-        searching(settings, against, lambda: nullcontext(silent)),
-    ):
-        pass
+    options = "--model", "none", "--index", tmp_path / "indx", *against
+    assert "indx has no index" in refusal("audit", tmp_path / "tides", *options)
     assert open_searcher(Settings()) is None
 
 
