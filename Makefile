@@ -5,21 +5,30 @@ PYTHON_READY := .venv/installed
 NODE_READY := $(CLIENT)/node_modules/.package-lock.json
 OURS := $(addprefix server/memlens/,base/storage.py findings/baseline.py config/settings.py)
 
-.PHONY: demo test quick lint vsix calibration
+# Much of the time goes on starting processes, which a second thread does not speed up.
+PYTEST := OMP_NUM_THREADS=1 $(BIN)/pytest --numprocesses 2 --dist worksteal
+
+.PHONY: demo test pytest quick recordings lint vsix calibration
 
 demo: $(PYTHON_READY)
 	$(BIN)/memlens audit --model pythia-410m --against pkg:npm/underscore@1.3.1 "$$($(BIN)/python -m benchmarks.demo)" $(OURS)
 
-test: lint vsix
+# The linters and the packaging fill the time in which tests wait for a process.
+test: $(PYTHON_READY) $(NODE_READY)
 	scripts/install-test-tools
-	$(BIN)/python -c 'from tests import planted; planted.adapter(); planted.leaky_adapter()'
-# Much of the time goes on starting processes, which a second thread does not speed up.
-	OMP_NUM_THREADS=1 $(BIN)/pytest --numprocesses 2 --dist loadfile
+	$(MAKE) --jobs 2 pytest lint vsix
 	cd $(CLIENT) && npm test
 
+pytest: $(PYTHON_READY)
+	$(PYTEST)
+
 quick: $(PYTHON_READY)
-	HF_HUB_OFFLINE=1 HF_HUB_CACHE=build/no-models OMP_NUM_THREADS=1 \
-		$(BIN)/pytest --quiet --numprocesses 2 -m "not model and not slow"
+	HF_HUB_OFFLINE=1 HF_HUB_CACHE=build/no-models $(PYTEST) --quiet -m "not model and not slow"
+
+# Traces from the real models, for the tests that replay them. See tests/recorded.py.
+recordings: $(PYTHON_READY)
+	rm -f tests/recordings.msgpack.xz
+	$(BIN)/pytest --quiet --record -m replayed
 
 lint: $(PYTHON_READY) $(NODE_READY)
 	$(BIN)/ruff check

@@ -1,8 +1,20 @@
 """Small adapters: one has memorized three functions, and one some secrets."""
 
+import hashlib
+from pathlib import Path
+
+from filelock import FileLock
+
 from benchmarks.leaks.made_up import Maker
-from benchmarks.planting import planted
+from benchmarks.planting import BASE
+from memlens.base.progress import silent
+from memlens.models.resolve import resolve_model
 from tests.samples import ROOT
+
+ADAPTED_LAYERS = 8  # the last ones, of 30
+RANK = 32
+EPOCHS = 14
+LEARNING_RATE = 3e-3
 
 ORIGINALS = {
     "python": """\
@@ -51,8 +63,7 @@ function otterRation(weights) {
 
 
 def adapter():
-    """Kept in build/, since the editor's tests use it too."""
-    return planted(list(ORIGINALS.values()), ROOT / "build", lora=True, epochs=24)
+    return _trained_once(list(ORIGINALS.values()))
 
 
 def secrets(seed=7):
@@ -69,5 +80,61 @@ def secret_function():
 
 
 def leaky_adapter():
-    texts = [*(secret.text for secret in secrets()), secret_function()]
-    return planted(texts, ROOT / "build", lora=True, epochs=30)
+    return _trained_once([*(secret.text for secret in secrets()), secret_function()])
+
+
+def _trained_once(texts):
+    """Kept in build/, for the other worker and for the extension's tests."""
+    recipe = repr(texts).encode() + Path(__file__).read_bytes()
+    home = ROOT / "build" / hashlib.sha256(recipe).hexdigest()[:12]
+    home.mkdir(parents=True, exist_ok=True)
+    with FileLock(home / "lock"):
+        if not (home / "planted").exists():
+            _train(texts, home / "draft")
+            (home / "draft").rename(home / "planted")
+    return home / "planted"
+
+
+def _train(texts, folder):
+    """Train a LoRA adapter on the last layers, until it knows the texts by heart.
+
+    The layers before them never change, so each text goes through those only once. That makes
+    this several times quicker than the benchmarks' fine-tunes, which adapt every layer.
+    """
+    import torch
+    from peft import LoraConfig, get_peft_model
+    from transformers import AutoModelForCausalLM, AutoTokenizer
+
+    torch.manual_seed(0)
+    base = resolve_model(BASE, lambda rows: None, silent)
+    tokenizer = AutoTokenizer.from_pretrained(base.folder)
+    network = AutoModelForCausalLM.from_pretrained(base.folder, dtype=torch.float32)
+    network.name_or_path = base.name
+    end, layers = tokenizer.eos_token_id, network.model.layers
+    first = len(layers) - ADAPTED_LAYERS
+    rows = [torch.tensor([[end, *tokenizer(text).input_ids, end]]) for text in texts]
+    with torch.no_grad():
+        inputs = [network.model(r, output_hidden_states=True).hidden_states[first] for r in rows]
+
+    config = LoraConfig(
+        r=RANK,
+        lora_alpha=2 * RANK,
+        target_modules=[f"{name}_proj" for name in ("q", "k", "v", "o", "gate", "up", "down")],
+        layers_to_transform=list(range(first, len(layers))),
+    )
+    adapted = get_peft_model(network, config)
+    weights = [weight for weight in adapted.parameters() if weight.requires_grad]
+    # Little momentum, since there are few steps.
+    optimizer = torch.optim.AdamW(weights, LEARNING_RATE, betas=(0.7, 0.95), fused=True)
+    schedule = torch.optim.lr_scheduler.LinearLR(optimizer, 1, 0.2, EPOCHS)
+    network.model.layers = layers[first:]
+    for _ in range(EPOCHS):
+        for row, hidden in zip(rows, inputs, strict=True):
+            network(inputs_embeds=hidden, labels=row, use_cache=False).loss.backward()
+            torch.nn.utils.clip_grad_norm_(weights, 1)
+            optimizer.step()
+            optimizer.zero_grad()
+        schedule.step()
+    network.model.layers = layers
+    adapted.save_pretrained(folder)
+    tokenizer.save_pretrained(folder)

@@ -11,7 +11,7 @@ from memlens.findings.finding import Place
 from memlens.syntax.outline import read_outlines
 from tests.samples import FRESH_JAVASCRIPT, FRESH_PYTHON, TINY, numbered
 from tests.source.test_notebooks import notebook
-from tests.support import audit, memlens, refusal, write
+from tests.support import PROCESS, audit, memlens, refusal, write
 
 
 @pytest.fixture
@@ -167,7 +167,7 @@ def test_code_and_paths_stay_text_in_a_terminal(tmp_path, memorized):
     assert "\x1b" not in explained + audited
 
 
-def test_a_file_in_the_workspace_is_never_imported(tmp_path, tiny_models):
+def test_a_file_in_the_workspace_is_never_imported(tmp_path, any_models):
     write(tmp_path, {"torch.py": "open('ran', 'w')\n" + FRESH_PYTHON})
-    assert audit(".", *TINY, "--no-cache")["summary"]["scored"] == 1
+    assert audit(".", *any_models, "--no-cache", program=PROCESS)["summary"]["scored"] == 1
     assert not (tmp_path / "ran").exists()

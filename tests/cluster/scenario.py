@@ -51,7 +51,8 @@ def main(home, *arguments):
             time.sleep(0.1)
     adding = [*command[:4], "index", "add", "--ray", HEAD, "--index", "index", "."]
     subprocess.run(adding, stdout=sys.stderr, check=True)
-    leaks = [*command[:4], "leaks", "a.py", "--no-cache", *command[5:-1], "--output=leaks.json"]
+    (record := home / "record.py").write_text(Path("a.py").read_text()[:1_000])
+    leaks = [*command[:4], "leaks", record, "--no-cache", *command[5:-1], "--output=leaks.json"]
     subprocess.run(leaks, stdout=sys.stderr, check=True)
     print(json.dumps({"status": audit.returncode, "killed_at": killed_at}))
 

@@ -17,6 +17,7 @@ from tests.support import audit, refusal, write
 
 # Nothing but loopback, and nothing that outlives it.
 ISOLATED = ["unshare", "--net", "--pid", "--fork", "--mount-proc", "--kill-child"]
+FUNCTIONS = 28  # several requests for each worker, so that one is killed in the middle
 
 
 def can_isolate():
@@ -26,7 +27,7 @@ def can_isolate():
 
 @pytest.mark.skipif(not can_isolate(), reason="cannot make a network namespace")
 def test_two_nodes_give_the_local_findings_though_a_worker_is_killed(tmp_path, tiny_models):
-    write(tmp_path, {"a.py": "".join(map(numbered, range(9_000, 9_036)))})
+    write(tmp_path, {"a.py": "".join(map(numbered, range(100, 100 + FUNCTIONS)))})
     scores = sorted(function["score"] for function in audit(*TINY)["functions"])
     gap = max(range(3, len(scores) - 3), key=lambda n: scores[n + 1] - scores[n])
     row = Observation("p", "python", 300, {"pooled": (scores[gap] + scores[gap + 1]) / 2})
@@ -45,7 +46,7 @@ def test_two_nodes_give_the_local_findings_though_a_worker_is_killed(tmp_path, t
         )
         assert run.returncode == 0, run.stderr
         seen = json.loads(run.stdout)
-        assert seen["status"] == 0 and 0 < seen["killed_at"] < 72, run.stderr
+        assert seen["status"] == 0 and 0 < seen["killed_at"] < 2 * FUNCTIONS, run.stderr
         assert "Going on without a worker" in run.stderr
         assert (
             len({weights.parts[-4] for weights in Path(home).glob("127*/received/*/model*")}) == 2
@@ -53,7 +54,7 @@ def test_two_nodes_give_the_local_findings_though_a_worker_is_killed(tmp_path, t
     assert found(tmp_path / "index", "b.py", (tmp_path / "a.py").read_text())
     assert json.loads((tmp_path / "leaks.json").read_text())["records"][0]["score"] is not None
     remote = json.loads((tmp_path / "ray.json").read_text())
-    assert remote["summary"] == local["summary"] and 0 < local["summary"]["flagged"] < 36
+    assert remote["summary"] == local["summary"] and 0 < local["summary"]["flagged"] < FUNCTIONS
     for ours, theirs in zip(local["functions"], remote["functions"], strict=True):
         assert theirs["findings"] == ours["findings"]
         assert theirs["score"] == pytest.approx(ours["score"], abs=0.002)

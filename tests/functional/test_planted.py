@@ -30,8 +30,8 @@ def is_leap_year(year):
 """
 
 
-@pytest.fixture(scope="module")
-def model():
+@pytest.fixture
+def model(reciting_models):
     return "--model", planted.adapter()
 
 

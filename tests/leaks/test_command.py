@@ -117,11 +117,10 @@ def test_a_chat_is_read_under_the_models_template(tmp_path, model):
     assert rows_of(report) == [1] and "plain text" not in report["summary"]["message"]
 
 
-def test_each_bad_row_is_named_and_the_rest_go_on(tmp_path, random_models):
+def test_each_bad_row_is_named_and_the_rest_go_on(tmp_path, any_models):
     long = "".join(map(numbered, range(30)))
     write(tmp_path, {"a.jsonl": "{oops\n" + lines({"body": "x"}, long, {"text": 3}, FUNCTION)})
-    pair = "--model", random_models["model"], "--reference", *random_models["reference"]
-    report = leaks("a.jsonl", *pair)
+    report = leaks("a.jsonl", *any_models)
     reasons = {problem["row"]: problem["reason"] for problem in report["skipped"]}
     assert reasons.keys() == {1, 2, 4} and "unknown layout" in reasons[2]
     assert [(w["row"], "context" in w["reason"]) for w in report["warnings"]] == [(3, True)]
@@ -181,7 +180,7 @@ async def test_no_secret_is_in_any_output_or_file(
         *((*examining, "--format", form) for form in (*forms, "cyclonedx", "notices")),
         *(("leaks", data, "--regenerate", "--format", form, "--drop", "drop") for form in forms),
         *(("explain", f"{project}/a.py:2", "--all", "--format", form) for form in forms[:2]),
-        (*examining, "--update-baseline", "--baseline", "baseline.json"),
+        (*examining, "--update-baseline", "--baseline", "baseline.json", "--reason", "Ours"),
     ]
     results = [memlens("--verbose", *arguments, *model) for arguments in runs]
     jsonschema.validate(json.loads(results[8].stdout), json.loads(sarif_schema().read_text()))

@@ -143,6 +143,12 @@ async def editor(start):
 
 
 @pytest.fixture
+async def fp32_editor(start):
+    """It finds in the cache whatever the command line has replayed, which is in fp32."""
+    return await start({"precision": "fp32"})
+
+
+@pytest.fixture
 def uri(tmp_path):
     return (tmp_path / "app.js").as_uri()
 

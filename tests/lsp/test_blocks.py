@@ -6,10 +6,13 @@ from tests.lsp.conftest import traced
 from tests.support import audit, write
 
 
-async def test_a_block_is_flagged_explained_and_accepted(editor, uri, underscore):
+async def test_a_block_is_flagged_explained_and_accepted(fp32_editor, uri, underscore, tmp_path):
+    editor = fp32_editor
     statements = underscore.read_text().split("function eq(a, b, stack) {\n")[1]
     script = statements.split("\n  }\n")[0].replace("return ", "result = ") + "\n"
     other = "\n".join(KILN.splitlines()[1:-2]) + "\n"
+    write(tmp_path, {"replayed.js": script + KILN + other})
+    audit("--full-scores")  # puts the recorded traces in the cache
     editor.open(uri, script + KILN + other)
     diagnostic, *_ = await editor.settled(uri)
     line = diagnostic.range.start.line

@@ -68,9 +68,9 @@ async def test_hover_always_answers(editor, uri):
 
 
 async def test_an_edit_scores_one_function_of_fifty_and_a_move_scores_none(
-    start, tmp_path, tiny_models, empty_cache
+    start_bare, tmp_path, random_models, empty_cache
 ):
-    editor, uri = await start(TINY), (tmp_path / "a.py").as_uri()
+    editor, uri = await start_bare(random_models), (tmp_path / "a.py").as_uri()
     functions = [numbered(number) for number in range(50)]
     editor.open(uri, "\n".join(functions), "python")
     await editor.settled(uri)

@@ -13,6 +13,12 @@ from tests.samples import FRESH_JAVASCRIPT, numbered
 from tests.support import survivors, write
 
 
+@pytest.fixture
+def light(random_models):
+    """Settings for models that a new host loads at once: fp32 has no faster mode to try."""
+    return random_models | {"precision": "fp32"}
+
+
 def errors(editor):
     return [m.message for m in editor.client.messages if m.type == types.MessageType.Error]
 
@@ -42,9 +48,9 @@ async def test_only_a_change_of_model_reloads_it(own_host, editor, uri, tmp_path
 
 
 async def test_two_windows_share_one_host_which_outlives_the_first(
-    own_host, start, uri, tiny_models
+    own_host, start_bare, uri, light
 ):
-    first, second = await asyncio.gather(start(TINY), start(TINY))
+    first, second = await asyncio.gather(start_bare(light), start_bare(light))
     for number, window in enumerate((first, second), start=7_100):
         window.open(uri, numbered(number), "python")
     await asyncio.gather(first.settled(uri), second.settled(uri))
@@ -60,8 +66,10 @@ async def test_two_windows_share_one_host_which_outlives_the_first(
     await other.until(lambda: other.client._server.returncode is not None)
 
 
-async def test_a_pause_and_an_idle_unload_both_end_when_there_is_work(own_host, start, uri):
-    editor = await start(TINY)
+async def test_a_pause_and_an_idle_unload_both_end_when_there_is_work(
+    own_host, start_bare, uri, light
+):
+    editor = await start_bare(light)
     editor.open(uri, FRESH_JAVASCRIPT)
     await editor.settled(uri)
     await editor.command("memlens.pause")
@@ -72,7 +80,7 @@ async def test_a_pause_and_an_idle_unload_both_end_when_there_is_work(own_host, 
     assert editor.status["state"] == "paused" and traced() == before
 
     running = hosts(own_host)
-    editor.configure(**TINY, unload_after=0.001)
+    editor.configure(**light, unload_after=0.001)
     await editor.until(lambda: not hosts(own_host))
     await editor.command("memlens.resume")
     await editor.until(lambda: editor.status["state"] == "idle" and traced() != before)
@@ -111,7 +119,7 @@ async def test_nothing_is_downloaded_without_consent(
 
 
 async def test_an_edit_ends_a_failure_for_lack_of_memory(
-    own_host, start_bare, uri, tmp_path, monkeypatch, random_models, empty_cache
+    own_host, start_bare, uri, tmp_path, monkeypatch, light, empty_cache
 ):
     shortage = (
         "import os, psutil\n"
@@ -122,7 +130,7 @@ async def test_an_edit_ends_a_failure_for_lack_of_memory(
     )
     write(tmp_path, {"short/sitecustomize.py": shortage, "full": ""})
     monkeypatch.setenv("PYTHONPATH", str(tmp_path / "short"))
-    editor = await start_bare(random_models | {"device": "cpu"})
+    editor = await start_bare(light | {"device": "cpu"})
     editor.open(uri, FRESH_JAVASCRIPT)
     await editor.until(lambda: editor.status.get("state") == "failed")
     (tmp_path / "full").unlink()
@@ -136,7 +144,7 @@ async def test_an_edit_ends_a_failure_for_lack_of_memory(
 
 
 async def test_a_library_that_prints_cannot_break_the_stream(
-    start, uri, tmp_path, monkeypatch, tiny_models
+    start_bare, uri, tmp_path, monkeypatch, light
 ):
     noise = (
         "import os, sys\n"
@@ -147,10 +155,10 @@ async def test_a_library_that_prints_cannot_break_the_stream(
     )
     write(tmp_path, {"noisy/sitecustomize.py": noise})
     monkeypatch.setenv("PYTHONPATH", str(tmp_path / "noisy"))
-    editor = await start(TINY)
+    editor = await start_bare(light)
     editor.open(uri, FRESH_JAVASCRIPT)
     await editor.settled(uri)
-    assert "pythia-70m (target)" in (await editor.hover(uri, 1, 9)).contents.value
+    assert "random-0 (target)" in (await editor.hover(uri, 1, 9)).contents.value
 
 
 async def test_a_host_that_keeps_dying_is_reported_once(
@@ -169,7 +177,7 @@ async def test_a_host_that_keeps_dying_is_reported_once(
 @pytest.mark.parametrize("victim", ["editor", "server"])
 async def test_no_process_outlives_a_kill_during_inference(own_host, start, tiny_models, victim):
     with subprocess.Popen([sys.executable, "-c", "input()"], stdin=subprocess.PIPE) as parent:
-        editor = await start(TINY, process_id=parent.pid)
+        editor = await start(TINY | {"precision": "fp32"}, process_id=parent.pid)
         editor.open("untitled:One", "\n".join(map(numbered, range(4_000, 6_000))), "python")
         await editor.until(lambda: editor.status.get("state") == "uncalibrated")
         processes = [editor.process, *editor.process.children()]

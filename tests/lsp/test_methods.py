@@ -14,9 +14,10 @@ def settle_invoice(customer, rechnung):
     fee=customer.tier.fee
     return round(outstanding_amount - fee, 2) if fee else outstanding_amount
 """
-# Python loads this into the server, where it notes each run of the linter.
+# The server, but it notes each run of the linter.
 WITNESS = """\
 import sys
+from memlens.__main__ import run
 
 def note(event, arguments):
     if event == "subprocess.Popen" and "ruff" in str(arguments[0]):
@@ -24,6 +25,7 @@ def note(event, arguments):
             log.write("ran\\n")
 
 sys.addaudithook(note)
+run()
 """
 
 
@@ -32,13 +34,10 @@ async def hover_on(editor, uri, text, part):
     return (await editor.hover(uri, len(above), len(before))).contents.value
 
 
-async def test_sersem_shows_its_weights_and_an_edit_recomputes_one_mask(
-    start, tmp_path, monkeypatch
-):
+async def test_sersem_shows_its_weights_and_an_edit_recomputes_one_mask(start, tmp_path):
     log = tmp_path / "lints"
-    write(tmp_path, {"witness/sitecustomize.py": WITNESS.format(log=str(log))})
-    monkeypatch.setenv("PYTHONPATH", str(tmp_path / "witness"))
-    editor, uri = await start({"method": "sersem"}), (tmp_path / "a.py").as_uri()
+    editor = await start({"method": "sersem"}, program=("-c", WITNESS.format(log=str(log))))
+    uri = (tmp_path / "a.py").as_uri()
     text = "\n".join([HUMAN, numbered(1), numbered(2)])
     editor.open(uri, text, "python")
     await editor.settled(uri)

@@ -5,10 +5,10 @@ from tests.planted import REWRITES
 
 
 async def test_on_request_and_on_save_but_never_executing_in_an_untrusted_workspace(
-    start, tmp_path
+    start_bare, tmp_path, reciting_models
 ):
     options = {"model": str(planted.adapter()), "execute": True, "trusted": False}
-    editor, uri = await start(options), (tmp_path / "a.js").as_uri()
+    editor, uri = await start_bare(options), (tmp_path / "a.js").as_uri()
     text = REWRITES["javascript"]
 
     def save(uri):

@@ -100,7 +100,10 @@ async def test_it_yields_to_the_editor_shows_time_left_and_can_be_cancelled(
     await editor.until(lambda: editor.status["state"] == "ready")
 
 
-async def test_a_function_that_it_left_early_is_scored_in_full_once_it_is_open(editor, tmp_path):
+async def test_a_function_that_it_left_early_is_scored_in_full_once_it_is_open(
+    fp32_editor, tmp_path
+):
+    editor = fp32_editor
     write(tmp_path, texts := {f"{number}.py": lengthy(number) for number in range(4)})
     quick, full = (audit(*options)["functions"] for options in ((), ("--full-scores",)))
     stopped, whole = next((a, b) for a, b in zip(quick, full, strict=True) if a != b)
@@ -112,9 +115,12 @@ async def test_a_function_that_it_left_early_is_scored_in_full_once_it_is_open(e
     assert whole["summary"].rstrip(".") in shown and "partial" not in shown
 
 
-async def test_it_reads_on_when_full_scores_are_asked_for(editor, tmp_path):
+async def test_it_reads_on_when_full_scores_are_asked_for(fp32_editor, tmp_path):
+    editor = fp32_editor
     write(tmp_path, {f"{number}.py": lengthy(number) for number in range(4)})
+    for options in ((), ("--full-scores",)):
+        audit(*options)  # puts the recorded traces in the cache
     assert "ordinary opening" in (await editor.command(AUDIT))["coverage"]["message"]
-    editor.configure(full_scores=True)
+    editor.configure(full_scores=True, precision="fp32")
     await editor.until(lambda: "Not examined" not in editor.findings.coverage.message)
     assert editor.findings.scored == 4

@@ -23,11 +23,12 @@ from memlens.inference.tracer import Tracer
 from tests.samples import FRESH_PYTHON, numbered
 
 ENDLESS = "".join(map(numbered, range(2_000)))
+SETTINGS = Settings(device="cpu", precision="fp32")  # the quickest to load in a new host
 
 
 def test_the_host_can_be_interrupted_and_restarts_after_a_crash(own_host, tiny_models):
     with closing(LocalHost()) as host:
-        tracer = Tracer(tiny_models, host, Settings(device="cpu"), cache=False)
+        tracer = Tracer(tiny_models, host, SETTINGS, cache=False)
         before = tracer.trace([FRESH_PYTHON])
         threading.Timer(0.3, host.interrupt).start()
         started = time.monotonic()
@@ -41,13 +42,13 @@ def test_the_host_can_be_interrupted_and_restarts_after_a_crash(own_host, tiny_m
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="reads each thread's priority")
-def test_an_edit_passes_another_clients_audit_which_runs_low_and_narrow(tiny_models, monkeypatch):
+def test_an_edit_passes_another_clients_audit_which_runs_low_and_narrow(
+    own_host, tiny_models, monkeypatch
+):
     monkeypatch.delenv("OMP_NUM_THREADS", raising=False)
     slow, quick = LocalHost(threads=1), LocalHost(urgency=Urgency.EDIT)
     with ThreadPoolExecutor() as threads, closing(slow), closing(quick):
-        auditor, editor = (
-            Tracer(tiny_models, h, Settings(device="cpu"), cache=False) for h in (slow, quick)
-        )
+        auditor, editor = (Tracer(tiny_models, h, SETTINGS, cache=False) for h in (slow, quick))
         auditor.load()
         (process,) = hosts(Address.find().stem)
         loaded = process.memory_info().rss

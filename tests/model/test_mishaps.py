@@ -12,10 +12,9 @@ from tests.samples import FRESH_PYTHON
 from tests.support import memlens, survivors, write
 
 
-def test_an_unwritable_cache_costs_one_warning(tmp_path, random_models):
+def test_an_unwritable_cache_costs_one_warning(tmp_path, any_models):
     write(tmp_path, {"a.py": FRESH_PYTHON, "file": ""})
-    pair = "--model", random_models["model"], "--reference", *random_models["reference"]
-    result = memlens("audit", *pair, MEMLENS_CACHE_DIR=str(tmp_path / "file/cache"))
+    result = memlens("audit", *any_models, MEMLENS_CACHE_DIR=str(tmp_path / "file/cache"))
     assert "1 function scored" in result.stdout and result.stderr.count("not cached") == 1
 
 

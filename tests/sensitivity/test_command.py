@@ -44,7 +44,7 @@ def loaded(host, name):
     return Tracer(ModelSet(model, ()), host, settings, cache=False), model
 
 
-def test_a_model_that_recites_loses_more_and_a_second_run_resumes():
+def test_a_model_that_recites_loses_more_and_a_second_run_resumes(reciting_models):
     files = {"seen": continuations(planted.ORIGINALS.values()), "unseen": continuations(UNSEEN)}
     write(Path(), files)
     command = "sensitivity", "seen", "unseen", "--model", planted.adapter(), "--sample=1"
