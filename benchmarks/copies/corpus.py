@@ -13,7 +13,8 @@ from memlens.detectors.membership.samples.sampling import seeded_rank
 from memlens.detectors.membership.samples.sources import PINNED_SOURCES, checkout, read_sources
 from memlens.findings.copies import Copy
 from memlens.index.build import building
-from memlens.index.searcher import Searcher
+from memlens.index.local import LocalSearcher
+from memlens.index.searcher import together
 from memlens.index.store.reader import File, Index
 from memlens.index.store.writer import writing
 from memlens.packages.locations import fetched, location_of
@@ -110,7 +111,10 @@ def _readable(project: str, language: str, name: str, path: Path) -> list[Text]:
 
 
 def copies(outline: Outline, *indexes: Index) -> list[Copy]:
-    return [] if outline.problem else list(copies_in(outline, Searcher(indexes), lambda _: False))
+    searcher = together(*map(LocalSearcher, indexes))
+    if outline.problem or not searcher:
+        return []
+    return list(copies_in(outline, searcher, lambda _: False))
 
 
 def names(copy: Copy) -> list[str]:

@@ -1,11 +1,14 @@
-"""The indexes that one run searches."""
+"""The `Searcher` interface, and the ways to get one.
+
+Every command imports this, so numpy and the code that fetches packages load only when needed.
+"""
 
 import logging
 import tempfile
-from collections.abc import Iterator, Sequence
+from collections.abc import Hashable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Protocol
 
 from memlens.base.errors import MemlensError
 from memlens.base.progress import Progress
@@ -13,37 +16,71 @@ from memlens.base.wording import visible
 from memlens.config.settings import Settings
 from memlens.index.store import catalog
 from memlens.index.store.versions import label
+from memlens.packages.package import SourceMetadata
 
 if TYPE_CHECKING:
     from memlens.index.search.candidates import Candidate
     from memlens.index.search.query import Query
-    from memlens.index.store.reader import Index, IndexedSource
+    from memlens.index.store.reader import IndexedSource
 
 
-class Searcher:
-    def __init__(self, indexes: Sequence["Index"]) -> None:
-        self.indexes = indexes
-        every = (about for index in indexes for about in index.sources.values())
-        self.sources = list({label(about): about for about in every}.values())
-        self.state = [(index.folder, index.sources) for index in indexes]
+class Searcher(Hashable, Protocol):
+    """Indexed code, wherever it is kept. Any thread may ask it, and it hashes by identity.
+
+    It only finds candidates. Aligning and ranking them is the same for every searcher (see
+    `search`), so a result does not depend on which index a source is in.
+    """
+
+    @property
+    def sources(self) -> Sequence[SourceMetadata]:
+        """What it searches."""
+
+    @property
+    def state(self) -> object:
+        """Equal for two searchers whose results cannot differ."""
+
+    def candidates(self, query: "Query") -> Sequence["Candidate"]:
+        """Find the places that share enough with a query to be worth aligning."""
+
+    def sources_named(self, key: str) -> Sequence["IndexedSource"]:
+        """Find the sources that have this name, as `project_key` spells it."""
+
+
+class _JoinedSearcher:
+    """Several searchers as one. A source that two of them have is listed once."""
+
+    def __init__(self, parts: Sequence[Searcher]) -> None:
+        self._parts = parts
+        self.sources = list({label(s): s for part in parts for s in part.sources}.values())
+        self.state = [part.state for part in parts]
 
     def candidates(self, query: "Query") -> list["Candidate"]:
-        from memlens.index.local import LocalSearcher
-
-        return [c for index in self.indexes for c in LocalSearcher(index).candidates(query)]
+        return [candidate for part in self._parts for candidate in part.candidates(query)]
 
     def sources_named(self, key: str) -> list["IndexedSource"]:
-        from memlens.index.local import LocalSearcher
+        return [source for part in self._parts for source in part.sources_named(key)]
 
-        return [s for index in self.indexes for s in LocalSearcher(index).sources_named(key)]
+
+def together(*searchers: Searcher | None) -> Searcher | None:
+    """Search these as one. Give None if there is not one."""
+    parts = [searcher for searcher in searchers if searcher]
+    return _JoinedSearcher(parts) if parts else None
 
 
 def open_searcher(settings: Settings) -> Searcher | None:
-    """Open the index that the settings choose. One that would miss copies in silence is refused."""
+    """Open the index that the settings choose. Give None if it has no source.
+
+    One that would miss copies in silence, being damaged or unfinished, is refused.
+    """
     folder = catalog.index_folder(settings)
-    if index := _open(folder):
-        index.require_finished()
-        return _library([index])
+    if (folder / catalog.FILENAME).exists():
+        searcher = _open_folder(folder)
+        return searcher if searcher.sources else None
+    if any(folder.glob(f"*{catalog.SEGMENT_SUFFIX}")):
+        raise MemlensError(
+            f"The index {folder} is damaged: its {catalog.FILENAME} is missing. "
+            "Restore it from a copy, or add its sources again."
+        )
     if settings.index:
         raise MemlensError(
             f"{folder} has no index. Correct --index or the `index` setting, "
@@ -57,41 +94,23 @@ def temporary_searcher(
     sources: Sequence[str], threads: int, progress: Progress
 ) -> Iterator[Searcher]:
     """Index the sources that are named for one run, and delete that index afterwards."""
-    # numpy and the HTTP client are slow to import
     from memlens.index.build.building import add_sources, workers
-    from memlens.index.store.reader import Index
     from memlens.index.store.writer import writing
 
     with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as scratch:
-        folder = Path(scratch)
-        with writing(folder) as writer, workers(threads) as pool:
+        with writing(Path(scratch)) as writer, workers(threads) as pool:
             for outcome in add_sources(writer, sources, pool, progress):
                 for omission in outcome.omissions:
                     logging.getLogger("memlens").warning(visible(omission))
                 if outcome.error:
                     raise MemlensError(f"--against {outcome.location}: {outcome.error}")
-        yield Searcher([Index(folder)])
+        yield _open_folder(Path(scratch))
 
 
-def together(*searchers: Searcher | None) -> Searcher | None:
-    """Search these as one. Give None if there is not one."""
-    indexes = [index for searcher in searchers if searcher for index in searcher.indexes]
-    return Searcher(indexes) if indexes else None
+def _open_folder(folder: Path) -> Searcher:
+    from memlens.index.local import LocalSearcher
+    from memlens.index.store.reader import Index
 
-
-def _open(folder: Path) -> "Index | None":
-    if (folder / catalog.FILENAME).exists():
-        from memlens.index.store.reader import Index  # numpy is slow to import
-
-        return Index(folder)
-    if any(folder.glob(f"*{catalog.SEGMENT_SUFFIX}")):
-        raise MemlensError(
-            f"The index {folder} is damaged: its {catalog.FILENAME} is missing. "
-            "Restore it from a copy, or add its sources again."
-        )
-    return None
-
-
-def _library(indexes: Sequence["Index"]) -> Searcher | None:
-    library = Searcher(indexes)
-    return library if library.sources else None
+    index = Index(folder)
+    index.require_finished()
+    return LocalSearcher(index)
