@@ -3,27 +3,26 @@
 import logging
 import os
 from collections.abc import Iterable, Mapping, Sequence
-from contextlib import ExitStack, closing, nullcontext
+from contextlib import ExitStack, closing
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Literal, TypedDict, Unpack
 
 from msgspec import convert
-from msgspec.structs import replace
 
-from memlens.analysis.pipeline import Pipeline
+from memlens.analysis import auditing
+from memlens.analysis.environment import Environment
 from memlens.analysis.profiles import open_models
+from memlens.analysis.projects import Projects
 from memlens.analysis.searched import NO_INDEX
-from memlens.analysis.sources import searching
-from memlens.analysis.workspace import Workspace
 from memlens.base.errors import MemlensError
 from memlens.base.progress import silent
 from memlens.config.catalog import Row, anchored
-from memlens.config.settings import NO_MODEL, Device, Precision, load_settings
-from memlens.detectors.protocol import Resources
-from memlens.findings.baseline import Baselines
+from memlens.config.settings import Device, Precision, Settings, load_settings
+from memlens.index.searcher import temporary_searcher
 from memlens.inference.client import LocalHost
 from memlens.inference.messages import Urgency
+from memlens.inference.tracer import Tracer
 from memlens.models.resolve import describe_download
 from memlens.report.as_json import finding_fields
 from memlens.report.as_text import headlines
@@ -128,23 +127,34 @@ def _run(paths: list[Path], content: bytes | None, given: dict[str, Any]) -> Rep
         anchored(name, Path.cwd()) for name in _listed(given.get("reference", ()))
     ]
     given["index"] = given.get("index") and os.path.abspath(os.path.expanduser(given["index"]))
-    settings = load_settings(paths[0] if paths[0].is_dir() else paths[0].parent, given, "memlens")
+    if content is not None:  # what is new may come after a unit's opening
+        given["full_scores"] = True
     regenerates = bool(regenerate or given.get("execute") or given.get("judge"))
+    environment = Environment(
+        lambda folder: load_settings(folder, given, "memlens"), _announce, regenerates=regenerates
+    )
     with ExitStack() as stack:
-        # Worker processes would run the caller's script again.
-        sources = searching(replace(settings, threads=1), against, lambda: nullcontext(silent))
-        library, tracer = stack.enter_context(sources), None
-        if settings.model != NO_MODEL:
-            host = stack.enter_context(closing(LocalHost(settings.threads, Urgency.BACKGROUND)))
-            tracer = open_models(settings, host, _announce)
-            tracer.on_notice = _log.warning
-        elif library is None or regenerates or given.get("secrets"):
-            raise MemlensError(NO_INDEX if library is None else "These settings need a model.")
-        pipeline = Pipeline(Resources(settings, _announce, tracer, regenerates, library))
-        result = pipeline.audit(Workspace(paths, settings, content=content), Baselines().reasons)
+        if against:  # with one thread, since worker processes would run the caller's script again
+            environment.against = stack.enter_context(temporary_searcher(against, 1, silent))
+        projects = Projects(paths, environment)
+        if projects.wants_models:
+            projects = projects.with_models(_open_models(projects.settings, stack))
+        elif not projects.first.searcher:
+            raise MemlensError(f"{NO_INDEX} {projects.missing_model}".strip())
+        elif regenerates or given.get("secrets"):
+            raise MemlensError("These settings need a model.")
+        result = auditing.audit(projects, projects.workspace(content=content))
     findings = [convert(finding_fields(f), Finding) for f in (*result.findings, *result.settled)]
     summary = " ".join([*headlines(result), result.search_limits, result.last_word])
+    summary = f"{summary} {result.missing_model}".strip()
     return Report(findings, result.coverage.code_lines, result.coverage.examined_lines, summary)
+
+
+def _open_models(settings: Settings, stack: ExitStack) -> Tracer:
+    host = stack.enter_context(closing(LocalHost(settings.threads, Urgency.BACKGROUND)))
+    tracer = open_models(settings, host, _announce)
+    tracer.on_notice = _log.warning
+    return tracer
 
 
 def _announce(rows: list[Row]) -> None:

@@ -9,11 +9,11 @@ import pytest
 
 from benchmarks import packages
 from memlens.analysis.coverage import Coverage, coverage_of
-from memlens.analysis.verdicts import Verdict
 from memlens.base.storage import data_dir
 from memlens.detectors.membership.calibration import Calibration, Observation
+from memlens.detectors.membership.score import Score, lines_judged
 from memlens.detectors.membership.store import save_as_users
-from memlens.findings.finding import Place
+from memlens.detectors.protocol import Judged
 from memlens.syntax.outline import Document, Outliner
 from tests.copies.samples import KILN, TIDES, add
 from tests.coverage.test_units import EXPECTED, INPUTS, damaged
@@ -49,13 +49,17 @@ def test_the_counts_add_up():
         name, text = damaged(seed)
         name = generator.choice([name, name, name, "a.kt"])
         document = Document(None, Outliner(name).outline(text))
-        verdicts = [
-            Verdict(Place.of(document, unit), score=score, p_value=p_value)
-            for unit in document.outline.units[generator.randrange(2) :]
-            for score, p_value in [generator.choice([(None, None), (1, None), (1, 0.5)])]
-        ]
-        searching = generator.choice([[], [], ["copies"]])
-        parts.append(coverage_of(document, verdicts, searching, has_model=bool(seed % 5)))
+        units, scores = (
+            document.outline.units,
+            [Score(), Score(value=1), Score(value=1, p_value=0.5)],
+        )
+        scored = [(unit, generator.choice([None, *scores])) for unit in units]
+        is_read = not document.outline.problem
+        judged = {
+            "copies": Judged(document.outline.code_lines) if is_read and seed % 3 == 0 else None,
+            "membership": lines_judged(scored) if is_read and seed % 5 else None,
+        }
+        parts.append(coverage_of(document, judged))
     for own in (*parts, Coverage.total(parts)):
         assert own.code_lines == own.examined_lines + sum(row["lines"] for row in own.not_examined)
         counts = own.by_detector.values()

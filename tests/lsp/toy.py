@@ -1,20 +1,20 @@
 """memlens with one more detector and its row, and no other change."""
 
-from memlens.analysis.pipeline import DETECTORS
+from memlens.analysis.analysis import DETECTORS
 from memlens.cli.main import main
+from memlens.detectors.protocol import Detector
 from memlens.findings.finding import Finding, Place
 from memlens.findings.rules import RULES, Rule, Words
 
 
-class Todos:
+class Todos(Detector):
     name = "toy"
-    needs = "nothing"
 
     def __init__(self, resources):
         self.lines = resources.results.setdefault("todo", {})
 
-    def examine(self, documents, progress):
-        for text in (document.outline.text for document in documents):
+    def examine(self, request):
+        for text in (document.outline.text for document in request.documents):
             self.lines[text] = [n for n, line in enumerate(text.split("\n"), 1) if "TODO" in line]
 
     def findings(self, document):

@@ -4,7 +4,7 @@ import os
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
-from memlens.analysis.pipeline import Pipeline
+from memlens.analysis.projects import Projects
 from memlens.analysis.workspace import Workspace
 from memlens.base.progress import Progress
 from memlens.config.settings import Settings
@@ -24,7 +24,7 @@ def baselines_of(folders: Sequence[Path]) -> list[Path]:
     return [path for path in dict.fromkeys(found) if path.is_file()]
 
 
-def unused(path: Path, pipeline: Pipeline, progress: Progress) -> tuple[list[Entry], list[Entry]]:
+def unused(path: Path, projects: Projects, progress: Progress) -> tuple[list[Entry], list[Entry]]:
     """Give the entries whose code is gone, and those that this index is unable to judge.
 
     No model runs: an entry stays as long as its code does, whether or not that is flagged now.
@@ -36,8 +36,9 @@ def unused(path: Path, pipeline: Pipeline, progress: Progress) -> tuple[list[Ent
     workspace = Workspace(
         [*dict.fromkeys(filter(Path.is_file, files)), top], Settings(secrets=True)
     )
-    present = set(_fingerprints(workspace, pipeline, entries, progress))
-    sources = pipeline.copies.library.sources if pipeline.copies else []
+    present = set(_fingerprints(workspace, projects, entries, progress))
+    searcher = projects.of(path).searcher
+    sources = searcher.sources if searcher else []
     indexed = {name for about in sources for name in (about.name, about.title)}
 
     def can_tell(entry: Entry) -> bool:
@@ -48,7 +49,7 @@ def unused(path: Path, pipeline: Pipeline, progress: Progress) -> tuple[list[Ent
 
 
 def _fingerprints(
-    workspace: Workspace, pipeline: Pipeline, entries: list[Entry], progress: Progress
+    workspace: Workspace, projects: Projects, entries: list[Entry], progress: Progress
 ) -> Iterator[str]:
     codes, accepted = {entry.code for entry in entries}, baseline.Accepted(entries)
     for part in workspace.slices():
@@ -56,9 +57,10 @@ def _fingerprints(
         for document in part.documents:
             outline = document.outline
             yield from (unit.fingerprint for unit in outline.units)
-            if pipeline.copies and COPIED in codes:
-                pipeline.copies.examine([document], progress)
-                for finding in pipeline.copies.findings(document):
-                    yield from accepted.fingerprints_of(finding.place.region)
+            if COPIED in codes:
+                analysis = projects.of(document.path)
+                analysis.examine([document], progress, with_models=False)
+                for verdict in analysis.verdicts(document):
+                    yield from accepted.fingerprints_of(verdict.region)
             for where in possible(outline.text) if SECRET in codes else ():
                 yield secret_region(outline.text, where, "", outline.language).fingerprint

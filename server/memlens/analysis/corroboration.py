@@ -11,7 +11,8 @@ from memlens.findings.finding import Finding
 from memlens.findings.rules import COPIED, FUNCTIONAL, MEMBERSHIP, VERBATIM
 
 _BY_A_MODEL = (MEMBERSHIP, VERBATIM, FUNCTIONAL)
-_MOST = 0.8
+# A flag is settled with a credited copy that has this share of its text.
+_MIN_SHARE_IN_COPY = 0.8
 
 
 def corroborate(verdicts: Sequence[Verdict], target: str) -> list[Verdict]:
@@ -23,7 +24,7 @@ def corroborate(verdicts: Sequence[Verdict], target: str) -> list[Verdict]:
             units = [
                 v
                 for v in _beside(finding, verdicts)
-                if v.unit and (v.findings or v.score is not None)
+                if v.unit and (v.findings or v.score.value is not None)
             ]
             return _with_the_models_view(finding, units, target)
         if finding.code in _BY_A_MODEL:
@@ -46,8 +47,9 @@ def _beside(finding: Finding, verdicts: Sequence[Verdict]) -> list[Verdict]:
 
 
 def _is_mostly_in(finding: Finding, other: Finding) -> bool:
-    own, around = finding.place.region, other.place.region
-    return min(own.end, around.end) - max(own.start, around.start) >= _MOST * len(own.text)
+    inner, outer = finding.place.region, other.place.region
+    shared = min(inner.end, outer.end) - max(inner.start, outer.start)
+    return shared >= _MIN_SHARE_IN_COPY * len(inner.text)
 
 
 def _with_the_source(finding: Finding, copy: Copy | None) -> Finding:
@@ -63,7 +65,7 @@ def _with_the_source(finding: Finding, copy: Copy | None) -> Finding:
 
 def _with_the_models_view(finding: Finding, units: list[Verdict], target: str) -> Finding:
     known = [verdict for verdict in units if verdict.findings]
-    p_values = [(v.p_value, v.unit.kind) for v in units if v.unit and v.p_value is not None]
+    p_values = [(p, v.unit.kind) for v in units if v.unit and (p := v.score.p_value) is not None]
     if len(known) == len(units) == 1:
         remark = f"{target} knows it too: {known[0].findings[0].words.brief}."
     elif known:

@@ -1,25 +1,30 @@
 """How many lines of code were examined, by which detector, and why the rest were not."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
-from memlens.analysis.verdicts import Verdict
 from memlens.base.wording import counted
+from memlens.detectors.protocol import Judged
 from memlens.syntax.outline import Document
-from memlens.syntax.regions import Region
-from memlens.syntax.units import Unit
 
-TOO_SHORT, OTHER_LANGUAGE = "too short to score", "a language that memlens does not read"
-_DOINGS = {"copies": "searched for copies", "membership": "judged by the model's score"}
-_DOINGS |= {"regeneration": "tried by regeneration", "secrets": "tried for secrets"}
+OTHER_LANGUAGE = "a language that memlens does not read"
+# What each detector does to a line, in the order in which reports list them.
+_DOINGS = {
+    "copies": "searched for copies",
+    "secrets": "tried for secrets",
+    "membership": "judged by the model's score",
+    "regeneration": "tried by regeneration",
+}
 _LISTED = 6
 _Why = tuple[str, str]  # a reason, and a language
 
 
 @dataclass
 class Coverage:
+    """Counts of lines. Those that no detector judged are counted by reason and language."""
+
     code_lines: int = 0
     examined_lines: int = 0
     by_detector: Counter[str] = field(default_factory=Counter)
@@ -96,58 +101,29 @@ class Coverage:
             )
 
 
-def coverage_of(
-    document: Document, verdicts: Sequence[Verdict], searching: Sequence[str], *, has_model: bool
-) -> Coverage:
-    """`searching` names the detectors that take a whole document."""
+def coverage_of(document: Document, by_name: Mapping[str, Judged | None]) -> Coverage:
+    """Count one document's lines, from what each detector says that it has judged."""
     outline = document.outline
     code, language = set(outline.code_lines), outline.foreign or outline.language
-    examined = dict.fromkeys(searching, code)
-    for verdict in verdicts:
-        has_tried = verdict.regeneration and verdict.regeneration.attempts
-        for name, has_judged, last in (
-            ("membership", verdict.p_value, verdict.read_to),
-            ("regeneration", has_tried, None),
-        ):
-            if has_judged:
-                lines = _lines(verdict.region, last)
-                examined.setdefault(name, set()).update(code.intersection(lines))
+    answers = {name: judged for name in (*_DOINGS, *by_name) if (judged := by_name.get(name))}
+    examined = {name: code.intersection(judged.lines) for name, judged in answers.items()}
     some = set[int]().union(*examined.values())
-    if outline.problem and not searching:
+    if outline.problem and not answers:
         # What follows the colon differs from file to file. An unread file's lines are not known.
         reason = OTHER_LANGUAGE if outline.foreign else outline.problem.partition(":")[0]
         rest = {reason: len(code)} if code or not outline.text else {}
-    elif has_model:
-        reasons = dict(_reasons(outline.units, verdicts)) if code - some else {}
-        rest = Counter(reasons.get(line, TOO_SHORT) for line in code - some)
     else:
-        rest = Counter("no model and no index" for _ in code - some)
-    unexamined = Counter(
-        {(why, language.title if language else "unknown"): n for why, n in rest.items()}
-    )
-    by_detector = Counter({name: len(lines) for name, lines in examined.items()})
+        rest = Counter(_why_not_judged(line, answers.values()) for line in code - some)
+    title = language.title if language else "unknown"
+    unexamined = Counter({(reason, title): count for reason, count in rest.items()})
+    # A detector that says why it judged nothing here is not listed as having run.
+    ran = (name for name in answers if examined[name] or not answers[name].other_reason)
+    by_detector = Counter({name: len(examined[name]) for name in ran})
     return Coverage(
         len(code), len(some), by_detector, unexamined, {why: {document.path} for why in unexamined}
     )
 
 
-def _lines(region: Region, last: int | None = None) -> range:
-    return range(region.start_line, (last or region.end_line) + 1)
-
-
-def _reasons(units: Sequence[Unit], verdicts: Sequence[Verdict]) -> Iterator[tuple[int, str]]:
-    """Say why a line of a long enough unit would have no judgement."""
-    scores = {id(verdict.region): verdict.score for verdict in verdicts}
-    partial = {id(verdict.region) for verdict in verdicts if verdict.read_to}
-    for unit in (unit for unit in units if not unit.is_too_short):
-        if unit.skip_reason:
-            reason = "a very long line"
-        elif id(unit) not in scores:
-            reason = "not scored yet"
-        elif id(unit) in partial:
-            reason = "after an ordinary opening"
-        elif scores[id(unit)] is None:
-            reason = "too repetitive to score"
-        else:
-            reason = f"no calibration for {unit.kind}s"
-        yield from ((line, reason) for line in _lines(unit))
+def _why_not_judged(line: int, answers: Iterable[Judged]) -> str:
+    reasons = (judged.reasons.get(line, judged.other_reason) for judged in answers)
+    return next(filter(None, reasons), "no model and no index")

@@ -6,22 +6,27 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from memlens.base.errors import MemlensError
-from memlens.detectors.membership.tokens import Token
 from memlens.findings.finding import Place
 from memlens.source.blame import is_shallow, line_times, times_written
 from memlens.source.discovery import repository_root
 from memlens.source.secrets import masked
 from memlens.syntax.regions import Region
 
-_LINES = 3
+if TYPE_CHECKING:
+    from memlens.detectors.membership.tokens import Token
+
+_SUGGESTED_LINES = 3
 _SHORTEST_LINE = 20  # a shorter one matches too much
 _DATE = re.compile(r"\d{4}(-\d\d){0,2}")
 
 
 @dataclass(frozen=True)
 class Age:
+    """When some lines were written, against the end of a model's data."""
+
     message: str
     written: str | None = None  # the day of its oldest line
     before_cutoff: bool | None = None
@@ -32,11 +37,13 @@ NOT_ON_DISK = Age("Git cannot date it: it was not read from the working tree.")
 
 @dataclass(frozen=True)
 class Line:
+    """A line that is worth searching for."""
+
     line: int
     text: str
 
 
-def distinctive_lines(region: Region, tokens: Sequence[Token]) -> list[Line]:
+def distinctive_lines(region: Region, tokens: Sequence["Token"]) -> list[Line]:
     """Where the target's lead is greatest. Without tokens, the longest lines stand in.
 
     A line with a secret is never one of them.
@@ -54,7 +61,7 @@ def distinctive_lines(region: Region, tokens: Sequence[Token]) -> list[Line]:
     def worth(line: Line) -> tuple[bool, float, int]:
         return len(line.text) >= _SHORTEST_LINE, lead[line.line], len(line.text)
 
-    return sorted(lines.values(), key=worth, reverse=True)[:_LINES]
+    return sorted(lines.values(), key=worth, reverse=True)[:_SUGGESTED_LINES]
 
 
 class Ages:

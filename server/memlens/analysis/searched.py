@@ -3,7 +3,9 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+from memlens.analysis.analysis import Analysis
 from memlens.base.wording import counted
+from memlens.index.searcher import together
 
 NO_INDEX = (
     "There is no index, so no source or licence was looked for. "
@@ -16,6 +18,8 @@ _LISTED = 8
 
 @dataclass(frozen=True)
 class Searched:
+    """The sources that an audit compared its code with."""
+
     sources: Sequence[str]
     lines: int  # of the sources
     functions: int  # of the audited code
@@ -56,3 +60,19 @@ class Searched:
             f"Indexed without manifests and REUSE files, so their licences may be wrong: {names}. "
             "`memlens index add` refreshes them."
         )
+
+
+def searched_by(analyses: Sequence[Analysis], functions: int) -> Searched | None:
+    """Describe what these projects' indexes hold together. Give None if they have none."""
+    searchers = dict.fromkeys(analysis.searcher for analysis in analyses)
+    if not (searcher := together(*searchers)):
+        return None
+    sources = searcher.sources
+    left_out = {name for a in analyses for detector in a.detectors for name in detector.left_out()}
+    return Searched(
+        [source.title for source in sources],
+        sum(source.lines for source in sources),
+        functions,
+        sorted(left_out),
+        [source.title for source in sources if not source.has_current_notices],
+    )

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from pathlib import Path
 
-from memlens.detectors.secrets.detector import MAX_CHARACTERS
+from memlens.findings.secrets import MAX_TRIED_CHARACTERS
 from memlens.source.discovery import Skipped
 from memlens.source.scope import PACKAGES
 from memlens.syntax.outline import NOT_READ, Outline
@@ -20,8 +20,8 @@ def skips(
     Files in other languages are many, so they are counted, and listed only if named.
     """
     cell = outline.cell
-    if secrets and len(outline.text) > MAX_CHARACTERS:
-        reason = f"not tried for secrets: it has over {MAX_CHARACTERS:,} characters"
+    if secrets and len(outline.text) > MAX_TRIED_CHARACTERS:
+        reason = f"not tried for secrets: it has over {MAX_TRIED_CHARACTERS:,} characters"
         return [Skipped(path, reason, cell=cell), *skips(path, outline)]
     if (secrets and outline.problem == NOT_READ) or outline.problem == PACKAGES:
         return []

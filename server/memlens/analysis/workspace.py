@@ -1,7 +1,7 @@
 """The files and units that an audit covers, read a slice ahead of the work on them."""
 
 import os
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
 from functools import cache
@@ -11,7 +11,7 @@ from memlens.analysis.narrowing import narrowed_to_new
 from memlens.analysis.skipping import skips
 from memlens.base.errors import MemlensError
 from memlens.base.storage import file_stamp
-from memlens.config.settings import Settings, project_file
+from memlens.config.settings import Settings
 from memlens.source.changes import Change, as_file
 from memlens.source.discovery import Skipped, discover, repository_root
 from memlens.source.scope import EXCLUDED, PACKAGES, Scope, why_generated
@@ -38,6 +38,7 @@ class Workspace:
 
     `unchanged` adds the named files that the change did not touch. With `is_wary`, a model scores
     those that the change marks as generated. `content` stands for the one file that is named.
+    `scope_of` gives the patterns of a folder's project, where there may be several.
     """
 
     def __init__(
@@ -46,6 +47,7 @@ class Workspace:
         settings: Settings,
         change: Change | None = None,
         *,
+        scope_of: Callable[[Path], Scope] | None = None,
         unchanged: bool = False,
         is_wary: bool = False,
         content: bytes | None = None,
@@ -59,21 +61,45 @@ class Workspace:
         self.paths, self.change, self._is_wary = paths, change, is_wary
         self._named = set() if change else set(paths)
         self.home = home_of(paths, change)
-        project = project_file(self.home, change.later if change else Path)
-        top = project.parent if project else repository_root(self.home)
-        bases = [top] if top else [Path(), *(path for path in paths if path.is_dir())]
-        bases = [base.resolve() for base in bases] if change else bases
         self._include, self._secrets = settings.include, settings.secrets
-        self._scope = Scope(bases, settings.include, settings.exclude, vendored=settings.vendored)
+        whole = scope_for(settings, repository_root(self.home), paths, change)
+        self._scope_of = scope_of or (lambda _folder: whole)
+        self._scope = self._scope_of(self.home if os.path.isdir(self.home) else self.home.parent)
         self._tops = {change.root} if change else set(paths)
         self._holds_packages = cache(self._is_in_packages)
 
     def files(self) -> Iterator[Path | Skipped]:
         if self._content is not None:
             return iter(self.paths)
-        if self.change is None:
-            return discover(self.paths, self.wants, self._scope)
-        return self._changed_files(self.change)
+        if self.change:
+            return self._within_inner_projects(self._changed_files(self.change), self._scope)
+        found: dict[str, Path | Skipped] = {}
+        for path in self.paths:
+            scope = self._scope_of(path if os.path.isdir(path) else path.parent)
+            for item in self._within_inner_projects(discover([path], self.wants, scope), scope):
+                found.setdefault(
+                    os.path.realpath(item) if isinstance(item, Path) else item.path, item
+                )
+        return iter(found.values())
+
+    def _within_inner_projects(
+        self, items: Iterable[Path | Skipped], outer: Scope
+    ) -> Iterator[Path | Skipped]:
+        """Apply the patterns of each project that lies inside the one whose files these are."""
+        excluded: set[Path] = set()
+        for item in items:
+            path = item if isinstance(item, Path) else Path(item.path)
+            scope = self._scope_of(path.parent)
+            if scope is outer:
+                yield item
+            elif places := [
+                p for p in (path, *path.parents) if scope.excludes(p, is_folder=p != path)
+            ]:
+                if places[-1] not in excluded:
+                    excluded.add(places[-1])
+                    yield Skipped(str(places[-1]), EXCLUDED)
+            elif scope.includes(path):
+                yield item
 
     def wants(self, path: Path) -> bool:
         return is_code(path) or (self._secrets and is_configuration(path.name))
@@ -90,7 +116,9 @@ class Workspace:
             self._marked(before, read_outlines(copy))
             for before, copy in self.change.earlier(path)
             # Code that leaves an excluded folder is new to audits.
-            if self._scope.includes(before) and not self._scope.excludes(before, is_folder=False)
+            if (scope := self._scope_of(before.parent)).includes(before)
+            and not scope.excludes(before, is_folder=False)
+            and not self._scope.excludes(before, is_folder=False)
         ]
         outlines = read_outlines(self.change.later(path))
         if not self._is_wary or any(old.problem for version in versions for old in version):
@@ -112,7 +140,7 @@ class Workspace:
     def _is_in_packages(self, folder: Path) -> bool:
         if folder in self._tops or folder == folder.parent:
             return False
-        is_top_of_packages = self._scope.why_only_tracked(folder) == PACKAGES
+        is_top_of_packages = self._scope_of(folder).why_only_tracked(folder) == PACKAGES
         return is_top_of_packages or self._holds_packages(folder.parent)
 
     def _skips(self, path: Path, outline: Outline) -> list[Skipped]:
@@ -124,7 +152,7 @@ class Workspace:
         path = Path(skipped.path)
         if skipped.effect != "not_searched" or path in self._named:
             return skipped
-        return replace(skipped, exclude=self._scope.pattern_for(path))
+        return replace(skipped, exclude=self._scope_of(path.parent).pattern_for(path))
 
     def slices(self) -> Iterator[Slice]:
         """Give what was changed last first. A thread parses one slice ahead of the caller."""
@@ -194,6 +222,15 @@ class Workspace:
         if file not in change.untracked:
             return None
         return next(filter(None, map(self._scope.why_only_tracked, folders)), None)
+
+
+def scope_for(
+    settings: Settings, root: Path | None, paths: Sequence[Path], change: Change | None
+) -> Scope:
+    """A project's patterns start from its root, or without one from the folders at hand."""
+    bases = [root] if root else [Path(), *(path for path in paths if path.is_dir())]
+    bases = [base.resolve() for base in bases] if change else bases
+    return Scope(bases, settings.include, settings.exclude, vendored=settings.vendored)
 
 
 def modified(item: Path | Skipped) -> int:

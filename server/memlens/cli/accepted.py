@@ -9,14 +9,12 @@ import click
 from msgspec.structs import asdict
 
 from memlens.analysis.acceptances import baselines_of, unused
-from memlens.analysis.pipeline import Pipeline
-from memlens.analysis.sources import searching
 from memlens.analysis.workspace import shown
 from memlens.base.errors import MemlensError
 from memlens.base.wording import counted, visible
 from memlens.cli import options
+from memlens.cli.examining import opened
 from memlens.cli.terminal import console, deliver, showing_progress, tell
-from memlens.detectors.protocol import Resources
 from memlens.findings import baseline
 from memlens.findings.baseline import Entry
 
@@ -70,14 +68,10 @@ def remove(ids: tuple[str, ...], named: Path | None) -> None:
 @options.against_option
 def prune(dry_run: bool, named: Path | None, **flags: Any) -> None:
     """Remove the entries whose code has changed or gone. No model runs."""
-    settings, stale, unknown = options.settings_for(Path(), flags), [], 0
-    with (
-        searching(settings, flags["against"], showing_progress) as library,
-        showing_progress() as progress,
-    ):
-        pipeline = Pipeline(Resources(settings, options.announce_download, library=library))
+    stale, unknown = [], 0
+    with opened([Path()], flags) as projects, showing_progress() as progress:
         for path in [named] if named else baselines_of([Path()]):
-            gone, unjudged = unused(path, pipeline, progress)
+            gone, unjudged = unused(path, projects, progress)
             stale += [(path, entry) for entry in gone]
             unknown += len(unjudged)
     if not stale:

@@ -3,29 +3,26 @@
 import sys
 from contextlib import ExitStack
 from dataclasses import replace
+from importlib import import_module
 from pathlib import Path
 from typing import Any
 
 import click
 from rich.text import Text
 
+from memlens.analysis import auditing
 from memlens.analysis.audit import Audit
 from memlens.analysis.exemptions import Exemption, added_by, relicensings, renamings
-from memlens.analysis.pipeline import Pipeline, Reasons, Unfinished
+from memlens.analysis.projects import Projects
 from memlens.analysis.searched import NO_INDEX
-from memlens.analysis.workspace import Workspace, home_of
+from memlens.analysis.workspace import Workspace
 from memlens.base.errors import MemlensError
 from memlens.base.progress import Progress
 from memlens.cli import options
-from memlens.cli.examining import examining
-from memlens.cli.terminal import console, deliver, tell
-from memlens.config.settings import NO_MODEL, Settings
+from memlens.cli.examining import opened, require_an_index, with_models
+from memlens.cli.terminal import console, deliver, showing_progress, tell
+from memlens.config.settings import NO_MODEL
 from memlens.findings import baseline
-from memlens.inference.tracer import Tracer
-from memlens.inference.writing import Writer
-from memlens.report.as_cyclonedx import render_cyclonedx
-from memlens.report.as_json import render_json
-from memlens.report.as_sarif import render_sarif
 from memlens.report.as_text import exemption_lines, finding_lines, headlines, summary_lines
 from memlens.source.changes import Change, open_change
 from memlens.source.decoding import MAX_SEARCHED_BYTES
@@ -128,41 +125,54 @@ def _run(
     flags: dict[str, Any],
 ) -> None:
     named, is_wary = flags["baseline"], flags["no_self_approval"]
-    locate = change.later if change else Path
-    settings = options.settings_for(home_of(paths, change), flags, locate)
     options.require_outputs([*paths, *([named] if named else [])], output)
     options.require_writable(named if flags["update_baseline"] else None)
+    locate = change.later if change else Path
     baselines = baseline.Baselines(named, may_be_new=flags["update_baseline"], locate=locate)
-    if settings.model == NO_MODEL and (options.regenerates(flags) or flags["secrets"]):
-        raise click.UsageError("--regenerate, --execute, --judge and --secrets need a model.")
-    with examining(settings, flags) as (pipeline, progress, failure):
-        if form in ("cyclonedx", "notices") and not pipeline.copies:
-            raise MemlensError(f"--format {form} lists copies. {NO_INDEX}")
-        if fail_on != "never":
-            if settings.index and not pipeline.copies:
-                raise MemlensError(
-                    f"--fail-on would pass any copy: {settings.index} has no sources."
-                )
-            pipeline.require_a_way_to_fail()
-        workspace = Workspace(
-            paths, settings, change, unchanged=flags["unchanged"], is_wary=is_wary, content=content
-        )
+    if content is not None:  # what is new may come after a unit's opening
+        flags = flags | {"full_scores": True}
+    with ExitStack() as stack:
+        projects = without_models = stack.enter_context(opened(paths, flags, change, baselines))
+        needs_a_model = projects.environment.regenerates or flags["secrets"]
+        if projects.settings.model == NO_MODEL and needs_a_model:
+            raise click.UsageError("--regenerate, --execute, --judge and --secrets need a model.")
+        progress, failure = None, None
         try:
-            _announce_copies_first(pipeline, workspace, baselines.reasons)
-            result = pipeline.audit(workspace, baselines.reasons, progress)
-        except Unfinished as unfinished:
+            if projects.wants_models:
+                projects, progress = stack.enter_context(with_models(projects, flags))
+        except MemlensError as error:  # which does not stop the search for copies
+            if not projects.first.searcher:
+                raise
+            failure = error
+        progress = progress or stack.enter_context(showing_progress())
+        if form in ("cyclonedx", "notices"):
+            require_an_index(projects, f"--format {form} lists copies.")
+        if fail_on != "never":
+            projects.require_a_way_to_fail()
+        workspace = projects.workspace(
+            unchanged=flags["unchanged"], is_wary=is_wary, content=content
+        )
+        if projects.models and projects.first.searcher:
+            projects.models.tracer.before_loading = lambda: _list_copies(without_models, workspace)
+        try:
+            result = auditing.audit(projects, workspace, progress)
+        except auditing.Unfinished as unfinished:
             _show_unfinished(replace(unfinished.audit, flags=options.typed(flags)))
             raise
         if flags["update_baseline"]:
             result = _accept(result, paths, named, flags["reason"] or "")
         if flags["update_baseline"] and change and not change.staged:
-            with open_change(paths[0], change.revision) as with_baseline:
-                exemptions = _exemptions(with_baseline, result, settings, named)
-        else:
-            exemptions = _exemptions(change, result, settings, named) if change else []
-        result = replace(result, flags=options.typed(flags))
-        result = replace(result, fail_on=fail_on, exemptions=exemptions, refuses_exemptions=is_wary)
-        report = _render(result, form, pipeline.resources.tracer, progress)
+            change = stack.enter_context(
+                open_change(paths[0], change.revision)
+            )  # with that baseline
+        result = replace(
+            result,
+            flags=options.typed(flags),
+            fail_on=fail_on,
+            exemptions=_exemptions(change, result, projects, named) if change else [],
+            refuses_exemptions=is_wary,
+        )
+        report = _render(result, form, projects, progress)
     _show(result, report, output)
     if failure:
         raise MemlensError(f"Only copies were looked for. {failure}")
@@ -173,28 +183,24 @@ def _run(
 
 
 def _exemptions(
-    change: Change, result: Audit, settings: Settings, named: Path | None
+    change: Change, result: Audit, projects: Projects, named: Path | None
 ) -> list[Exemption]:
     exemptions = added_by(change, named)
     if result.searched and result.searched.own_sources:
         exemptions += renamings(change)
-    if settings.licences.allow is None and any(verdict.copy for verdict in result.verdicts):
+    has_no_list = any(analysis.settings.licences.allow is None for analysis in projects.analyses)
+    if has_no_list and any(verdict.copy for verdict in result.verdicts):
         exemptions += relicensings(change)
     return exemptions
 
 
-def _announce_copies_first(pipeline: Pipeline, workspace: Workspace, reasons: Reasons) -> None:
-    """Arrange to list the index's findings before the models load. A warm audit loads none."""
-
-    def announce() -> None:
-        found = Pipeline(replace(pipeline.resources, tracer=None)).audit(workspace, reasons)
-        for finding in found.findings[:_FIRST_COPIES]:
-            tell(f"Found so far: {finding.place}: {finding.words.brief}")
-        if (more := len(found.findings) - _FIRST_COPIES) > 0:
-            tell(f"Found so far: {more:,} more.")
-
-    if pipeline.copies and pipeline.resources.tracer:
-        pipeline.resources.tracer.before_loading = announce
+def _list_copies(without_models: Projects, workspace: Workspace) -> None:
+    """List the index's findings while the user waits for the models. A warm audit loads none."""
+    findings = auditing.audit(without_models, workspace).findings
+    for finding in findings[:_FIRST_COPIES]:
+        tell(f"Found so far: {finding.place}: {finding.words.brief}")
+    if (more := len(findings) - _FIRST_COPIES) > 0:
+        tell(f"Found so far: {more:,} more.")
 
 
 def _show_unfinished(result: Audit) -> None:
@@ -235,21 +241,15 @@ def _accept(result: Audit, paths: tuple[Path, ...], named: Path | None, reason: 
     return result.accepting_all(reason)
 
 
-def _render(
-    result: Audit, form: str, tracer: Tracer | None, progress: Progress
-) -> str | list[Text]:
+def _render(result: Audit, form: str, projects: Projects, progress: Progress) -> str | list[Text]:
+    """Each format's module is imported only if it is asked for."""
     if form == "html":
-        from memlens.report.as_html import render_html  # matplotlib is slow to import
+        from memlens.report.as_html import render_html
 
-        return render_html(result, Writer(tracer) if tracer else None, progress)
-    if form == "notices":
-        from memlens.report.as_notices import render_notices  # so is the list of licences
-
-        return render_notices(result)
-    if form == "cyclonedx":
-        return render_cyclonedx(result)
+        return render_html(result, projects.models.tracer if projects.models else None, progress)
     if form != "text":
-        return (render_json if form == "json" else render_sarif)(result)
+        report: str = getattr(import_module(f"memlens.report.as_{form}"), f"render_{form}")(result)
+        return report
     findings = [*finding_lines(result), *exemption_lines(result)]
     return [*findings, *([Text()] if findings else [])]
 
@@ -266,6 +266,8 @@ def _show(result: Audit, report: str | list[Text], output: Path | None) -> None:
         for line in summary_lines(result):
             terminal.print(line, soft_wrap=line.no_wrap)
         return
+    if result.missing_model:
+        tell(result.blind_spots)
     if not result.searched:
         tell(NO_INDEX)
     elif result.searched.outdated:

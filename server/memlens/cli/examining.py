@@ -1,37 +1,58 @@
-"""The pipeline that `audit` and `explain` run: the index, any --against, and the models."""
+"""The projects that a command examines, with any --against, and their models."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager
-from typing import Any, NamedTuple
+from pathlib import Path
+from typing import Any
 
-from memlens.analysis.pipeline import Pipeline
-from memlens.analysis.sources import searching
+from memlens.analysis.environment import Environment
+from memlens.analysis.projects import Projects
+from memlens.analysis.searched import NO_INDEX
 from memlens.base.errors import MemlensError
 from memlens.base.progress import Progress
 from memlens.cli import options
 from memlens.cli.terminal import showing_progress
-from memlens.config.settings import NO_MODEL, Settings
-from memlens.detectors.protocol import Resources
-
-
-class Examining(NamedTuple):
-    pipeline: Pipeline
-    progress: Progress
-    failure: MemlensError | None  # of the models, which does not stop the search for copies
+from memlens.findings.baseline import Baselines
+from memlens.index.searcher import temporary_searcher
+from memlens.source.changes import Change
 
 
 @contextmanager
-def examining(settings: Settings, flags: Mapping[str, Any]) -> Iterator[Examining]:
-    with searching(settings, flags["against"], showing_progress) as library, ExitStack() as stack:
-        tracer, progress, failure = None, None, None
-        try:
-            if settings.model != NO_MODEL:
-                tracer, progress = stack.enter_context(options.running(settings, flags))
-        except MemlensError as error:
-            if library is None:
-                raise
-            failure = error
-        regenerates = options.regenerates(flags)
-        resources = Resources(settings, options.announce_download, tracer, regenerates, library)
-        progress = progress or stack.enter_context(showing_progress())
-        yield Examining(Pipeline(resources), progress, failure)
+def opened(
+    paths: Sequence[Path],
+    flags: Mapping[str, Any],
+    change: Change | None = None,
+    baselines: Baselines | None = None,
+) -> Iterator[Projects]:
+    """Open the projects at these paths. They have no models yet."""
+    locate = change.later if change else Path
+    environment = Environment(
+        lambda folder: options.settings_for(folder, flags, locate),
+        options.announce_download,
+        baselines or Baselines(),
+        regenerates=any(map(flags.get, ("regenerate", "execute", "judge"))),
+    )
+    with ExitStack() as stack:
+        if against := flags["against"]:
+            threads = environment.settings_of(paths[0]).threads
+            with showing_progress() as progress:
+                searcher = temporary_searcher(against, threads, progress)
+                environment.against = stack.enter_context(searcher)
+        yield Projects(paths, environment, change)
+
+
+@contextmanager
+def with_models(
+    projects: Projects, flags: Mapping[str, Any], *, is_awaited: bool = False
+) -> Iterator[tuple[Projects, Progress]]:
+    """Add the models. `is_awaited` puts their work before that of audits."""
+    from memlens.inference.messages import Urgency  # slow to import
+
+    urgency = Urgency.WAITING if is_awaited else Urgency.BACKGROUND
+    with options.running(projects.settings, flags, urgency) as (tracer, progress):
+        yield projects.with_models(tracer), progress
+
+
+def require_an_index(projects: Projects, why: str = "") -> None:
+    if not projects.first.searcher:
+        raise MemlensError(f"{why} {NO_INDEX}".strip())

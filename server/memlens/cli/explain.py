@@ -2,7 +2,6 @@
 
 import json
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import replace
 from itertools import chain
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -11,24 +10,22 @@ import click
 from rich.console import RenderableType
 from rich.text import Text
 
-from memlens.analysis.pipeline import Pipeline
+from memlens.analysis.projects import Projects
 from memlens.analysis.searched import NO_INDEX
-from memlens.analysis.sources import searching
-from memlens.analysis.verdicts import Verdict, too_short
+from memlens.analysis.verdicts import Verdict
 from memlens.base.errors import MemlensError
 from memlens.base.wording import place, visible
 from memlens.cli import options
+from memlens.cli.examining import opened, with_models
 from memlens.cli.places import has, located
-from memlens.cli.terminal import console, deliver, showing_progress
-from memlens.config.settings import NO_MODEL
+from memlens.cli.terminal import console, deliver
+from memlens.detectors.membership.detector import too_short
+from memlens.detectors.membership.score import Score
 from memlens.detectors.membership.scoring import Renamed
 from memlens.detectors.membership.significance import MembershipTest
-from memlens.detectors.protocol import Resources
 from memlens.detectors.regeneration.prompts import subject_of
-from memlens.findings.baseline import Baselines
 from memlens.findings.finding import Place
 from memlens.findings.rules import COPIED, RULES
-from memlens.inference.messages import Urgency
 from memlens.report import as_json
 from memlens.report.explanation import explanation
 from memlens.report.steps import leads
@@ -39,6 +36,8 @@ from memlens.syntax.units import Unit
 
 
 class _Explained(NamedTuple):
+    """One place, with all that is shown of it."""
+
     verdict: Verdict
     test: MembershipTest | None = None  # None where no model ran
     levels: Sequence[Renamed] = ()
@@ -67,15 +66,15 @@ def explain(location: str, form: str, output: Path | None, **flags: Any) -> None
     if problem and not document.outline.is_searchable:
         raise MemlensError(f"{path} cannot be scored: {problem}.")
     options.require_outputs([path], output)
-    settings = options.settings_for(path, flags)
-    with searching(settings, flags["against"], showing_progress) as library:
-        resources = Resources(settings, options.announce_download, library=library)
-        found = _explained(resources, document, line, flags)
+    with opened([path], flags) as projects:
+        found = _explained(projects, document, line, flags)
         if form == "json":
             explained = [as_json.explained(*one) for one in found]
             report = {"schema": as_json.SCHEMA, "explained": explained}
             return deliver(json.dumps(report, indent=2, allow_nan=False) + "\n", output)
-        nothing = f"Line {line} is in no copy of an indexed source." if library else NO_INDEX
+        has_index = projects.first.searcher is not None
+        nothing = f"Line {line} is in no copy of an indexed source." if has_index else NO_INDEX
+        nothing = f"{nothing} {projects.missing_model}".strip()
         parts = (part for one in found for part in _parts(one, flags["every_token"]))
         if output:
             return deliver([*parts] or [nothing], output)
@@ -86,10 +85,9 @@ def explain(location: str, form: str, output: Path | None, **flags: Any) -> None
 
 
 def _explained(
-    resources: Resources, document: Document, line: int, flags: Mapping[str, Any]
+    projects: Projects, document: Document, line: int, flags: Mapping[str, Any]
 ) -> Iterator[_Explained]:
-    (pipeline := Pipeline(resources)).examine([document])
-    verdicts = pipeline.judge(document, Baselines().reasons)
+    verdicts = projects.first.check(document)
     copies = [_Explained(v) for v in verdicts if v.copy and has(v.region, line)]
     yield from copies
     if problem := document.outline.problem:
@@ -97,33 +95,23 @@ def _explained(
             raise MemlensError(f"Line {line} is in no copy, and cannot be scored: {problem}.")
         return
     has_unit = not copies or any(has(unit, line) for unit in document.outline.units)
-    for unit in (
-        _units_at(document, line) if has_unit and resources.settings.model != NO_MODEL else ()
-    ):
-        yield _unit(resources, document.only(unit), unit, flags)
+    # `explain` writes a function back unless it is told not to, which is no demand for a model.
+    if has_unit and not projects.missing_model and projects.wants_models:
+        yield from (_unit(projects, document, unit, flags) for unit in _units_at(document, line))
 
 
 def _unit(
-    resources: Resources, document: Document, unit: Unit, flags: Mapping[str, Any]
+    projects: Projects, document: Document, unit: Unit, flags: Mapping[str, Any]
 ) -> _Explained:
-    regenerates = options.regenerates(flags)
-    if (
-        isinstance(unit, Function)
-        and unit.is_too_short
-        and (not regenerates or isinstance(subject_of(unit, document.outline.text), str))
-    ):
-        return _Explained(Verdict(Place.of(document, unit), "too_short", too_short(unit)))
-    with options.running(resources.settings, flags, Urgency.WAITING) as (tracer, progress):
-        pipeline = Pipeline(replace(resources, tracer=tracer, regenerates=regenerates))
-        membership = pipeline.membership
-        assert membership
-        tokens, test = membership.tokens(unit, progress), membership.test.of(unit.kind)
-        pipeline.examine([document], progress)
-        verdict = next(v for v in pipeline.judge(document, Baselines().reasons) if v.unit)
-        (verdict,) = pipeline.dated([pipeline.with_leads(replace(verdict, tokens=tokens))])
-        renames = flags["rename"] and verdict.score is not None
-        levels = membership.scorer.rename(unit.snippet, test, progress) if renames else []
-    return _Explained(verdict, test, levels)
+    if isinstance(unit, Function) and unit.is_too_short:
+        regenerates = projects.environment.regenerates
+        if not regenerates or isinstance(subject_of(unit, document.outline.text), str):
+            score = Score("too_short", too_short(unit))
+            return _Explained(Verdict(Place.of(document, unit), evidence=(score,)))
+    with with_models(projects, flags, is_awaited=True) as (projects, progress):
+        assert projects.models
+        verdict, renamed = projects.first.explain(document, unit, progress, renames=flags["rename"])
+        return _Explained(verdict, projects.models.test.of(unit.kind), renamed)
 
 
 def _parts(explained: _Explained, every_token: bool) -> Iterator[RenderableType]:

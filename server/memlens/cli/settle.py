@@ -1,26 +1,22 @@
 """`memlens attribute` and `memlens accept`"""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
 import click
-from msgspec.structs import replace
 
-from memlens.analysis.pipeline import Pipeline
-from memlens.analysis.searched import NO_INDEX
-from memlens.analysis.sources import searching
-from memlens.analysis.workspace import Workspace, shown
+from memlens.analysis.projects import Projects
+from memlens.analysis.verdicts import Verdict
+from memlens.analysis.workspace import shown
 from memlens.base.errors import MemlensError, Unscorable
 from memlens.base.storage import edit_in_place, require_editable
 from memlens.base.wording import visible
 from memlens.cli import options
-from memlens.cli.examining import examining
+from memlens.cli.examining import opened, require_an_index, with_models
 from memlens.cli.places import LOCATION, has, located
-from memlens.cli.terminal import console, deliver, showing_progress, tell
-from memlens.config.settings import NO_MODEL, Settings
-from memlens.detectors.protocol import Resources
+from memlens.cli.terminal import console, deliver, tell
 from memlens.findings import baseline
 from memlens.findings.attribution import attributions
 from memlens.findings.copies import Copy
@@ -51,15 +47,14 @@ def attribute(places: tuple[str, ...], dry_run: bool, **flags: Any) -> None:
     A PATH stands for every copy in it whose licence is allowed.
     """
     paths = [*map(_path_of, places)]
-    settings = options.settings_for(paths[0], flags)
-    with searching(settings, flags["against"], showing_progress) as library:
-        if library is None:
-            raise MemlensError(NO_INDEX)
-        pipeline = Pipeline(Resources(settings, options.announce_download, library=library))
+    if absent := [place for place, path in zip(places, paths, strict=True) if not path.exists()]:
+        raise MemlensError(f"{absent[0]} does not exist.")
+    with opened(paths, flags) as projects:
+        require_an_index(projects)
         # All are found first, since each one's comments move the lines below it.
         files: dict[Path, _Copies] = {}
         for place in places:
-            for document, finding in _copies(pipeline, settings, place):
+            for document, finding in _copies(projects, place):
                 assert document.path
                 copies = files.setdefault(document.path.resolve(), _Copies(document))
                 copies.findings[finding.place.cell, finding.place.region.start] = finding
@@ -78,28 +73,22 @@ def _path_of(place: str) -> Path:
     return Path(location[1] if location and not Path(place).exists() else place)
 
 
-def _copies(
-    pipeline: Pipeline, settings: Settings, place: str
-) -> Iterator[tuple[Document, Finding]]:
-    assert pipeline.copies
+def _copies(projects: Projects, place: str) -> Iterator[tuple[Document, Finding]]:
     line = None
-    if LOCATION.fullmatch(place) and not Path(place).exists():
-        _, document, line = located(place)
-        documents = iter([document])
-    elif Path(place).exists():
-        documents = (
-            d for part in Workspace([Path(place)], settings).slices() for d in part.documents
-        )
+    if Path(place).exists():
+        workspace = Projects([Path(place)], projects.environment).workspace()
+        documents = [document for part in workspace.slices() for document in part.documents]
     else:
-        raise MemlensError(f"{place} does not exist.")
+        _, document, line = located(place)
+        documents = [document]
     for document in documents:
-        pipeline.examine([document])
-        found = [*pipeline.copies.findings(document)]
+        verdicts = projects.of(document.path).check(document)
+        found = [f for v in verdicts for f in (*v.findings, *v.accepted) if f.code == COPIED]
         if line is None:
-            found = [f for f in found if f.severity == "note" and f.reason is None]
+            found = [f for f in found if f.severity == "note"]
         elif not (found := [f for f in found if has(f.place.region, line)]):
             raise MemlensError(f"{place} is in no copy of an indexed source.")
-        yield from ((document, finding) for finding in found if finding.reason is None)
+        yield from ((document, finding) for finding in found if finding.settled_by != "attribution")
 
 
 def _attribute_file(copies: _Copies, given: set[Path], *, dry_run: bool) -> int:
@@ -187,13 +176,13 @@ def accept(location: str, reason: str, code: str | None, named: Path | None, **f
     if not reason.strip():
         raise click.UsageError("Give a reason.")
     path, document, line = located(location)
-    settings = options.settings_for(path, flags | {"secrets": code == SECRET or None})
-    flags |= {"regenerate": code in (VERBATIM, FUNCTIONAL)}
-    found = []
-    if code in (None, COPIED):
-        found = _findings(replace(settings, model=NO_MODEL), flags, document, line)
-    if not found and code != COPIED:
-        found = [f for f in _findings(settings, flags, document, line) if code in (None, f.code)]
+    flags |= {"secrets": code == SECRET or None, "regenerate": code in (VERBATIM, FUNCTIONAL)}
+    document = Document(path, document.outline.narrowed(lambda unit: has(unit, line)))
+    with opened([path], flags) as projects:
+        found = _findings(projects.first.check(document), line, code)
+        if not found and code != COPIED and projects.wants_models:
+            with with_models(projects, flags) as (projects, progress):
+                found = _findings(projects.first.check(document, progress), line, code)
     if not found:
         raise MemlensError(f"{location} has no {f'{code} ' * bool(code)}finding to accept.")
     (written,) = baseline.accept(found, reason.strip(), [Path()], named)
@@ -203,13 +192,9 @@ def accept(location: str, reason: str, code: str | None, named: Path | None, **f
         console().print(visible(f"Accepted {what} as {name}, in {shown(written)}"), soft_wrap=True)
 
 
-def _findings(
-    settings: Settings, flags: Mapping[str, Any], document: Document, line: int
-) -> list[Finding]:
-    narrowed = Document(document.path, document.outline.narrowed(lambda unit: has(unit, line)))
-    with examining(settings, flags) as (pipeline, progress, failure):
-        if failure:
-            raise failure
-        pipeline.examine([narrowed], progress)
-        verdicts = pipeline.judge(narrowed, lambda _place: {})
-    return [f for verdict in verdicts for f in verdict.findings if has(verdict.region, line)]
+def _findings(verdicts: Sequence[Verdict], line: int, code: str | None) -> list[Finding]:
+    """One that the baseline has already is among them, so that its reason can be changed."""
+    at_line = [verdict for verdict in verdicts if has(verdict.region, line)]
+    in_baseline = (f for v in at_line for f in v.accepted if f.settled_by == "baseline")
+    every = [*(finding for verdict in at_line for finding in verdict.findings), *in_baseline]
+    return [finding for finding in every if code in (None, finding.code)]

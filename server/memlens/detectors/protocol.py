@@ -1,45 +1,102 @@
-"""What a detector is, and what it is given."""
+"""What a detector is, what it is given, and what it is asked."""
 
-from collections.abc import Hashable, Iterable, Sequence
+from abc import ABC, abstractmethod
+from collections.abc import Collection, Hashable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Any, Literal, Protocol
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
 
-from memlens.base.progress import Progress
+from memlens.base.bounded import Bounded
+from memlens.base.progress import Progress, silent
 from memlens.config.settings import Settings
 from memlens.findings.finding import Finding
-from memlens.index.searcher import Searcher
-from memlens.inference.tracer import Tracer
-from memlens.models.resolve import Consent
 from memlens.syntax.outline import Document
+from memlens.syntax.regions import Region
 
-Need = Literal["nothing", "model", "index", "secrets"]  # the last is a model, and that setting
+if TYPE_CHECKING:
+    from memlens.index.searcher import Searcher
+    from memlens.inference.tracer import Tracer
+    from memlens.models.resolve import Consent
+
+# Results are kept for this many choices of index, method and the like.
+_KEPT_CHOICES = 32
+
+
+def new_results() -> Bounded[Hashable, Any]:
+    return Bounded(_KEPT_CHOICES)
 
 
 @dataclass(frozen=True)
 class Resources:
+    """What a detector is made from."""
+
     settings: Settings
-    consent: Consent
-    tracer: Tracer | None = None
+    consent: "Consent"
+    tracer: "Tracer | None" = None
     regenerates: bool = False
-    library: Searcher | None = None
+    searcher: "Searcher | None" = None
+    folders: Sequence[Path] = ()  # that the user gave. Each is a project, unless it lies in one.
+    staged_folder: Path | None = None  # under --staged, the top files as they will be committed
     # Detectors' results, each under a key that names what it depends on. They outlive a detector,
     # so a change of settings repeats no work.
-    results: dict[Hashable, Any] = field(default_factory=dict)
-
-    def has(self, need: Need) -> bool:
-        if need == "secrets":
-            return self.settings.secrets and self.has("model")
-        return {"nothing": True, "model": self.tracer, "index": self.library}[need] is not None
+    results: dict[Hashable, Any] = field(default_factory=new_results)
 
 
-class Detector(Protocol):
+@dataclass(frozen=True)
+class Request:
+    """Some documents to examine."""
+
+    documents: Sequence[Document]
+    progress: Progress = silent
+    earlier: Sequence["Detector"] = ()  # which have examined them already
+    in_depth: bool = False  # keep all the evidence, even where there is no finding
+
+    def found_so_far(self, document: Document) -> list[Finding]:
+        return [finding for detector in self.earlier for finding in detector.findings(document)]
+
+
+@dataclass(frozen=True)
+class Judged:
+    """The lines of a document that a detector has judged, and why it left the others."""
+
+    lines: Collection[int]
+    reasons: Mapping[int, str] = field(default_factory=dict)  # by line
+    other_reason: str | None = None  # for a line that has none of those
+
+
+class Detector(ABC):
+    """Examines documents, which may be slow, and then answers about them at once."""
+
     name: str  # in reports of coverage
-    needs: Need
 
+    @abstractmethod
     def __init__(self, resources: Resources) -> None: ...
 
-    def examine(self, documents: Sequence[Document], progress: Progress) -> None:
+    @classmethod
+    def can_run(cls, resources: Resources) -> bool:
+        return True
+
+    @abstractmethod
+    def examine(self, request: Request) -> None:
         """Do the slow work, and keep its results."""
 
+    @abstractmethod
     def findings(self, document: Document) -> Iterable[Finding]:
-        """Give, at once, what has been found in this document so far."""
+        """Give what has been found in this document so far."""
+
+    def evidence(self, document: Document) -> Iterable[tuple[Region, object]]:
+        """Give what is known of any places, whether or not they have a finding."""
+        return ()
+
+    def judged(self, document: Document) -> Judged | None:
+        """Say which lines it has judged. None means that it passed over the whole document."""
+        outline = document.outline
+        return Judged(outline.code_lines) if outline.is_searchable or not outline.problem else None
+
+    def awaits(self, document: Document) -> bool:
+        """Whether examining it would add anything, as when its results have left the cache."""
+        return False
+
+    def left_out(self) -> Collection[str]:
+        """Name the sources that it passed over, for being the project's own."""
+        return ()

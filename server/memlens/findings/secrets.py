@@ -10,6 +10,7 @@ from memlens.syntax.ignores import ignores_above
 from memlens.syntax.languages import PLAIN_TEXT, Language
 from memlens.syntax.regions import Marked
 
+MAX_TRIED_CHARACTERS = 200_000  # a longer text is not tried for secrets
 _HINT, _HINTED_FROM = 4, 20  # characters shown, of a key that has at least so many
 
 

@@ -28,9 +28,11 @@ def unaccept(session: Session, argument: dict[str, Any]) -> dict[str, Any]:
 
 
 async def prune(session: Session) -> dict[str, Any]:
-    stale = {}
+    stale, projects = {}, session.runtime.projects
+    if projects is None:
+        raise MemlensError(session.runtime.problem)
     for path in await in_thread(partial(baselines_of, session.editor.folders)):
-        gone, _ = await in_thread(partial(unused, path, session.runtime.pipeline, silent))
+        gone, _ = await in_thread(partial(unused, path, projects, silent))
         if gone:
             stale[path] = {entry.id for entry in gone}
     return _remove(session, stale)

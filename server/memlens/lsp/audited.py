@@ -3,15 +3,15 @@
 import asyncio
 from collections.abc import Callable, Container, Iterable, Sequence
 from dataclasses import dataclass, field, replace
-from itertools import starmap
 from operator import itemgetter
 from typing import Any
 
 from lsprotocol import types
 
+from memlens.analysis.analysis import Examined
 from memlens.analysis.audit import Audit
+from memlens.analysis.auditing import gathered
 from memlens.analysis.coverage import Coverage
-from memlens.analysis.pipeline import Pipeline
 from memlens.analysis.skipping import skips
 from memlens.analysis.verdicts import Verdict
 from memlens.base.storage import file_stamp
@@ -19,25 +19,25 @@ from memlens.findings.finding import Finding
 from memlens.lsp import to_proto
 from memlens.lsp.documents import Documents, OpenDocument
 from memlens.lsp.editor import Editor
+from memlens.lsp.runtime import Runtime
 from memlens.lsp.uris import file_key, path_of
 from memlens.source.discovery import Skipped
 from memlens.syntax.outline import Document, Outline, still_holds
 
-Verdicts = Callable[[Document], list[Verdict]]
-
 
 @dataclass
 class _File:
+    """One audited file, and what was last shown of it."""
+
     uri: str
     outlines: Sequence[Outline]
     stamp: object = None
     is_current: bool = True
-    is_in_doubt: bool = False  # its early exits were taken under other settings
-    verdicts: list[Verdict] = field(default_factory=list)
+    is_in_doubt: bool = False  # it is not all examined, as after a change of settings
     rows: list[tuple[tuple[object, ...], dict[str, Any]]] = field(default_factory=list)
     skipped: list[Skipped] = field(default_factory=list)
     parts: list[tuple[Document, list[Verdict]]] = field(default_factory=list)
-    coverage: Coverage | None = None  # of the parts, once it has been asked for
+    examined: list[Examined] | None = None  # of the parts, once they have been counted
     shown: list[types.Diagnostic] = field(default_factory=list)
 
 
@@ -45,7 +45,7 @@ class Audited:
     """Files are keyed by `file_key`. An open file's text always wins over the audited one."""
 
     def __init__(
-        self, editor: Editor, documents: Documents, verdicts: Verdicts, changed: Callable[[], None]
+        self, editor: Editor, documents: Documents, runtime: Runtime, changed: Callable[[], None]
     ) -> None:
         self.state = "none"  # or running, done, cancelled
         self.skipped_folders: list[Skipped] = []
@@ -53,7 +53,7 @@ class Audited:
         self.stirred = asyncio.Event()  # the files may have changed
         self.awaited: set[str] = set()  # new and changed files that are being examined
         self._editor, self._documents = editor, documents
-        self._verdicts, self._changed = verdicts, changed
+        self._runtime, self._changed = runtime, changed
         self._files: dict[str, _File] = {}
 
     def reset(self, state: str) -> None:
@@ -78,13 +78,8 @@ class Audited:
         file = self._files.get(key)
         if file is None:
             return False
-        return (file.is_current and not file.is_in_doubt) or bool(self._documents.of_file(key))
-
-    def reconsider(self) -> None:
-        """Follow new settings, which may include other files or allow fewer early exits."""
-        for file in self._files.values():
-            file.is_in_doubt |= any(verdict.read_to for verdict in file.verdicts)
-        self.stirred.set()
+        is_in_doubt = file.is_in_doubt and self.state == "done"
+        return (file.is_current and not is_in_doubt) or bool(self._documents.of_file(key))
 
     def keep_only(self, keys: Container[str]) -> None:
         for key in self.keys:
@@ -136,13 +131,13 @@ class Audited:
         parts = [(d.uri, d.outline, self._cell(d)) for d in documents]
         parts = parts or [(file.uri, outline, outline.cell) for outline in file.outlines]
         is_current = file.is_current or bool(documents)
-        before = len(file.verdicts), file.rows, file.skipped
-        file.verdicts, file.rows, file.skipped, shown = [], [], [], []
-        file.parts, file.coverage = [], None
+        before = _verdict_count(file), file.rows, file.skipped
+        file.rows, file.skipped, file.parts, file.examined, shown = [], [], [], None, []
+        analysis = self._runtime.projects.of(path) if self._runtime.projects else None
         for uri, outline, cell in parts:
-            verdicts = self._verdicts(document := Document(path, outline))
+            document = Document(path, outline)
+            verdicts = analysis.verdicts(document) if analysis else []
             file.parts.append((document, verdicts))
-            file.verdicts += verdicts
             file.skipped += skips(str(path or file.uri), outline)
             place = {"uri": uri, "file": file.uri, "cell": cell, "outOfDate": not is_current}
             file.rows += [
@@ -152,8 +147,9 @@ class Audited:
             ]
             if is_current and not documents:
                 shown += to_proto.diagnostics(outline, verdicts, encoding)
+        file.is_in_doubt = bool(analysis and any(analysis.awaits(d) for d, _ in file.parts))
         self._show(file, shown)
-        if before != (len(file.verdicts), file.rows, file.skipped):
+        if before != (_verdict_count(file), file.rows, file.skipped):
             self._changed()
 
     def _row(self, outline: Outline, verdict: Verdict, finding: Finding) -> dict[str, Any]:
@@ -163,8 +159,8 @@ class Audited:
             "message": finding.words.message,
             "name": verdict.region.name,
             "range": to_proto.span(outline, *verdict.region.name_span, self._editor.encoding),
-            "score": verdict.score,
-            "pValue": verdict.p_value,
+            "score": verdict.score.value,
+            "pValue": verdict.score.p_value,
             "brief": finding.words.tag,
             "fingerprint": verdict.region.fingerprint,
             "reason": finding.reason,
@@ -185,27 +181,33 @@ class Audited:
         self._show(self._files.pop(key), [])
         self._changed()
 
-    def report(self, pipeline: Pipeline) -> dict[str, Any]:
+    def _audit(self) -> Audit:
+        if (projects := self._runtime.projects) is None:
+            return Audit([], [], Coverage(), None, None)
         files = self._files.values()
-        rows = sorted((row for file in files for row in file.rows), key=itemgetter(0), reverse=True)
-        skipped = self.skipped_folders + pipeline.skipped(s for f in files for s in f.skipped)
-        verdicts = [verdict for file in files for verdict in file.verdicts]
-        functions = sum(pipeline.count_functions(o) for file in files for o in file.outlines)
         for file in files:
-            file.coverage = file.coverage or Coverage.total(starmap(pipeline.coverage, file.parts))
-        coverage = Coverage.total(file.coverage for file in files if file.coverage)
-        audit = Audit(pipeline.test, verdicts, skipped, coverage, pipeline.searched(functions))
+            if file.examined is None:
+                file.examined = [
+                    projects.of(d.path).record(d, verdicts) for d, verdicts in file.parts
+                ]
+        examined = [record for file in files for record in file.examined or ()]
+        skipped = [*self.skipped_folders, *(item for file in files for item in file.skipped)]
+        return gathered(projects, examined, skipped)
+
+    def report(self) -> dict[str, Any]:
+        audit, files = self._audit(), self._files.values()
+        rows = sorted((row for file in files for row in file.rows), key=itemgetter(0), reverse=True)
         # Half an audit is no sample of a workspace: it is the first folders.
-        whole = audit.project if audit.test and self.state == "done" else None
+        whole = audit.scores.project if audit.test and self.state == "done" else None
         return {
             "state": self.state,
-            "scored": audit.scored,
-            "flagged": audit.count("flagged"),
+            "scored": audit.scores.scored,
+            "flagged": audit.scores.count("flagged"),
             "copies": audit.copies,
-            "expectedByChance": audit.expected_by_chance,
+            "expectedByChance": audit.scores.expected_by_chance,
             "headline": audit.headline if audit.test or audit.searched else "",
             "limits": f"{audit.search_limits} {audit.blind_spots}",
-            "coverage": coverage.fields | {"message": coverage.sentence},
+            "coverage": audit.coverage.fields | {"message": audit.coverage.sentence},
             "workspace": whole
             and {"verdict": whole.verdict, "pValue": whole.p_value, "message": whole.sentence},
             "changedFiles": len(self.awaited | {k for k in self._files if not self.holds(k)}),
@@ -218,6 +220,10 @@ class Audited:
                     "line": item.line,
                     "cell": item.cell,
                 }
-                for item in skipped
+                for item in audit.skipped
             ],
         }
+
+
+def _verdict_count(file: _File) -> int:
+    return sum(len(verdicts) for _, verdicts in file.parts)

@@ -9,8 +9,8 @@ from typing import Any, TypeVar
 from lsprotocol import types
 
 from memlens.analysis.leads import Ages
-from memlens.analysis.verdicts import too_short
 from memlens.base.errors import Interrupted, MemlensError
+from memlens.detectors.membership.detector import too_short
 from memlens.findings import baseline
 from memlens.findings.finding import Finding, Place
 from memlens.findings.regeneration import conclusion, evidence_lines
@@ -84,7 +84,7 @@ class Commands:
                 return await self._source(argument)
             case to_proto.RELOAD:
                 self._session.runtime.retry()
-                self._session.configure()
+                self._session.runtime.configure()
                 self._session.reread_baselines()
                 return None
             case to_proto.PAUSE | to_proto.RESUME:
@@ -108,7 +108,7 @@ class Commands:
         if not audit.cancelled():
             audit.result()
         session.send_findings.now()
-        report = session.audit_report()
+        report = session.audited.report()
         if not editor.is_ours and not audit.cancelled():
             skipped = f" {len(report['skipped'])} skipped." if report["skipped"] else ""
             whole = f" {report['workspace']['message']}" if report["workspace"] else ""
@@ -154,8 +154,7 @@ class Commands:
         # Git knows the lines of the saved file.
         if path and not document.notebook and still_holds(path, [document.outline]):
             (age,) = await in_thread(partial(Ages(test.models.target.cutoff).of, [verdict.place]))
-            verdict = replace(verdict, age=age)
-        verdict = replace(verdict, is_private=test.models.is_fine_tune)
+            verdict = replace(verdict, evidence=(*verdict.evidence, age))
         return _named(unit) | {"markdown": explanation(test, verdict)}
 
     async def _sensitivity(self, argument: dict[str, Any]) -> dict[str, Any]:

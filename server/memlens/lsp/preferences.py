@@ -1,6 +1,7 @@
 """Settings as an editor gives them, on top of the server's flags and the settings files."""
 
 import logging
+from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
@@ -25,20 +26,19 @@ class Preferences:
     def update(self, settings: Any) -> None:
         self._changed = _ours(settings)
 
-    def load(self, folders: list[Path]) -> Settings:
+    def load(self, folder: Path | None) -> Settings:
+        """A workspace that is not trusted has no say."""
         editor = self._initial | self._changed
         given = {name: editor[name] for name in NAMES if editor.get(name) not in (None, "", [])}
-        settings = load_settings(self._project(folders), self._flags | given, "Editor settings")
+        settings = load_settings(
+            folder if self._is_trusted else None, self._flags | given, "Editor settings"
+        )
         return settings if self._is_trusted else replace(settings, execute=False)
 
-    def files(self, folders: list[Path]) -> list[Path]:
-        project = self._project(folders)
-        own = project_file(project) if project else None
-        return [config_dir() / FILENAME, *([own] if own else [])]
-
-    def _project(self, folders: list[Path]) -> Path | None:
-        """One server runs one model, so the first folder's file speaks for all."""
-        return folders[0] if folders and self._is_trusted else None
+    def files(self, folders: Iterable[Path]) -> list[Path]:
+        """List the settings files that bear on these folders."""
+        found = map(project_file, folders) if self._is_trusted else ()
+        return [config_dir() / FILENAME, *filter(None, found)]
 
     @property
     def _is_trusted(self) -> bool:

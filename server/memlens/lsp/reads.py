@@ -3,13 +3,13 @@
 import asyncio
 import contextlib
 from collections.abc import Sequence
-from dataclasses import replace
 from typing import Any
 
 from lsprotocol import types
 
-from memlens.analysis.verdicts import Verdict, too_short
+from memlens.analysis.verdicts import Verdict
 from memlens.base.wording import visible
+from memlens.detectors.membership.detector import too_short
 from memlens.detectors.membership.significance import MembershipTest
 from memlens.detectors.membership.tokens import Token
 from memlens.lsp import to_proto
@@ -45,8 +45,8 @@ async def evidence(
             ready = session.until(lambda: tokens() or runtime.why_no_model)
             await asyncio.wait_for(ready, patience)
     verdict = next((v for v in session.verdicts(document.source.only(unit)) if v.unit), None)
-    if runtime.test and verdict and (found := tokens()):
-        return runtime.test.of(unit.kind), replace(verdict, tokens=found)
+    if runtime.test and verdict and verdict.score.tokens:
+        return runtime.test.of(unit.kind), verdict
     return f"Not scored yet. {runtime.status()['message']}"
 
 
@@ -60,9 +60,7 @@ async def hover(session: Session, params: types.HoverParams) -> types.Hover | No
     kind = types.MarkupKind.Markdown if editor.reads_markdown else types.MarkupKind.PlainText
     copied = "\n\n".join(
         markdown.copy_hover(verdict, verdict.copy, markdown=editor.reads_markdown)
-        for verdict in (
-            session.verdicts(document.source) if session.runtime.pipeline.copies else ()
-        )
+        for verdict in (session.verdicts(document.source) if session.runtime.searchers else ())
         if verdict.copy and verdict.region.start <= offset <= verdict.region.end
     )
     has_no_model = session.runtime.why_no_model and not session.runtime.problem
@@ -74,7 +72,7 @@ async def hover(session: Session, params: types.HoverParams) -> types.Hover | No
     if isinstance(found, str):
         words = markdown.escape if editor.reads_markdown else visible
         return types.Hover(types.MarkupContent(kind, words(f"memlens: {found}")))
-    (test, verdict), tokens = found, found[1].tokens
+    (test, verdict), tokens = found, found[1].score.tokens
     token = next((token for token in tokens if unit.start + token.end > offset), tokens[-1])
     text = markdown.hover(test, verdict, token, markdown=editor.reads_markdown)
     where = to_proto.span(

@@ -5,8 +5,6 @@ from collections.abc import Callable, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from typing import Any, TypeVar
 
-from lsprotocol import types
-
 from memlens.base.errors import Interrupted, MemlensError
 from memlens.base.progress import Progress, silent
 from memlens.findings.regeneration import Regeneration
@@ -63,13 +61,14 @@ class Regenerations:
     async def check(
         self, document: Document, functions: Sequence[Function], priority: Priority
     ) -> list[Regeneration]:
-        scheduler, detector = self._runtime.scheduler, self._runtime.pipeline.regeneration
-        if not scheduler or not detector:
+        scheduler, models = self._runtime.scheduler, self._runtime.models
+        if not scheduler or not models:
             raise MemlensError(self._runtime.status()["message"])
         writer, jobs = _Queued(scheduler, priority), [(document, f) for f in functions]
         try:
             loop = asyncio.get_running_loop()
-            checked = await loop.run_in_executor(_threads, detector.check, jobs, writer, silent)
+            check = models.regeneration.check
+            checked = await loop.run_in_executor(_threads, check, jobs, writer, silent)
         except Interrupted:
             raise MemlensError("The model or method changed, so regeneration stopped.") from None
         finally:
@@ -93,8 +92,9 @@ class Regenerations:
     async def _check_saved(self, document: OpenDocument, changed: set[str]) -> None:
         async with self._one_save_at_a_time:
             source, scheduler = document.source, self._runtime.scheduler  # later edits drop out
-            if not (detector := self._runtime.pipeline.regeneration):
+            if not self._runtime.models:
                 return
+            detector = self._runtime.models.regeneration
             due = (
                 f
                 for f in source.outline.functions
@@ -105,4 +105,4 @@ class Regenerations:
                     await self.check(source, functions, Priority.SAVE)
             except MemlensError as error:
                 if scheduler and self._runtime.scheduler is scheduler:
-                    self._runtime.tell_once(str(error), types.MessageType.Error)
+                    self._runtime.tell_error(error)

@@ -4,28 +4,29 @@ import asyncio
 import logging
 import threading
 import time
-from collections.abc import Callable, Hashable
+from collections.abc import Callable
 from contextlib import closing
+from pathlib import Path
 from typing import Any
 
 from lsprotocol import types
 
-from memlens.analysis.pipeline import Pipeline
+from memlens.analysis.environment import Environment
+from memlens.analysis.models import Models
 from memlens.analysis.profiles import open_models
+from memlens.analysis.projects import Projects
 from memlens.analysis.searched import NO_INDEX
 from memlens.base.errors import Interrupted, MemlensError, NoRoom
-from memlens.base.storage import file_stamp
 from memlens.config.catalog import Row
 from memlens.config.settings import NO_MODEL, Settings
 from memlens.detectors.membership.significance import MembershipTest
-from memlens.detectors.protocol import Resources
-from memlens.index.searcher import Searcher, open_searcher
-from memlens.index.store import catalog
+from memlens.index.searcher import Searcher, together
 from memlens.inference.client import LocalHost
 from memlens.inference.messages import Urgency
 from memlens.inference.tracer import ModelChanged, Tracer
 from memlens.lsp.documents import Documents
 from memlens.lsp.editor import Editor
+from memlens.lsp.preferences import Preferences
 from memlens.lsp.scheduler import Scheduler
 from memlens.lsp.tasks import in_thread, spawn
 from memlens.models.inventory import NotDownloaded
@@ -48,30 +49,54 @@ def _no_download(rows: list[Row]) -> None:
 
 
 class Runtime:
-    def __init__(self, editor: Editor, documents: Documents, changed: Callable[[], None]) -> None:
+    """Keeps the workspace's projects in step with the settings and the models."""
+
+    def __init__(
+        self,
+        editor: Editor,
+        preferences: Preferences,
+        documents: Documents,
+        changed: Callable[[], None],
+    ) -> None:
         self.scheduler: Scheduler | None = None
-        self.pipeline = Pipeline(Resources(Settings(), _no_download))
         self._editor, self._documents, self._changed = editor, documents, changed
+        self._preferences = preferences
         self.settings: Settings | None = None
+        self.environment = Environment(self._settings_of, _no_download, on_error=self.tell_error)
+        self.projects: Projects | None = None  # None until the settings are valid
         self.tracer: Tracer | None = None
         self._task: asyncio.Task[None] | None = None
         self.may_ask = True  # off for a user who has declined, until they ask for something
-        self._is_wanted = self._declined = self.is_paused = False
+        self._wants_models = self._is_wanted = self._declined = self.is_paused = False
         self._host: LocalHost | None = None
         self._activity = "Starting"
         self._failure: str | None = None  # the models cannot run
         self._ran_short: float | None = None  # when they last lacked memory
         self._is_short = False  # whether that is the failure
         self._misconfigured: str | None = None  # they can, and nothing can be judged
-        self._library: tuple[object, Searcher | None] = None, None  # after what it was read from
-        self.index_error: str | None = None  # why no copies are looked for
-        self._results: dict[Hashable, Any] = {}
         self._assembled = asyncio.Event()
         self._told: set[str] = set()
 
     @property
+    def models(self) -> Models | None:
+        return self.projects.models if self.projects else None
+
+    @property
     def test(self) -> MembershipTest | None:
-        return self.pipeline.test
+        return self.models.test if self.models else None
+
+    @property
+    def searchers(self) -> set[Searcher]:
+        analyses = self.projects.analyses if self.projects else ()
+        return {analysis.searcher for analysis in analyses if analysis.searcher}
+
+    @property
+    def index_error(self) -> str | None:
+        """Say why a project is not searched for copies."""
+        return next(iter(self.projects.errors), None) if self.projects else None
+
+    def _settings_of(self, folder: Path) -> Settings:
+        return self._preferences.load(folder if self._editor.folders else None)
 
     @property
     def problem(self) -> str | None:
@@ -80,18 +105,21 @@ class Runtime:
     @property
     def why_no_model(self) -> str | None:
         """Say why waiting for the models would be in vain."""
-        is_unwanted = self.settings and self.settings.model == NO_MODEL
-        return self.problem or (f"The model is `{NO_MODEL}`." if is_unwanted else None)
+        if self.problem or not self.projects or self._wants_models:
+            return self.problem
+        return self.projects.missing_model or f"The model is `{NO_MODEL}`."
 
-    def configure(self, load: Callable[[], Settings]) -> None:
+    def configure(self) -> None:
         """Apply settings. Only another choice of models reloads them."""
         try:
-            previous, self.settings = self.settings, load()
+            projects = Projects(self._editor.folders, self.environment)
+            wants_models = projects.wants_models
         except MemlensError as error:
             self._refuse(error)
             self._changed()
             return
-        self._misconfigured = None
+        previous, self.settings = self.settings, projects.settings
+        self._misconfigured, self._wants_models = None, wants_models
         if previous is None or previous.model_choice != self.settings.model_choice:
             self.restart()
         elif self._failure and not self._declined and previous.method != self.settings.method:
@@ -118,7 +146,7 @@ class Runtime:
         """Nothing is downloaded or loaded until there is code to score."""
         if not self._is_wanted:
             self._is_wanted = True
-            if not (self.pipeline.copies or self.index_error or self._editor.is_ours):
+            if not (self.searchers or self.index_error or self._editor.is_ours):
                 self.tell_once(NO_INDEX, types.MessageType.Info)
             self.restart()
 
@@ -137,7 +165,7 @@ class Runtime:
         self.stop()
         self._failure, self._declined, self._activity = None, False, "Starting"
         self._is_short = False
-        if self._is_wanted and self.settings and self.settings.model != NO_MODEL:
+        if self._is_wanted and self.settings and self._wants_models:
             self._task = spawn(self._run(self.settings))
         self._changed()
 
@@ -148,17 +176,19 @@ class Runtime:
 
     def _forget_models(self) -> None:
         self._task = self.tracer = self.scheduler = None
-        self._results = {key: v for key, v in self._results.items() if key is self._library[1]}
+        self.environment.model_results.clear()
         self._assemble()
 
     def status(self) -> dict[str, Any]:
-        tracer, library = self.tracer, self.pipeline.resources.library
+        tracer, searcher = self.tracer, together(*self.searchers)
         if problem := self.problem or self.index_error:
             state, message = "failed", problem
         elif self.is_paused:
             state, message = "paused", "Paused"
         elif self.why_no_model:
-            state, message = "ready", "Looks for copies, with no model" if library else NO_INDEX
+            state, message = "ready", "Looks for copies, with no model" if searcher else NO_INDEX
+            if self.projects and self.projects.missing_model:
+                message = f"{message.rstrip('.')}. {self.projects.missing_model}"
         elif not self._is_wanted:
             state, message = "idle", "Waiting for code to score"
         elif not (self.scheduler and self.test and tracer):
@@ -176,7 +206,7 @@ class Runtime:
         return {
             "state": state,
             "message": message,
-            "sources": len(library.sources) if library else 0,
+            "sources": len(searcher.sources) if searcher else 0,
             "declined": self._declined,
             "model": tracer.models.target.title if tracer else None,
             "device": tracer.mode if tracer else None,
@@ -191,11 +221,13 @@ class Runtime:
                 self.tracer.on_notice = lambda text: loop.call_soon_threadsafe(self._warn, text)
                 self._assemble()
                 while True:  # a scheduler's results are one method's, and the models outlive it
-                    while not (detector := self.pipeline.membership):
+                    while not (models := self.models):
                         self._changed()
                         self._assembled.clear()
                         await self._assembled.wait()
-                    self.scheduler = Scheduler(detector, host, self._documents, self._changed)
+                    self.scheduler = Scheduler(
+                        models.membership, host, self._documents, self._changed
+                    )
                     self._apply_limits()
                     await self.scheduler.run()
         except ModelChanged:
@@ -215,48 +247,24 @@ class Runtime:
             self._changed()
 
     def _assemble(self) -> None:
-        """Make the pipeline for the settings and models now at hand."""
+        """Make the projects for the settings and models now at hand."""
+        self.projects = None
         if self._misconfigured or not self.settings:
-            return self._use(Resources(Settings(), _no_download))
+            return
         try:
-            library = self._open_library(self.settings)
-            self._use(
-                Resources(self.settings, _no_download, self.tracer, False, library, self._results)
-            )
+            self.projects = Projects(self._editor.folders, self.environment, tracer=self.tracer)
         except MemlensError as error:
             self._refuse(error)
-
-    def _open_library(self, settings: Settings) -> Searcher | None:
-        """Open the index again only if it has changed. A damaged one does not stop the models."""
-        state, library = self._library
-        stamp = file_stamp(catalog.index_folder(settings) / catalog.FILENAME)
-        if self.index_error or state != (settings.index, stamp):
-            try:
-                opened, self.index_error = open_searcher(settings), None
-            except MemlensError as error:
-                opened, self.index_error = None, str(error)
-                self.tell_once(str(error), types.MessageType.Error)
-            # A long `add` writes often, and only a finished source changes a result.
-            if not (opened and library and opened.state == library.state):
-                self._results.pop(library, None)
-                library = opened
-            self._library = (settings.index, stamp), library
-        return library
-
-    def _use(self, resources: Resources) -> None:
-        self.pipeline = Pipeline(resources)
         self._assembled.set()
-        detector = self.pipeline.membership
-        if self.scheduler and detector and self.scheduler.scores is not detector.scores.raw:
+        if self.scheduler and self.models and not self.scheduler.serves(self.models.membership):
             self.scheduler.retire()
             self.scheduler = None
         if self.test and self.test.stored is None and not self._editor.is_ours:
             self.tell_once(self.test.uncalibrated_notice, types.MessageType.Warning)
 
     def _refuse(self, error: MemlensError) -> None:
-        self._misconfigured = str(error)
-        self.tell_once(str(error), types.MessageType.Error)
-        self._assemble()
+        self._misconfigured, self.projects = str(error), None
+        self.tell_error(error)
 
     async def _resolve(self, settings: Settings, host: LocalHost) -> Tracer:
         approved: list[Row] = []
@@ -305,6 +313,9 @@ class Runtime:
 
     def _warn(self, message: str) -> None:
         self.tell_once(message, types.MessageType.Warning)
+
+    def tell_error(self, error: BaseException) -> None:
+        self.tell_once(str(error) or repr(error), types.MessageType.Error)
 
     def tell_once(self, message: str, kind: types.MessageType) -> None:
         if message not in self._told:

@@ -62,6 +62,10 @@ class Scheduler:
         self._last_work = time.monotonic()
         self._wake = asyncio.Event()
 
+    def serves(self, detector: MembershipDetector) -> bool:
+        """Whether its results are this detector's too."""
+        return self.scores is detector.scores.raw
+
     @property
     def is_busy(self) -> bool:
         return bool(self._scoring or self._errand)

@@ -3,10 +3,8 @@
 from collections.abc import Callable
 from functools import partial
 
-from lsprotocol import types
-
 from memlens.base.errors import Interrupted, MemlensError
-from memlens.base.progress import silent
+from memlens.detectors.protocol import Request
 from memlens.lsp.documents import OpenDocument
 from memlens.lsp.runtime import Runtime
 from memlens.lsp.scheduler import Priority
@@ -20,7 +18,7 @@ class SecretSearches:
         self._failed: tuple[object, str] | None = None
 
     def awaits(self, document: OpenDocument) -> bool:
-        detector = self._runtime.pipeline.secrets
+        detector = self._runtime.models and self._runtime.models.secrets
         has_failed = self._failed == (detector, document.text)
         return bool(detector and not has_failed and detector.awaits(document.source))
 
@@ -32,16 +30,16 @@ class SecretSearches:
 
     async def _search(self, document: OpenDocument) -> None:
         runtime, text = self._runtime, document.text
-        detector, scheduler = runtime.pipeline.secrets, runtime.scheduler
+        detector, scheduler = runtime.models and runtime.models.secrets, runtime.scheduler
         try:
             if detector and scheduler:
-                work = partial(detector.examine, [document.source], silent)
+                work = partial(detector.examine, Request([document.source]))
                 await scheduler.in_background(work, Priority.SAVE)
         except Interrupted:
             return  # the models have changed, and their successors start again
         except MemlensError as error:
             self._failed = detector, text
-            runtime.tell_once(str(error), types.MessageType.Error)
+            runtime.tell_error(error)
         finally:
             self._running.discard(document)
         self._changed()

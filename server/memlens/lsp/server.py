@@ -18,6 +18,7 @@ from memlens.analysis.profiles import list_profiles
 from memlens.base.errors import MemlensError
 from memlens.base.stdio import claim_standard_streams
 from memlens.config.settings import Settings
+from memlens.index.searcher import together
 from memlens.index.store.catalog import index_folder
 from memlens.lsp import commands, reads, sync
 from memlens.lsp.editor import Editor
@@ -70,7 +71,7 @@ class _Server(LanguageServer):
         watcher, dispatcher = Watcher(session), commands.Commands(session)
 
         def start(_params: Any) -> None:
-            session.configure()
+            session.runtime.configure()
             spawn(watcher.run())
             spawn(follow_workspace(session))
 
@@ -86,7 +87,9 @@ class _Server(LanguageServer):
         self._take_over(types.WORKSPACE_DID_CHANGE_CONFIGURATION, _settings_changed, session)
         self._take_over("memlens/models", _models)
         self._take_over("memlens/index", _index, session)
-        self.feature(types.WORKSPACE_DID_CHANGE_WORKSPACE_FOLDERS)(lambda _: session.configure())
+        self.feature(types.WORKSPACE_DID_CHANGE_WORKSPACE_FOLDERS)(
+            lambda _: session.runtime.configure()
+        )
         self.feature(types.SHUTDOWN)(shut_down)
         for name in commands.NAMES:
             self.protocol.fm.commands[name] = dispatcher.execute  # lists it in the capabilities
@@ -121,7 +124,7 @@ class _Server(LanguageServer):
 def _settings_changed(session: Session, params: types.DidChangeConfigurationParams) -> None:
     def apply(settings: Any) -> None:
         session.preferences.update(settings)
-        session.configure()
+        session.runtime.configure()
 
     async def fetch() -> None:
         apply(await session.editor.settings())
@@ -154,14 +157,14 @@ async def _models(_params: Any) -> list[dict[str, Any]]:
 
 
 def _index(session: Session, _params: Any) -> dict[str, Any]:
-    session.configure()  # a source may have been added since the watcher last looked
-    library, settings = session.runtime.pipeline.resources.library, session.runtime.settings
+    session.runtime.configure()  # a source may have been added since the watcher last looked
+    searcher, settings = together(*session.runtime.searchers), session.runtime.settings
     fields = "name", "version", "location", "files", "lines"
     return {
         "folder": str(index_folder(settings or Settings())),
         "sources": [
             {name: getattr(about, name) for name in fields}
-            for about in (library.sources if library else ())
+            for about in (searcher.sources if searcher else ())
         ],
     }
 

@@ -9,11 +9,11 @@ from typing import Any
 
 from lsprotocol import types
 
+from memlens.analysis.projects import Projects
 from memlens.analysis.verdicts import Verdict
-from memlens.base.errors import MemlensError
 from memlens.config.settings import Settings
 from memlens.findings import baseline
-from memlens.findings.finding import Place
+from memlens.index.searcher import Searcher
 from memlens.lsp import to_proto
 from memlens.lsp.audited import Audited
 from memlens.lsp.documents import Documents, OpenDocument
@@ -35,27 +35,23 @@ class Session:
         self.editor, self.preferences = editor, preferences
         self.documents = Documents()
         self.publisher = Publisher(editor)
-        self.runtime = Runtime(editor, self.documents, self.refresh)
+        self.runtime = Runtime(editor, preferences, self.documents, self.refresh)
         self.runtime.may_ask = preferences.ask_to_download
         self.regenerations = Regenerations(self.runtime, self.redraw)
         self._secrets = SecretSearches(self.runtime, self.redraw)
-        self.send_findings = Soon(lambda: editor.notify(FINDINGS, self.audit_report()))
-        self.audited = Audited(editor, self.documents, self.verdicts, self.send_findings)
-        self.baselines = baseline.Baselines()
+        self.send_findings = Soon(lambda: editor.notify(FINDINGS, self.audited.report()))
+        self.audited = Audited(editor, self.documents, self.runtime, self.send_findings)
         self.removed: dict[str, dict[Path, list[baseline.Stored]]] = {}  # until it is undone
-        self._baseline_error: str | None = None
         self._scheduler: Scheduler | None = None
-        self._pipeline = self.runtime.pipeline
+        self._projects: Projects | None = None
+        self._searchers: set[Searcher] = set()
         self._examining: dict[OpenDocument, tuple[object, asyncio.Future[None]]] = {}
         self._status: dict[str, Any] = {}
         self._drawn: dict[OpenDocument, object] = {}
         self._refreshed = asyncio.Event()
 
-    def configure(self) -> None:
-        self.runtime.configure(lambda: self.preferences.load(self.editor.folders))
-
     def reread_baselines(self) -> None:
-        self.baselines, self._baseline_error = baseline.Baselines(), None
+        self.runtime.environment.baselines = baseline.Baselines()
         self.redraw()
 
     def redraw(self) -> None:
@@ -115,7 +111,8 @@ class Session:
             self.runtime.scheduler.reconsider()
 
     def verdicts(self, document: Document) -> list[Verdict]:
-        return self.runtime.pipeline.judge(document, self._reasons)
+        projects = self.runtime.projects
+        return projects.of(document.path).verdicts(document) if projects else []
 
     def diagnostics(self, document: OpenDocument) -> list[types.Diagnostic]:
         verdicts = self.verdicts(document.source)
@@ -123,22 +120,22 @@ class Session:
 
     def is_examined(self, document: OpenDocument) -> bool:
         """Whether the detectors that need no model are done with it. If not, they start."""
-        pipeline = self.runtime.pipeline
+        analysis = self.runtime.projects.of(document.path) if self.runtime.projects else None
         is_closed = self.documents.get(document.uri) is not document
         if not (is_closed or document.is_ready):
             return False
-        if not pipeline.model_free or self.runtime.is_paused or is_closed:
+        if not (analysis and analysis.quick_detectors) or self.runtime.is_paused or is_closed:
             return True
         state, work = self._examining.get(document, (None, None))
-        if not work or (work.done() and state != (pipeline, document.text)):
-            work = in_thread(partial(pipeline.examine, [document.source], models=False))
+        if not work or (work.done() and state != (analysis, document.text)):
+            work = in_thread(partial(analysis.examine, [document.source], with_models=False))
             work.add_done_callback(self._examined)
-            self._examining[document] = (pipeline, document.text), work
+            self._examining[document] = (analysis, document.text), work
         return work.done()
 
     def _examined(self, work: asyncio.Future[None]) -> None:
         if not work.cancelled() and (error := work.exception()):
-            self.runtime.tell_once(str(error) or repr(error), types.MessageType.Error)
+            self.runtime.tell_error(error)
         self.refresh()
 
     def is_settled(self, document: OpenDocument) -> bool:
@@ -163,25 +160,25 @@ class Session:
             await document.ready()
         return document if self.documents.get(uri) is document else None
 
-    def audit_report(self) -> dict[str, Any]:
-        return self.audited.report(self.runtime.pipeline)
-
     def refresh(self) -> None:
         """Bring everything that the editor shows up to date."""
-        scheduler, pipeline = self.runtime.scheduler, self.runtime.pipeline
+        scheduler, projects = self.runtime.scheduler, self.runtime.projects
         if scheduler is not self._scheduler:
             if self._scheduler is not None:
                 self.audited.reset("none")  # those were another model's or method's findings
             self._scheduler = scheduler
-        if pipeline is not self._pipeline:
-            if pipeline.resources.library is not self._pipeline.resources.library:
+        if projects is not self._projects:
+            searchers = self.runtime.searchers
+            if searchers != self._searchers:
                 self.audited.reset("none")  # those were another index's copies
-            self._pipeline = pipeline
-            self.audited.reconsider()
+            self._projects, self._searchers = projects, searchers
+            self.audited.stirred.set()  # other files may be included now
             self._redraw_all()
         for document in self.documents:
             self._secrets.consider(document)
-            is_due = pipeline.model_free or document.is_at_rest
+            is_due = (
+                projects and projects.of(document.path).quick_detectors
+            ) or document.is_at_rest
             if is_due and self.is_examined(document):
                 self._draw(document)
         if (status := self.runtime.status()) != self._status:
@@ -207,14 +204,3 @@ class Session:
         self._drawn.clear()
         self.audited.update(self.audited.keys)
         self.send_findings()
-
-    def _reasons(self, place: Place) -> dict[str, str]:
-        try:
-            return self.baselines.reasons(place)
-        except MemlensError as error:
-            if self._baseline_error is None:
-                self._baseline_error = str(error)
-                self.editor.tell(
-                    f"{error} Its findings are shown meanwhile.", types.MessageType.Error
-                )
-            return {}

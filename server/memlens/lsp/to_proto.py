@@ -118,7 +118,7 @@ def actions(
     if verdict.copy:
         compare = types.Command("Compare with the source", SOURCE, arguments=[address])
         yield types.CodeAction(compare.title, types.CodeActionKind.QuickFix, command=compare)
-    if verdict.findings and verdict.score is not None:
+    if verdict.findings and verdict.score.value is not None:
         explain = types.Command("Show the evidence", EXPLAIN, arguments=[address])
         yield types.CodeAction(explain.title, types.CodeActionKind.QuickFix, command=explain)
 

@@ -41,16 +41,17 @@ class Watcher:
             session.runtime.restart()
         if (settings := self._settings_stamps()) != self._settings:
             self._settings = settings
-            session.configure()
-        if not session.baselines.is_current:
+            session.runtime.configure()
+        if not session.runtime.environment.baselines.is_current:
             session.reread_baselines()
         session.audited.check(session.audited.with_findings())
 
     def _settings_stamps(self) -> dict[Path, object]:
         session = self._session
-        files = session.preferences.files(session.editor.folders)
-        if settings := session.runtime.settings:
-            files.append(catalog.index_folder(settings) / catalog.FILENAME)
+        folders = {*session.editor.folders, *(d.path.parent for d in session.documents if d.path)}
+        files = session.preferences.files(folders)
+        analyses = session.runtime.projects.analyses if session.runtime.projects else ()
+        files += (catalog.index_folder(a.settings) / catalog.FILENAME for a in analyses)
         if tracer := session.runtime.tracer:
             files += [
                 user_path(tracer.models.identities),

@@ -9,14 +9,13 @@ from collections.abc import Iterable, Sequence
 from functools import partial
 from pathlib import Path
 
-from lsprotocol import types
-
+from memlens.analysis.auditing import examine
+from memlens.analysis.projects import Projects
 from memlens.analysis.searched import NO_INDEX
 from memlens.analysis.workspace import Workspace, modified
 from memlens.base.errors import MemlensError
 from memlens.base.progress import Pace, Progress, silent
 from memlens.base.sequences import batches
-from memlens.config.settings import Settings
 from memlens.lsp.scheduler import Priority, Scheduler, requests
 from memlens.lsp.session import Session
 from memlens.lsp.tasks import in_thread
@@ -41,14 +40,14 @@ async def audit_workspace(session: Session, progress: Progress) -> None:
     runtime.pause(False)
     progress("Starting the model", None)
     await session.until(lambda: (runtime.test and runtime.scheduler) or runtime.why_no_model)
-    scheduler, library = runtime.scheduler, runtime.pipeline.resources.library
+    scheduler, searchers = runtime.scheduler, runtime.searchers
     if runtime.index_error:
         raise MemlensError(runtime.index_error)
-    if runtime.why_no_model and not library:
+    if runtime.why_no_model and not searchers:
         raise MemlensError(runtime.problem or f"{runtime.why_no_model} {NO_INDEX}")
 
     def is_replaced() -> bool:
-        return (runtime.scheduler, runtime.pipeline.resources.library) != (scheduler, library)
+        return runtime.scheduler is not scheduler or not searchers <= runtime.searchers
 
     session.audited.reset("running")
     auditing = asyncio.create_task(_audit(session, scheduler, progress))
@@ -71,7 +70,7 @@ async def audit_workspace(session: Session, progress: Progress) -> None:
 
 async def _audit(session: Session, scheduler: Scheduler | None, progress: Progress) -> None:
     progress("Reading files", None)
-    workspace = Workspace(session.editor.folders, session.runtime.settings or Settings())
+    workspace = _projects(session).workspace()
     stop = threading.Event()
     try:
         listed, session.audited.skipped_folders = await in_thread(partial(_list, workspace))
@@ -93,10 +92,10 @@ async def follow_workspace(session: Session) -> None:
         await asyncio.sleep(_SETTLE_SECONDS + 3 * seconds)
         await session.until(lambda: not session.runtime.is_paused)
         audited.stirred.clear()
-        if audited.state != "done":
+        if audited.state != "done" or not session.runtime.projects:
             continue
         current, started = audited.round, time.monotonic()
-        workspace = Workspace(session.editor.folders, session.runtime.settings or Settings())
+        workspace = _projects(session).workspace()
         listed, skipped = await in_thread(partial(_list, workspace))
         seconds = time.monotonic() - started
         following = asyncio.create_task(_follow(session, workspace, listed, skipped))
@@ -104,7 +103,7 @@ async def follow_workspace(session: Session) -> None:
             await asyncio.wait([following], timeout=_SETTLE_SECONDS)
         following.cancel()
         if following.done() and not following.cancelled() and (error := following.exception()):
-            session.runtime.tell_once(str(error) or repr(error), types.MessageType.Error)
+            session.runtime.tell_error(error)
 
 
 async def _follow(
@@ -135,28 +134,35 @@ async def _examine(
     # The index is quick, so all of its findings come before the model's first.
     for group in batches(files, _SEARCHED_AT_ONCE, lambda file: sum(len(o.text) for o in file[1])):
         progress("Searching the index", None)
-        await in_thread(partial(session.runtime.pipeline.examine, _documents(group), models=False))
+        await in_thread(partial(examine, _projects(session), _documents(group), with_models=False))
         for file in group:
             session.audited.add(*file)
     for group in batches(files, characters * _BATCHES_AT_ONCE, _size):
         documents, keys = _documents(group), [file_key(uri) for uri, _ in group]
         units = sorted((u for file in group for u in _scorable(file)), key=lambda u: len(u.text))
         goal = clock.done + sum(map(_size, group))
-        if scheduler and (secrets := session.runtime.pipeline.secrets):
-            work = partial(secrets.examine, documents, silent)
-            await scheduler.in_background(work, Priority.AUDIT)
-        find_suspects = partial(session.runtime.pipeline.suspects, documents)
-        suspects = await in_thread(find_suspects) if scheduler else set()
-        for batch in requests(units, characters):
+        # Even without a unit, a document may hold a secret.
+        for batch in [*requests(units, characters)] or [[]]:
             progress(*clock.reading())
-            if scheduler and (membership := session.runtime.pipeline.membership):
-                work = partial(membership.score, batch, suspects)
+            if scheduler:
+                work = partial(examine, _projects(session), _narrowed(documents, batch))
                 await scheduler.in_background(work, Priority.AUDIT)
             session.audited.update(keys)
             clock.done += sum(len(unit.text) for unit in batch)
         session.audited.update(keys)
         session.audited.awaited -= set(keys)
         clock.done = goal  # a unit that appears twice was scored once
+
+
+def _projects(session: Session) -> Projects:
+    if session.runtime.projects is None:
+        raise MemlensError(session.runtime.problem)
+    return session.runtime.projects
+
+
+def _narrowed(documents: Sequence[Document], units: Sequence[Unit]) -> list[Document]:
+    keys = {unit.key for unit in units}
+    return [Document(d.path, d.outline.narrowed(lambda unit: unit.key in keys)) for d in documents]
 
 
 def _list(workspace: Workspace) -> tuple[dict[str, Path], list[Skipped]]:

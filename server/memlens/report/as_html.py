@@ -17,6 +17,7 @@ from memlens.detectors.membership.tokens import Token
 from memlens.detectors.regeneration.prompts import Subject, subject_of
 from memlens.findings.regeneration import conclusion
 from memlens.findings.rules import CAVEAT
+from memlens.inference.tracer import Tracer
 from memlens.inference.writing import Writer
 from memlens.report import side_by_side, steps
 from memlens.report.as_text import describe_models, headlines
@@ -30,19 +31,19 @@ _MAX_VERSIONS, _MAX_SHOWN, _MAX_ROWS = 50, 150, 10_000
 _MAX_LINES = 1_000  # of one finding
 
 
-def render_html(audit: Audit, writer: Writer | None, progress: Progress) -> str:
+def render_html(audit: Audit, tracer: Tracer | None, progress: Progress) -> str:
     test, script = audit.test, (FOLDER / "report.js").read_text(encoding="utf-8")
-    versions = _versions(audit, test, writer, progress) if test and writer else {}
+    versions = _versions(audit, test, Writer(tracer), progress) if test and tracer else {}
     listed = [*audit.flagged, *(v for v in audit.verdicts if v.accepted and not v.findings)]
     findings = [
         _heading(audit, v) | (_evidence(test, v, versions) if n < _MAX_SHOWN else {})
         for n, v in enumerate(listed)
     ]
-    units = [*audit.functions, *audit.blocks]
+    units = [*audit.scores.functions, *audit.scores.blocks]
     numbers = {id(verdict): number for number, verdict in enumerate(listed, start=1)}
 
     def rank(verdict: Verdict) -> tuple[bool, bool, float]:
-        return id(verdict) not in numbers, verdict.score is None, -(verdict.score or 0)
+        return id(verdict) not in numbers, verdict.score.value is None, -(verdict.score.value or 0)
 
     return render_page(
         "report.html",
@@ -70,7 +71,7 @@ def _model_limits(audit: Audit) -> list[str]:
 
 
 def _plot(audit: Audit) -> str | None:
-    scores = [e.score for e in audit.functions if e.score is not None]
+    scores = [value for v in audit.scores.functions if (value := v.score.value) is not None]
     if not scores or not audit.test:
         return None
     stored = audit.test.stored
@@ -125,10 +126,10 @@ def _evidence(
 
 def _pieces(test: MembershipTest | None, verdict: Verdict) -> Iterator[tuple[str, str, str]]:
     """Each token's text, style and tooltip."""
-    if not verdict.tokens or not test:
+    if not verdict.score.tokens or not test:
         yield _code(masked(verdict.region.text)), "", ""
         return
-    for token in verdict.tokens:
+    for token in verdict.score.tokens:
         style = f"heat{heat_level(token.advantage)}" if token.reason.weight else "faint"
         yield _code(token.text), style, _tooltip(test, token)
 

@@ -3,18 +3,20 @@
 import json
 from collections.abc import Sequence
 from dataclasses import asdict
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from memlens import __version__
 from memlens.analysis.audit import Audit
 from memlens.analysis.verdicts import Verdict
 from memlens.config.settings import NO_MODEL
-from memlens.detectors.membership.scoring import Renamed
-from memlens.detectors.membership.significance import MembershipTest
 from memlens.findings.finding import Finding, Place
 from memlens.report.extraction import extraction_rates
 from memlens.report.steps import explain_command
 from memlens.source.secrets import masked
+
+if TYPE_CHECKING:
+    from memlens.detectors.membership.scoring import Renamed
+    from memlens.detectors.membership.significance import MembershipTest
 
 SCHEMA = 1
 
@@ -25,8 +27,8 @@ def render_json(audit: Audit) -> str:
         "memlens": __version__,
         **overview(audit),
         "findings": [*map(finding_fields, (*audit.findings, *audit.settled))],
-        "functions": [_unit(audit, verdict) for verdict in audit.functions],
-        "blocks": [_unit(audit, verdict) for verdict in audit.blocks],
+        "functions": [_unit(audit, verdict) for verdict in audit.scores.functions],
+        "blocks": [_unit(audit, verdict) for verdict in audit.scores.blocks],
         "skipped": [_present(asdict(skipped)) for skipped in audit.skipped],
     }
     return json.dumps(report, indent=2, allow_nan=False) + "\n"
@@ -42,25 +44,25 @@ def overview(audit: Audit) -> dict[str, Any]:
         "model": _model(audit.test),
         "index": _index(audit),
         "summary": {
-            "scored": audit.scored,
-            "flagged": audit.count("flagged"),
-            "expected_by_chance": round(audit.expected_by_chance, 6),
+            "scored": audit.scores.scored,
+            "flagged": audit.scores.count("flagged"),
+            "expected_by_chance": round(audit.scores.expected_by_chance, 6),
             "fpr": audit.test.fpr if audit.test else 0,
-            "blocks": audit.block_counts,
+            "blocks": audit.scores.block_counts,
             "copies": audit.copies,
             "accepted": audit.accepted,
-            "too_short": audit.count("too_short"),
-            "partial": audit.partial,
+            "too_short": audit.scores.count("too_short"),
+            "partial": audit.scores.partial,
             "skipped": len(audit.skipped),
             **_present({"extraction": _extraction(audit)}),
         },
         "coverage": audit.coverage.fields,
-        "workspace": asdict(audit.project),
+        "workspace": asdict(audit.scores.project),
         **_present({"gate": audit.gate and asdict(audit.gate), "diff": _diff(audit)}),
     }
 
 
-def _model(test: MembershipTest | None) -> dict[str, Any]:
+def _model(test: "MembershipTest | None") -> dict[str, Any]:
     stored, models = test and test.stored, test and test.models
     return {
         "target": models.target.name if models else NO_MODEL,
@@ -113,14 +115,14 @@ def _finding(finding: Finding) -> dict[str, Any]:
 
 
 def explained(
-    verdict: Verdict, test: MembershipTest | None, levels: Sequence[Renamed]
+    verdict: Verdict, test: "MembershipTest | None", levels: Sequence["Renamed"]
 ) -> dict[str, Any]:
     """Give all that `memlens explain` shows of one place."""
     names = "text", "log_prob", "reference_log_probs", "expected", "expected_log_prob"
     tokens = [
         {name: getattr(token, name) for name in names}
         | {"line": verdict.region.line_at(token.start), "weight": token.reason.weight}
-        for token in verdict.tokens
+        for token in verdict.score.tokens
     ]
     by_model = {"model": _model(test), "tokens": tokens, "renamed": [*map(asdict, levels)]}
     source = verdict.copy and masked(verdict.copy.text, verdict.region.text)
@@ -137,9 +139,9 @@ def _verdict(verdict: Verdict) -> dict[str, Any]:
         **_place(verdict.place),
         "status": verdict.status,
         "summary": verdict.summary,
-        "score": verdict.score,
-        "p_value": verdict.p_value,
-        **_present({"partial_to_line": verdict.read_to}),
+        "score": verdict.score.value,
+        "p_value": verdict.score.p_value,
+        **_present({"partial_to_line": verdict.score.read_to}),
         "findings": list(map(_finding, verdict.findings)),
         "accepted": list(map(_finding, verdict.accepted)),
         **({"regeneration": asdict(verdict.regeneration)} if verdict.regeneration else {}),

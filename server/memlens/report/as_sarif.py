@@ -30,7 +30,7 @@ def render_sarif(audit: Audit) -> str:
         (
             finding,
             [*(verdict.copy.details() if verdict.copy else ()), *steps.checks(audit, verdict)],
-            {"score": verdict.score, "pValue": verdict.p_value},
+            {"score": verdict.score.value, "pValue": verdict.score.p_value},
         )
         for verdict in audit.flagged
         for finding in verdict.findings

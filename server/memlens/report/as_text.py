@@ -1,16 +1,19 @@
 """The audit for a terminal. Users' text goes in as Text, so it is never read as markup."""
 
 from collections.abc import Iterator
+from typing import TYPE_CHECKING
 
 from rich.text import Text
 
 from memlens.analysis.audit import Audit
 from memlens.base.wording import counted, place, visible
-from memlens.detectors.membership.significance import MembershipTest
 from memlens.findings.regeneration import PROMPTS
 from memlens.report import steps
 from memlens.report.extraction import extraction_rates
 from memlens.source.decoding import normalize
+
+if TYPE_CHECKING:
+    from memlens.detectors.membership.significance import MembershipTest
 
 _SEVERITY_STYLES = {"warning": "bold yellow", "note": "bold cyan"}
 
@@ -22,7 +25,7 @@ def finding_lines(audit: Audit) -> Iterator[Text]:
         where = visible(str(verdict.place))
         name = visible(verdict.region.name), "bold"
         if verdict.status == "uncalibrated" and only_scores:
-            yield Text.assemble(where, ": ", name, f": score {verdict.score:.3g}")
+            yield Text.assemble(where, ": ", name, f": score {verdict.score.value:.3g}")
         for finding in verdict.findings:
             label = f"{finding.severity}[{finding.code}]", _SEVERITY_STYLES[finding.severity]
             yield Text.assemble(where, ": ", label, " ", name, ": ", visible(finding.words.brief))
@@ -57,7 +60,7 @@ def headlines(audit: Audit) -> Iterator[str]:
         yield f"Written back {PROMPTS[prompt]}: {rate if rate.checked else 'none was tried'}."
     others = {
         "accepted": audit.accepted,
-        "too short to score": audit.count("too_short"),
+        "too short to score": audit.scores.count("too_short"),
         "left out of regeneration": sum(bool(result.left_out) for result in audit.regenerations),
         "skipped": len(audit.skipped) - len(audit.not_searched),
         "that could not be searched": len(audit.not_searched),
@@ -65,14 +68,16 @@ def headlines(audit: Audit) -> Iterator[str]:
     if counts := [f"{count:,} {what}" for what, count in others.items() if count]:
         yield f"Also {', '.join(counts)}."
     yield audit.coverage.sentence
-    if audit.partial:
+    if partial := audit.scores.partial:
         yield (
-            f"The model stopped after an ordinary opening in {counted(audit.partial, 'long unit')}."
+            f"The model stopped after an ordinary opening in {counted(partial, 'long unit')}."
             " With --full-scores it reads them to the end."
         )
     if audit.test and audit.test.stored and not audit.change:
-        is_beside_findings = audit.flagged and audit.project.verdict == "none_found"
-        yield audit.project.sentence + " It clears none of the findings." * bool(is_beside_findings)
+        is_beside_findings = audit.flagged and audit.scores.project.verdict == "none_found"
+        yield audit.scores.project.sentence + " It clears none of the findings." * bool(
+            is_beside_findings
+        )
     if audit.gate:
         yield audit.gate.message
 
@@ -86,7 +91,7 @@ def summary_lines(audit: Audit) -> Iterator[Text]:
     if test and test.stored is None:
         yield Text(visible(test.uncalibrated))
         yield Text(visible(f"To calibrate it: {steps.command(audit, 'calibrate')}"), no_wrap=True)
-    elif test and test.of("block").lacks_blocks and audit.block_counts["scored"]:
+    elif test and test.of("block").lacks_blocks and audit.scores.block_counts["scored"]:
         yield Text(test.of("block").uncalibrated_notice)
     if audit.flagged:
         advice = [part for f in audit.findings for part in (f.rule.decision, f.rule.caveat)]
@@ -105,7 +110,7 @@ def listing(code: str, indent: str = "") -> Iterator[Text]:
         yield Text.assemble((f"{indent}  | ", "dim"), visible(line.replace("\t", "    ")))
 
 
-def describe_models(test: MembershipTest) -> str:
+def describe_models(test: "MembershipTest") -> str:
     references = " and ".join(reference.name for reference in test.models.references)
     models = f"{test.models.target.name} against {references}"
     if not test.method.is_default:

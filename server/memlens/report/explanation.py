@@ -22,13 +22,13 @@ _HEAT = ("", "black on #fff3c4", "black on #ffdd8a", "black on #ffb65c", "black 
 def explanation(
     test: MembershipTest, verdict: Verdict, levels: Sequence[Renamed], *, every_token: bool
 ) -> Iterator[RenderableType]:
-    function, tokens = verdict.region, verdict.tokens
+    function, tokens = verdict.region, verdict.score.tokens
     yield Text(visible(verdict.summary))
-    if verdict.score is not None:
-        p_value = f", p = {verdict.p_value:.2g}" if verdict.p_value else ""
+    if verdict.score.value is not None:
+        p_value = f", p = {verdict.score.p_value:.2g}" if verdict.score.p_value else ""
         counted = sum(bool(token.reason.weight) for token in tokens)
         yield Text(
-            f"Score {verdict.score:.3g}{p_value}, from {counted} of its {len(tokens)} tokens."
+            f"Score {verdict.score.value:.3g}{p_value}, from {counted} of its {len(tokens)} tokens."
         )
         yield Text(f"The score is {test.formula}.", "dim")
     yield Text(visible(describe_models(test)) + "\n", "dim")

@@ -61,7 +61,7 @@ def copy_hover(verdict: Verdict, copy: Copy, *, markdown: bool) -> str:
 
 
 def explanation(test: MembershipTest, verdict: Verdict) -> str:
-    function, tokens = verdict.region, verdict.tokens
+    function, tokens = verdict.region, verdict.score.tokens
     titles = [escape(model.title) for model in test.models.all]
     rows = [
         [
@@ -77,7 +77,7 @@ def explanation(test: MembershipTest, verdict: Verdict) -> str:
     sections = [
         f"# {code(function.name)}",
         escape(verdict.summary),
-        *([] if verdict.score is None else [f"Its score is {verdict.score:.3g}."]),
+        *([] if verdict.score.value is None else [f"Its score is {verdict.score.value:.3g}."]),
         "## The strongest evidence",
         "The target leads its references most on these tokens. Names and wording that "
         "could not be guessed point to memory. Common idioms point to skill.",

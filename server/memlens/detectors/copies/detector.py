@@ -1,22 +1,21 @@
 """The copy detector: it searches the index for all of a document's code."""
 
 import os
-from collections.abc import Hashable, Iterator, Sequence
-from dataclasses import dataclass, field, replace
+from collections.abc import Hashable, Iterator
+from dataclasses import replace
 from functools import cache, lru_cache, partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from memlens.base.progress import Progress
+from memlens.base.bounded import Bounded
 from memlens.config.settings import Licences
 from memlens.detectors.copies.ownership import Project, project_root
-from memlens.detectors.protocol import Need, Resources
+from memlens.detectors.protocol import Detector, Request, Resources
 from memlens.findings.attribution import credits_in
 from memlens.findings.copies import CopiedLines, Copy
 from memlens.findings.finding import Finding, Place
 from memlens.findings.rules import COPIED
 from memlens.licences.licence import Ruling
-from memlens.source.staging import StagedFiles
 from memlens.syntax.outline import Document, Outline
 
 if TYPE_CHECKING:
@@ -24,48 +23,46 @@ if TYPE_CHECKING:
     from memlens.licences.policy import Policy
 
 
-@dataclass(frozen=True)
-class _Results:
-    """What the searches of one index have found, under one choice of `own_sources`."""
-
-    copies: dict[Hashable, list[Copy]] = field(default_factory=dict)
-    own_sources: set[str] = field(default_factory=set)
+_KEPT_DOCUMENTS = 100_000  # more than one slice of an audit has
 
 
-class CopyDetector:
+class CopyDetector(Detector):
+    """Finds copies of indexed sources, and judges their licences by the project's policy."""
+
     name = "copies"
-    needs: Need = "index"
 
     def __init__(self, resources: Resources) -> None:
-        assert resources.library
-        self.library = resources.library
+        assert resources.searcher
+        self._searcher, self._folders = resources.searcher, resources.folders
+        self._licences, self._staged_folder = resources.settings.licences, resources.staged_folder
         own_sources = resources.settings.own_sources
-        by_choice = resources.results.setdefault(self.library, {})
-        self._results: _Results = by_choice.setdefault(own_sources, _Results())
+        self._copies: Bounded[Hashable, list[Copy]]
+        self._left_out: set[str]  # sources that matched, and are the project itself
+        self._copies, self._left_out = resources.results.setdefault(
+            (self._searcher, own_sources, tuple(self._folders)), (Bounded(_KEPT_DOCUMENTS), set())
+        )
         self._root = lru_cache(64)(project_root)
         self._project = lru_cache(64)(partial(Project, own_sources=own_sources))
-        self._licences = resources.settings.licences
         if self._licences != Licences():
             _policy(self._licences)  # a mistake in it shows now, and not at the first copy
-        self.folders: Sequence[Path] = ()  # those that an audit was given
-        self.staged: StagedFiles | None = None  # under --staged
 
-    @property
-    def own_sources(self) -> list[str]:
-        """Those that matched, and were passed over for being the audited project itself."""
-        return sorted(self._results.own_sources)
+    @classmethod
+    def can_run(cls, resources: Resources) -> bool:
+        return resources.searcher is not None
 
-    def examine(self, documents: Sequence[Document], progress: Progress) -> None:
-        for document in documents:
-            if document.outline.is_searchable and not self.has_examined(document):
-                self._results.copies[_key(document)] = self._search(document)
+    def examine(self, request: Request) -> None:
+        for document in filter(self.awaits, request.documents):
+            self._copies[_key(document)] = self._search(document)
 
-    def has_examined(self, document: Document) -> bool:
-        return _key(document) in self._results.copies
+    def awaits(self, document: Document) -> bool:
+        return document.outline.is_searchable and _key(document) not in self._copies
+
+    def left_out(self) -> set[str]:
+        return self._left_out
 
     def findings(self, document: Document) -> Iterator[Finding]:
         outline = document.outline.whole
-        copies = self._results.copies.get(_key(document), ())
+        copies = self._copies.get(_key(document), ())
         credits = [*credits_in(outline)] if copies else []
         region_of = cache(outline.region)  # a minified file's copies share one long line
         for found in copies:
@@ -88,9 +85,9 @@ class CopyDetector:
         path = document.path and Path(os.path.abspath(document.path))
         if not path or self._licences.allow is not None:
             return None
-        if self.staged:
-            return self._project(self.staged.top_folder).licence
-        given = (folder for folder in self.folders if folder in path.parents)
+        if self._staged_folder:
+            return self._project(self._staged_folder).licence
+        given = (folder for folder in self._folders if folder in path.parents)
         root = self._root(path.parent) or next(given, None)
         return self._project(root).licence if root else None
 
@@ -101,11 +98,11 @@ class CopyDetector:
         project = self._project(path and self._root(path.parent))
 
         def is_own(file: "File") -> bool:
-            if owns := project.owns(file, path, self.folders):
-                self._results.own_sources.add(file.about.title)
+            if owns := project.owns(file, path, self._folders):
+                self._left_out.add(file.about.title)
             return owns
 
-        return list(copies_in(document.outline, self.library, is_own))
+        return list(copies_in(document.outline, self._searcher, is_own))
 
 
 @lru_cache(maxsize=4)

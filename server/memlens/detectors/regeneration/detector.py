@@ -2,8 +2,9 @@
 
 from collections.abc import Hashable, Iterator, Sequence
 
+from memlens.base.bounded import Bounded
 from memlens.base.progress import Progress
-from memlens.detectors.protocol import Need, Resources
+from memlens.detectors.protocol import Detector, Judged, Request, Resources
 from memlens.detectors.regeneration.check import Writes
 from memlens.detectors.regeneration.execution.programs import surroundings
 from memlens.detectors.regeneration.prompts import Subject, subject_of
@@ -16,10 +17,13 @@ from memlens.inference.writing import Writer
 from memlens.syntax.functions import Function
 from memlens.syntax.outline import Document
 
+_KEPT_RESULTS = 40_000  # two for each function, and more than one slice of an audit has
 
-class RegenerationDetector:
+
+class RegenerationDetector(Detector):
+    """Has the models write functions back: all of them in an audit, or those that are asked for."""
+
     name = "regeneration"
-    needs: Need = "model"
 
     def __init__(self, resources: Resources) -> None:
         assert resources.tracer
@@ -27,12 +31,13 @@ class RegenerationDetector:
         self._models, self._writer = resources.tracer.models, Writer(resources.tracer)
         key = "regeneration", settings.execute, settings.judge, settings.judge_url
         self._known: dict[Hashable, tuple[Regeneration, list[str]]]
-        self._known = resources.results.setdefault(key, {})
+        self._known = resources.results.setdefault(key, Bounded(_KEPT_RESULTS))
 
-    def examine(self, documents: Sequence[Document], progress: Progress) -> None:
+    def examine(self, request: Request) -> None:
         if self._resources.regenerates:
-            jobs = [(d, f) for d in documents for f in d.outline.functions if not f.skip_reason]
-            self.check(jobs, self._writer, progress)
+            functions = ((d, f) for d in request.documents for f in d.outline.functions)
+            jobs = [(document, f) for document, f in functions if not f.skip_reason]
+            self.check(jobs, self._writer, request.progress)
 
     def check(
         self, jobs: Sequence[tuple[Document, Function]], writer: Writes, progress: Progress
@@ -61,11 +66,20 @@ class RegenerationDetector:
                 return result
         return None
 
+    def evidence(self, document: Document) -> Iterator[tuple[Function, Regeneration]]:
+        for function in document.outline.functions:
+            if result := self.result(document, function):
+                yield function, result
+
+    def judged(self, document: Document) -> Judged | None:
+        tried = [function for function, result in self.evidence(document) if result.attempts]
+        lines = {line for f in tried for line in range(f.start_line, f.end_line + 1)}
+        return Judged(lines) if tried else None
+
     def findings(self, document: Document) -> Iterator[Finding]:
         models = self._models
-        for function in document.outline.functions:
-            result = self.result(document, function)
-            if result and (best := result.best) and best.outcome != "none":
+        for function, result in self.evidence(document):
+            if (best := result.best) and best.outcome != "none":
                 references = tuple(reference.title for reference in models.references)
                 evidence = WrittenBack(models.target.title, references, models.is_fine_tune, best)
                 code = VERBATIM if best.outcome == VERBATIM else FUNCTIONAL

@@ -1,45 +1,50 @@
 """The secret detector: it tries each key, password and address in a document on the models."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from pathlib import Path
 
-from memlens.base.progress import Progress
-from memlens.detectors.protocol import Need, Resources
+from memlens.base.bounded import Bounded
+from memlens.detectors.protocol import Detector, Judged, Request, Resources
 from memlens.detectors.secrets.extraction import Passage, find_leaks
 from memlens.findings.finding import Finding, Place
 from memlens.findings.rules import SECRET
-from memlens.findings.secrets import Leak, secret_region
+from memlens.findings.secrets import MAX_TRIED_CHARACTERS, Leak, secret_region
 from memlens.source.secrets import Candidate, possible
 from memlens.syntax.outline import NOT_READ, Document
 
-MAX_CHARACTERS = 200_000
+_KEPT_DOCUMENTS = 100_000
 _Key = tuple[Path | None, int | None]
 
 
-class SecretDetector:
+class SecretDetector(Detector):
+    """Finds the secrets in a document that the target gives back."""
+
     name = "secrets"
-    needs: Need = "secrets"
 
     def __init__(self, resources: Resources) -> None:
         assert resources.tracer
         self._tracer = resources.tracer
         # For each file or cell, a hash of the text last examined, and the leaks by their values.
         self._known: dict[_Key, tuple[int, dict[str, Leak]]]
-        self._known = resources.results.setdefault(self.name, {})
+        self._known = resources.results.setdefault(self.name, Bounded(_KEPT_DOCUMENTS))
 
-    def examine(self, documents: Sequence[Document], progress: Progress) -> None:
-        todo = [document for document in documents if self.awaits(document)]
+    def examine(self, request: Request) -> None:
+        todo = [document for document in request.documents if self.awaits(document)]
         for done, document in enumerate(todo):
-            progress("Trying secrets", done / len(todo))
+            request.progress("Trying secrets", done / len(todo))
             self._known[_key(document)] = hash(document.outline.text), self._search(document)
 
     def covers(self, document: Document) -> bool:
         outline = document.outline
-        return outline.problem in (None, NOT_READ) and len(outline.text) <= MAX_CHARACTERS
+        return outline.problem in (None, NOT_READ) and len(outline.text) <= MAX_TRIED_CHARACTERS
 
     def awaits(self, document: Document) -> bool:
         examined = self._known.get(_key(document), (None,))[0]
         return self.covers(document) and examined != hash(document.outline.text)
+
+    def judged(self, document: Document) -> Judged | None:
+        is_done = self.covers(document) and not self.awaits(document)
+        return Judged(document.outline.code_lines) if is_done else None
 
     def findings(self, document: Document) -> Iterator[Finding]:
         """A leak follows its secret through an edit, until the new text has been examined."""

@@ -9,6 +9,7 @@ from memlens.base.progress import Progress, part_of
 from memlens.base.sequences import batches
 from memlens.detectors.membership.methods import MIN_NOVEL_TOKENS, Method, Reading
 from memlens.detectors.membership.tokens import Token, align, runs
+from memlens.detectors.protocol import Request
 from memlens.detectors.regeneration.detector import RegenerationDetector
 from memlens.detectors.secrets.extraction import Passage, find_leaks
 from memlens.findings.evidence import Recited
@@ -134,7 +135,7 @@ class Examiner:
         for label, code in FENCE.findall(record.text) or [(record.label, record.text)]:
             language = _language(label or record.label, code)
             document = Document(path, Outliner(f"_{language.extensions.split()[0]}").outline(code))
-            detector.examine([document], part_of(progress, 1, 0))
+            detector.examine(Request([document], part_of(progress, 1, 0)))
             results = (detector.result(document, f) for f in document.outline.functions)
             tried += sum(bool(result and result.attempts) for result in results)
             found += [
