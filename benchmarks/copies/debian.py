@@ -100,7 +100,7 @@ def readings(index: Index, chosen: list[str], count: int) -> list[Reading]:
         stated = ((file, _stated(file.path, _paragraphs(source))) for file in files[:_EACH])
         each.append([(file, name) for file, name in stated if name])
     turns = (pair for pairs in zip_longest(*each) for pair in pairs if pair)
-    taken = sorted(islice(turns, count), key=lambda pair: pair[0].source)
+    taken = sorted(islice(turns, count), key=lambda pair: pair[0].source.about.location)
     return [_read(*pair) for pair in taken]
 
 

@@ -7,10 +7,11 @@ modules are internal.
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
+from memlens.base.version import __version__ as __version__
+
 if TYPE_CHECKING:
     from memlens.api import Finding, MemlensError, Report, Source, audit, check
 
-__version__ = "0.1.0"
 __all__ = ["Finding", "MemlensError", "Report", "Source", "audit", "check"]
 
 

@@ -325,7 +325,8 @@ def test_a_manifest_s_name_stays_on_one_line():
 
 def test_no_table_is_loaded_until_a_licence_is_read():
     program = (
-        "from memlens.index import licensing; from memlens.licences import catalog, rulebook\n"
+        "from memlens.index.search import licensing\n"
+        "from memlens.licences import catalog, rulebook\n"
         "print(rulebook.rulebook.cache_info().currsize, catalog.listed.cache_info().currsize)"
     )
     assert subprocess.check_output([sys.executable, "-c", program], text=True).split() == ["0", "0"]

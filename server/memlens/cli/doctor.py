@@ -13,12 +13,12 @@ from typing import Any
 
 import click
 
-from memlens import __version__
 from memlens.analysis.profiles import open_models
 from memlens.analysis.searched import NO_INDEX
 from memlens.base.errors import MemlensError
 from memlens.base.extras import MODULES, has_extra, install_command, require_extra
 from memlens.base.storage import cache_dir, config_dir, data_dir
+from memlens.base.version import __version__
 from memlens.base.wording import counted, visible
 from memlens.cli import options
 from memlens.cli.terminal import console

@@ -10,8 +10,8 @@ from typing import Any, cast
 
 import click
 
-from memlens import __version__
 from memlens.base.errors import MemlensError
+from memlens.base.version import __version__
 from memlens.base.wording import log_safe
 
 _FAILED = 2

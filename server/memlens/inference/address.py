@@ -10,8 +10,8 @@ from functools import cache
 from importlib.metadata import version
 from pathlib import Path
 
-from memlens import __version__
 from memlens.base.errors import MemlensError
+from memlens.base.version import __version__
 
 _OVERRIDE = "MEMLENS_RUNTIME_DIR"
 # A host keeps the environment that it started in, so clients that differ in these do not share.

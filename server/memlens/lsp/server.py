@@ -13,10 +13,10 @@ from lsprotocol import types
 from pygls.exceptions import JsonRpcException
 from pygls.lsp.server import LanguageServer
 
-from memlens import __version__
 from memlens.analysis.profiles import list_profiles
 from memlens.base.errors import MemlensError
 from memlens.base.stdio import claim_standard_streams
+from memlens.base.version import __version__
 from memlens.config.settings import Settings
 from memlens.index.searcher import together
 from memlens.index.store.catalog import index_folder

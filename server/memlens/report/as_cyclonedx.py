@@ -3,8 +3,8 @@
 import json
 from typing import Any
 
-from memlens import __version__
 from memlens.analysis.audit import Audit
+from memlens.base.version import __version__
 from memlens.licences.licence import CONFLICTING, UNKNOWN
 from memlens.report.components import Component, Occurrence, components, scope
 

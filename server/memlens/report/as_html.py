@@ -6,10 +6,10 @@ from collections.abc import Iterator, Mapping
 from itertools import islice
 from typing import Any
 
-from memlens import __version__
 from memlens.analysis.audit import Audit
 from memlens.analysis.verdicts import Verdict
 from memlens.base.progress import Progress
+from memlens.base.version import __version__
 from memlens.base.wording import heat_level, percent, place, visible
 from memlens.detectors.membership.calibration import threshold
 from memlens.detectors.membership.significance import MembershipTest

@@ -5,9 +5,9 @@ from collections.abc import Sequence
 from dataclasses import asdict
 from typing import TYPE_CHECKING, Any
 
-from memlens import __version__
 from memlens.analysis.audit import Audit
 from memlens.analysis.verdicts import Verdict
+from memlens.base.version import __version__
 from memlens.config.settings import NO_MODEL
 from memlens.findings.finding import Finding, Place
 from memlens.report.extraction import extraction_rates

@@ -8,8 +8,8 @@ from pathlib import Path
 from typing import Any
 from urllib.parse import quote
 
-from memlens import __version__
 from memlens.analysis.audit import Audit
+from memlens.base.version import __version__
 from memlens.base.wording import visible
 from memlens.findings.finding import Finding
 from memlens.findings.rules import ACCEPTING, RULES, Rule

@@ -8,7 +8,7 @@ from rich.console import RenderableType
 from rich.table import Table
 from rich.text import Text
 
-from memlens import __version__
+from memlens.base.version import __version__
 from memlens.base.wording import visible
 from memlens.studies.evaluation.evaluate import Evaluation
 from memlens.studies.evaluation.metrics import FPRS, Estimate, Performance

@@ -5,7 +5,7 @@ from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
-from memlens import __version__
+from memlens.base.version import __version__
 from memlens.findings.finding import Finding
 from memlens.report import as_sarif
 from memlens.report.as_json import SCHEMA, finding_fields

@@ -11,7 +11,7 @@ from rich.console import RenderableType
 from rich.table import Table
 from rich.text import Text
 
-from memlens import __version__
+from memlens.base.version import __version__
 from memlens.base.wording import visible
 from memlens.source.secrets import masked
 from memlens.studies.sensitivity.comparison import ALPHA, Comparison
