@@ -69,9 +69,12 @@ def _requirement(name: str, direct_url: str) -> list[str]:
         return ["--editable", f"{url2pathname(parts.path)}[{name}]"]
     # Over HTTP a token may stand in the user's place too. SSH needs its user.
     user = f"{parts.username}@" if parts.scheme == "ssh" and parts.username else ""
-    url = f"{parts.scheme}://{user}{parts.netloc.rpartition('@')[2]}{parts.path}"
+    host = parts.netloc.rpartition("@")[2]
+    url = f"{parts.scheme}://{user}{host}{parts.path}"
     if checkout := origin.get("vcs_info"):
-        url = f"{checkout['vcs']}+{url}@{checkout['commit_id']}"
+        # Older pips refuse git+file:/// after a name, for its lack of a host.
+        place = f"{parts.scheme}://{user}{host or 'localhost'}{parts.path}"
+        url = f"{checkout['vcs']}+{place}@{checkout['commit_id']}"
     if "subdirectory" in origin:
         url += f"#subdirectory={origin['subdirectory']}"
     return [f"memlens[{name}] @ {url}"]
