@@ -8,7 +8,7 @@ from memlens.analysis.coverage import Coverage
 from memlens.analysis.scored import Scores
 from memlens.analysis.verdicts import Verdict
 from memlens.findings.finding import Finding
-from memlens.findings.rules import COPIED, FIX_ALLOWED_COPY, FIX_DENIED_COPY, SECRET
+from memlens.findings.rules import COPIED, DECISION, FIX_ALLOWED_COPY, FIX_DENIED_COPY
 from memlens.source.discovery import Skipped
 
 FAILING = {"note": ("warning", "note"), "warning": ("warning",), "never": ()}
@@ -62,7 +62,7 @@ def decide_gate(
 def _fix(finding: Finding) -> str:
     if finding.code == COPIED:
         return FIX_DENIED_COPY if finding.is_denied_copy else FIX_ALLOWED_COPY
-    return finding.rule.decision if finding.code == SECRET else _FIX_MEMORIZED
+    return _FIX_MEMORIZED if finding.rule.decision == DECISION else finding.rule.decision
 
 
 def _not_searched(skipped: Sequence[Skipped]) -> Iterator[str]:

@@ -14,7 +14,7 @@ from memlens.base.wording import visible
 from memlens.findings.copies import Copy
 from memlens.source.secrets import masked
 from memlens.syntax.regions import Region
-from memlens.syntax.tokens import Tokens, spelled, tokenize
+from memlens.syntax.tokens import Tokens, shape_string, tokenize
 
 Kind = Literal["ignored", "same", "renamed", "changed"]
 _KINDS: tuple[Kind, ...] = ("ignored", "same", "renamed", "changed")
@@ -40,7 +40,7 @@ _NOTHING = Line(None, [])
 def rows(region: Region, copy: Copy) -> Iterator[tuple[Line, Line]]:
     our_text, their_text = masked(region.text, copy.text), masked(copy.text, region.text)
     ours, theirs = (tokenize(text, region.language.name) for text in (our_text, their_text))
-    left, right = spelled(ours.codes), spelled(theirs.codes)
+    left, right = shape_string(ours.codes), shape_string(theirs.codes)
     runs = align(left, right, (0, len(left)), (0, len(right)))
     edges = [0, *(edge for run in runs for edge in (run.start, run.end)), len(left)]
     gaps = zip(edges[::2], edges[1::2], strict=True)

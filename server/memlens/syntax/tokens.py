@@ -73,7 +73,7 @@ def shapes(codes: Codes) -> Codes:
     return np.minimum(codes, NAME)
 
 
-def spelled(codes: Codes) -> str:
+def shape_string(codes: Codes) -> str:
     """Write each shape as one character, which is how sequences are aligned."""
     return shapes(codes).astype("<u2", copy=False).tobytes().decode("utf-16-le")
 

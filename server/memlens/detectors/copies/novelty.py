@@ -13,7 +13,7 @@ from rapidfuzz.distance import Levenshtein
 
 from memlens.base.alignment import Run
 from memlens.syntax.outline import Outline
-from memlens.syntax.tokens import Codes, Tokens, spelled, tokenize
+from memlens.syntax.tokens import Codes, Tokens, shape_string, tokenize
 
 # Long enough that other code seldom has the same phrase by chance.
 _PHRASE_TOKENS = 6
@@ -60,5 +60,5 @@ def unmoved_lines(outline: Outline) -> set[int]:
 
 
 def _phrases(codes: Codes) -> Iterator[str]:
-    text = spelled(codes[~np.isin(codes, _BRACKETS)])
+    text = shape_string(codes[~np.isin(codes, _BRACKETS)])
     return (text[at : at + _PHRASE_TOKENS] for at in range(len(text) - _PHRASE_TOKENS + 1))

@@ -10,10 +10,12 @@ that two texts both have it. A search has five stages.
    indexed text, and cover enough bits, make a *candidate*. This is the stage that a `Searcher`
    answers; the later ones read only the few texts that it names.
 3. `matches` aligns each candidate, the most promising first, and `scoring` adds up the bits of the
-   alignment. A stretch of it that meets `scoring.RULES` is a *piece*.
+   alignment. A stretch of it that meets `scoring.THRESHOLDS` is a *piece*.
 4. `matches` joins each indexed text's pieces, and gives every stretch of the examined text to the
    indexed text that explains it best. That is a *match*. Its *holders* are all the indexed files
    that have most of it.
 5. `origins` ranks the holders, to name the one that most likely wrote the code, and `licensing`
    reads the licence of those lines.
+
+`detectors/copies/matching.py` takes a document through these stages.
 """

@@ -20,7 +20,7 @@ from memlens.index.search.candidates import Candidate
 from memlens.index.search.query import Query
 from memlens.index.search.scoring import Piece, copied_pieces
 from memlens.index.store.reader import File, StoredText
-from memlens.syntax.tokens import spelled
+from memlens.syntax.tokens import shape_string
 
 # Common code has candidates without end. One is passed over once all its tokens have been in this
 # many alignments.
@@ -116,10 +116,10 @@ def _align_candidates(
 def _align(query: Query, candidate: Candidate) -> Iterator[Piece]:
     """Align once, and again for what is left over: functions may have changed places."""
     source, (low, high) = candidate.text.codes(), candidate.source_span
-    theirs, pending = spelled(source[low:high]), [candidate.span]
+    theirs, pending = shape_string(source[low:high]), [candidate.span]
     while pending:
         start, end = pending.pop()
-        runs = align(query.spelled, theirs, (start, end), (0, len(theirs)))
+        runs = align(query.shape_string, theirs, (start, end), (0, len(theirs)))
         runs = [Run(at, source_at + low, size) for at, source_at, size in runs]
         if pieces := sorted(copied_pieces(query, runs, source), key=lambda piece: piece.start):
             yield from pieces

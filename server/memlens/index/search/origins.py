@@ -42,14 +42,14 @@ class _Signs(NamedTuple):
     is_vendored_by_none: bool  # no other holder has the code in a folder named after this project
     is_named_after_another: bool  # its path has another holder's name
     credits_another: bool  # its header has
-    is_derived: bool
+    is_built: bool  # minified, bundled, or among assets
     lacks_own_name: bool  # in its header
     is_further: bool  # from the examined text than the closest holder
     date: str
     depth: int  # of its path
 
 
-# One for each of the signs.
+# One for each field of `_Signs`, in the same order.
 _REASONS = (
     "the others have it in a folder of vendored code",
     "the others are training data",
@@ -104,7 +104,7 @@ def _signs(holder: Holder, names: set[str], vendored_names: set[str], most_bits:
         is_vendored_by_none=own_names.isdisjoint(vendored_names),
         is_named_after_another=bool(other_names & in_path) and own_names.isdisjoint(in_path),
         credits_another=bool(other_names & in_header) and own_names.isdisjoint(in_header),
-        is_derived=is_derived(file.path),
+        is_built=is_derived(file.path),
         lacks_own_name=own_names.isdisjoint(in_header),
         is_further=holder.bits < _AS_CLOSE_SHARE * most_bits,
         date=file.about.date or "unknown",  # which sorts after any date

@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 from memlens.base.alignment import Span
 from memlens.index.search.boilerplate import enumeration_entries, is_boilerplate
 from memlens.index.search.surprise import MOST_BITS, keys_of, rarity, surprise
-from memlens.syntax.tokens import NAME, Tokens, shapes, spelled
+from memlens.syntax.tokens import NAME, Tokens, shape_string, shapes
 
 # The share of its bits that a token keeps in a repeated phrase, a table or boilerplate.
 PREDICTABLE_SHARE = 0.2
@@ -34,7 +34,7 @@ _PHRASE_TOKENS = 4
 class Query:
     """A text to search for. Positions and spans count its tokens, and each array has one item each.
 
-    - `shapes`, `spelled`: its shapes, as numbers to hash and as a string to align.
+    - `shapes`, `shape_string`: its shapes, as numbers to hash and as a string to align.
     - `functions`: the span of each function, in order.
     - `bits`: what it is worth that a source has this token's shape.
     - `spelling_bits`: what more it is worth that a source spells this name alike.
@@ -45,7 +45,7 @@ class Query:
 
     def __init__(self, tokens: Tokens, function_characters: Sequence[Span]) -> None:
         codes = tokens.codes
-        self.tokens, self.shapes, self.spelled = tokens, shapes(codes), spelled(codes)
+        self.tokens, self.shapes, self.shape_string = tokens, shapes(codes), shape_string(codes)
         bounds = np.array(function_characters, np.int64).reshape(-1, 2)
         spans = np.searchsorted(tokens.starts, bounds).tolist()
         # A script without functions is copied whole, as a function is.

@@ -2,8 +2,8 @@
 
 An alignment is a list of runs: tokens whose shapes both texts have, one after another. Each token
 of the examined text has a *gain*: its bits if it is aligned, and a small loss if it is not. The
-stretch with the greatest sum of gains is put to `RULES`. What lies on either side of that stretch
-is then searched in the same way, until nothing is left that could meet a rule.
+stretch with the greatest sum of gains is put to `THRESHOLDS`. What lies on either side of that
+stretch is then searched in the same way, until nothing is left that could meet one.
 """
 
 from collections.abc import Iterator, Sequence
@@ -20,7 +20,7 @@ from memlens.index.search.surprise import Bits
 from memlens.syntax.tokens import NAME, Codes
 
 
-class Rule(NamedTuple):
+class Threshold(NamedTuple):
     """A copy has at least these bits in a function, and aligns this share of its tokens."""
 
     bits: int
@@ -31,11 +31,13 @@ class Rule(NamedTuple):
 _BITS_ANYWHERE = 200
 # No stretch with fewer bits is a copy.
 _MIN_BITS = 70
-# The less evidence there is, the more of a function it must explain. One rule is enough.
-RULES = Rule(_BITS_ANYWHERE, 0.0), Rule(130, 0.7), Rule(_MIN_BITS, 0.92)
+# The less evidence there is, the more of a function it must explain. Meeting one is enough.
+THRESHOLDS = Threshold(_BITS_ANYWHERE, 0.0), Threshold(130, 0.7), Threshold(_MIN_BITS, 0.92)
 
 # More tokens of other code than this, between two runs, end a piece.
 _MAX_GAP_TOKENS = 48
+# Half of a longer line is no stray end, as minified code has whole functions on one.
+_LONG_LINE_TOKENS = 48
 # A run of fewer tokens, with a gap of over twice as many beside it, agrees by chance.
 _STRAY_TOKENS = 8
 # The most bits that a spelling gains once it has been used in the piece, and is thus expected.
@@ -147,7 +149,7 @@ def _span_that_meets_a_rule(query: Query, piece: Piece) -> Span:
 
 def _meets_a_rule(piece: Piece, function: Span) -> bool:
     bits, share = piece.bits_in(*function), piece.aligned_share(*function)
-    return any(bits >= rule.bits and share >= rule.function_share for rule in RULES)
+    return any(bits >= least.bits and share >= least.function_share for least in THRESHOLDS)
 
 
 def _without_strays(runs: list[Run]) -> Span:
@@ -166,8 +168,8 @@ def _without_partial_lines(query: Query, piece: Piece, start: int, end: int) -> 
         return start, end
     # Each line's span: from its first token to the first token of the next.
     first, last = np.searchsorted(lines, lines[[start, end - 1], None] + [0, 1]).tolist()
-    if first[1] - first[0] <= _MAX_GAP_TOKENS and piece.aligned_share(*first) < 0.5:
+    if first[1] - first[0] <= _LONG_LINE_TOKENS and piece.aligned_share(*first) < 0.5:
         start = first[1]
-    if last[1] - last[0] <= _MAX_GAP_TOKENS and piece.aligned_share(*last) < 0.5:
+    if last[1] - last[0] <= _LONG_LINE_TOKENS and piece.aligned_share(*last) < 0.5:
         end = last[0]
     return start, end
