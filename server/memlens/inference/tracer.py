@@ -1,7 +1,6 @@
 """Traces for texts: from the cache where it has them, else from the host."""
 
 from collections.abc import Callable, Iterator, Sequence
-from functools import partial
 from importlib.metadata import version
 from typing import Any
 
@@ -17,7 +16,6 @@ from memlens.models.resolve import Model, ModelSet
 
 # About a batch a request, which sets how often progress moves and how much an interrupt loses.
 _REQUEST_CHARACTERS = {"cpu": 2_400, "mps": 16_000, "cuda": 64_000}
-_Key = Callable[[str, str, str], str]
 
 
 class ModelChanged(MemlensError):
@@ -88,8 +86,7 @@ class Tracer:
     ) -> Iterator[tuple[Trace, ...]]:
         """As `trace`, but each stays packed until it is taken."""
         self.require_current()
-        key = partial(trace_key, encoding=encoding)
-        found = {model: self._cached(model, texts, key) for model in models or self.models.all}
+        found = {m: self._cached(m, texts, encoding) for m in models or self.models.all}
         missing = {m: sorted({t for t in texts if t not in found[m]}, key=len) for m in found}
         total = sum(self._costs[m] * len(text) for m in missing for text in missing[m])
         done = 0
@@ -97,14 +94,15 @@ class Tracer:
             if todo and model not in self._loaded:
                 self._load(model, progress)
                 # A cache from another machine, or another torch, is found once the mode is known.
-                found[model] |= self._cached(model, todo, key)
+                found[model] |= self._cached(model, todo, encoding)
                 todo = [text for text in todo if text not in found[model]]
             groups = list(batches(todo, self.request_characters, len))
             jobs = (Score(group, encoding, are_openings) for group in groups)
             replies = self._backend.ask_each(self._request(model, job) for job in jobs)
             for group in groups:
                 progress("Scoring", done / total)
-                found[model] |= self._keep(model, group, self._result(model, next(replies)), key)
+                results = self._result(model, next(replies))
+                found[model] |= self._keep(model, group, results, encoding)
                 done += self._costs[model] * sum(map(len, group))
         return (tuple(Trace.unpack(found[model][text]) for model in found) for text in texts)
 
@@ -128,10 +126,13 @@ class Tracer:
         keys = (trace_key(model.identity, mode, "", encoding) for model, mode in modes)
         return "".join([*keys, text]) if len(modes) == len(self.models.all) else None
 
-    def _cached(self, model: Model, texts: Sequence[str], key: _Key) -> dict[str, bytes]:
+    def _cached(self, model: Model, texts: Sequence[str], encoding: Encoding) -> dict[str, bytes]:
         if (mode := self.cache_mode(model)) is None:
             return {}
-        found = ((text, self.store.get(TRACES, key(model.identity, mode, text))) for text in texts)
+        found = (
+            (text, self.store.get(TRACES, trace_key(model.identity, mode, text, encoding)))
+            for text in texts
+        )
         return {text: packed for text, packed in found if packed}
 
     def ask(self, model: Model, job: AnyJob) -> Any:
@@ -173,12 +174,12 @@ class Tracer:
         return content
 
     def _keep(
-        self, model: Model, texts: list[str], results: list[bytes], key: _Key
+        self, model: Model, texts: list[str], results: list[bytes], encoding: Encoding
     ) -> dict[str, bytes]:
         traces = dict(zip(texts, results, strict=True))
         if mode := self.cache_mode(model):
             for text, packed in traces.items():
-                self.store.put(TRACES, key(model.identity, mode, text), packed)
+                self.store.put(TRACES, trace_key(model.identity, mode, text, encoding), packed)
         return traces
 
     def require_current(self) -> None:

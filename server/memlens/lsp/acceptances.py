@@ -16,9 +16,9 @@ from memlens.lsp.uris import path_of
 
 
 def unaccept(session: Session, argument: dict[str, Any]) -> dict[str, Any]:
-    source = path_of(str(argument.get("uri")))
-    document = session.documents.get(str(argument.get("uri")))
-    source = document.path if document else source
+    uri = str(argument.get("uri"))
+    document = session.documents.get(uri)
+    source = document.path if document else path_of(uri)
     name = baseline.Entry(str(argument.get("fingerprint")), str(argument.get("code")), "").id
     paths = filter(Path.is_file, baseline.candidates(source)) if source else ()
     holders = {path: [name] for path in paths if name in (e.id for e in baseline.read(path))}
@@ -28,9 +28,7 @@ def unaccept(session: Session, argument: dict[str, Any]) -> dict[str, Any]:
 
 
 async def prune(session: Session) -> dict[str, Any]:
-    stale, projects = {}, session.runtime.projects
-    if projects is None:
-        raise MemlensError(session.runtime.problem)
+    stale, projects = {}, session.runtime.require_projects()
     for path in await in_thread(partial(baselines_of, session.editor.folders)):
         gone, _ = await in_thread(partial(unused, path, projects, silent))
         if gone:

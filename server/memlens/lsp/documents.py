@@ -126,8 +126,8 @@ class Documents:
         document = self._open[canonical(item.uri)] = OpenDocument(item, notebook)
         return document
 
-    def close(self, uri: str) -> OpenDocument | None:
-        return self._open.pop(canonical(uri), None)
+    def close(self, uri: str) -> None:
+        self._open.pop(canonical(uri), None)
 
     def of_file(self, file: str) -> list[OpenDocument]:
         """A notebook's cells in their order, or else the one document that shows this file."""

@@ -21,14 +21,12 @@ class Publisher:
     ) -> None:
         """Each version ends with one message, even an empty one; before that only news is sent."""
         is_news = diagnostics != self._shown.get(document, [])
-        if is_news:
-            self._refresh_lenses()
+        self.record(document, diagnostics)
         if document in self._pulled:
             if is_news:
                 self._refresh_diagnostics()
         elif is_news or (final and self._finished.get(document) != document.version):
             self._editor.publish(document.uri, diagnostics, document.version)
-        self._shown[document] = diagnostics
         if final:
             self._finished[document] = document.version
 
@@ -38,7 +36,8 @@ class Publisher:
             self._editor.publish(document.uri, [], document.version)
         self._pulled.add(document)
 
-    def answered(self, document: OpenDocument, diagnostics: list[types.Diagnostic]) -> None:
+    def record(self, document: OpenDocument, diagnostics: list[types.Diagnostic]) -> None:
+        """Note what the client is given, whether pushed or pulled. Its lenses follow."""
         if diagnostics != self._shown.get(document, []):
             self._refresh_lenses()
         self._shown[document] = diagnostics

@@ -26,7 +26,7 @@ async def evidence(
     document: OpenDocument,
     unit: Unit,
     offset: int,
-    patience: float | None = PATIENCE_SECONDS,
+    patience: float | None,
 ) -> tuple[MembershipTest, Verdict] | str:
     """A unit's results, scored ahead of others if need be, or else why there are none."""
     if unit.is_too_short:
@@ -67,11 +67,9 @@ async def hover(session: Session, params: types.HoverParams) -> types.Hover | No
     if unit is None or has_no_model:
         return types.Hover(types.MarkupContent(kind, copied)) if copied else None
     found = await evidence(session, document, unit, offset, 0.3 if copied else PATIENCE_SECONDS)
-    if isinstance(found, str) and copied:
-        return types.Hover(types.MarkupContent(kind, copied))
     if isinstance(found, str):
         words = markdown.escape if editor.reads_markdown else visible
-        return types.Hover(types.MarkupContent(kind, words(f"memlens: {found}")))
+        return types.Hover(types.MarkupContent(kind, copied or words(f"memlens: {found}")))
     (test, verdict), tokens = found, found[1].score.tokens
     token = next((token for token in tokens if unit.start + token.end > offset), tokens[-1])
     text = markdown.hover(test, verdict, token, markdown=editor.reads_markdown)
@@ -91,10 +89,10 @@ async def pull_diagnostics(
     # A client that cannot be told to ask again gets its answer when the answer is whole.
     if not session.editor.refreshes_diagnostics:
         await session.until(lambda: session.is_settled(document))
-    is_open = session.documents.get(document.uri) is document
-    diagnostics = session.diagnostics(document) if is_open else []
-    if is_open:
-        session.publisher.answered(document, diagnostics)
+    if session.documents.get(document.uri) is not document:  # it was closed meanwhile
+        return types.RelatedFullDocumentDiagnosticReport([])
+    diagnostics = session.diagnostics(document)
+    session.publisher.record(document, diagnostics)
     return types.RelatedFullDocumentDiagnosticReport(diagnostics)
 
 

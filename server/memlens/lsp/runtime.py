@@ -66,7 +66,8 @@ class Runtime:
         self.projects: Projects | None = None  # None until the settings are valid
         self.tracer: Tracer | None = None
         self._task: asyncio.Task[None] | None = None
-        self.may_ask = True  # off for a user who has declined, until they ask for something
+        # Off for a user who has declined, until they ask for something.
+        self._may_ask = preferences.ask_to_download
         self._wants_models = self._is_wanted = self._declined = self.is_paused = False
         self._host: LocalHost | None = None
         self._activity = "Starting"
@@ -76,6 +77,11 @@ class Runtime:
         self._misconfigured: str | None = None  # they can, and nothing can be judged
         self._assembled = asyncio.Event()
         self._told: set[str] = set()
+
+    def require_projects(self) -> Projects:
+        if self.projects is None:
+            raise MemlensError(self.problem)
+        return self.projects
 
     @property
     def models(self) -> Models | None:
@@ -157,7 +163,7 @@ class Runtime:
 
     def retry(self) -> None:
         self._told.clear()
-        self.may_ask, self._ran_short = True, None
+        self._may_ask, self._ran_short = True, None
         if self._failure:
             self.restart()
 
@@ -276,7 +282,7 @@ class Runtime:
                 question = f"Download {what}? Your code stays on this machine."
                 self._report("Waiting for permission to download", None)
                 answer = None
-                if self.may_ask:
+                if self._may_ask:
                     answer = await self._editor.ask(question, [_DOWNLOAD, "Not now"], unable="")
                 if answer == "":
                     self._editor.tell(f"Downloading {what}.")

@@ -36,7 +36,6 @@ class Session:
         self.documents = Documents()
         self.publisher = Publisher(editor)
         self.runtime = Runtime(editor, preferences, self.documents, self.refresh)
-        self.runtime.may_ask = preferences.ask_to_download
         self.regenerations = Regenerations(self.runtime, self.redraw)
         self._secrets = SecretSearches(self.runtime, self.redraw)
         self.send_findings = Soon(lambda: editor.notify(FINDINGS, self.audited.report()))
@@ -188,9 +187,8 @@ class Session:
         self._refreshed = asyncio.Event()
 
     def _draw(self, document: OpenDocument) -> None:
-        scheduler = self.runtime.scheduler
-        waiting = len(scheduler.waiting_in(document)) if scheduler else None
         runtime = self.runtime
+        waiting = len(runtime.scheduler.waiting_in(document)) if runtime.scheduler else None
         state = document.version, document.text, waiting, runtime.problem, runtime.is_paused
         if self._drawn.get(document) != state:
             self._drawn[document] = state

@@ -10,7 +10,6 @@ from functools import partial
 from pathlib import Path
 
 from memlens.analysis.auditing import examine
-from memlens.analysis.projects import Projects
 from memlens.analysis.searched import NO_INDEX
 from memlens.analysis.workspace import Workspace, modified
 from memlens.base.errors import MemlensError
@@ -70,7 +69,7 @@ async def audit_workspace(session: Session, progress: Progress) -> None:
 
 async def _audit(session: Session, scheduler: Scheduler | None, progress: Progress) -> None:
     progress("Reading files", None)
-    workspace = _projects(session).workspace()
+    workspace = session.runtime.require_projects().workspace()
     stop = threading.Event()
     try:
         listed, session.audited.skipped_folders = await in_thread(partial(_list, workspace))
@@ -95,7 +94,7 @@ async def follow_workspace(session: Session) -> None:
         if audited.state != "done" or not session.runtime.projects:
             continue
         current, started = audited.round, time.monotonic()
-        workspace = _projects(session).workspace()
+        workspace = session.runtime.projects.workspace()
         listed, skipped = await in_thread(partial(_list, workspace))
         seconds = time.monotonic() - started
         following = asyncio.create_task(_follow(session, workspace, listed, skipped))
@@ -129,12 +128,13 @@ async def _follow(
 async def _examine(
     session: Session, scheduler: Scheduler | None, files: list[_File], progress: Progress
 ) -> None:
+    projects = session.runtime.require_projects  # asked each time, as settings may change
     clock = _Clock(sum(map(_size, files)))
     characters = scheduler.scorer.tracer.request_characters if scheduler else _SEARCHED_AT_ONCE
     # The index is quick, so all of its findings come before the model's first.
     for group in batches(files, _SEARCHED_AT_ONCE, lambda file: sum(len(o.text) for o in file[1])):
         progress("Searching the index", None)
-        await in_thread(partial(examine, _projects(session), _documents(group), with_models=False))
+        await in_thread(partial(examine, projects(), _documents(group), with_models=False))
         for file in group:
             session.audited.add(*file)
     for group in batches(files, characters * _BATCHES_AT_ONCE, _size):
@@ -145,19 +145,12 @@ async def _examine(
         for batch in [*requests(units, characters)] or [[]]:
             progress(*clock.reading())
             if scheduler:
-                work = partial(examine, _projects(session), _narrowed(documents, batch))
+                work = partial(examine, projects(), _narrowed(documents, batch))
                 await scheduler.in_background(work, Priority.AUDIT)
             session.audited.update(keys)
             clock.done += sum(len(unit.text) for unit in batch)
-        session.audited.update(keys)
         session.audited.awaited -= set(keys)
         clock.done = goal  # a unit that appears twice was scored once
-
-
-def _projects(session: Session) -> Projects:
-    if session.runtime.projects is None:
-        raise MemlensError(session.runtime.problem)
-    return session.runtime.projects
 
 
 def _narrowed(documents: Sequence[Document], units: Sequence[Unit]) -> list[Document]:

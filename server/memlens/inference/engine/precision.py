@@ -211,7 +211,7 @@ class StoredEmbedding(nn.Module):
         return functional.embedding(ids, self._stored).float()
 
 
-def convert_linears(network: nn.Module, device: str, heads: int = 0) -> list[MixedLinear]:
+def convert_linears(network: nn.Module, device: str, heads: int) -> list[MixedLinear]:
     converted = []
     for parent_name, parent in list(network.named_modules()):
         if ".lora_" in parent_name:

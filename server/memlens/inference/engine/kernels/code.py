@@ -108,11 +108,11 @@ class Value:
     def shuffled(self, lanes: list[int]) -> "Value":
         return self.code.emit("shuffle_vector", self, self, ir.Constant(vector(INT32), lanes))
 
-    def folded(self, combine: Callable[["Value", "Value"], "Value"]) -> "Value":
-        """The sum of the lanes, say, in every lane."""
+    def summed(self) -> "Value":
+        """The sum of the lanes, in every lane."""
         result = self
         for distance in (d for d in (8, 4, 2, 1) if d < LANES):
-            result = combine(result, result.shuffled([n ^ distance for n in range(LANES)]))
+            result += result.shuffled([n ^ distance for n in range(LANES)])
         return result
 
     def first_lane(self) -> "Value":
@@ -144,13 +144,13 @@ class Array:
     def vector(self, place: Value | int) -> Value:
         return self.load(place, vector(self._pointer.type.pointee))
 
-    def vector_before(self, place: Value, stop: Value, fill: float) -> Value:
-        """Floats, with `fill` for the lanes from `stop` on, which are not read."""
+    def vector_before(self, place: Value, stop: Value) -> Value:
+        """Floats, with 0 for the lanes from `stop` on, which are not read."""
         code, kind = self._code, vector(FLOAT)
         inside = code.places(place) < stop.to("trunc", INT32).spread()
         address, alignment = Value(code, self._at(place, kind)), code.constant(INT32, 4)
         name = f"masked.load.v{LANES}f32.p0"
-        return code.call(name, kind, address, alignment, inside, code.floats(fill))
+        return code.call(name, kind, address, alignment, inside, code.floats(0))
 
 
 class Variable:

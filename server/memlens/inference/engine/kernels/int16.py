@@ -113,14 +113,14 @@ def _to_integers(
     ):
         own, squares = rows + row * width, Variable(code.floats(0))
         with code.loop(width, LANES) as place:
-            numbers = own.vector_before(place, width, 0)
+            numbers = own.vector_before(place, width)
             squares.value += numbers * numbers
-        length = squares.value.folded(Value.__add__).sqrt()
+        length = squares.value.summed().sqrt()
         scale = (length / _INPUT_LENGTH).at_least(_TINY)
         scales[row] = scale.first_lane()
         factor = code.floats(1) / scale
         with code.loop(width, LANES) as place:
-            whole = (own.vector_before(place, width, 0) * factor).rounded()
+            whole = (own.vector_before(place, width) * factor).rounded()
             integers[row * (pairs + _ROW_GAP) + place // 2] = whole.to("trunc", vector(INT16))
 
 
