@@ -44,7 +44,6 @@ class Passage:
     """Comments that are read together, and what they say."""
 
     text: str
-    line: int
     prose: Prose
     statement: Statement | None
     copyrights: tuple[str, ...]
@@ -183,8 +182,7 @@ def _passage(comments: Sequence[Comment], setting: Setting, where: str) -> Passa
     statement = _tagged(tags, prose, where) if tags else _stated(prose, where)
     copyrights = copyright_notices(text)
     statement = statement and replace(statement, copyrights=copyrights)
-    line = comments[0].line if comments else 1
-    return Passage(text, line, prose, statement, copyrights, bool(tags))
+    return Passage(text, prose, statement, copyrights, bool(tags))
 
 
 def _without_tags(text: str) -> str:

@@ -53,14 +53,13 @@ class FileReader:
         statements = [passage.statement for passage in passages if passage.statement]
         if needs_the_file_s:
             passages = [self._terms.header, *passages]
-            statements.insert(0, self._whole_file or _NOTHING)
+            statements.insert(0, self._whole_file)
         statement = _all_of(statements)
-        copyrights = statement.copyrights
         nearby = self._terms.header.statement, self._project
         return Licence(
             statement.expression,
             statement.where,
-            "\n".join(copyrights) or None,
+            "\n".join(statement.copyrights) or None,
             lambda: [*self._texts(passages)],
             tuple(s.expression for s in nearby if s and s.is_named),
         )
@@ -74,7 +73,7 @@ class FileReader:
         return [a for a in found if a.pattern.startswith(self._vendored.container[:-1])]
 
     @cached_property
-    def _whole_file(self) -> Statement | None:
+    def _whole_file(self) -> Statement:
         annotations, header = self._annotations, self._terms.header
         is_overridden = any(annotation.precedence == "override" for annotation in annotations)
         inside = None if is_overridden else self._inside()
@@ -92,8 +91,6 @@ class FileReader:
             self._project.copyrights if self._project and not self._is_foreign(statement) else (),
         )
         copyrights = next(filter(None, holders), ())
-        if statement is None and not copyrights:
-            return None
         return replace(statement or _NOTHING, copyrights=copyrights)
 
     def _is_foreign(self, statement: Statement | None) -> bool:

@@ -4,7 +4,7 @@ import os
 import tempfile
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager, nullcontext, suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from pathlib import Path
 
 from memlens.base.errors import MemlensError
@@ -30,9 +30,9 @@ class Change:
     base: str  # where that and HEAD parted, so that others' later commits are no part of this
     # Each one's earlier versions: none if it is new, and one for each side of a merge.
     files: Mapping[Path, Sequence[Version]]
-    removed: frozenset[Path] = field(default_factory=frozenset)
-    untracked: frozenset[Path] = field(default_factory=frozenset)
-    staged: StagedFiles | None = None
+    removed: frozenset[Path]
+    untracked: frozenset[Path]
+    staged: StagedFiles | None
 
     def earlier(self, file: Path) -> Iterator[tuple[Path, Path]]:
         """Give each earlier version's path, and a copy of it that lasts until the next is given."""

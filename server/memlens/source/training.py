@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from memlens.base.errors import MemlensError, Unscorable
+from memlens.base.errors import MemlensError
 from memlens.source.decoding import normalize, read_source
 from memlens.source.discovery import Skipped, discover
 from memlens.source.jsonl import Row, rows_or_problems, shown
@@ -65,7 +65,7 @@ def read_training(
             else:
                 text = _checked(read_source(file))
                 yield TrainingRecord(Address(file), text, number / len(files), label=file.name)
-        except (MemlensError, Unscorable, ValueError) as error:
+        except (MemlensError, ValueError) as error:
             yield Problem(Address(file), str(error).rstrip("."))
 
 
