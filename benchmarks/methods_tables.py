@@ -7,7 +7,7 @@ from typing import Any
 
 from benchmarks.rates import table
 from memlens.detectors.membership.methods import USUAL
-from memlens.studies.evaluation.model_free import BASELINES
+from memlens.studies.evaluation.results import BASELINES
 
 FOLDER = Path(__file__).parents[1] / "build" / "methods"
 _COLUMNS = ("copied", "same-age", "synprune", "seen-1", "seen-4", "seen-16")

@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 
 from memlens.syntax.renaming import LEVELS, at_level, new_names, renamed
 from memlens.syntax.scopes import local_variables
-from memlens.syntax.snippets import parse_snippet
+from memlens.syntax.snippets import descendants, parse_snippet
 from tests.samples import snippet
 
 
@@ -76,7 +76,7 @@ class Program:
 def shape(text, language):
     fragment = parse_snippet(snippet(text, language))
     assert not fragment.root.has_error
-    return [(node.type, node.child_count) for node in fragment.nodes()]
+    return [(node.type, node.child_count) for node in descendants(fragment.root)]
 
 
 @pytest.mark.parametrize("language", FORMS)

@@ -5,7 +5,6 @@ from typing import Any
 
 from memlens.analysis.audit import Audit
 from memlens.base.version import __version__
-from memlens.licences.licence import CONFLICTING, UNKNOWN
 from memlens.report.components import Component, Occurrence, components, scope
 
 Object = dict[str, Any]
@@ -35,8 +34,7 @@ def render_cyclonedx(audit: Audit) -> str:
 def _component(component: Component, reference: str) -> Object:
     copy = component.first
     source, expression = copy.source, copy.licence.expression
-    is_named = expression not in (UNKNOWN, CONFLICTING)
-    licences = [{"expression": expression}] if is_named else None
+    licences = [{"expression": expression}] if copy.licence.is_named else None
     fields = {
         "type": "data" if source.row else "library",
         "bom-ref": reference,

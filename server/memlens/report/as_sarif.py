@@ -3,7 +3,7 @@
 import json
 import os
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 from urllib.parse import quote
@@ -26,21 +26,22 @@ _ROOT = "%SRCROOT%"
 
 def render_sarif(audit: Audit) -> str:
     # GitHub would show accepted findings as open, suppressed or not.
-    found = (
-        (
+    results = [
+        result(
             finding,
             [*(verdict.copy.details() if verdict.copy else ()), *steps.checks(audit, verdict)],
             {"score": verdict.score.value, "pValue": verdict.score.p_value},
+            audit.root,
         )
         for verdict in audit.flagged
         for finding in verdict.findings
-    )
+    ]
     notes = [_skipped(item, audit.root) for item in audit.skipped]
     notes += [
         note(f"This change: {e.message}", e.path, None if e.cell else e.line, audit.root)
         for e in audit.exemptions
     ]
-    return log(results(found, audit.root), notes, overview(audit), audit.root)
+    return log(results, notes, overview(audit), audit.root)
 
 
 def _skipped(item: Skipped, root: Path) -> Object:
@@ -62,16 +63,6 @@ def log(found: list[Object], notes: list[Object], properties: Object, root: Path
     return json.dumps({"$schema": _SCHEMA, "version": "2.1.0", "runs": [run]}, indent=2) + "\n"
 
 
-def results(found: Iterable[tuple[Finding, Sequence[str], Object]], root: Path) -> list[Object]:
-    """Each finding comes with more lines for its message, and more properties."""
-    listed = []
-    for finding, lines, properties in found:
-        # GitHub's action adds a primaryLocationLineHash of its own, and warns of any other.
-        marks = {"function/v1": f"{finding.place.region.fingerprint}-{finding.code}"}
-        listed.append(_result(finding, lines, properties, root) | {"partialFingerprints": marks})
-    return listed
-
-
 def _rule(code: str, rule: Rule) -> dict[str, Any]:
     advice = "\n\n".join(
         [rule.meaning, rule.caveat, rule.decision, ACCEPTING.replace("CODE", code)]
@@ -87,7 +78,8 @@ def _rule(code: str, rule: Rule) -> dict[str, Any]:
     }
 
 
-def _result(finding: Finding, more: Sequence[str], properties: Object, root: Path) -> Object:
+def result(finding: Finding, more: Sequence[str], properties: Object, root: Path) -> Object:
+    """Describe a finding, with more lines for its message, and more properties."""
     place, region = finding.place, finding.place.region
     within = f" (cell {place.cell})" if place.cell else f" (row {place.row})" * bool(place.row)
     lines = (region.start_line, region.end_line) if not within else (1, 1)
@@ -103,6 +95,8 @@ def _result(finding: Finding, more: Sequence[str], properties: Object, root: Pat
         "message": _message(first, *more, finding.rule.decision),
         "locations": [location | {"logicalLocations": [{"name": region.name, "kind": kind}]}],
         "properties": {**properties, **finding.words.fields},
+        # GitHub's action adds a primaryLocationLineHash of its own, and warns of any other.
+        "partialFingerprints": {"function/v1": f"{region.fingerprint}-{finding.code}"},
     }
 
 

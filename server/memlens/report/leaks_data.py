@@ -37,7 +37,7 @@ def leaks_json(leakage: Leakage) -> str:
 
 def leaks_sarif(leakage: Leakage) -> str:
     root = Path.cwd()
-    results = as_sarif.results(((finding, (), {}) for finding in leakage.findings), root)
+    results = [as_sarif.result(finding, (), {}, root) for finding in leakage.findings]
     notes = [
         as_sarif.note(f"{address}: {reason}", str(address.path), None, root)
         for address, reason in (*leakage.skipped, *leakage.warnings)

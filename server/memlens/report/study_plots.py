@@ -9,8 +9,7 @@ from matplotlib.figure import Figure
 from sklearn.metrics import roc_curve
 
 from memlens.base.storage import write_atomically
-from memlens.studies.evaluation.model_free import BASELINES
-from memlens.studies.evaluation.results import Result
+from memlens.studies.evaluation.results import BASELINES, Result
 from memlens.studies.sensitivity.measures import Series
 from memlens.syntax.renaming import LEVELS
 

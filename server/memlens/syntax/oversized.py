@@ -5,11 +5,8 @@ What is hard on the parser is blanked, and no character moves.
 """
 
 import re
-from collections.abc import Iterator
 from dataclasses import replace
 from itertools import islice
-
-from tree_sitter import Node
 
 from memlens.base.errors import Unscorable
 from memlens.source.decoding import MAX_SEARCHED_BYTES, check_size
@@ -17,7 +14,7 @@ from memlens.syntax.definitions import find_definitions
 from memlens.syntax.functions import Function, find_functions
 from memlens.syntax.languages import Language
 from memlens.syntax.lexicons import blanked
-from memlens.syntax.parsing import Parsed, is_too_deep, parse_bytes
+from memlens.syntax.parsing import Parsed, is_too_deep, nodes_at_depth, parse_bytes
 from memlens.syntax.units import MAX_LINE_LENGTH
 
 # Words and punctuation marks in one text. A search of this many takes over a gigabyte of memory.
@@ -45,7 +42,7 @@ def functions_past_limits(language: Language, code: str) -> list[Function]:
     data = bytearray(text.replace("\ufeff", " ").encode("ascii", "replace"))
     root = (tree := parse_bytes(language, bytes(data))).root_node
     if is_too_deep(root):
-        for node in _deep_nodes(root):
+        for node in nodes_at_depth(root, _KEPT_DEPTH):
             span = slice(node.start_byte, node.end_byte)
             data[span] = data[span].translate(_TO_SPACES)
         root = (tree := parse_bytes(language, bytes(data))).root_node
@@ -66,13 +63,3 @@ def _without_long_lines(language: Language, code: str) -> str:
         " " * len(line) if len(bare.strip()) > MAX_LINE_LENGTH else line
         for line, bare in zip(lines, uncommented, strict=True)
     )
-
-
-def _deep_nodes(root: Node) -> Iterator[Node]:
-    pending = [(root, 0)]
-    while pending:
-        node, depth = pending.pop()
-        if depth == _KEPT_DEPTH:
-            yield node
-        elif depth + node.descendant_count > _KEPT_DEPTH:
-            pending += [(child, depth + 1) for child in node.children]

@@ -1,5 +1,6 @@
 """Parsing within limits, from scratch or from the previous tree."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 from tree_sitter import Node, Parser, Tree
@@ -58,14 +59,18 @@ def parse(language: Language, text: str, previous: Parsed | None = None) -> Pars
 
 
 def is_too_deep(root: Node) -> bool:
+    return any(nodes_at_depth(root, MAX_NESTING + 1))
+
+
+def nodes_at_depth(root: Node, wanted: int) -> Iterator[Node]:
+    """A subtree with too few nodes to reach that far down is not entered."""
     pending = [(root, 0)]
     while pending:
         node, depth = pending.pop()
-        if depth > MAX_NESTING:
-            return True
-        if depth + node.descendant_count > MAX_NESTING:
+        if depth == wanted:
+            yield node
+        elif depth + node.descendant_count > wanted:
             pending += [(child, depth + 1) for child in node.children]
-    return False
 
 
 def _edited(previous: Parsed, new: bytes) -> tuple[Tree, Change]:

@@ -26,7 +26,7 @@ from dataclasses import dataclass
 from tree_sitter import Node, QueryCursor
 
 from memlens.syntax.languages import named_query
-from memlens.syntax.snippets import Fragment, Snippet, parse_snippet
+from memlens.syntax.snippets import Fragment, Snippet, descendants, parse_snippet
 
 Span = tuple[int, int]
 
@@ -83,7 +83,7 @@ class _Tree:
         bindings, uses = defaultdict(list), defaultdict(list)
         for binding in self._bindings(function):
             bindings[_text(binding.node)].append(binding)
-        for node in _identifiers(function):
+        for node in filter(_is_identifier, descendants(function)):
             if node not in self._marked["member"] and node not in self._marked["keyword"]:
                 uses[_text(node)].append(node)
         pins = (*self._inside(function, "pin"), *self._marked["macro"])
@@ -137,15 +137,6 @@ class _Tree:
 
     def _inside(self, function: Node, capture: str) -> list[Node]:
         return [node for node in self._marked[capture] if _holds(function, node)]
-
-
-def _identifiers(root: Node) -> Iterator[Node]:
-    pending = [root]
-    while pending:
-        node = pending.pop()
-        pending += reversed(node.children)
-        if _is_identifier(node):
-            yield node
 
 
 def _is_identifier(node: Node) -> bool:

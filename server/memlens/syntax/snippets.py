@@ -46,11 +46,13 @@ class Fragment:
     def _characters(self) -> list[int]:
         return list(accumulate((byte & 0xC0 != 0x80 for byte in self.text.encode()), initial=0))
 
-    def nodes(self) -> Iterator[Node]:
-        pending = [self.root]
-        while pending:
-            yield (node := pending.pop())
-            pending += reversed(node.children)
+
+def descendants(root: Node) -> Iterator[Node]:
+    """The node and all below it, in source order."""
+    pending = [root]
+    while pending:
+        yield (node := pending.pop())
+        pending += reversed(node.children)
 
 
 def parse_snippet(snippet: Snippet) -> Fragment:
@@ -65,7 +67,7 @@ def parse_snippet(snippet: Snippet) -> Fragment:
 
 
 def _damage(fragment: Fragment) -> int:
-    broken = (node for node in fragment.nodes() if node.is_error or node.is_missing)
+    broken = (node for node in descendants(fragment.root) if node.is_error or node.is_missing)
     return sum(1 + node.end_byte - node.start_byte for node in broken)
 
 

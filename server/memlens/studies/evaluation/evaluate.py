@@ -12,9 +12,8 @@ from memlens.detectors.membership.scoring import MembershipScorer
 from memlens.detectors.membership.significance import MembershipTest
 from memlens.models.resolve import ModelSet
 from memlens.studies.evaluation.dataset import Dataset, Example, balanced_sample
-from memlens.studies.evaluation.model_free import BASELINES
 from memlens.studies.evaluation.probing import held_out_scores
-from memlens.studies.evaluation.results import Result, model_free, separability
+from memlens.studies.evaluation.results import BASELINES, Result, model_free, separability
 from memlens.syntax.units import MIN_CHARACTERS
 
 
