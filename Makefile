@@ -8,19 +8,22 @@ OURS := $(addprefix server/memlens/,base/storage.py findings/baseline.py config/
 # Much of the time goes on starting processes, which a second thread does not speed up.
 PYTEST := OMP_NUM_THREADS=1 $(BIN)/pytest --numprocesses 2 --dist worksteal
 
-.PHONY: demo test pytest quick recordings lint vsix calibration
+.PHONY: demo test pytest beside-pytest quick recordings lint vsix calibration
 
 demo: $(PYTHON_READY)
 	$(BIN)/memlens audit --model pythia-410m --against pkg:npm/underscore@1.3.1 "$$($(BIN)/python -m benchmarks.demo)" $(OURS)
 
-# The linters and the packaging fill the time in which tests wait for a process.
 test: $(PYTHON_READY) $(NODE_READY)
 	scripts/install-test-tools
-	$(MAKE) --jobs 2 pytest lint vsix
+	$(MAKE) --jobs 2 pytest beside-pytest
 	cd $(CLIENT) && npm test
 
 pytest: $(PYTHON_READY)
 	$(PYTEST)
+
+# At the lowest priority, these take only the time in which the tests wait.
+beside-pytest:
+	nice -n 19 $(MAKE) --jobs 1 lint vsix
 
 quick: $(PYTHON_READY)
 	HF_HUB_OFFLINE=1 HF_HUB_CACHE=build/no-models $(PYTEST) --quiet -m "not model and not slow"

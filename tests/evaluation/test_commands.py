@@ -10,10 +10,17 @@ from memlens.base.errors import MemlensError
 from memlens.detectors.membership.methods import METHODS
 from memlens.detectors.membership.probes import read_probe
 from memlens.detectors.membership.store import probe_path, read_calibration, user_path
+from memlens.studies.evaluation import probing
 from tests.samples import TINY, numbered
 from tests.support import audit, memlens, refusal, write
 
 WORDS = "total = price * count + tax - 1"
+
+
+@pytest.fixture(autouse=True)
+def short_training(monkeypatch):
+    """These labels are so easy that a probe improves in every epoch, and would never stop early."""
+    monkeypatch.setattr(probing, "_MAX_EPOCHS", 10)
 
 
 def labelled(text_of, count):
@@ -34,8 +41,9 @@ def ordered(number, is_member):
     return f"def f():\n    # {' '.join(words)}\n    return {number // 2 + 10}"
 
 
-def test_evaluate_measures_every_method_and_is_not_fooled(tiny_models):
-    result = memlens("evaluate", labelled(dated, 24), "--format=json", "--plot=roc.svg", *TINY)
+def test_evaluate_measures_every_method_and_is_not_fooled(any_models):
+    flags = "--format=json", "--plot=roc.svg", *any_models
+    result = memlens("evaluate", labelled(dated, 24), *flags)
     report = json.loads(result.stdout)
     assert list(report["methods"]) == [*METHODS, "length", "bag-of-words"]
     for figures in (*report["methods"].values(), *report["synprune_without"].values()):
@@ -57,10 +65,11 @@ def test_evaluate_refuses_before_it_loads_a_model():
     assert "named twice" in refusal("evaluate", "bad.jsonl", "--output", "./bad.jsonl")
 
 
-def test_a_probe_that_may_have_learned_something_else_raises_no_findings(tiny_models):
-    assert "no probe for this revision of pythia-70m" in refusal("audit", "--method=probe", *TINY)
-    assert "about as well as the probe" in memlens("probe", labelled(dated, 24), *TINY).stdout
-    assert "separable without a model" in refusal("audit", "--method=probe", *TINY)
+def test_a_probe_that_may_have_learned_something_else_raises_no_findings(any_models):
+    command = "audit", "--method=probe", *any_models
+    assert "no probe for this revision of random-0" in refusal(*command)
+    assert "about as well as the probe" in memlens("probe", labelled(dated, 24), *any_models).stdout
+    assert "separable without a model" in refusal(*command)
 
 
 def test_a_sound_probe_raises_findings_once_it_is_calibrated(tiny_models, tmp_path):
