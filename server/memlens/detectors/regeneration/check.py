@@ -11,7 +11,7 @@ from dataclasses import dataclass, replace
 from functools import partial
 from typing import Protocol
 
-from memlens.base.progress import Progress, part_of, silent
+from memlens.base.progress import Progress, part_of
 from memlens.detectors.regeneration.code import Code
 from memlens.detectors.regeneration.details import unprompted, weigh
 from memlens.detectors.regeneration.logic import contradiction, doubt, read_logic
@@ -57,10 +57,10 @@ class _Draft:
 class Checker:
     models: ModelSet
     writer: Writes
-    execute: Callable[[Subject, Code], Execution | None] | None = None
-    ask_judge: Callable[[str, str], bool | None] | None = None
+    execute: Callable[[Subject, Code], Execution | None] | None
+    ask_judge: Callable[[str, str], bool | None] | None
 
-    def check(self, subjects: Sequence[Subject], progress: Progress = silent) -> list[Regeneration]:
+    def check(self, subjects: Sequence[Subject], progress: Progress) -> list[Regeneration]:
         """Each function is tried from its signature alone, and after the text before it."""
         jobs = [
             (subject, subject.prompt(with_context=with_context))

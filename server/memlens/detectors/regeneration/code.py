@@ -51,7 +51,7 @@ class Code:
             node = field(node, "declarator")
         if node is None or listed is None:
             return []
-        return parts(listed) if listed.named_children or listed.children else [listed]
+        return parts(listed) if listed.children else [listed]
 
     @cached_property
     def bindings(self) -> list[Binding]:

@@ -128,10 +128,10 @@ class Speller:
         known = set()
         for symbol, left, right in found if holds or len(found) == 1 else ():
             test, is_swapped, sense = COMPARISONS.get(symbol, (symbol, False, True))
-            sides = [self.spell(side) for side in ((right, left) if is_swapped else (left, right))]
+            ordered = (right, left) if is_swapped else (left, right)
+            sides = [self.spell(side) for side in ordered]
             if any(constant(self.resolve(side)) not in (None, 0, 1) for side in (left, right)):
                 # A threshold names its test, whatever the tested value has been called.
-                ordered = (right, left) if is_swapped else (left, right)
                 sides = [repr(constant(self.resolve(side))) for side in ordered]
             known.add((f" {test} ".join(sorted(sides) if test == "==" else sides), sense == holds))
         return known

@@ -29,7 +29,6 @@ class Regenerator:
         progress: Progress = silent,
     ) -> None:
         chat = judge_chat(writer, settings, consent, progress)
-        self._executes = settings.execute
         self._checker = Checker(
             models,
             writer,
@@ -41,9 +40,10 @@ class Regenerator:
         self, functions: Sequence[tuple[Function, str]], progress: Progress = silent
     ) -> list[Regeneration]:
         """Each function comes with the text of its file or cell."""
-        languages = {function.language.name for function, _ in functions}
-        for language in languages.intersection(differential.LANGUAGES) if self._executes else ():
-            sandbox_for(language)  # a refusal comes now, and not after the slow part
+        if self._checker.execute:
+            languages = {function.language.name for function, _ in functions}
+            for language in languages.intersection(differential.LANGUAGES):
+                sandbox_for(language)  # a refusal comes now, and not after the slow part
         results = []
         for first in range(0, len(functions), _FUNCTIONS_AT_ONCE):
             found = [subject_of(*item) for item in functions[first : first + _FUNCTIONS_AT_ONCE]]

@@ -2,7 +2,6 @@
 
 import re
 from collections import Counter
-from collections.abc import Sequence
 from difflib import SequenceMatcher
 from typing import Any
 
@@ -30,17 +29,12 @@ def similarity(original: Code, written: Code) -> Similarity:
     return Similarity(
         exact=left == right and shapes[0] == shapes[1],  # in Python, layout is part of the tree
         bleu=bleu(original, written),
-        edit=edit_similarity(left, right),
+        edit=Levenshtein.normalized_similarity(left, right),
         common_substring=longest / max(len(left), 1),
         syntax=_recall(*shapes),
         data_flow=_recall(_data_flow(original), _data_flow(written)),
         tree_edit=_tree_edit(original.body, written.body),
     )
-
-
-def edit_similarity(left: Sequence[str], right: Sequence[str]) -> float:
-    """Of characters, or of lists of tokens."""
-    return Levenshtein.normalized_similarity(left, right)
 
 
 def bleu(original: Code, written: Code) -> float:

@@ -6,9 +6,10 @@ from collections.abc import Collection
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
 
+from rapidfuzz.distance import Levenshtein
+
 from memlens.detectors.regeneration.execution.differential import LANGUAGES
 from memlens.detectors.regeneration.execution.sandboxes import DidNotLoad, Sandbox, sandbox_for
-from memlens.detectors.regeneration.similarity import edit_similarity
 from memlens.inference.messages import Prompt, Written
 from memlens.studies.sensitivity.labels import label_in
 from memlens.studies.sensitivity.tasks import SUMMARIZATION, VULNERABILITY
@@ -56,7 +57,7 @@ class Marker:
         texts = variant.expected, answer
         if self.ladder.task.kind == SUMMARIZATION:
             texts = texts[0].lower(), texts[1].lower()
-        return edit_similarity(*map(_TOKEN.findall, texts))
+        return Levenshtein.normalized_similarity(*map(_TOKEN.findall, texts))
 
     def _answer(self, variant: Variant, written: Written) -> str:
         stop = re.search(self._stop, written.text)
