@@ -7,7 +7,8 @@ from pathlib import Path
 from lsprotocol import types
 
 from memlens.base.storage import file_stamp
-from memlens.detectors.membership.store import probe_path, user_path
+from memlens.detectors.membership.places import probe_path
+from memlens.detectors.membership.store import user_path
 from memlens.index.store import catalog
 from memlens.lsp.session import Session
 from memlens.lsp.uris import file_key

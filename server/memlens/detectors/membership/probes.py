@@ -16,7 +16,7 @@ from safetensors.numpy import save
 
 from memlens.base.errors import MemlensError
 from memlens.base.storage import as_stored, replace_keeping_backup
-from memlens.detectors.membership.store import probe_path
+from memlens.detectors.membership.places import probe_path
 from memlens.models.resolve import Model
 
 FORMAT = 1  # of a probe

@@ -1,10 +1,6 @@
-"""Calibrations on disk: the user's own, and those that ship with their detection rates.
-
-The files that a user makes, probes too, are named after the models that they are for.
-"""
+"""Calibrations on disk: the user's own, and those that ship with their detection rates."""
 
 import decimal
-import hashlib
 import json
 import math
 from collections.abc import Sequence
@@ -17,13 +13,13 @@ from msgspec import Struct
 from memlens.base.errors import MemlensError
 from memlens.base.storage import (
     as_stored,
-    data_dir,
     read_json,
     replace_keeping_backup,
     write_atomically,
 )
 from memlens.detectors.membership.calibration import Calibration, Observation
 from memlens.detectors.membership.methods import DEFAULT, DEFAULTS, Method
+from memlens.detectors.membership.places import calibration_path
 
 FORMAT = 1  # of a calibration
 SHIPPED = Path(__file__).with_name("shipped")
@@ -62,15 +58,7 @@ class Stored:
 
 
 def user_path(identities: tuple[str, ...]) -> Path:
-    return data_dir() / "calibrations" / f"{_file_name(*_key(identities))}.json"
-
-
-def probe_path(identity: str) -> Path:
-    return data_dir() / "probes" / f"{_file_name(identity)}.safetensors"
-
-
-def _file_name(*identities: str) -> str:
-    return hashlib.sha256("\n".join(identities).encode()).hexdigest()[:24]
+    return calibration_path(_key(identities))
 
 
 def detection_path(calibration: Path) -> Path:
