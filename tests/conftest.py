@@ -145,25 +145,33 @@ def model_folder(tiny_models, tmp_path):
     return shutil.copytree(tiny_models.target.folder, tmp_path / "ours")
 
 
-# These run a model, start many processes, or search at random for a long time.
+# These run a model, start many processes, read huge files, or search at random for a long time.
 SLOW = (
-    *(
-        "cli/",
-        "leaks/test_command",
-        "cluster/",
-        "editors/",
-        "sensitivity/test_command",
-        "evaluation/test_commands",
-    ),
-    *(
-        "copies/test_audit",
-        "copies/test_store",
-        "copies/test_settling",
-        "copies/test_ways_in",
-        "coverage/test_counting",
-    ),
-    *("functional/test_execution", "functional/test_planted", "membership/test_projects"),
-    *("model/test_host", "model/test_devices", "syntax/test_incremental", "syntax/test_fuzz"),
+    "cli/",
+    "cluster/",
+    "copies/test_audit",
+    "copies/test_credit.py::test_chardet_inside_pip",
+    "copies/test_exports.py::test_a_full_disk",
+    "copies/test_settling",
+    "copies/test_store",
+    "copies/test_ways_in",
+    "coverage/test_counting",
+    "editors/",
+    "evaluation/test_commands",
+    "evaluation/test_metrics.py::test_a_probe_finds_a_signal",
+    "functional/test_execution",
+    "functional/test_planted",
+    "gate/test_changes",
+    "gate/test_searching",
+    "gate/test_surroundings",
+    "leaks/test_command",
+    "membership/test_calibration.py::test_the_shipped_error_rate",
+    "membership/test_projects",
+    "model/test_devices",
+    "model/test_host",
+    "sensitivity/test_command",
+    "syntax/test_fuzz",
+    "syntax/test_incremental",
 )
 
 

@@ -1,6 +1,7 @@
 """A repository, an index with one denied source, and the gate run in this process."""
 
 import json
+import shutil
 
 import pytest
 from click.testing import CliRunner
@@ -28,12 +29,18 @@ def spring_range(moon, basin):
 """
 
 
-@pytest.fixture(autouse=True)
-def repository(own_folders, tmp_path, tmp_path_factory):
+@pytest.fixture(scope="session")
+def denied_index(tmp_path_factory):
     source = tmp_path_factory.mktemp("source") / "tides"
     files = {name: SAMPLES[name] for name in ("kiln.js", "bells.c", "hives.go", "cheese.rb")}
     write(source, files | {"tides.py": f"{TIDES}\n\n{FLOOD}", "ebb.py": SHORT})
-    add(data_dir() / "index", source, licence="GPL-3.0-only")
+    add(index := source.with_name("index"), source, licence="GPL-3.0-only")
+    return index
+
+
+@pytest.fixture(autouse=True)
+def repository(own_folders, tmp_path, denied_index):
+    shutil.copytree(denied_index, data_dir() / "index")
     commit(tmp_path, {"ours.py": "print(1)\n"})
 
 
