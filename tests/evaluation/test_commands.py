@@ -8,8 +8,8 @@ from safetensors.numpy import load_file, save_file
 
 from memlens.base.errors import MemlensError
 from memlens.detectors.membership.methods import METHODS
-from memlens.detectors.membership.probes import read_probe
 from memlens.detectors.membership.places import probe_path
+from memlens.detectors.membership.probes import read_probe
 from memlens.detectors.membership.store import read_calibration, user_path
 from memlens.studies.evaluation import probing
 from tests.samples import TINY, numbered
