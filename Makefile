@@ -23,7 +23,7 @@ pytest: $(PYTHON_READY)
 
 # At the lowest priority, these take only the time in which the tests wait.
 beside-pytest:
-	nice -n 19 $(MAKE) --jobs 1 lint vsix
+	nice -n 19 $(MAKE) lint vsix
 
 quick: $(PYTHON_READY)
 	HF_HUB_OFFLINE=1 HF_HUB_CACHE=build/no-models $(PYTEST) --quiet -m "not model and not slow"
