@@ -18,7 +18,9 @@ test: $(PYTHON_READY) $(NODE_READY)
 	$(MAKE) --jobs 2 pytest beside-pytest
 	cd $(CLIENT) && npm test
 
+# Where Python may not write bytecode, each process would otherwise compile memlens again.
 pytest: $(PYTHON_READY)
+	$(BIN)/python -m compileall -q server
 	$(PYTEST)
 
 # At the lowest priority, these take only the time in which the tests wait.

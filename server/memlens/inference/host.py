@@ -1,6 +1,7 @@
 """The process in which a user's models live, for all of their editor windows and commands."""
 
 import contextlib
+import gc
 import os
 import secrets
 import signal
@@ -137,6 +138,7 @@ def main() -> None:
         Engine,  # takes seconds, in which clients can connect
     )
 
+    gc.freeze()  # or each collection, as when a client leaves, would walk all of torch's objects
     server.engine.set_result(Engine(server.scheduler.checkpoint))
     threading.Event().wait()
 
