@@ -100,7 +100,7 @@ def test_bad_files_are_skipped_with_a_reason_and_the_rest_is_audited(project):
     assert time.monotonic() - started < 30
     reasons = {item["path"]: item["reason"] for item in report["skipped"]}
     expected = {name: reason for name, (_, reason) in bad.items()}
-    expected |= {"self.py": "unreadable", "pipe.py": "not a regular file"}
+    expected |= {"self.py": "unreadable", "pipe.py": "not a regular file", "dist": "ignored"}
     assert reasons.keys() == expected.keys()
     assert all(expected[name] in reasons[name] for name in expected)
     assert {function["path"] for function in report["functions"]} == {"app.js"}

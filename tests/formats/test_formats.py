@@ -45,7 +45,7 @@ def test_a_report_has_every_field_that_it_ever_had_and_an_old_baseline_holds(
     commit(tmp_path, SAMPLE | {"memlens.toml": "fpr = 0.5"})
     pinned, report = (
         json.loads((HERE / "report-1.json").read_text()),
-        audit("--diff", "HEAD~", *PINNED_RUN),
+        audit("--diff", "HEAD~", *PINNED_RUN, status=1),  # c.c cannot be searched
     )
     assert fields(pinned) <= fields(report)
     assert [f["status"] for f in report["functions"]] == ["accepted", "too_short", "flagged"]
