@@ -1,13 +1,16 @@
 """What a folder's files are to git: tracked, ignored or not checked out."""
 
 import os
+from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from pathlib import Path
-
-from pathspec import GitIgnoreSpec
+from typing import TYPE_CHECKING
 
 from memlens.base.errors import MemlensError
 from memlens.source.git import SUBMODULE_MODE, git_fields
+
+if TYPE_CHECKING:
+    from pathspec import GitIgnoreSpec
 
 
 @dataclass(frozen=True)
@@ -27,7 +30,7 @@ class GitListing:
 class IgnoreFiles:
     """The rules of each .gitignore on the way down to a folder, for where git is not asked."""
 
-    rules: tuple[tuple[Path, GitIgnoreSpec], ...] = ()
+    rules: tuple[tuple[Path, "GitIgnoreSpec"], ...] = ()
     git_error: str | None = None  # in a repository, why git could not be asked
 
     def entering(self, folder: Path) -> "IgnoreFiles":
@@ -35,7 +38,7 @@ class IgnoreFiles:
             lines = (folder / ".gitignore").read_text("utf-8-sig", "replace").splitlines()
         except OSError:
             return self
-        spec = GitIgnoreSpec.from_lines(filter(_is_pattern, lines))
+        spec = compiled(filter(_is_pattern, lines))
         return replace(self, rules=(*self.rules, (folder, spec)))
 
     def ignores(self, path: Path, *, is_folder: bool) -> bool:
@@ -71,10 +74,17 @@ def ask_git(folder: Path) -> GitListing | IgnoreFiles:
     return GitListing(ignored_paths, frozenset(tracked), tuple(submodules), tuple(sparse))
 
 
+def compiled(lines: Iterable[str]) -> "GitIgnoreSpec":
+    """Compile the lines of a .gitignore."""
+    from pathspec import GitIgnoreSpec  # slow to import, and a hook seldom needs it
+
+    return GitIgnoreSpec.from_lines(lines)
+
+
 def _is_pattern(line: str) -> bool:
     """Git passes over a malformed line, where pathspec would reject the whole file."""
     try:
-        GitIgnoreSpec.from_lines([line])
+        compiled([line])
     except ValueError:
         return False
     return True

@@ -6,8 +6,12 @@ from collections.abc import Sequence
 from copy import copy
 from fnmatch import fnmatchcase
 from pathlib import Path
+from typing import TYPE_CHECKING
 
-from pathspec import GitIgnoreSpec
+from memlens.source.ignoring import compiled
+
+if TYPE_CHECKING:
+    from pathspec import GitIgnoreSpec
 
 EXCLUDED = "excluded by a pattern"
 PACKAGES = "installed packages; --vendored audits them"
@@ -35,7 +39,7 @@ class Scope:
         vendored: bool = False,
     ) -> None:
         self._bases = [Path(os.path.abspath(base)) for base in bases]
-        self._include = _compiled(include) if include else None
+        self._include = _compiled(include)
         self._exclude, self.vendored = _compiled(exclude), vendored
         self._exclude_bases = self._bases
 
@@ -67,17 +71,18 @@ class Scope:
         return "/" + re.sub(r"[\\*?\[]| $", r"\\\g<0>", path.relative_to(base).as_posix())
 
 
-def _compiled(patterns: Sequence[str]) -> GitIgnoreSpec:
+def _compiled(patterns: Sequence[str]) -> "GitIgnoreSpec | None":
     """To git, a pattern that begins with ./ matches nothing."""
-    return GitIgnoreSpec.from_lines(re.sub(r"^(!?)\./", r"\1/", pattern) for pattern in patterns)
+    lines = [re.sub(r"^(!?)\./", r"\1/", pattern) for pattern in patterns]
+    return compiled(lines) if lines else None
 
 
 def _matches(
-    patterns: GitIgnoreSpec, bases: Sequence[Path], path: Path, *, is_folder: bool
+    patterns: "GitIgnoreSpec | None", bases: Sequence[Path], path: Path, *, is_folder: bool
 ) -> bool:
     path = Path(os.path.abspath(path))
     inside = (path.relative_to(base) for base in bases if base in path.parents)
-    return any(
+    return patterns is not None and any(
         patterns.match_file(relative.as_posix() + ("/" if is_folder else "")) for relative in inside
     )
 

@@ -1,11 +1,12 @@
-"""One writer at a time, and how a reader tells a writer at work from one that was killed."""
+"""One writer at a time, and how a reader tells a writer at work from one that was killed.
+
+filelock is slow to import, and a reader needs it only while there is a writer.
+"""
 
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
-
-from filelock import FileLock, Timeout
 
 from memlens.base.progress import Progress
 
@@ -17,6 +18,8 @@ _ADDING_PREFIX = "adding-from-"
 @contextmanager
 def sole_writer(folder: Path, progress: Progress) -> Iterator[None]:
     """Wait for any other writer, and keep the next one out."""
+    from filelock import FileLock, Timeout
+
     lock = FileLock(folder / "writer.lock")
     try:
         acquired = lock.acquire(timeout=0)
@@ -33,6 +36,8 @@ def adding_from(folder: Path, first_source: int) -> Iterator[None]:
 
     The system frees the lock if the process dies, and they then count as interrupted.
     """
+    from filelock import FileLock
+
     try:
         with FileLock(folder / f"{_ADDING_PREFIX}{first_source}.lock"):
             yield
@@ -52,6 +57,8 @@ def first_source_being_added(folder: Path) -> int | None:
 
 
 def _is_locked(path: Path) -> bool:
+    from filelock import FileLock, Timeout
+
     try:
         if sys.platform == "win32":
             with FileLock(path, timeout=0):
