@@ -171,7 +171,7 @@ def test_a_damaged_export_names_the_cause_and_changes_nothing(tmp_path, statemen
 
 def test_a_source_that_was_unfinished_when_exported_is_named(tmp_path):
     index = indexed(tmp_path, tides={"a.py": TIDES})
-    execute(index, "INSERT INTO sources (location) VALUES ('/work/kiln')")
+    execute(index, "INSERT INTO sources (location) VALUES ('/projects/kiln')")
     whole, unfinished = imported(index / FILENAME, tmp_path / "other")
     assert whole.about.name == "tides" and "unfinished" in unfinished.error
 
