@@ -63,7 +63,7 @@ def _seconds(command: list[str], project: Path) -> float:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--index", required=True, type=os.path.abspath)
-    parser.add_argument("--rounds", type=int, default=21)
+    parser.add_argument("--rounds", type=int, default=31)
     arguments = parser.parse_args()
     # pip does this when it installs a wheel, and has done it for click.
     compileall.compile_dir(Path(memlens.__file__).parent, quiet=1)
