@@ -46,10 +46,7 @@ def with_models(
     projects: Projects, flags: Mapping[str, Any], *, is_awaited: bool = False
 ) -> Iterator[tuple[Projects, Progress]]:
     """Add the models. `is_awaited` puts their work before that of audits."""
-    from memlens.inference.messages import Urgency  # slow to import
-
-    urgency = Urgency.WAITING if is_awaited else Urgency.BACKGROUND
-    with options.running(projects.settings, flags, urgency) as (tracer, progress):
+    with options.running(projects.settings, flags, is_awaited=is_awaited) as (tracer, progress):
         yield projects.with_models(tracer), progress
 
 

@@ -19,7 +19,6 @@ from memlens.config.catalog import Row, anchored
 from memlens.config.settings import NAMES, Device, Locate, Precision, Settings, load_settings
 
 if TYPE_CHECKING:
-    from memlens.inference.messages import Urgency
     from memlens.inference.tracer import Tracer
 
 Command = Callable[..., None]
@@ -217,17 +216,19 @@ def require_outputs(data: Sequence[Path], *outputs: Path | None) -> None:
 
 @contextmanager
 def running(
-    settings: Settings, flags: Mapping[str, Any], urgency: "Urgency | None" = None
+    settings: Settings, flags: Mapping[str, Any], *, is_awaited: bool = False
 ) -> Iterator[tuple["Tracer", Progress]]:
-    """Open the models, on this machine or on the cluster that --ray names."""
+    """Open the models, on this machine or on the cluster that --ray names.
+
+    `is_awaited` puts their work before that of audits.
+    """
     from memlens.analysis.profiles import open_models
     from memlens.inference.client import LocalHost
     from memlens.inference.cluster import Cluster
     from memlens.inference.messages import Backend, Urgency
 
-    backend: Backend = LocalHost(
-        settings.threads, Urgency.BACKGROUND if urgency is None else urgency
-    )
+    urgency = Urgency.WAITING if is_awaited else Urgency.BACKGROUND
+    backend: Backend = LocalHost(settings.threads, urgency)
     if flags.get("ray") is not None:
         backend = Cluster(flags["ray"], settings.device, settings.threads)
     with closing(backend), showing_progress() as progress:
