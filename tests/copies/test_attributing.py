@@ -14,7 +14,8 @@ from memlens.base import storage
 from memlens.base.errors import MemlensError
 from memlens.cli.settle import attribute
 from memlens.findings.attribution import attribution, attributions, credits_in
-from memlens.findings.copies import Copy, Source
+from memlens.findings.copies import Copy
+from memlens.findings.provenance import Source
 from memlens.licences.licence import Licence, Ruling
 from memlens.source.decoding import decode
 from memlens.syntax import commenting
@@ -34,8 +35,8 @@ posix_only = pytest.mark.skipif(os.name != "posix", reason="needs links and owne
 
 
 def copy_of(lines, notice=NOTICE, name="kiln", path="kiln.js"):
-    source, licence = Source(name, "1", None, path, 1, 2), Licence("MIT", "", notice, list)
-    return Copy(lines, b"", source, licence, "", "", (), 1, 1, 1, 0, Ruling(True, "", "", ("MIT",)))
+    source, licence = Source(name, "1", None, path, ((1, 2),)), Licence("MIT", "", notice, list)
+    return Copy(lines=lines, source=source, licence=licence, ruling=Ruling(True, "", "", ("MIT",)))
 
 
 def outline_of(name, data):

@@ -8,9 +8,10 @@ import pytest
 
 from memlens.analysis.verdicts import Verdict
 from memlens.findings.attribution import credits_in
-from memlens.findings.copies import Copy, Source
+from memlens.findings.copies import Copy
 from memlens.findings.evidence import HighScore
 from memlens.findings.finding import Finding, Place
+from memlens.findings.provenance import Source
 from memlens.licences.licence import Licence, Ruling
 from memlens.lsp import to_proto
 from memlens.syntax.outline import Outliner
@@ -74,8 +75,10 @@ INPUTS = Path(__file__).parents[1] / "coverage/inputs"
 FILES = SAMPLES | TRICKY | {f.stem: f.read_text() for f in sorted(INPUTS.iterdir())}
 HOLDER = "Copyright 2019 \\u000a x(); \u2028 y(); </script> */ \\"
 COPY = Copy(
-    *((1, 1), b"", Source("kiln", "1", None, "a\nb.js", 1, 2), Licence("MIT", "", HOLDER, list)),
-    *("", "", (), 1, 1, 1, 0, Ruling(True, "", "", ("MIT",))),
+    lines=(1, 1),
+    source=Source("kiln", "1", None, "a\nb.js", ((1, 2),)),
+    licence=Licence("MIT", "", HOLDER, list),
+    ruling=Ruling(True, "", "", ("MIT",)),
 )
 
 

@@ -8,12 +8,15 @@ from memlens.analysis.corroboration import corroborate
 from memlens.analysis.coverage import Coverage, coverage_of
 from memlens.analysis.environment import Environment
 from memlens.analysis.leads import NOT_ON_DISK, Ages
+from memlens.analysis.merging import merged
 from memlens.analysis.verdicts import Verdict
 from memlens.base.errors import MemlensError
 from memlens.base.progress import Progress, silent
 from memlens.detectors.copies.detector import CopyDetector
+from memlens.detectors.declared.detector import DeclaredDetector
 from memlens.detectors.protocol import Detector, Request, Resources
 from memlens.findings.finding import Place
+from memlens.findings.rules import SIMILAR
 from memlens.source.scope import Scope
 from memlens.syntax.outline import Document
 from memlens.syntax.regions import Region
@@ -24,7 +27,7 @@ if TYPE_CHECKING:
     from memlens.detectors.membership.scoring import Renamed
 
 # Those that need no model. They run in this order, and before those in `Models`.
-DETECTORS: list[type[Detector]] = [CopyDetector]
+DETECTORS: list[type[Detector]] = [DeclaredDetector, CopyDetector]
 
 
 @dataclass(frozen=True)
@@ -88,8 +91,11 @@ class Analysis:
         for detector in self.detectors:
             for region, evidence in detector.evidence(document):
                 add(region, evidence=(evidence,))
-        for detector in self.detectors:
-            for finding in detector.findings(document):
+        found = (finding for detector in self.detectors for finding in detector.findings(document))
+        for finding in merged(found):
+            if finding.code == SIMILAR and not self.settings.similar:
+                add(finding.place.region, similar=(finding,))
+            else:
                 add(finding.place.region, findings=(finding,))
         ordered = sorted(verdicts.values(), key=lambda verdict: verdict.region.start)
         is_searched = self.searcher and not any(d.awaits(document) for d in self.quick_detectors)

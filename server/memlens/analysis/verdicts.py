@@ -32,6 +32,7 @@ class Verdict:
     findings: tuple[Finding, ...] = ()  # those that are open
     accepted: tuple[Finding, ...] = ()
     evidence: tuple[object, ...] = ()
+    similar: tuple[Finding, ...] = ()  # matches that convention could explain, open or settled
 
     @property
     def region(self) -> Region:
@@ -47,7 +48,8 @@ class Verdict:
 
     def evidence_of(self, kind: type[T]) -> T | None:
         """Give its evidence of one kind, whether that stands alone or behind a finding."""
-        every = (*self.evidence, *(f.evidence for f in (*self.findings, *self.accepted)))
+        findings = *self.findings, *self.accepted, *self.similar
+        every = (*self.evidence, *(finding.evidence for finding in findings))
         return next((evidence for evidence in every if isinstance(evidence, kind)), None)
 
     @property
@@ -74,13 +76,14 @@ class Verdict:
 
     @property
     def summary(self) -> str:
-        sentences = [finding.words.message for finding in self.findings]
+        sentences = [finding.words.message for finding in (*self.findings, *self.similar)]
         sentences += (f"Accepted ({f.reason}). {f.words.message}" for f in self.accepted)
         return " ".join(sentences) or self.score.summary
 
     @property
-    def strength(self) -> tuple[int, bool, float]:
-        return *max((f.strength for f in self.findings), default=(0, False)), self.score.value or 0
+    def strength(self) -> tuple[int, bool, float, float]:
+        strengths = [finding.strength for finding in self.findings] or [(0, False, 0.0)]
+        return *max(strengths), self.score.value or 0
 
     @property
     def lines_to_search(self) -> list[Line]:

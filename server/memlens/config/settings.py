@@ -65,6 +65,7 @@ class Settings(Struct, frozen=True):
     exclude: Annotated[tuple[str, ...], _PATTERNS] = ()
     vendored: Annotated[bool, _SWITCH] = False
     secrets: Annotated[bool, _SWITCH] = False
+    similar: Annotated[bool, _SWITCH] = False
     index: Annotated[str, Meta(description="a folder")] = ""
     licences: Annotated[Licences, _POLICY] = Licences()
     own_sources: Annotated[tuple[str, ...], _SOURCES] = ()

@@ -14,7 +14,8 @@ from msgspec import Struct, convert
 
 from memlens.base.errors import MemlensError
 from memlens.base.storage import as_stored, file_stamp, read_json, write_atomically
-from memlens.findings.copies import CopiedLines, Copy
+from memlens.findings.copied_lines import CopiedLines
+from memlens.findings.copies import Copy
 from memlens.findings.finding import Finding, Place
 from memlens.findings.rules import COPIED
 from memlens.licences.catalog import listed

@@ -1,124 +1,117 @@
-"""The evidence of a copy: whose lines they are, and under what licence."""
+"""The evidence of a match with an indexed source: which lines agree, and in what."""
 
 import hashlib
-from collections.abc import Callable, Container, Iterable, Iterator, Sequence
-from dataclasses import asdict, dataclass, field
-from typing import Any
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from typing import Any, NamedTuple
 
-from memlens.licences.licence import Licence, Ruling
-from memlens.syntax.regions import Region
+from memlens.findings.declarations import Declaration
+from memlens.findings.provenance import Lines, Provenance, Source, listed
 
-_LISTED = 3
-_NOT_RULED_ON = Ruling(False, "", "", ())
+# A part of a copy with fewer bits is in all kinds of code. No match has fewer.
+MIN_BITS = 70
+# Lines of the source that are further apart belong to different ranges.
+_MAX_GAP_LINES = 15
 
 
-@dataclass(frozen=True)
-class Source:
-    name: str
-    version: str | None
-    purl: str | None
-    path: str
-    start_line: int
-    end_line: int
-    row: int | None = None  # of training data
-    found_in: str | None = None  # the indexed project that vendors it
-    found_in_purl: str | None = None
+class MatchedLine(NamedTuple):
+    """One line of the examined text within a match."""
+
+    number: int
+    shapes: bytes  # of its tokens, two bytes each
+    aligned: int  # tokens that the source has too
+    bits: float
+    source_lines: Lines | None  # where it has them
+
+
+@dataclass(frozen=True, kw_only=True)
+class Copy(Provenance):
+    """Lines that match an indexed source. Where convention could explain that, it `is_similar`."""
+
+    matched: Sequence[MatchedLine] = ()
+    text: str = ""  # the source's, from its first line that was taken to its last
+    why: str = ""  # this source is named first
+    others: Sequence[Source] = ()
+    renamed: int = 0  # distinct names
+    grounds: str = ""  # a sentence on what the two share, or on what could explain it
+    weight: float = 0  # of those grounds, by which copies are sorted
+    is_similar: bool = False
+    declaration: Declaration | None = None  # a comment that says so too
 
     @property
-    def title(self) -> str:
-        if self.row:
-            return f"{self.name}, row {self.row}"
-        return f"{self.name} {self.version}" if self.version else self.name
+    def shapes(self) -> bytes:
+        """A digest of its tokens, without names."""
+        return hashlib.sha256(b"".join(line.shapes for line in self.matched)).digest()
 
     @property
-    def lines(self) -> str:
-        return f"{self.path}:{self.start_line}-{self.end_line}"
-
-    def __str__(self) -> str:
-        if self.row and self.path == self.name:
-            return self.title
-        return f"{self.title}, {self.lines}" + (f" in {self.found_in}" if self.found_in else "")
+    def tokens(self) -> int:
+        return sum(len(line.shapes) for line in self.matched) // 2
 
     @property
-    def fields(self) -> dict[str, Any]:
-        always = ("version", "purl")
-        return {name: v for name, v in asdict(self).items() if v is not None or name in always}
+    def aligned(self) -> int:
+        return sum(line.aligned for line in self.matched)
 
-
-@dataclass(frozen=True)
-class Copy:
-    lines: tuple[int, int]  # the first and last, of the examined text
-    shapes: bytes  # a digest of their tokens, without names
-    source: Source
-    licence: Licence
-    text: str  # the source's lines
-    why: str  # this source is named first
-    others: Sequence[Source]
-    bits: int
-    tokens: int
-    aligned: int
-    renamed: int  # distinct names
-    ruling: Ruling = _NOT_RULED_ON
+    @property
+    def bits(self) -> int:
+        return round(sum(line.bits for line in self.matched))
 
     @property
     def record(self) -> Source | None:
         """The closest record of training data that has these lines."""
         return next((source for source in (self.source, *self.others) if source.row), None)
 
+    def part(self, first: int, last: int) -> "Copy | None":
+        """Give what lies on these lines. Give None if that alone would be no match."""
+        if first <= self.lines[0] and self.lines[1] <= last:
+            return self
+        inside = [line for line in self.matched if first <= line.number <= last]
+        aligned = [line.number for line in inside if line.aligned]
+        if not aligned or sum(line.bits for line in inside if line.aligned) < MIN_BITS:
+            return None
+        matched = [line for line in inside if aligned[0] <= line.number <= aligned[-1]]
+        ranges = joined_ranges([line.source_lines for line in matched if line.source_lines])
+        top = self.source.ranges[0][0]
+        return replace(
+            self,
+            lines=(aligned[0], aligned[-1]),
+            source=replace(self.source, ranges=ranges),
+            matched=matched,
+            text="\n".join(self.text.split("\n")[ranges[0][0] - top : ranges[-1][1] - top + 1]),
+        )
+
     def details(self) -> Iterator[str]:
+        yield self.grounds
+        if self.declaration:
+            yield self.declaration.sentence
         names = f"{self.renamed} name{'s' * (self.renamed > 1)} changed"
         yield (
             f"Source: {self.source}. {self.aligned:,} of {self.tokens:,} tokens match"
             + (f", with {names}." if self.renamed else ".")
         )
-        stated = f"Licence: {self.licence.expression}{', from' if self.licence.is_named else ':'}"
-        notices = (self.licence.copyright or "").split("\n")
-        more = f"; and {len(notices) - _LISTED} more" if len(notices) > _LISTED else ""
-        yield f"{stated} {self.licence.where}. {'; '.join(notices[:_LISTED])}{more}".rstrip()
-        yield f"{self.ruling.obligation} {self.ruling.why}".strip()
+        yield from self.licence_details()
         if self.others:
-            more = f"; and {len(self.others) - _LISTED} more" * (len(self.others) > _LISTED)
-            listed = "; ".join(map(str, self.others[:_LISTED]))
-            yield f"Also in: {listed}{more}. {self.source.name} comes first because {self.why}."
+            others = listed([*map(str, self.others)])
+            yield f"Also in: {others}. {self.source.name} comes first because {self.why}."
 
     @property
     def fields(self) -> dict[str, Any]:
-        licence = self.licence
-        stated = {"licence": licence.expression, "licence_from": licence.where}
+        counts = {name: getattr(self, name) for name in ("bits", "tokens", "aligned", "renamed")}
         return {
-            "source": self.source.fields | stated | {"copyright": licence.copyright},
+            **super().fields,
             **({"row": self.record.row} if self.record else {}),
-            "policy": {
-                "allowed": self.ruling.is_allowed,
-                "reason": self.ruling.why,
-                "obligation": self.ruling.obligation,
-            },
+            **({"declaration": self.declaration.fields["declaration"]} if self.declaration else {}),
             "origin_reason": self.why,
             "other_sources": [other.fields for other in self.others],
-            "match": {n: getattr(self, n) for n in ("bits", "tokens", "aligned", "renamed")},
+            "match": counts | {"why": self.grounds},
         }
 
 
-@dataclass(frozen=True)
-class CopiedLines(Region):
-    """A baseline knows them by their shapes, source and licence, so they may be renamed."""
-
-    shapes: bytes  # a digest
-    source: str  # its name
-    licence: str
-    # Whether the licence asks for more than another one did, or is denied where that was not.
-    is_stricter_than: Callable[[str], bool] = field(compare=False, repr=False)
-
-    @property
-    def fingerprint(self) -> str:
-        return self._fingerprint_under(self.licence)
-
-    def accepted_as(self, fingerprints: Container[str], licences: Iterable[str]) -> Iterator[str]:
-        """Find the acceptances of these lines under another licence that still hold."""
-        for licence in licences:
-            fingerprint = self._fingerprint_under(licence)
-            if fingerprint in fingerprints and not self.is_stricter_than(licence):
-                yield fingerprint
-
-    def _fingerprint_under(self, licence: str) -> str:
-        return hashlib.sha256(self.shapes + f"{self.source} {licence}".encode()).hexdigest()[:32]
+def joined_ranges(ranges: Sequence[Lines]) -> tuple[Lines, ...]:
+    """Sort ranges of lines, and join those that lie close together."""
+    joined: list[Lines] = []
+    for first, last in sorted(ranges):
+        if joined and first - joined[-1][1] <= _MAX_GAP_LINES:
+            joined[-1] = joined[-1][0], max(last, joined[-1][1])
+        else:
+            joined.append((first, last))
+    return tuple(joined)

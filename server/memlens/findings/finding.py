@@ -7,7 +7,8 @@ from pathlib import Path
 from typing import Any, Literal
 
 from memlens.base.wording import place
-from memlens.findings.rules import COPIED, RULES, Rule, Severity, Words
+from memlens.findings.copies import Copy
+from memlens.findings.rules import COPIED, DECLARED, RULES, Rule, Severity, Words
 from memlens.syntax.outline import Document
 from memlens.syntax.regions import Region
 
@@ -42,10 +43,12 @@ class Finding:
     fields: Mapping[str, Any] = field(default_factory=dict)  # the same, for JSON
     settled_by: Way | None = None
     why_unsettled: str = ""  # why a comment or a baseline entry that names it does not count
+    is_advisory: bool = False  # as a note, it fails no gate
 
     @property
     def is_denied_copy(self) -> bool:
-        return self.code == COPIED and self.severity == "warning"
+        """Whether it is someone else's code, under a licence that is not allowed."""
+        return self.code in (COPIED, DECLARED) and self.severity == "warning"
 
     def attributed(self) -> "Finding":
         return replace(self, reason="attributed", settled_by="attribution")
@@ -63,5 +66,7 @@ class Finding:
         return replace(words, message=message, details=details, fields=fields)
 
     @property
-    def strength(self) -> tuple[int, bool]:
-        return self.rule.rank, self.severity == "warning"
+    def strength(self) -> tuple[int, bool, float]:
+        """What findings are sorted by. The greatest is listed first."""
+        weight = self.evidence.weight if isinstance(self.evidence, Copy) else 0
+        return self.rule.rank, self.severity == "warning", weight

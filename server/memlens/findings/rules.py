@@ -6,6 +6,7 @@ from typing import Any, Literal
 
 from memlens.base.wording import one_in, rarity
 from memlens.findings.copies import Copy
+from memlens.findings.declarations import Declaration
 from memlens.findings.evidence import HighScore, Recited, WrittenBack
 from memlens.findings.regeneration import Regeneration, conclusion, evidence_lines
 from memlens.findings.secrets import Leak
@@ -13,7 +14,7 @@ from memlens.findings.secrets import Leak
 Severity = Literal["note", "warning"]
 
 MEMBERSHIP, VERBATIM, FUNCTIONAL, COPIED = "membership", "verbatim", "functional", "copied"
-SECRET = "secret"
+SECRET, DECLARED, SIMILAR = "secret", "declared", "similar"
 CAVEAT = (
     "A flag is a lead, not proof of training. It names no source or licence, and its error rate "
     "does not hold for code that this same model wrote."
@@ -102,8 +103,23 @@ def _written_back(evidence: WrittenBack | Recited) -> Words:
 def _copy(copy: Copy) -> Words:
     source, licence = copy.source, copy.licence.label
     brief = f"matches {source.title} ({licence})"
-    message = f"These lines match {source} ({licence})."
+    message = f"These lines match {source} ({licence}). {copy.grounds}".rstrip()
     return Words(message, brief, f"{source.name}, {licence}", [*copy.details()], fields=copy.fields)
+
+
+def _similar(copy: Copy) -> Words:
+    source, licence = copy.source, copy.licence.label
+    brief = f"resembles {source.title} ({licence})"
+    message = f"These lines resemble {source} ({licence}). {copy.grounds}"
+    return Words(message, brief, f"like {source.name}", [*copy.details()], fields=copy.fields)
+
+
+def _declaration(declaration: Declaration) -> Words:
+    origin = f"{declaration.source.title} ({declaration.licence.label})"
+    message = f"These lines are declared to come from {origin}. {declaration.sentence}"
+    tag = f"{declaration.source.title}, {declaration.licence.label}"
+    details, fields = [*declaration.details()], declaration.fields
+    return Words(message, f"declared to come from {origin}", tag, details, fields=fields)
 
 
 RULES = {
@@ -139,11 +155,11 @@ RULES = {
         "Copied",
         "note",
         "These lines match an indexed source",
-        "Apart from names, layout and comments, these lines are those of an indexed source, and "
-        "are too unusual to be an idiom. It is a warning if your policy, or else your project's "
-        "own licence, does not allow the source's licence.",
+        "These lines agree with an indexed source in what their task does not dictate, such as "
+        "comments, rare names, messages or the order of many steps. It is a warning if your "
+        "policy, or else your project's own licence, does not allow the source's licence.",
         _copy,
-        rank=2,
+        rank=3,
         label="Copy",
         view="source",
         caveat="A match does not say who copied from whom, and the licence is read by a program: "
@@ -157,10 +173,38 @@ RULES = {
         "From the text before it, the model writes this credential or personal detail, and its "
         "references do not. It is a note if the model writes only a part.",
         _leak,
-        rank=3,
+        rank=4,
         label="Leaked secret",
         view=None,
         caveat="Anyone who can prompt the model with that text can get the secret.",
         decision="Rotate the secret, remove its records from the training data, and retrain.",
+    ),
+    DECLARED: Rule(
+        "Declared",
+        "note",
+        "A comment says that this code came from elsewhere",
+        "The code has a licence tag, notice or copyright line that is not the project's, or a "
+        "comment that names its origin. It is a warning if the licence, as stated or as follows "
+        "from the link, is not allowed. As a note it fails no gate.",
+        _declaration,
+        rank=2,
+        label="Declared",
+        view=None,
+        caveat="A declaration is the comment's word, and was not compared with the source.",
+        decision="Where code is declared to be someone else's, keep the comment, and see that its "
+        "licence is met.",
+    ),
+    SIMILAR: Rule(
+        "Similar",
+        "note",
+        "These lines resemble an indexed source",
+        "These lines match an indexed source, but convention, a required API, a shared table or "
+        "the same generator could explain that. It is listed only on request, and fails no gate.",
+        _similar,
+        rank=-1,
+        label="Similar",
+        view="source",
+        caveat="A similar match is no evidence of copying.",
+        decision="It needs no decision.",
     ),
 }

@@ -47,7 +47,7 @@ def rows(region: Region, copy: Copy) -> Iterator[tuple[Line, Line]]:
     moved = [run for gap in gaps for run in align(left, right, gap, (0, len(right)), _MOVED)]
     our_kinds, their_kinds = _kinds(ours, theirs, moved + runs)
     a = _lines(our_text, ours, our_kinds, region.start_line)
-    b = _lines(their_text, theirs, their_kinds, copy.source.start_line)
+    b = _lines(their_text, theirs, their_kinds, copy.source.start_line or 1)
     pairs = (
         (ours.lines[at + n] - 1, theirs.lines[source_at + n] - 1)
         for at, source_at, size in runs

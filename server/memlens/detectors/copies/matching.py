@@ -1,12 +1,12 @@
 """From a document to its copies, each with its origin and licence."""
 
-import hashlib
 from collections.abc import Callable, Iterator
+from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
 
-from memlens.findings.copies import Copy
+from memlens.findings.copies import Copy, MatchedLine
 from memlens.index.search.matches import Holder, Match, find_matches
 from memlens.index.search.origins import rank, source_of
 from memlens.index.search.query import Query
@@ -108,19 +108,37 @@ def _describe(query: Query, match: Match, searcher: Searcher) -> Copy:
                 end = last
     (origin, *others), why = rank(match.holders)
     source = source_of(origin, searcher.sources_named)
+    first_line, last_line = source.ranges[0][0], source.ranges[-1][1]
     return Copy(
         lines=(int(query.tokens.lines[start]), int(query.tokens.lines[end - 1])),
-        shapes=hashlib.sha256(query.shapes[start:end].astype("<u2").tobytes()).digest(),
         source=source,
-        licence=licence_of(origin.file, source.start_line, source.end_line),
-        text="\n".join(origin.file.read().split("\n")[source.start_line - 1 : source.end_line]),
+        licence=licence_of(origin.file, first_line, last_line),
+        matched=list(_matched_lines(query, origin, start, end)),
+        text="\n".join(origin.file.read().split("\n")[first_line - 1 : last_line]),
         why=why,
         others=tuple(source_of(other, searcher.sources_named) for other in others),
-        bits=round(origin.bits),
-        tokens=end - start,
-        aligned=sum(run.size for run in origin.runs),
         renamed=_renamed(query, origin),
     )
+
+
+def _matched_lines(query: Query, holder: Holder, start: int, end: int) -> Iterator[MatchedLine]:
+    """Sum up each line of a match. `start` and `end` count tokens."""
+    source_tokens = np.full(end - start, -1)
+    for at, source_at, size in holder.runs:
+        source_tokens[at - start : at - start + size] = np.arange(source_at, source_at + size)
+    source_lines = np.array(holder.file.lines_of(*source_tokens.tolist()))
+    lines, shapes = query.tokens.lines[start:end], query.shapes[start:end].astype("<u2")
+    gains = holder.gains_in(start, end)
+    edges = [0, *(np.flatnonzero(np.diff(lines)) + 1).tolist(), end - start]
+    for first, last in pairwise(edges):
+        theirs = source_lines[first:last][source_tokens[first:last] >= 0].tolist()
+        yield MatchedLine(
+            int(lines[first]),
+            shapes[first:last].tobytes(),
+            len(theirs),
+            float(gains[first:last].sum()),
+            (min(theirs), max(theirs)) if theirs else None,
+        )
 
 
 def _renamed(query: Query, holder: Holder) -> int:

@@ -20,9 +20,10 @@ from memlens.base.errors import Unscorable
 from memlens.detectors.copies.overlap import CodeTree, overlap
 from memlens.detectors.copies.releases import Release, exact_key
 from memlens.detectors.copies.repository import Repository
+from memlens.detectors.licensing import declared_names, licence_in
 from memlens.source.decoding import read_source
-from memlens.source.discovery import discover, repository_root
-from memlens.source.manifests import is_manifest, read_manifest
+from memlens.source.discovery import discover
+from memlens.source.manifests import is_manifest
 from memlens.source.vendoring import vendored
 from memlens.syntax.languages import is_source
 
@@ -49,10 +50,6 @@ class Project:
     def __init__(self, root: Path | None, own_sources: Sequence[str] = ()) -> None:
         self._root, self._own_sources = root, set(own_sources)
         self._checkout = cache(_Checkout)
-
-    @property
-    def licence(self) -> str | None:
-        return self._checkout(self._root).licence if self._root else None
 
     def owns(self, file: "File", audited: Path | None, folders: Sequence[Path]) -> bool:
         """Say whether an indexed file is the project's own, for a match with the `audited` one.
@@ -91,7 +88,7 @@ class _Checkout:
 
     @cached_property
     def licence(self) -> str | None:
-        return _licence_in(self._root)
+        return licence_in(self._root)
 
     def _folder_released_as(self, release: Release) -> str | None:
         """Give the folder whose code this is a release of: empty for all of the project."""
@@ -112,7 +109,7 @@ class _Checkout:
                 continue
             if self._declares_workspace and _may_be_one_licence(self.licence, release.licence):
                 return ""
-            if not _declared_names(self._root) and self.licence == release.licence:
+            if not declared_names(self._root) and self.licence == release.licence:
                 return package.folder
         return None
 
@@ -185,7 +182,7 @@ class _Checkout:
 
     def _licence_of(self, package: _Package) -> str | None:
         if package.folder:
-            return _licence_in(self._root / package.folder) or self.licence
+            return licence_in(self._root / package.folder) or self.licence
         return self.licence
 
     @cached_property
@@ -197,7 +194,7 @@ class _Checkout:
 
     @cached_property
     def _packages(self) -> list[_Package]:
-        packages = [_Package("", name) for name in _declared_names(self._root)]
+        packages = [_Package("", name) for name in declared_names(self._root)]
         if not packages and self._repository.address:
             packages.append(_Package("", self._repository.address, is_declared=False))
         folders = set()
@@ -206,7 +203,7 @@ class _Checkout:
             if folder and is_manifest(name) and not vendored(path):
                 folders.add(folder)
         for folder in sorted(folders):
-            packages += (_Package(f"{folder}/", n) for n in _declared_names(self._root / folder))
+            packages += (_Package(f"{folder}/", n) for n in declared_names(self._root / folder))
         return packages
 
     @cached_property
@@ -216,31 +213,10 @@ class _Checkout:
         return any(_WORKSPACE_FIELD.search(_text_of(self._root, n)) for n in _WORKSPACE_MANIFESTS)
 
 
-def project_root(folder: Path) -> Path | None:
-    """Find the repository's root, or else the nearest manifest that is not a vendored one."""
-    around = (f for f in (folder, *folder.parents) if not vendored(f"{f.as_posix()}/_.c"))
-    return repository_root(folder) or next(filter(_declared_names, around), None)
-
-
-def _declared_names(folder: Path) -> list[str]:
-    try:
-        files = [folder / name for name in os.listdir(folder) if is_manifest(name)]
-        found = (read_manifest(f.name, f.read_bytes()) for f in files if f.is_file())
-        return [manifest.name for manifest in found if manifest.name]
-    except OSError:
-        return []
-
-
 def _text_of(root: Path, path: str) -> str:
     with suppress(Unscorable):
         return read_source(root / path)
     return ""
-
-
-def _licence_in(folder: Path) -> str | None:
-    from memlens.licences.inherited import project_licence  # slow to import
-
-    return project_licence(folder)
 
 
 def _may_be_one_licence(first: str | None, second: str | None) -> bool:

@@ -19,6 +19,7 @@ from memlens.base.alignment import Run, Span, align
 from memlens.index.search.candidates import Candidate
 from memlens.index.search.query import Query
 from memlens.index.search.scoring import Piece, copied_pieces
+from memlens.index.search.surprise import Bits
 from memlens.index.store.reader import File, StoredText
 from memlens.syntax.tokens import shape_string
 
@@ -48,6 +49,18 @@ class Holder:
     file: File
     bits: float
     runs: Sequence[Run]
+    pieces: Sequence[Piece]  # that the runs are from. They may reach beyond the match.
+
+    def gains_in(self, start: int, end: int) -> Bits:
+        """Give each of these tokens' gain, which is zero between pieces."""
+        gains = np.zeros(end - start, np.float32)
+        for piece in self.pieces:
+            first, last = max(start, piece.start), min(end, piece.end)
+            if first < last:
+                gains[first - start : last - start] = piece.gains[
+                    first - piece.start : last - piece.start
+                ]
+        return gains
 
 
 @dataclass(frozen=True)
@@ -199,4 +212,6 @@ def _holders(
         bits = sum(piece.bits_in(start, end) for piece, start, end in overlaps)
         if text == winner or bits >= _HOLDER_SHARE * sum(won.bits for won in group):
             runs = sorted(run for piece, *span in overlaps for run in piece.runs_in(*span))
-            yield from (Holder(file, bits, runs) for file in files[text])
+            yield from (
+                Holder(file, bits, runs, [piece for piece, *_ in overlaps]) for file in files[text]
+            )

@@ -12,7 +12,8 @@ from operator import itemgetter
 from posixpath import basename
 from typing import NamedTuple
 
-from memlens.findings.copies import Source
+from memlens.findings.copies import joined_ranges
+from memlens.findings.provenance import Source
 from memlens.index.search.matches import Holder
 from memlens.index.store.reader import File, IndexedSource
 from memlens.index.store.versions import label
@@ -123,18 +124,15 @@ def _header(file: File) -> str:
 def source_of(holder: Holder, sources_named: _SourcesNamed) -> Source:
     """Describe a holder. A vendored file is credited to the project that wrote it."""
     file, metadata = holder.file, holder.file.about
-    start, end = file.lines_of(
-        min(run.source_start for run in holder.runs), max(run.source_end for run in holder.runs) - 1
+    ends = file.lines_of(
+        *(at for run in holder.runs for at in (run.source_start, run.source_end - 1))
     )
+    ranges = joined_ranges(list(zip(ends[::2], ends[1::2], strict=True)))
     inner = None if file.row else vendored(file.path) or _carried_project(file, sources_named)
     if inner is None:
-        return Source(
-            metadata.name, metadata.version, metadata.purl, file.path, start, end, file.row
-        )
+        return Source(metadata.name, metadata.version, metadata.purl, file.path, ranges, file.row)
     version = inner.version or _listed_version(file, inner)
-    return Source(
-        inner.name, version, None, file.path, start, end, None, metadata.title, metadata.purl
-    )
+    return Source(inner.name, version, None, file.path, ranges, None, metadata.title, metadata.purl)
 
 
 def _carried_project(file: File, sources_named: _SourcesNamed) -> Vendored | None:

@@ -181,7 +181,7 @@ class Index:
         """Give the line on which each of these tokens starts."""
         with catalog.checked(self._path):
             layout = texts.unpack_layout(self._column("layout", text))
-        return [int(line) for line in np.searchsorted(layout, tokens, side="right")]
+        return list(np.searchsorted(layout, tokens, side="right").tolist())
 
     def _notices(self, source: int) -> list[File]:
         query = """SELECT source, path, files.text, row, licence FROM files

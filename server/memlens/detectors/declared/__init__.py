@@ -1,0 +1,1 @@
+"""Declarations: comments that say that code came from elsewhere."""
