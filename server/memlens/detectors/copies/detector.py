@@ -11,7 +11,6 @@ from memlens.detectors.copies.ownership import Project
 from memlens.detectors.licensing import Licensing
 from memlens.detectors.protocol import Detector, Request, Resources
 from memlens.detectors.provenance import finding_of
-from memlens.findings.attribution import credits_in
 from memlens.findings.copies import Copy
 from memlens.findings.finding import Finding
 from memlens.syntax.outline import Document
@@ -55,14 +54,8 @@ class CopyDetector(Detector):
         return self._left_out
 
     def findings(self, document: Document) -> Iterator[Finding]:
-        copies = self._copies.get(_key(document), ())
-        credits = [*credits_in(document.outline.whole)] if copies else []
-        for found in copies:
-            finding = finding_of(document, found, self._licensing)
-            copy = finding.evidence
-            assert isinstance(copy, Copy)
-            is_credited = any(own.covers(*copy.lines) and own.honours(copy) for own in credits)
-            yield finding.attributed() if is_credited and copy.ruling.is_allowed else finding
+        for copy in self._copies.get(_key(document), ()):
+            yield finding_of(document, copy, self._licensing)
 
     def _search(self, document: Document) -> list[Copy]:
         from memlens.detectors.copies.matching import copies_in  # numpy is slow to import
