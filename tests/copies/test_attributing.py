@@ -12,7 +12,7 @@ from click.testing import CliRunner
 
 from memlens.base import storage
 from memlens.base.errors import MemlensError
-from memlens.cli.settle import attribute
+from memlens.cli.attribute import attribute
 from memlens.findings.attribution import attribution, attributions, credits_in
 from memlens.findings.copies import Copy
 from memlens.findings.provenance import Source

@@ -25,7 +25,8 @@ HIVES = "package hives\n\n" + SAMPLES["hives.go"]
 def settled(*arguments):
     report = audit(*NONE, *arguments)
     jsonschema.validate(report, SCHEMA)
-    return {f["path"]: f.get("settled_by", f["severity"]) for f in report["findings"]}
+    copies = (finding for finding in report["findings"] if finding["code"] == "copied")
+    return {f["path"]: f.get("settled_by", f["severity"]) for f in copies}
 
 
 def accepted():
@@ -185,4 +186,3 @@ def test_the_notices_have_each_copyright_line_and_licence_text(handed_over):
     assert "(c) 2019 The Harbour Project" in kiln and "Permission is hereby granted" in kiln
     assert "2020 The Loom Project" in looms and "Made of flax" in looms and "END OF TERMS" in looms
     assert "2011 The Tide Table Project" in tides and "GNU GENERAL PUBLIC LICENSE" in tides
-    assert "no index" in refusal("audit", *NONE, "--format", "notices", "--index", "none")

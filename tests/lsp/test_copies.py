@@ -1,9 +1,12 @@
+from ast import literal_eval
+
 import pytest
 from lsprotocol import types
 from pygls.exceptions import JsonRpcException
 
 from memlens.base.storage import data_dir
 from tests.copies.samples import KILN, MIT, add, indexed, renamed
+from tests.copies.test_deciding import GLAZE
 from tests.support import audit, commit, git, write
 
 
@@ -181,3 +184,74 @@ async def test_a_missing_or_damaged_index_is_an_error_until_it_is_whole(
     (home / "junk").replace(index / "catalog.sqlite")
     await editor.until(lambda: editor.status["state"] == "failed")
     assert "damaged" in editor.status["message"]
+
+
+@pytest.fixture
+def pottery(tmp_path_factory):
+    """The index of a source with two files."""
+    files = {"kiln.js": KILN, "glaze.js": GLAZE, "LICENSE": MIT}
+    return indexed(tmp_path_factory.mktemp("home"), kiln=files)
+
+
+def listed(editor, which, field):
+    rows = getattr(editor.findings, which) if editor.findings else ()
+    return [getattr(row, field, None) for row in rows]
+
+
+async def test_each_decision_is_a_quick_fix_and_can_be_undone(start_bare, uri, tmp_path, pottery):
+    write(tmp_path, {"app.js": KILN, "twin.js": KILN})
+    editor = await start_bare({"model": "none", "index": str(pottery)})
+    editor.open(uri, KILN)
+    await editor.command("memlens.auditWorkspace")
+    start = types.Position(0, 4)
+    actions = await editor.client.text_document_code_action_async(
+        types.CodeActionParams(
+            types.TextDocumentIdentifier(uri),
+            types.Range(start, start),
+            types.CodeActionContext([]),
+        )
+    )
+    # The test's client takes an action for a command, and gives its command as a string.
+    commands = {action.title: literal_eval(action.command) for action in actions if action.command}
+    fixes = {title: c["arguments"][0] | {"reason": "Ours"} for title, c in commands.items()}
+    with pytest.raises(JsonRpcException, match="memlens accept` with --until"):
+        await editor.command("memlens.accept", fixes["Accept it until a date…"])
+    dismissal = fixes["Mark it as not a copy…"]
+    assert (await editor.command("memlens.accept", dismissal))["twins"] == ["twin.js:1"]
+    await editor.until(lambda: listed(editor, "accepted", "decision") == ["not_a_copy"] * 2)
+
+    correction = {"notACopy": False, "source": "pkg:npm/oven@1", "licence": "GPL-3.0-only"}
+    result = await editor.command("memlens.accept", dismissal | correction)
+    await editor.until(lambda: listed(editor, "findings", "severity") == ["warning"] * 2)
+    assert "oven 1 (GPL-3.0-only)" in editor.diagnostics(uri)[0].message
+    await editor.command("memlens.restore", result)
+    await editor.until(lambda: listed(editor, "accepted", "decision") == ["not_a_copy"] * 2)
+
+    await editor.command("memlens.accept", dismissal | {"until": "2001-02-03"})
+    await editor.until(lambda: listed(editor, "findings", "expired") == [True] * 2)
+    with pytest.raises(JsonRpcException, match="not a date"):
+        await editor.command("memlens.accept", dismissal | {"until": "soon"})
+
+
+async def test_all_of_a_file_s_or_a_source_s_findings_are_accepted(
+    start_bare, uri, tmp_path, pottery
+):
+    write(tmp_path, {"app.js": KILN, "closed.js": GLAZE})
+    editor = await start_bare({"model": "none", "index": str(pottery)})
+    editor.open(uri, KILN)
+    given = {"uri": uri, "line": 1, "code": "copied", "reason": "Bought"}
+    for extent, count in (("file", 1), ("source", 2)):
+        result = await editor.command("memlens.accept", given | {"all": extent})
+        report = audit("--model", "none", "--index", pottery)
+        assert result["decided"] == report["summary"]["accepted"] == count
+        await editor.command("memlens.restore", result)
+
+
+async def test_a_notice_file_is_followed(start_bare, uri, tmp_path, pottery):
+    editor = await start_bare({"model": "none", "index": str(pottery)})
+    editor.open(uri, KILN)
+    assert await editor.settled(uri)
+    write(tmp_path, {"NOTICE": "kiln (MIT)"})
+    await editor.until(lambda: not editor.diagnostics(uri))
+    write(tmp_path, {"NOTICE": ""})
+    await editor.until(lambda: editor.diagnostics(uri))

@@ -55,6 +55,12 @@ export function activate(context: vscode.ExtensionContext): void {
     groupFindings: () => tree.group(),
     filterFindings: () => tree.filter(),
     acceptFinding: (finding: Finding) => acceptListed(connection, finding),
+    acceptUntil: (finding: Finding) => acceptListed(connection, finding, { ask: ["until"] }),
+    acceptFile: (finding: Finding) => acceptListed(connection, finding, { all: "file" }),
+    acceptSource: (finding: Finding) => acceptListed(connection, finding, { all: "source" }),
+    notACopy: (finding: Finding) => acceptListed(connection, finding, { notACopy: true }),
+    correctFinding: (finding: Finding) =>
+      acceptListed(connection, finding, { ask: ["source", "licence"] }),
     takeBack: (finding: Finding) => takeBack(connection, finding),
     pruneAccepted: () => prune(connection),
     hideHeatMap: () => heatMap.toggle(),

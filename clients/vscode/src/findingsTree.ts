@@ -8,7 +8,7 @@ const UNNAMED = "No source named";
 const GROUPINGS: Record<string, ((finding: Finding) => string) | undefined> = {
   Nothing: undefined,
   File: fileOf,
-  Source: ({ source }) => (source ? `${source.name} ${source.version ?? ""}`.trim() : UNNAMED),
+  Source: sourceOf,
   Licence: ({ source }) => source?.licence ?? UNNAMED,
 };
 const STATUSES = ["All", "Open", "Settled"];
@@ -132,16 +132,41 @@ function fileOf(finding: Finding): string {
   return vscode.workspace.asRelativePath(vscode.Uri.parse(finding.file));
 }
 
+function sourceOf({ source }: Finding): string {
+  const name = source?.name ?? source?.url;
+  return name ? `${name} ${source?.version ?? ""}`.trim() : UNNAMED;
+}
+
+function stateOf({ outOfDate, reason, decision, expired, code, brief }: Finding): string {
+  if (outOfDate) return "out of date";
+  if (reason !== null) return decision === "not_a_copy" ? `not a copy: ${reason}` : reason;
+  const found = code === "declared" ? `declared: ${brief}` : brief;
+  return expired ? `expired: ${found}` : found;
+}
+
+function tooltipOf(finding: Finding): string {
+  if (finding.outOfDate) return "This file has changed since it was examined.";
+  const parts = { by: finding.decided_by, on: finding.decided_on, until: finding.until };
+  const signature = Object.entries(parts).flatMap(([word, value]) => (value ? [word, value] : []));
+  return signature.length ? `${finding.message} Decided ${signature.join(" ")}.` : finding.message;
+}
+
+/** The words by which package.json chooses a row's actions. */
+function contextOf({ settledBy, cell, entry, source, code }: Finding): string {
+  const hasOrigin = source && ["copied", "declared", "similar"].includes(code);
+  const words = [!settledBy && !cell && "open", entry && "decided", !cell && hasOrigin && "origin"];
+  return words.filter(Boolean).join(" ");
+}
+
 function findingItem(finding: Finding): vscode.TreeItem {
-  const { cell, range, outOfDate, reason, settledBy } = finding;
+  const { cell, range } = finding;
   const place = cell ? `, cell ${String(cell)}` : `:${String(range.start.line + 1)}`;
-  const state = outOfDate ? "out of date" : (reason ?? finding.brief);
   return {
     label: plain(finding.name),
-    description: plain(`${state} · ${fileOf(finding)}${place}`),
-    tooltip: outOfDate ? "This file has changed since it was examined." : finding.message,
+    description: plain(`${stateOf(finding)} · ${fileOf(finding)}${place}`),
+    tooltip: tooltipOf(finding),
     iconPath: iconOf(finding),
-    contextValue: settledBy ?? (cell ? "cell" : "open"),
+    contextValue: contextOf(finding),
     command: { title: "Open", command: "memlens.openFinding", arguments: [finding] },
   };
 }

@@ -36,7 +36,26 @@ export interface Finding {
   fingerprint: string;
   reason: string | null;
   settledBy: "baseline" | "comment" | "attribution" | null;
-  source?: { name: string; version: string | null; licence: string };
+  source?: { name: string | null; version: string | null; url?: string | null; licence: string };
+  decision?: "accepted" | "attributed" | "not_a_copy";
+  entry?: string;
+  decided_by?: string;
+  decided_on?: string;
+  until?: string;
+  expired?: boolean;
+}
+
+/** What `memlens.accept` takes besides an address and a reason. */
+export interface Terms {
+  notACopy?: boolean;
+  all?: "file" | "source";
+  ask?: ("until" | "source" | "licence")[];
+}
+
+export interface Decided {
+  decided: number;
+  twins: string[];
+  undo: string;
 }
 
 export interface Skipped {

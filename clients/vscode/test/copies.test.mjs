@@ -62,4 +62,17 @@ describe("a copy in VS Code", { skip: !process.env.CI && missing }, () => {
     await editor.see(".pane .message", "1 open");
     await editor.see(".customview-tree [role=treeitem]", "underscore, MIT");
   });
+
+  it("marks it as not a copy from the side bar, and undoes that", async () => {
+    const row = await editor.see(".customview-tree [role=treeitem]", "underscore, MIT");
+    await row.click({ button: "right" });
+    await (await editor.see(".monaco-menu .action-item", "Not a Copy")).hover();
+    await page.keyboard.press("Enter");
+    await editor.see(".quick-input-title", "Mark it as not a copy");
+    await page.keyboard.type("An idiom\n");
+    await editor.see(".pane .message", "0 open, 1 settled");
+    const toast = await editor.see(".notification-toast", "Marked as not a copy");
+    await toast.getByRole("button", { name: "Undo" }).click();
+    await editor.see(".pane .message", "1 open");
+  });
 });

@@ -5,12 +5,14 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from memlens.analysis.projects import Projects
+from memlens.analysis.settling import entries_about
 from memlens.analysis.workspace import Workspace
 from memlens.base.progress import Progress
 from memlens.config.settings import Settings
 from memlens.findings import baseline
-from memlens.findings.baseline import Entry
-from memlens.findings.rules import COPIED, RULES, SECRET
+from memlens.findings.accepted import Accepted
+from memlens.findings.entries import Entry, decided_code
+from memlens.findings.rules import COPIED, DECLARED, RULES, SECRET
 from memlens.findings.secrets import secret_region
 from memlens.source.discovery import discover, repository_root
 from memlens.source.secrets import possible
@@ -42,7 +44,8 @@ def unused(path: Path, projects: Projects, progress: Progress) -> tuple[list[Ent
     indexed = {name for about in sources for name in (about.name, about.title)}
 
     def can_tell(entry: Entry) -> bool:
-        return entry.code in RULES and (entry.code != COPIED or str(entry.indexed) in indexed)
+        is_match = decided_code(entry.code) == COPIED
+        return entry.code in RULES and (not is_match or str(entry.indexed) in indexed)
 
     absent = [entry for entry in entries if entry.fingerprint not in present]
     return [e for e in absent if can_tell(e)], [e for e in absent if not can_tell(e)]
@@ -51,16 +54,16 @@ def unused(path: Path, projects: Projects, progress: Progress) -> tuple[list[Ent
 def _fingerprints(
     workspace: Workspace, projects: Projects, entries: list[Entry], progress: Progress
 ) -> Iterator[str]:
-    codes, accepted = {entry.code for entry in entries}, baseline.Accepted(entries)
+    codes, accepted = {decided_code(entry.code) for entry in entries}, Accepted(entries)
     for part in workspace.slices():
         progress("Reading files", part.before)
         for document in part.documents:
             outline = document.outline
             yield from (unit.fingerprint for unit in outline.units)
-            if COPIED in codes:
-                analysis = projects.of(document.path)
-                analysis.examine([document], progress, with_models=False)
-                for verdict in analysis.verdicts(document):
-                    yield from accepted.fingerprints_of(verdict.region)
+            if codes & {COPIED, DECLARED}:
+                findings = projects.of(document.path).found_quickly(document)
+                for _, entry, claims in entries_about(document, findings, [accepted]):
+                    yield from [entry.fingerprint] if entry else ()
+                    yield from (claim.entry.fingerprint for claim in claims)
             for where in possible(outline.text) if SECRET in codes else ():
                 yield secret_region(outline.text, where, "", outline.language).fingerprint

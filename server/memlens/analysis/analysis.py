@@ -9,13 +9,14 @@ from memlens.analysis.coverage import Coverage, coverage_of
 from memlens.analysis.environment import Environment
 from memlens.analysis.leads import NOT_ON_DISK, Ages
 from memlens.analysis.merging import merged
+from memlens.analysis.settling import Settling
 from memlens.analysis.verdicts import Verdict
-from memlens.base.errors import MemlensError
 from memlens.base.progress import Progress, silent
 from memlens.detectors.copies.detector import CopyDetector
 from memlens.detectors.declared.detector import DeclaredDetector
+from memlens.detectors.licensing import Licensing
 from memlens.detectors.protocol import Detector, Request, Resources
-from memlens.findings.finding import Place
+from memlens.findings.finding import Finding, Place
 from memlens.findings.rules import SIMILAR
 from memlens.source.scope import Scope
 from memlens.syntax.outline import Document
@@ -53,7 +54,8 @@ class Analysis:
         self, resources: Resources, scope: Scope, environment: Environment, models: "Models | None"
     ) -> None:
         self.settings, self.searcher, self.scope = resources.settings, resources.searcher, scope
-        self._environment, self._models = environment, models
+        self._models = models
+        self._settling = Settling(environment, lambda: Licensing(resources))
         self.quick_detectors = [kind(resources) for kind in DETECTORS if kind.can_run(resources)]
         self.detectors = [*self.quick_detectors, *(models.detectors if models else ())]
 
@@ -91,8 +93,7 @@ class Analysis:
         for detector in self.detectors:
             for region, evidence in detector.evidence(document):
                 add(region, evidence=(evidence,))
-        found = (finding for detector in self.detectors for finding in detector.findings(document))
-        for finding in merged(found):
+        for finding in self._settling.settled(document, merged(self._found(document))):
             if finding.code == SIMILAR and not self.settings.similar:
                 add(finding.place.region, similar=(finding,))
             else:
@@ -101,14 +102,15 @@ class Analysis:
         is_searched = self.searcher and not any(d.awaits(document) for d in self.quick_detectors)
         if is_searched and self._models:
             ordered = corroborate(ordered, self._models.test.models.target.title)
-        return [self._with_decisions(v) if v.findings else v for v in ordered]
+        return [verdict.accepting({}) if verdict.findings else verdict for verdict in ordered]
 
-    def _with_decisions(self, verdict: Verdict) -> Verdict:
-        try:
-            return verdict.accepting(self._environment.baselines.reasons(verdict.place))
-        except MemlensError as error:
-            self._environment.on_error(error)
-            return verdict.accepting({})
+    def found_quickly(self, document: Document) -> list[Finding]:
+        """Examine a document with no model, and give what is found, before any decision."""
+        self.examine([document], with_models=False)
+        return [f for detector in self.quick_detectors for f in detector.findings(document)]
+
+    def _found(self, document: Document) -> list[Finding]:
+        return [finding for detector in self.detectors for finding in detector.findings(document)]
 
     def record(self, document: Document, verdicts: Sequence[Verdict]) -> Examined:
         """Count what was examined of a document. Under a change, only changed functions count."""

@@ -30,7 +30,7 @@ def corroborate(verdicts: Sequence[Verdict], target: str) -> list[Verdict]:
         if finding.code in _BY_A_MODEL:
             beside = [f for verdict in _beside(finding, copies) for f in verdict.findings]
             # Whatever the model knows of a credited copy is explained.
-            if any(f.settled_by and _is_mostly_in(finding, f) for f in beside):
+            if any(f.outcome == "attributed" and _is_mostly_in(finding, f) for f in beside):
                 finding = finding.attributed()
             found = (f.evidence for f in beside)
             return _with_the_source(finding, next((e for e in found if isinstance(e, Copy)), None))

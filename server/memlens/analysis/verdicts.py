@@ -7,21 +7,17 @@ from typing import Literal, TypeVar
 from memlens.analysis.leads import Age, Line, distinctive_lines
 from memlens.detectors.membership.score import Score
 from memlens.findings.copies import Copy
-from memlens.findings.finding import Finding, Place, Way
+from memlens.findings.finding import Finding, Place
 from memlens.findings.regeneration import Regeneration
 from memlens.findings.secrets import Leak
 from memlens.syntax.functions import Function
-from memlens.syntax.ignores import ANY_CODE, is_a_reason
+from memlens.syntax.ignores import ANY_CODE
 from memlens.syntax.regions import Region
 from memlens.syntax.units import Unit
 
 T = TypeVar("T")
 Status = Literal["flagged", "not_flagged", "too_short", "uncalibrated", "accepted"]
 _NO_SCORE = Score()
-_LACKS_A_REASON = {
-    "comment": "The ignore comment does not count: a denied copy needs a reason, and it has none.",
-    "baseline": "The baseline entry does not count: a denied copy needs a reason, and it has none.",
-}
 
 
 @dataclass(frozen=True)
@@ -77,7 +73,9 @@ class Verdict:
     @property
     def summary(self) -> str:
         sentences = [finding.words.message for finding in (*self.findings, *self.similar)]
-        sentences += (f"Accepted ({f.reason}). {f.words.message}" for f in self.accepted)
+        for finding in self.accepted:
+            outcome = "Not a copy" if finding.outcome == "not_a_copy" else "Accepted"
+            sentences.append(f"{outcome} ({finding.reason}). {finding.words.message}")
         return " ".join(sentences) or self.score.summary
 
     @property
@@ -92,20 +90,10 @@ class Verdict:
         return distinctive_lines(self.region, self.score.tokens)
 
     def accepting(self, reasons: Mapping[str, str]) -> "Verdict":
-        """Accept the findings whose codes have a reason, in a comment or in `reasons`."""
-        ways: dict[Way, Mapping[str, str]] = {"comment": self.region.ignores, "baseline": reasons}
-
-        def settled(finding: Finding) -> Finding:
-            if finding.reason is not None:
-                return finding
-            for way, given in ways.items():
-                for reason in (given[code] for code in (finding.code, ANY_CODE) if code in given):
-                    if is_a_reason(reason) or not finding.is_denied_copy:
-                        return replace(finding, reason=reason, settled_by=way, why_unsettled="")
-                    finding = replace(finding, why_unsettled=_LACKS_A_REASON[way])
-            return finding
-
-        findings = [*map(settled, self.findings), *self.accepted]
+        """Accept the findings whose codes have a reason, and list the settled ones apart."""
+        every = reasons.get(ANY_CODE)
+        findings = [f.accepted("baseline", reasons.get(f.code, every)) for f in self.findings]
+        findings += self.accepted
         return replace(
             self,
             findings=tuple(finding for finding in findings if finding.reason is None),

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 
 import click
-from msgspec.structs import asdict
+from msgspec import to_builtins
 
 from memlens.analysis.acceptances import baselines_of, unused
 from memlens.analysis.workspace import shown
@@ -16,7 +16,7 @@ from memlens.cli import options
 from memlens.cli.examining import opened
 from memlens.cli.terminal import console, deliver, showing_progress, tell
 from memlens.findings import baseline
-from memlens.findings.baseline import Entry
+from memlens.findings.entries import Entry
 
 _baseline_option = click.option(
     "--baseline",
@@ -36,11 +36,11 @@ def accepted() -> None:
 @options.report_options("text", "json")
 @_baseline_option
 def list_entries(form: str, output: Path | None, named: Path | None) -> None:
-    """List what the baselines accept, and why."""
+    """List the baselines' decisions: what, why, by whom and until when."""
     found = _entries(named)
     options.require_outputs([path for path, _ in found], output)
     if form == "json":
-        rows = [{"id": e.id, **asdict(e), "baseline": shown(path).as_posix()} for path, e in found]
+        rows = [_row(path, entry) for path, entry in found]
         deliver(json.dumps({"schema": 1, "accepted": rows}, indent=2) + "\n", output)
     else:
         lines = [_line(path, entry) for path, entry in found] or ["No baseline accepts a finding."]
@@ -104,4 +104,19 @@ def _line(path: Path, entry: Entry) -> str:
     where = shown(path.absolute().parent / str(entry.path)) if entry.path else shown(path)
     source = f", from {entry.source} ({entry.licence})" if entry.source else ""
     name = entry.name or entry.fingerprint
-    return visible(f"{entry.id}  {where}: {entry.code} in {name}{source}: {entry.reason}")
+    decision = entry.as_decision()
+    terms = (
+        "not a copy" if decision.kind == "not_a_copy" else "",
+        decision.correction,
+        "accepted" if decision.is_correction and decision.kind == "accepted" else "",
+        decision.signature,
+        "expired" if decision.has_expired else "",
+    )
+    details = f" [{'; '.join(filter(None, terms))}]" if any(terms) else ""
+    return visible(f"{entry.id}  {where}: {entry.code} in {name}{source}: {entry.reason}{details}")
+
+
+def _row(path: Path, entry: Entry) -> dict[str, Any]:
+    fields = {name: value for name, value in to_builtins(entry).items() if name != "shapes"}
+    more = {"expired": entry.as_decision().has_expired, "baseline": shown(path).as_posix()}
+    return {"id": entry.id, **fields, **more}

@@ -18,9 +18,9 @@ _FAILED = 2
 _INTERRUPTED = 130  # as shells report Ctrl-C
 # The module of memlens.cli that has each command, in a function of the command's name.
 _MODULE_OF_COMMAND = {
-    "accept": "settle",
+    "accept": "accept",
     "accepted": "accepted",
-    "attribute": "settle",
+    "attribute": "attribute",
     "audit": "audit",
     "cache": "cache",
     "calibrate": "calibrate",

@@ -1,6 +1,7 @@
 """Places as they are typed: FILE:LINE, and FILE:cell3:LINE in a notebook."""
 
 import re
+from collections.abc import Sequence
 from pathlib import Path
 
 from memlens.base.errors import MemlensError
@@ -8,6 +9,17 @@ from memlens.syntax.outline import Document, read_outlines
 from memlens.syntax.regions import Region
 
 LOCATION = re.compile(r"(.+?)(?::cell(\d+))?:(\d+):?", re.DOTALL)
+
+
+def paths_of(places: Sequence[str]) -> list[Path]:
+    """Give the file or folder of each place, which is a path or FILE:LINE."""
+    paths = []
+    for place in places:
+        location = LOCATION.fullmatch(place)
+        paths.append(Path(location[1] if location and not Path(place).exists() else place))
+        if not paths[-1].exists():
+            raise MemlensError(f"{place} does not exist.")
+    return paths
 
 
 def located(location: str) -> tuple[Path, Document, int]:

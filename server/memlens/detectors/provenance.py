@@ -1,9 +1,10 @@
 """From a copy or a declaration to its finding."""
 
 from dataclasses import replace
+from typing import Any
 
 from memlens.detectors.licensing import Licensing
-from memlens.findings.copied_lines import CopiedLines
+from memlens.findings.copied_lines import CopiedLines, DeclaredLines
 from memlens.findings.copies import Copy
 from memlens.findings.declarations import Declaration
 from memlens.findings.finding import Finding, Place
@@ -16,16 +17,16 @@ def finding_of(document: Document, found: Copy | Declaration, licensing: Licensi
     outline, expression = document.outline.whole, found.licence.expression
     found = replace(found, ruling=licensing.ruling(document, expression))
     region = outline.region(_name(outline, *found.lines), *found.lines)
+    taken: dict[str, Any] = vars(region) | {
+        "source": found.source,
+        "licence": expression,
+        "is_stricter_than": licensing.is_stricter(document, expression),
+    }
     if isinstance(found, Declaration):
         severity: Severity = "warning" if found.is_denied else "note"
-        return Finding(DECLARED, severity, Place.of(document, region), found, is_advisory=True)
-    lines = CopiedLines(
-        **vars(region),
-        shapes=found.shapes,
-        source=found.source.name,
-        licence=expression,
-        is_stricter_than=licensing.is_stricter(document, expression),
-    )
+        place = Place.of(document, DeclaredLines(**taken))
+        return Finding(DECLARED, severity, place, found, is_advisory=True)
+    lines = CopiedLines(**taken, matched=found.matched, others=tuple(found.others))
     place = Place.of(document, lines)
     if found.is_similar and not found.declaration:
         return Finding(SIMILAR, "note", place, found, is_advisory=True)

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from itertools import takewhile
 
 from memlens.findings.copies import Copy
+from memlens.findings.provenance import Source
 from memlens.licences.expressions import as_spdx, families, joined, licences_in
 from memlens.licences.obligations import is_stricter
 from memlens.syntax.comment_text import fitted, inert
@@ -40,10 +41,23 @@ class Credit:
 
     def honours(self, copy: Copy) -> bool:
         """Whether it gives the source's licence, and says whose the code is."""
-        return self._gives_licence(copy) and self._gives_holder(copy)
+        if self._gives_licence(copy) and self._gives_holder(copy):
+            return True
+        return any(self._was_written_for(other, copy) for other in copy.others)
+
+    def _was_written_for(self, other: Source, copy: Copy) -> bool:
+        """Whether `attribute` wrote it while another holder of the code was named first."""
+        if not (self.licences and any(self.copyrights)) or other.name == copy.source.name:
+            return False
+        names_other = self._says(_words(f"{_COMMENT} From {other.name}"))
+        return names_other and not is_stricter(copy.licence.expression, self._stated)
+
+    @property
+    def _stated(self) -> str:
+        return joined("AND", (as_spdx(written) or written for written in self.licences))
 
     def _gives_licence(self, copy: Copy) -> bool:
-        stated = joined("AND", (as_spdx(written) or written for written in self.licences))
+        stated = self._stated
         right = copy.licence.expression, joined("AND", copy.ruling.chosen)
         if any(set(licences_in(stated)) == set(licences_in(expression)) for expression in right):
             return True
@@ -130,11 +144,11 @@ def _obstacle(copy: Copy, credits: Sequence[Credit]) -> str | None:
 
 
 def _head(outline: Outline, copy: Copy) -> list[str]:
-    purl = f" ({copy.source.purl.partition('?')[0]})" if copy.source.purl else ""
+    address = copy.source.purl.partition("?")[0] if copy.source.purl else copy.source.url
     tags = [
         *((_COPYRIGHT, notice) for notice in _notices(copy) or [_authors(copy)]),
         (_LICENCE, copy.licence.expression),
-        (_COMMENT, f"From {copy.source}{purl}"),
+        (_COMMENT, f"From {copy.source} ({address})" if address else f"From {copy.source}"),
     ]
     return [_BEGIN, *(f"{tag} {fitted(value, outline)}" for tag, value in tags)]
 

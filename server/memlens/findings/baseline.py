@@ -1,85 +1,40 @@
 """Accepted findings, in a file that the team commits."""
 
-import hashlib
 import json
 import os
 from collections import defaultdict
 from collections.abc import Callable, Collection, Iterator, Sequence
 from contextlib import contextmanager
-from functools import cached_property
+from datetime import date
 from pathlib import Path
 from typing import Any
 
-from msgspec import Struct, convert
+from msgspec import Struct
 
 from memlens.base.errors import MemlensError
 from memlens.base.storage import as_stored, file_stamp, read_json, write_atomically
-from memlens.findings.copied_lines import CopiedLines
-from memlens.findings.copies import Copy
+from memlens.findings.accepted import Accepted
+from memlens.findings.decisions import Decision, source_at, spdx_expression
+from memlens.findings.entries import TERMS, stored
+from memlens.findings.entries import Entry as Entry
+from memlens.findings.entries import Stored as Stored
 from memlens.findings.finding import Finding, Place
-from memlens.findings.rules import COPIED
-from memlens.licences.catalog import listed
-from memlens.licences.licence import CONFLICTING, UNKNOWN
-from memlens.syntax.regions import Region
+from memlens.findings.notice_files import NoticeFiles
 
-FORMAT = 1  # of a baseline
+# A baseline gets this format with its first entry that has one of the `TERMS`. A release that knows
+# only the first format would take such an entry for a plain acceptance, and so must refuse it.
+FORMAT = 2
+_FIRST_FORMAT = 1
 FILENAME = ".memlens-baseline.json"
 _PATIENCE_SECONDS = 120  # for other writers
-Stored = dict[str, Any]  # an entry as it is written, with any field that a user has added
-
-
-class Entry(Struct):
-    fingerprint: str
-    code: str
-    reason: str
-    # For reviewers, who may have edited them.
-    name: object = None
-    path: object = None
-    source: object = None
-    licence: object = None
-    indexed: object = None  # the name of the indexed source that held the copy
-
-    def __post_init__(self) -> None:
-        self.code = self.code.lower()
-
-    @property
-    def id(self) -> str:
-        """Name it briefly. One place may have findings of several codes."""
-        return hashlib.sha256(f"{self.fingerprint} {self.code}".encode()).hexdigest()[:8]
 
 
 class _File(Struct):
     accepted: list[Entry]
 
 
-class Accepted:
-    """One baseline's entries, ready to be looked up."""
-
-    def __init__(self, entries: Sequence[Entry]) -> None:
-        self.reasons: dict[str, dict[str, str]] = {}  # by fingerprint, and then by finding code
-        for entry in entries:
-            self.reasons.setdefault(entry.fingerprint, {})[entry.code] = entry.reason
-        self._copies = [entry for entry in entries if entry.code == COPIED]
-
-    def fingerprints_of(self, region: Region) -> list[str]:
-        """Give the fingerprints under which these lines are accepted."""
-        if region.fingerprint in self.reasons:
-            return [region.fingerprint]
-        if isinstance(region, CopiedLines):
-            return list(region.accepted_as(self.reasons, self._licences))
-        return []
-
-    @cached_property
-    def _licences(self) -> set[str]:
-        """Those that its copies may have had when they were accepted."""
-        stated = {entry.licence for entry in self._copies if isinstance(entry.licence, str)}
-        if all(isinstance(entry.licence, str) for entry in self._copies):
-            return stated
-        return {*stated, *listed(), UNKNOWN, CONFLICTING}  # an entry need not say
-
-
 class Baselines:
-    """Reads each baseline once. Make a new one to see later changes."""
+    """Reads each baseline and notice file once. Make a new one to see later changes."""
 
     def __init__(
         self,
@@ -91,26 +46,26 @@ class Baselines:
         """A named baseline takes the place of all others. `locate` says where a file is read."""
         if named and (locate(named).exists() or not may_be_new):
             read(locate(named))  # an error comes now, and not at the first finding
+        self.notice_files = NoticeFiles(locate)
         self._named, self._locate = named, locate
+        self._day = date.today()  # on another, a decision may have expired
         self._stamps: dict[Path, object] = {}
-        self._files: dict[Path, Accepted] = {}
+        self._files: dict[Path, Accepted | None] = {}
 
     @property
     def is_current(self) -> bool:
-        return all(file_stamp(path) == stamp for path, stamp in self._stamps.items())
+        is_unchanged = all(file_stamp(path) == stamp for path, stamp in [*self._stamps.items()])
+        return is_unchanged and self.notice_files.is_current and self._day == date.today()
 
-    def reasons(self, place: Place) -> dict[str, str]:
-        """Say why the findings at this place were accepted, by finding code."""
-        reasons: dict[str, str] = {}
-        for path in [self._named] if self._named else candidates(place.path) if place.path else ():
+    def governing(self, source: Path | None) -> list[Accepted]:
+        """Give the baselines that apply to a file, the nearest first."""
+        paths = [self._named] if self._named else [*candidates(source)] if source else []
+        for path in paths:
             if path not in self._files:
                 file = self._locate(path)
                 stamp = self._stamps[file] = file_stamp(file)
-                self._files[path] = Accepted(read(file) if stamp else [])
-            accepted = self._files[path]
-            for fingerprint in accepted.fingerprints_of(place.region):
-                reasons = accepted.reasons[fingerprint] | reasons
-        return reasons
+                self._files[path] = Accepted(read(file)) if stamp else None
+        return [accepted for path in paths if (accepted := self._files[path])]
 
 
 def candidates(source: Path) -> Iterator[Path]:
@@ -123,54 +78,78 @@ def candidates(source: Path) -> Iterator[Path]:
 
 def accept(
     findings: Sequence[Finding | tuple[Place, str]],
-    reason: str,
+    decision: Decision | str,
     folders: Sequence[Path],
     named: Path | None = None,
 ) -> list[Path]:
-    """Add each finding, or each place and finding code, to its baseline. Give their paths."""
+    """Add each finding, or each place and finding code, to its baseline. Give their paths.
+
+    A string is the reason for a plain acceptance.
+    """
+    decision = Decision(decision) if isinstance(decision, str) else decision
     by_file: dict[Path, list[Stored]] = defaultdict(list, {named: []} if named else {})
+    signed: dict[Path, Decision] = {}
     for found in findings:
         place, code = (found.place, found.code) if isinstance(found, Finding) else found
         source = Path(os.path.abspath(place.path or ""))
         path = named or _baseline_for(source, folders)
-        folder, region = Path(os.path.abspath(path)).parent, place.region
+        folder = Path(os.path.abspath(path)).parent
+        if path not in signed:
+            signed[path] = decision.signed(next(filter(Path.is_dir, source.parents), folder))
         shown = (source.relative_to(folder) if folder in source.parents else source).as_posix()
-        entry = {"fingerprint": region.fingerprint, "code": code, "reason": reason}
-        entry |= {"name": region.name, "path": shown}
-        if isinstance(found, Finding) and isinstance(copy := found.evidence, Copy):
-            entry |= {"source": copy.source.title, "licence": copy.licence.expression}
-            entry["indexed"] = copy.source.found_in or copy.source.name
-        by_file[path].append(entry)
-    for path, own in by_file.items():
-        add(path, own)
+        earlier = found.decision if isinstance(found, Finding) else None
+        by_file[path].append(stored(place, code, shown, signed[path].after(earlier)))
+    for path, entries in by_file.items():
+        add(path, entries)
     return list(by_file)
 
 
 def add(path: Path, entries: Sequence[Stored]) -> None:
-    _rewrite(path, lambda earlier: [*earlier, *entries])
+    """Add entries, each in the place of any that is about the same finding."""
+    with _edited(path) as content:
+        if any(name in entry for entry in entries for name in TERMS):
+            content.update(_upgraded(content))
+        content["accepted"] += entries
 
 
 def remove(path: Path, ids: Collection[str]) -> list[Stored]:
     """Take entries out, and give them as `add` would put them back."""
     removed: list[Stored] = []
-
-    def without(entries: list[Stored]) -> list[Stored]:
-        kept: list[Stored] = []
-        for entry in entries:
-            (removed if convert(entry, Entry).id in ids else kept).append(entry)
-        return kept
-
-    _rewrite(path, without)
+    kept: list[Stored] = []
+    with _edited(path) as content:
+        for entry, upgraded in zip(
+            content["accepted"], _upgraded(content)["accepted"], strict=True
+        ):
+            if _identity(entry).id in ids:
+                removed.append(upgraded)
+            else:
+                kept.append(entry)
+        content["accepted"] = kept
     return removed
 
 
-def _rewrite(path: Path, change: Callable[[list[Stored]], list[Stored]]) -> None:
+def as_written(path: Path, ids: Collection[str]) -> list[Stored]:
+    """Give entries as `add` would put them back."""
+    content = _content(path)
+    _entries(content, path)
+    return [entry for entry in _upgraded(content)["accepted"] if _identity(entry).id in ids]
+
+
+def _identity(entry: Stored) -> Entry:
+    return Entry(entry["fingerprint"], entry["code"], entry["reason"])
+
+
+@contextmanager
+def _edited(path: Path) -> Iterator[dict[str, Any]]:
+    """Give a baseline's content, and write what becomes of it."""
     with _locked(path):
-        content: Any = _content(path) if path.exists() else {"format": FORMAT, "accepted": []}
-        as_stored(content, _File, path, FORMAT)
-        content["accepted"] = change(content["accepted"])
-        as_stored(content, _File, path, FORMAT)
-        by_key = {(own["fingerprint"], own["code"].lower()): own for own in content["accepted"]}
+        content: Any = (
+            _content(path) if path.exists() else {"format": _FIRST_FORMAT, "accepted": []}
+        )
+        _entries(content, path)
+        yield content
+        _entries(content, path)
+        by_key = {_identity(entry).key: entry for entry in content["accepted"]}
         # In order of fingerprint, two branches seldom add at the same place.
         content["accepted"] = [by_key[key] for key in sorted(by_key)]
         text = json.dumps(content, indent=2, ensure_ascii=False) + "\n"
@@ -207,7 +186,35 @@ def _baseline_for(source: Path, folders: Sequence[Path]) -> Path:
 
 
 def read(path: Path) -> list[Entry]:
-    return as_stored(_content(path), _File, path, FORMAT).accepted
+    return _entries(_content(path), path)
+
+
+def _entries(content: dict[str, Any], path: Path) -> list[Entry]:
+    entries = as_stored(_upgraded(content), _File, path, FORMAT).accepted
+    for entry in entries:
+        try:
+            if entry.corrected_source is not None:
+                source_at(entry.corrected_source)
+            if entry.corrected_licence is not None:
+                spdx_expression(entry.corrected_licence)
+        except MemlensError as error:
+            raise MemlensError(f"{path} is damaged, in entry {entry.id}. {error}") from None
+    return entries
+
+
+def _upgraded(content: dict[str, Any]) -> dict[str, Any]:
+    """Give content in today's format. A user's own field that is named like a term is renamed."""
+    if content.get("format") != _FIRST_FORMAT:
+        return content
+
+    def renamed(entry: object) -> object:
+        if not isinstance(entry, dict):
+            return entry
+        return {f"user_{name}" if name in TERMS else name: entry[name] for name in entry}
+
+    entries = content.get("accepted")
+    upgraded = {"accepted": [*map(renamed, entries)]} if isinstance(entries, list) else {}
+    return content | {"format": FORMAT} | upgraded
 
 
 def _content(path: Path) -> dict[str, Any]:

@@ -8,11 +8,18 @@ from typing import Any, Literal
 
 from memlens.base.wording import place
 from memlens.findings.copies import Copy
+from memlens.findings.decisions import Decision
 from memlens.findings.rules import COPIED, DECLARED, RULES, Rule, Severity, Words
+from memlens.syntax.ignores import is_a_reason
 from memlens.syntax.outline import Document
 from memlens.syntax.regions import Region
 
 Way = Literal["baseline", "comment", "attribution"]  # to settle a finding
+ATTRIBUTED = "attributed"  # the reason of a copy that is in a snippet
+_LACKS_A_REASON = {
+    "comment": "The ignore comment does not count: a denied copy needs a reason, and it has none.",
+    "baseline": "The baseline entry does not count: a denied copy needs a reason, and it has none.",
+}
 
 
 @dataclass(frozen=True)
@@ -26,6 +33,11 @@ class Place:
     def of(cls, document: Document, region: Region) -> "Place":
         return cls(document.path, document.outline.cell, region)
 
+    @property
+    def identity(self) -> tuple[object, ...]:
+        """The same for one place, however its path was typed."""
+        return self.path and self.path.resolve(), self.cell, self.region.start
+
     def __str__(self) -> str:
         if self.row:
             return f"{self.path}, row {self.row}"
@@ -34,6 +46,8 @@ class Place:
 
 @dataclass(frozen=True)
 class Finding:
+    """What a detector found at one place, and what was decided about it."""
+
     code: str
     severity: Severity
     place: Place
@@ -44,14 +58,33 @@ class Finding:
     settled_by: Way | None = None
     why_unsettled: str = ""  # why a comment or a baseline entry that names it does not count
     is_advisory: bool = False  # as a note, it fails no gate
+    decision: Decision | None = None  # in a baseline, whether or not that settles it
 
     @property
     def is_denied_copy(self) -> bool:
         """Whether it is someone else's code, under a licence that is not allowed."""
         return self.code in (COPIED, DECLARED) and self.severity == "warning"
 
-    def attributed(self) -> "Finding":
-        return replace(self, reason="attributed", settled_by="attribution")
+    @property
+    def outcome(self) -> Literal["accepted", "attributed", "not_a_copy"] | None:
+        """How it was settled, if it was."""
+        if self.reason is None:
+            return None
+        if self.settled_by == "attribution":
+            return "attributed"
+        is_dismissed = self.decision is not None and self.decision.kind == "not_a_copy"
+        return "not_a_copy" if is_dismissed and self.settled_by == "baseline" else "accepted"
+
+    def attributed(self, reason: str = ATTRIBUTED) -> "Finding":
+        return replace(self, reason=reason, settled_by="attribution", why_unsettled="")
+
+    def accepted(self, way: Way, reason: str | None) -> "Finding":
+        """Settle it, if it is open and there is a reason. A denied copy needs a real one."""
+        if reason is None or self.reason is not None:
+            return self
+        if self.is_denied_copy and not is_a_reason(reason):
+            return replace(self, why_unsettled=_LACKS_A_REASON[way])
+        return replace(self, reason=reason, settled_by=way, why_unsettled="")
 
     @property
     def rule(self) -> Rule:
@@ -63,6 +96,12 @@ class Finding:
         remarks = [remark for remark in (self.remark, self.why_unsettled) if remark]
         message, details = " ".join([words.message, *remarks]), [*words.details, *remarks]
         fields = {**words.fields, **self.fields}
+        if self.outcome:
+            fields["decision"] = self.outcome
+        if decision := self.decision:
+            fields |= decision.fields
+            if decision.signature and self.settled_by == "baseline":
+                details.append(f"Decided {decision.signature}.")
         return replace(words, message=message, details=details, fields=fields)
 
     @property

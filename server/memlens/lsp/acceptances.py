@@ -1,9 +1,9 @@
-"""Taking acceptances back from the editor, and undoing that."""
+"""Taking decisions back from the editor, and undoing a change to the baselines."""
 
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Mapping, Sequence
 from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 from uuid import uuid4
 
 from memlens.analysis.acceptances import baselines_of, unused
@@ -15,37 +15,61 @@ from memlens.lsp.tasks import in_thread
 from memlens.lsp.uris import path_of
 
 
-def unaccept(session: Session, argument: dict[str, Any]) -> dict[str, Any]:
+class Edit(NamedTuple):
+    """What one command did, by baseline."""
+
+    added: Mapping[Path, Collection[str]]  # ids
+    removed: Mapping[Path, Sequence[baseline.Stored]]
+
+
+class Edits:
+    """The edits that can still be undone, each under a token."""
+
+    def __init__(self) -> None:
+        self._edits: dict[str, Edit] = {}
+
+    def note(self, edit: Edit) -> str:
+        self._edits[token := uuid4().hex] = edit
+        return token
+
+    def undo(self, token: str) -> None:
+        if (edit := self._edits.pop(token, None)) is None:
+            raise MemlensError("There is nothing to undo.")
+        for path, ids in edit.added.items():
+            baseline.remove(path, ids)
+        for path, entries in edit.removed.items():
+            baseline.add(path, entries)
+
+
+def unaccept(session: Session, edits: Edits, argument: dict[str, Any]) -> dict[str, Any]:
     uri = str(argument.get("uri"))
     document = session.documents.get(uri)
     source = document.path if document else path_of(uri)
-    name = baseline.Entry(str(argument.get("fingerprint")), str(argument.get("code")), "").id
+    fingerprint = str(argument.get("entry") or argument.get("fingerprint"))
+    name = baseline.Entry(fingerprint, str(argument.get("code")), "").id
     paths = filter(Path.is_file, baseline.candidates(source)) if source else ()
     holders = {path: [name] for path in paths if name in (e.id for e in baseline.read(path))}
     if not holders:
         raise MemlensError("No baseline accepts that finding.")
-    return _remove(session, holders)
+    return _remove(session, edits, holders)
 
 
-async def prune(session: Session) -> dict[str, Any]:
+async def prune(session: Session, edits: Edits) -> dict[str, Any]:
     stale, projects = {}, session.runtime.require_projects()
     for path in await in_thread(partial(baselines_of, session.editor.folders)):
         gone, _ = await in_thread(partial(unused, path, projects, silent))
         if gone:
             stale[path] = {entry.id for entry in gone}
-    return _remove(session, stale)
+    return _remove(session, edits, stale)
 
 
-def restore(session: Session, argument: dict[str, Any]) -> None:
-    if (removed := session.removed.pop(str(argument.get("undo")), None)) is None:
-        raise MemlensError("There is nothing to undo.")
-    for path, entries in removed.items():
-        baseline.add(path, entries)
+def restore(session: Session, edits: Edits, argument: dict[str, Any]) -> None:
+    edits.undo(str(argument.get("undo")))
     session.reread_baselines()
 
 
-def _remove(session: Session, ids: Mapping[Path, Collection[str]]) -> dict[str, Any]:
+def _remove(session: Session, edits: Edits, ids: Mapping[Path, Collection[str]]) -> dict[str, Any]:
     removed = {path: baseline.remove(path, own) for path, own in ids.items()}
-    session.removed[undo := uuid4().hex] = removed
+    undo = edits.note(Edit({}, removed))
     session.reread_baselines()
     return {"removed": sum(map(len, removed.values())), "undo": undo}

@@ -1,21 +1,19 @@
 """workspace/executeCommand"""
 
 import asyncio
-from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
-from typing import Any, TypeVar
+from typing import Any
 
 from lsprotocol import types
 
 from memlens.analysis.leads import Ages
 from memlens.base.errors import Interrupted, MemlensError
 from memlens.detectors.membership.detector import too_short
-from memlens.findings import baseline
-from memlens.findings.finding import Finding, Place
 from memlens.findings.regeneration import conclusion, evidence_lines
-from memlens.findings.rules import CAVEAT, MEMBERSHIP
-from memlens.lsp import acceptances, to_proto
+from memlens.findings.rules import CAVEAT
+from memlens.lsp import acceptances, deciding, to_proto
+from memlens.lsp.addresses import addressed, named, open_document
 from memlens.lsp.documents import OpenDocument
 from memlens.lsp.reads import PATIENCE_SECONDS, evidence
 from memlens.lsp.scheduler import Priority
@@ -26,9 +24,7 @@ from memlens.report import renaming
 from memlens.report.markdown import explanation, under_other_names
 from memlens.source.secrets import masked
 from memlens.syntax.functions import Function
-from memlens.syntax.ignores import is_a_reason
 from memlens.syntax.outline import still_holds
-from memlens.syntax.regions import Region
 
 NAMES = [
     to_proto.AUDIT,
@@ -45,14 +41,11 @@ NAMES = [
     to_proto.PAUSE,
     to_proto.RESUME,
 ]
-# For clients that can offer choices but cannot ask for text.
-_REASONS = ["Our own code", "Third-party code, attributed", "Common idiom"]
-R = TypeVar("R", bound=Region)
 
 
 class Commands:
     def __init__(self, session: Session) -> None:
-        self._session = session
+        self._session, self._edits = session, acceptances.Edits()
         self._audit: asyncio.Task[None] | None = None
 
     async def execute(self, params: types.ExecuteCommandParams) -> Any:
@@ -62,18 +55,18 @@ class Commands:
             case to_proto.AUDIT:
                 return await self._audit_workspace(params.work_done_token)
             case to_proto.ACCEPT:
-                return await self._accept(argument)
+                return await deciding.accept(self._session, self._edits, argument)
             case to_proto.CLEAR:
                 if self._audit:
                     self._audit.cancel()
                     await asyncio.wait([self._audit])
                 return self._session.audited.reset("none")
             case to_proto.UNACCEPT:
-                return acceptances.unaccept(self._session, argument)
+                return acceptances.unaccept(self._session, self._edits, argument)
             case to_proto.PRUNE:
-                return await acceptances.prune(self._session)
+                return await acceptances.prune(self._session, self._edits)
             case to_proto.RESTORE:
-                return acceptances.restore(self._session, argument)
+                return acceptances.restore(self._session, self._edits, argument)
             case to_proto.EXPLAIN:
                 return await self._explain(argument)
             case to_proto.REGENERATE:
@@ -115,34 +108,10 @@ class Commands:
             editor.tell(f"{report['headline']}{skipped}{whole} {report['coverage']['message']}")
         return report
 
-    async def _accept(self, argument: dict[str, Any]) -> dict[str, Any] | None:
-        document, code = self._document(argument), str(argument.get("code", MEMBERSHIP))
-        verdicts = self._session.verdicts(document.source)
-        flagged = [f for verdict in verdicts for f in verdict.findings if f.code == code]
-        region = _addressed(argument, [*(f.place.region for f in flagged), *document.outline.units])
-        source, editor = document.path, self._session.editor
-        if source is None:
-            raise MemlensError("Save the file first: a baseline belongs to a folder.")
-        question = f"Why is {region.name} acceptable?"
-        place = Place.of(document.source, region)
-        finding = next((f for f in flagged if f.place.region is region), (place, code))
-        is_denied = isinstance(finding, Finding) and finding.is_denied_copy
-        unasked = "" if is_denied else "Reviewed"  # where the editor cannot put a question
-        reason = argument.get("reason") or await editor.ask(question, _REASONS, unable=unasked)
-        if is_denied and reason is not None and not is_a_reason(str(reason)):
-            raise MemlensError(
-                "A copy whose licence is not allowed is accepted only with a reason."
-            )
-        if not reason:
-            return None
-        (path,) = baseline.accept([finding], str(reason), editor.folders)
-        self._session.reread_baselines()
-        return {"path": str(path), "fingerprint": region.fingerprint, "code": code}
-
     async def _explain(self, argument: dict[str, Any]) -> dict[str, Any]:
-        document = self._document(argument)
+        document = open_document(self._session, argument)
         units = sorted(document.outline.units, key=lambda unit: unit.is_too_short)
-        unit = _addressed(argument, units)
+        unit = addressed(argument, units)
         patience = None if argument.get("wait") else PATIENCE_SECONDS
         found = await evidence(self._session, document, unit, unit.start, patience)
         if isinstance(found, str):
@@ -155,7 +124,7 @@ class Commands:
         if path and not document.notebook and still_holds(path, [document.outline]):
             (age,) = await in_thread(partial(Ages(test.models.target.cutoff).of, [verdict.place]))
             verdict = replace(verdict, evidence=(*verdict.evidence, age))
-        return _named(unit) | {"markdown": explanation(test, verdict)}
+        return named(unit) | {"markdown": explanation(test, verdict)}
 
     async def _sensitivity(self, argument: dict[str, Any]) -> dict[str, Any]:
         (_, function), session = self._function(argument), self._session
@@ -181,7 +150,7 @@ class Commands:
             session.editor.tell(
                 f"Score by names changed: {steps}. {renaming.reading(test, levels)}"
             )
-        return _named(function) | {"markdown": under_other_names(test, function.name, levels)}
+        return named(function) | {"markdown": under_other_names(test, function.name, levels)}
 
     async def _regenerate(self, argument: dict[str, Any]) -> dict[str, Any]:
         (document, function), session = self._function(argument), self._session
@@ -196,7 +165,7 @@ class Commands:
         if not session.editor.is_ours:
             session.editor.tell(f"{summary}\n{result.best.text}")
         return {
-            **_named(function),
+            **named(function),
             "comment": function.language.comment,
             "model": title,
             "outcome": result.best.outcome,
@@ -206,11 +175,11 @@ class Commands:
         }
 
     async def _source(self, argument: dict[str, Any]) -> dict[str, Any]:
-        document, session = self._document(argument), self._session
+        document, session = open_document(self._session, argument), self._session
         await session.until(lambda: session.is_examined(document))
         copies = [(v.region, v.copy) for v in session.verdicts(document.source) if v.copy]
         try:
-            region = _addressed(argument, [region for region, _ in copies])
+            region = addressed(argument, [region for region, _ in copies])
         except MemlensError:
             raise MemlensError("These lines are no copy of an indexed source.") from None
         copy = next(copy for own, copy in copies if own is region)
@@ -218,7 +187,7 @@ class Commands:
         if not session.editor.is_ours:
             session.editor.tell(f"{summary}\n{text}")
         return {
-            **_named(region),
+            **named(region),
             "title": str(copy.source),
             "summary": summary,
             "original": masked(region.text, copy.text),
@@ -227,37 +196,5 @@ class Commands:
         }
 
     def _function(self, argument: dict[str, Any]) -> tuple[OpenDocument, Function]:
-        document = self._document(argument)
-        return document, _addressed(argument, document.outline.functions)
-
-    def _document(self, argument: dict[str, Any]) -> OpenDocument:
-        if document := self._session.documents.get(str(argument.get("uri"))):
-            return document
-        raise MemlensError("This command needs the `uri` of an open document.")
-
-
-def _named(region: Region) -> dict[str, Any]:
-    """Give an address that outlives edits."""
-    return {"name": region.name, "line": region.start_line - 1}
-
-
-def _addressed(argument: dict[str, Any], regions: Sequence[R]) -> R:
-    if "name" in argument:
-        line = near if isinstance(near := argument.get("line"), int) else 0
-        named = [region for region in regions if region.name == argument["name"]]
-        # A block's name is one of its lines, which an edit may change.
-        named = named or [
-            r
-            for r in regions
-            if not isinstance(r, Function) and r.start_line <= line + 1 <= r.end_line
-        ]
-        if not named:
-            raise MemlensError(f"{argument['name']} is no longer in this file.")
-        return min(named, key=lambda region: abs(region.start_line - 1 - line))
-    for region in regions:
-        is_on_line = argument.get("line") in range(region.start_line - 1, region.end_line)
-        if is_on_line or region.fingerprint == argument.get("fingerprint"):
-            return region
-    if "line" in argument:
-        raise MemlensError("There is no function on this line.")
-    raise MemlensError("That function has changed, and will be checked again.")
+        document = open_document(self._session, argument)
+        return document, addressed(argument, document.outline.functions)

@@ -14,6 +14,8 @@ from memlens.detectors.membership.tokens import Token
 from memlens.findings.attribution import attribution
 from memlens.findings.copies import Copy
 from memlens.findings.finding import Finding
+from memlens.findings.provenance import Provenance
+from memlens.findings.rules import SIMILAR
 from memlens.source.lines import Encoding
 from memlens.syntax.commenting import Insertion, above
 from memlens.syntax.functions import Function
@@ -83,6 +85,7 @@ def lenses(
 def actions(
     uri: str, outline: Outline, verdict: Verdict, encoding: Encoding, *, has_path: bool
 ) -> Iterator[types.CodeAction]:
+    """Give a place's quick fixes."""
     region, address = verdict.region, _address(uri, verdict.region)
 
     def edit(insertions: Iterable[Insertion]) -> types.WorkspaceEdit:
@@ -104,9 +107,10 @@ def actions(
                 title = f"Attribute to {copy.source.title} ({copy.licence.label})"
                 yield types.CodeAction(title, edit=edit(credit), **fix)
         if has_path:
-            title = f"Accept this {finding.code} finding, with a reason…"
-            accept = types.Command(title, ACCEPT, arguments=[address | {"code": finding.code}])
-            yield types.CodeAction(title, command=accept, **fix)
+            for title, terms in _decisions(finding):
+                argument = address | {"code": finding.code} | terms
+                accept = types.Command(title, ACCEPT, arguments=[argument])
+                yield types.CodeAction(title, command=accept, **fix)
         # A line that ends another function has no room for a comment above this one.
         is_first = outline.lines.position(region.start, encoding)[1] == 0
         comment = f"memlens: ignore[{finding.code}]"
@@ -121,6 +125,20 @@ def actions(
     if verdict.findings and verdict.score.value is not None:
         explain = types.Command("Show the evidence", EXPLAIN, arguments=[address])
         yield types.CodeAction(explain.title, types.CodeActionKind.QuickFix, command=explain)
+
+
+def _decisions(finding: Finding) -> Iterator[tuple[str, dict[str, Any]]]:
+    """Give the title of each decision that suits a finding, and what it adds to the command."""
+    yield f"Accept this {finding.code} finding, with a reason…", {}
+    yield "Accept it until a date…", {"ask": ["until"]}
+    if not isinstance(found := finding.evidence, Provenance):
+        return
+    yield "Mark it as not a copy…", {"notACopy": True}
+    yield "Correct its origin or licence…", {"ask": ["source", "licence"]}
+    if finding.code != SIMILAR:
+        yield "Accept all of this file's findings…", {"all": "file"}
+        if found.source.name or found.source.url:
+            yield f"Accept all findings from {found.source.title}…", {"all": "source"}
 
 
 def second_opinions(uri: str, function: Function) -> Iterator[types.CodeAction]:

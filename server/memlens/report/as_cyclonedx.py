@@ -5,6 +5,8 @@ from typing import Any
 
 from memlens.analysis.audit import Audit
 from memlens.base.version import __version__
+from memlens.findings.copies import Copy
+from memlens.findings.provenance import Provenance
 from memlens.report.components import Component, Occurrence, components, scope
 
 Object = dict[str, Any]
@@ -32,21 +34,22 @@ def render_cyclonedx(audit: Audit) -> str:
 
 
 def _component(component: Component, reference: str) -> Object:
-    copy = component.first
-    source, expression = copy.source, copy.licence.expression
-    licences = [{"expression": expression}] if copy.licence.is_named else None
+    found = component.first
+    source, expression = found.source, found.licence.expression
+    licences = [{"expression": expression}] if found.licence.is_named else None
     fields = {
         "type": "data" if source.row else "library",
         "bom-ref": reference,
-        "name": source.title if source.row else source.name,
+        "name": source.title if source.row or not source.name else source.name,
         "version": source.version,
         "purl": source.purl,
         "licenses": licences,
         "copyright": "\n".join(component.copyrights),
+        "externalReferences": [{"type": "website", "url": url} for url in component.urls],
         "properties": _properties(
             licence=expression,
-            licence_from=copy.licence.where,
-            allowed=str(copy.ruling.is_allowed).lower(),
+            licence_from=found.licence.where,
+            allowed=str(found.ruling.is_allowed).lower(),
         ),
         "evidence": {
             "occurrences": [*map(_occurrence, component.occurrences)],
@@ -58,14 +61,20 @@ def _component(component: Component, reference: str) -> Object:
 
 
 def _occurrence(own: Occurrence) -> Object:
-    copy = own.copy
-    amount = f"{copy.aligned:,} of {copy.tokens:,} tokens"
     return {
         "location": own.path,
-        **({} if own.finding.place.cell else {"line": copy.lines[0]}),
-        "symbol": own.finding.place.region.name,
-        "additionalContext": f"{own} matches {copy.source.lines} in {amount} ({own.status}).",
+        **({} if own.place.cell else {"line": own.found.lines[0]}),
+        "symbol": own.place.region.name,
+        "additionalContext": f"{own} {_evidence(own.found)} ({own.status}).",
     }
+
+
+def _evidence(found: Provenance) -> str:
+    if not isinstance(found, Copy):
+        return "is declared by a comment to come from this source"
+    if not found.source.lines:
+        return "comes from this source, by a reviewer's correction"
+    return f"matches {found.source.lines} in {found.aligned:,} of {found.tokens:,} tokens"
 
 
 def _properties(**values: str) -> list[Object]:

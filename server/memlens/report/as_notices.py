@@ -1,4 +1,4 @@
-"""A third-party notices file: each copied source, its copyright lines and its licence's text."""
+"""A third-party notices file: each source of code, its copyright lines and its licence's text."""
 
 from collections.abc import Iterator
 
@@ -26,11 +26,12 @@ def render_notices(audit: Audit) -> str:
 
 
 def _section(component: Component) -> Iterator[str]:
-    copy = component.first
-    source, licence = copy.source, copy.licence
+    found = component.first
+    source, licence = found.source, found.licence
     facts = [
         f"{source.title} ({source.purl})" if source.purl else source.title,
-        *(component.copyrights or ["The source has no copyright line."]),
+        *(url for url in component.urls if url != source.title),
+        *(component.copyrights or ["No copyright line is known."]),
         f"Licence: {licence.expression}",
         f"Used in: {', '.join(dict.fromkeys(own.path for own in component.occurrences))}",
     ]
@@ -38,14 +39,14 @@ def _section(component: Component) -> Iterator[str]:
     texts = {
         text.strip("\n"): path
         for own in component.occurrences
-        for path, text in own.copy.licence.texts()
+        for path, text in own.found.licence.texts()
     }
     for text, path in texts.items():
         yield from ("", f"--- From {visible(path)} ---", "", text)
     if not licence.is_named:
-        yield from ("", f"TO DO: {visible(licence.where)}. {copy.ruling.obligation}")
+        yield from ("", f"TO DO: {visible(licence.where)}. {found.ruling.obligation}")
         return
-    for name in (part for chosen in copy.ruling.chosen for part in chosen.split(" WITH ")):
+    for name in (part for chosen in found.ruling.chosen for part in chosen.split(" WITH ")):
         if any(_is_text_of(name, text) for text in texts):
             continue
         if standard := standard_text(name):

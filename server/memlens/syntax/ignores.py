@@ -1,6 +1,7 @@
 """Comments that accept a finding in place: `memlens: ignore[membership] the reason`."""
 
 import re
+from collections.abc import Iterator
 
 from memlens.syntax.parsing import Parsed
 
@@ -41,6 +42,17 @@ def ignores_above(text: str, start: int, comment: str) -> dict[str, str]:
             break
         reasons |= ignores_on(text[start:end], comment)
     return reasons
+
+
+def ignored_lines(text: str, comment: str) -> Iterator[tuple[int, dict[str, str]]]:
+    """Number each line that has ignore comments just above it, and give their reasons."""
+    reasons: dict[str, str] = {}
+    for number, line in enumerate(text.split("\n") if "memlens:" in text else (), start=1):
+        if line.lstrip().startswith(comment):
+            reasons |= ignores_on(line, comment)
+        elif reasons:
+            yield number, reasons
+            reasons = {}
 
 
 def ignores_on(line: str, comment: str) -> dict[str, str]:

@@ -1,6 +1,6 @@
-"""`memlens attribute` and `memlens accept`"""
+"""`memlens attribute`"""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -8,20 +8,18 @@ from typing import Any
 import click
 
 from memlens.analysis.projects import Projects
-from memlens.analysis.verdicts import Verdict
 from memlens.analysis.workspace import shown
 from memlens.base.errors import MemlensError, Unscorable
 from memlens.base.storage import edit_in_place, require_editable
 from memlens.base.wording import visible
 from memlens.cli import options
-from memlens.cli.examining import opened, require_an_index, with_models
-from memlens.cli.places import LOCATION, has, located
+from memlens.cli.examining import opened, require_an_index
+from memlens.cli.places import has, located, paths_of
 from memlens.cli.terminal import console, deliver, tell
-from memlens.findings import baseline
 from memlens.findings.attribution import attributions
 from memlens.findings.copies import Copy
-from memlens.findings.finding import Finding
-from memlens.findings.rules import COPIED, FUNCTIONAL, RULES, SECRET, VERBATIM
+from memlens.findings.finding import ATTRIBUTED, Finding
+from memlens.findings.rules import COPIED
 from memlens.report.as_diff import render_diff
 from memlens.syntax.commenting import Insertion
 from memlens.syntax.editing import with_comments
@@ -44,11 +42,9 @@ class _Copies:
 def attribute(places: tuple[str, ...], dry_run: bool, **flags: Any) -> None:
     """Credit copies, with SPDX snippet comments that give their source, copyright and licence.
 
-    A PATH stands for every copy in it whose licence is allowed.
+    A PATH stands for every copy in it whose licence is allowed, and that has no credit yet.
     """
-    paths = [*map(_path_of, places)]
-    if absent := [place for place, path in zip(places, paths, strict=True) if not path.exists()]:
-        raise MemlensError(f"{absent[0]} does not exist.")
+    paths = paths_of(places)
     with opened(paths, flags) as projects:
         require_an_index(projects)
         # All are found first, since each one's comments move the lines below it.
@@ -68,11 +64,6 @@ def attribute(places: tuple[str, ...], dry_run: bool, **flags: Any) -> None:
         raise MemlensError(f"Not attributed: {refused:,}.")
 
 
-def _path_of(place: str) -> Path:
-    location = LOCATION.fullmatch(place)
-    return Path(location[1] if location and not Path(place).exists() else place)
-
-
 def _copies(projects: Projects, place: str) -> Iterator[tuple[Document, Finding]]:
     line = None
     if Path(place).exists():
@@ -83,12 +74,25 @@ def _copies(projects: Projects, place: str) -> Iterator[tuple[Document, Finding]
         documents = [document]
     for document in documents:
         verdicts = projects.of(document.path).check(document)
-        found = [f for v in verdicts for f in (*v.findings, *v.accepted) if f.code == COPIED]
-        if line is None:
-            found = [f for f in found if f.severity == "note"]
-        elif not (found := [f for f in found if has(f.place.region, line)]):
-            raise MemlensError(f"{place} is in no copy of an indexed source.")
-        yield from ((document, finding) for finding in found if finding.settled_by != "attribution")
+        every = (f for v in verdicts for f in (*v.findings, *v.accepted, *v.similar))
+        matches = [finding for finding in every if isinstance(finding.evidence, Copy)]
+        found = filter(_wants_credit, matches) if line is None else _at(place, line, matches)
+        yield from ((document, finding) for finding in found)
+
+
+def _wants_credit(finding: Finding) -> bool:
+    is_allowed_copy = finding.code == COPIED and finding.severity == "note"
+    return is_allowed_copy and finding.outcome in (None, "accepted")
+
+
+def _at(place: str, line: int, matches: list[Finding]) -> list[Finding]:
+    """A line may name a similar match, or a copy that only a notice credits."""
+    found = [finding for finding in matches if has(finding.place.region, line)]
+    if not found:
+        raise MemlensError(f"{place} is in no copy of an indexed source.")
+    if all(finding.outcome == "not_a_copy" for finding in found):
+        raise MemlensError(f"{place} is marked as not a copy. See `memlens accepted list`.")
+    return [f for f in found if f.outcome != "not_a_copy" and f.reason != ATTRIBUTED]
 
 
 def _attribute_file(copies: _Copies, given: set[Path], *, dry_run: bool) -> int:
@@ -154,47 +158,3 @@ def _outcome(finding: Finding, verb: str) -> str:
     if copy.ruling.is_allowed:
         return outcome
     return f"{outcome} It stays open, as that licence is not allowed."
-
-
-@click.command()
-@click.argument("location", metavar="FILE:LINE")
-@click.option("--reason", required=True, metavar="TEXT", help="Why it is acceptable.")
-@click.option(
-    "--code",
-    type=click.Choice(list(RULES), case_sensitive=False),
-    help="Which finding.  [default: a copy if there is one, and else the model's]",
-)
-@click.option("--baseline", "named", type=options.OUTPUT, help="Write the acceptance here.")
-@options.regeneration_options
-@options.index_option
-@options.against_option
-@options.method_option
-@options.fpr_option
-@options.model_options
-def accept(location: str, reason: str, code: str | None, named: Path | None, **flags: Any) -> None:
-    """Accept the finding at one place, in the baseline that your team commits."""
-    if not reason.strip():
-        raise click.UsageError("Give a reason.")
-    path, document, line = located(location)
-    flags |= {"secrets": code == SECRET or None, "regenerate": code in (VERBATIM, FUNCTIONAL)}
-    document = Document(path, document.outline.narrowed(lambda unit: has(unit, line)))
-    with opened([path], flags) as projects:
-        found = _findings(projects.first.check(document), line, code)
-        if not found and code != COPIED and projects.wants_models:
-            with with_models(projects, flags) as (projects, progress):
-                found = _findings(projects.first.check(document, progress), line, code)
-    if not found:
-        raise MemlensError(f"{location} has no {f'{code} ' * bool(code)}finding to accept.")
-    (written,) = baseline.accept(found, reason.strip(), [Path()], named)
-    for finding in found:
-        name = baseline.Entry(finding.place.region.fingerprint, finding.code, reason).id
-        what = f"{finding.code} in {finding.place.region.name}"
-        console().print(visible(f"Accepted {what} as {name}, in {shown(written)}"), soft_wrap=True)
-
-
-def _findings(verdicts: Sequence[Verdict], line: int, code: str | None) -> list[Finding]:
-    """One that the baseline has already is among them, so that its reason can be changed."""
-    at_line = [verdict for verdict in verdicts if has(verdict.region, line)]
-    in_baseline = (f for v in at_line for f in v.accepted if f.settled_by == "baseline")
-    every = [*(finding for verdict in at_line for finding in verdict.findings), *in_baseline]
-    return [finding for finding in every if code in (None, finding.code)]

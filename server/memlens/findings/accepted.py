@@ -1,0 +1,188 @@
+"""Looking up one baseline's entries: which are about a finding, or about some of its lines."""
+
+from collections import defaultdict
+from collections.abc import Hashable, Iterator, Sequence
+from functools import cached_property
+from pathlib import PurePosixPath
+from typing import TYPE_CHECKING, NamedTuple
+
+from memlens.base.bounded import Bounded
+from memlens.findings.copied_lines import CopiedLines, TakenLines, fingerprint_of, origin_of
+from memlens.findings.copies import Copy
+from memlens.findings.entries import Entry, Shapes, decided_code
+from memlens.findings.finding import Finding
+from memlens.findings.rules import COPIED, DECLARED
+from memlens.licences.catalog import listed
+from memlens.licences.licence import CONFLICTING, UNKNOWN
+from memlens.syntax.outline import Document
+
+if TYPE_CHECKING:
+    from memlens.findings.shaped_text import ShapedText, Span
+
+# Fingerprints tried, at about a microsecond each, to find the code of entries that have no shapes.
+# Past these limits, such an entry settles only a match that has exactly its range.
+_MAX_LIKELY_TRIES = 20_000  # in any document that matches an entry's source
+_MAX_TRIES_PER_ENTRY = 100_000  # that names the document, or one of its functions
+_MAX_TRIES_PER_DOCUMENT = 500_000
+# An entry is about a line unless it leaves more of the line's tokens, as in minified code.
+_MAX_TOKENS_LEFT = 16
+# An editor asks about the same few texts again and again.
+_KEPT_DOCUMENTS = 2_000
+
+
+class Claim(NamedTuple):
+    """An entry, and the lines of one match that it is about."""
+
+    entry: Entry
+    lines: frozenset[int]
+
+
+class _Match(NamedTuple):
+    """A match, with the place of its tokens in its text."""
+
+    region: CopiedLines
+    copy: Copy
+    span: "Span"
+
+
+class Accepted:
+    """One baseline's entries, ready to be looked up."""
+
+    def __init__(self, entries: Sequence[Entry]) -> None:
+        self._entries = {entry.key: entry for entry in entries}
+        self._codes = {code for _, code in self._entries}
+        self._shaped: list[tuple[Entry, Shapes]] = []
+        self._shapeless: dict[str, list[Entry]] = defaultdict(list)  # by their sources' names
+        self._of_any_source: dict[bytes, Entry] = {}  # by the digest of their shapes
+        for entry in (entry for (_, code), entry in self._entries.items() if code == COPIED):
+            if shapes := entry.copied_shapes:
+                self._shaped.append((entry, shapes))
+                if entry.suits_any_source:
+                    self._of_any_source[shapes.digest] = entry
+            elif isinstance(entry.source, str) and isinstance(entry.licence, str):
+                for name in _names_in(entry.source):
+                    self._shapeless[name].append(entry)
+        self._claims: Bounded[Hashable, list[list[Claim]]] = Bounded(_KEPT_DOCUMENTS)
+
+    def entry_for(self, finding: Finding) -> Entry | None:
+        """Find the entry that is about exactly a finding's code."""
+        code, region = decided_code(finding.code), finding.place.region
+        if code not in self._codes:
+            return None
+        if entry := self._entries.get((region.fingerprint, code)):
+            return entry
+        if not isinstance(region, TakenLines):
+            return None
+        if code == COPIED and region.digest in self._of_any_source:
+            return self._of_any_source[region.digest]
+        for name in region.source_names:
+            for licence in self._licences:
+                fingerprint = fingerprint_of(region.digest, origin_of(name, licence))
+                entry = self._entries.get((fingerprint, code))
+                if entry and not region.is_stricter_than(licence):
+                    return entry
+        return None
+
+    def claims(self, document: Document, matches: Sequence[Finding]) -> list[list[Claim]]:
+        """Give the entries that are about some lines of each match, the narrowest first."""
+        if not (self._shaped or self._shapeless):
+            return [[] for _ in matches]
+        found = tuple((f.place.region.start, f.place.region.fingerprint) for f in matches)
+        severities = tuple(finding.severity for finding in matches)  # which follow the policy
+        key = document.path, hash(document.outline.text), found, severities
+        if (claims := self._claims.get(key)) is None:
+            claims = self._claims[key] = self._find_claims(document, matches)
+        return claims
+
+    def _find_claims(self, document: Document, findings: Sequence[Finding]) -> list[list[Claim]]:
+        from memlens.findings.shaped_text import ShapedText  # numpy is slow to import
+
+        text, matches = ShapedText(document.outline.whole), []
+        for finding in findings:
+            region, copy = finding.place.region, finding.evidence
+            assert isinstance(region, CopiedLines) and isinstance(copy, Copy)
+            matches.append(_Match(region, copy, text.span_of(copy)))
+        located = [(e, span) for e, shapes in self._shaped for span in text.occurrences(shapes)]
+        located += self._search(document, text, matches)
+        located.sort(key=lambda item: str(item[0].decided_on or ""), reverse=True)
+        located.sort(key=lambda item: item[1].end - item[1].start)
+        claims: list[list[Claim]] = [[] for _ in matches]
+        for entry, span in located:
+            touched = [n for n, match in enumerate(matches) if span.overlap(match.span)]
+            names = {name for n in touched for name in matches[n].region.source_names}
+            licence = self._licence_accepted(entry, text.digest(span), names)
+            for n in touched:
+                region, copy, _ = matches[n]
+                if entry.suits_any_source or (licence and not region.is_stricter_than(licence)):
+                    claims[n].append(Claim(entry, frozenset(_lines_in(span, copy, text))))
+        return claims
+
+    def _licence_accepted(self, entry: Entry, digest: bytes, names: set[str]) -> str | None:
+        """Say under what licence an entry accepts these shapes from one of these sources."""
+        for licence in self._licences:
+            fingerprints = (fingerprint_of(digest, origin_of(name, licence)) for name in names)
+            if entry.fingerprint in fingerprints:
+                return licence
+        return None
+
+    def _search(
+        self, document: Document, text: "ShapedText", matches: Sequence[_Match]
+    ) -> Iterator[tuple[Entry, "Span"]]:
+        """Find the code of entries that have no shapes, around the matches with their sources."""
+        wanted: dict[str, tuple[Entry, bytes]] = {}
+        spans = []
+        for match in matches:
+            if names := self._shapeless.keys() & match.region.source_names:
+                spans.append(match.span)
+                wanted |= {
+                    entry.fingerprint: (entry, origin_of(name, str(entry.licence)))
+                    for name in names
+                    for entry in self._shapeless[name]
+                }
+        origins = {origin for _, origin in wanted.values()}
+        likely = text.fingerprints(text.likely_grids(spans), origins, _MAX_LIKELY_TRIES)
+        found = {fingerprint: span for fingerprint, span in likely if fingerprint in wanted}
+        functions = text.function_names(spans)
+        missing = {
+            fingerprint: origin
+            for fingerprint, (entry, origin) in wanted.items()
+            if fingerprint not in found and _is_expected(entry, document, functions)
+        }
+        if missing:
+            tries = min(len(missing) * _MAX_TRIES_PER_ENTRY, _MAX_TRIES_PER_DOCUMENT)
+            grids = text.further_grids(spans)
+            for fingerprint, span in text.fingerprints(grids, {*missing.values()}, tries):
+                if missing.pop(fingerprint, None):
+                    found[fingerprint] = span
+                if not missing:
+                    break
+        for fingerprint, span in found.items():
+            yield from ((wanted[fingerprint][0], repeat) for repeat in text.repeats(span))
+
+    @cached_property
+    def _licences(self) -> list[str]:
+        """Those that its copies may have had when they were accepted."""
+        taken = [e for (_, code), e in self._entries.items() if code in (COPIED, DECLARED)]
+        stated = {entry.licence for entry in taken if isinstance(entry.licence, str)}
+        if all(isinstance(entry.licence, str) for entry in taken):
+            return sorted(stated)
+        return sorted({*stated, *listed(), UNKNOWN, CONFLICTING})  # an entry need not say
+
+
+def _names_in(title: str) -> set[str]:
+    """Give what may be the name in a source's title, which may end with a version or a row."""
+    words = title.split(" ")
+    return {title.partition(", row ")[0], *(" ".join(words[:n]) for n in range(1, len(words)))}
+
+
+def _is_expected(entry: Entry, document: Document, functions: set[str]) -> bool:
+    """Whether an entry names a document's file, or one of these functions."""
+    names_file = document.path and document.path.name == PurePosixPath(str(entry.path)).name
+    return bool(names_file) or not functions.isdisjoint(str(entry.name).split())
+
+
+def _lines_in(span: "Span", copy: Copy, text: "ShapedText") -> Iterator[int]:
+    for line in copy.matched:
+        inside = span.overlap(text.span_of_line(line))
+        if len(line.shapes) // 2 - inside <= min(inside, _MAX_TOKENS_LEFT):
+            yield line.number

@@ -1,0 +1,199 @@
+"""`memlens.accept`: a decision on one finding, or on all of a file's or a source's."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from datetime import date, timedelta
+from pathlib import Path
+from typing import Any
+
+from memlens.analysis import auditing
+from memlens.analysis.choosing import Choice
+from memlens.analysis.verdicts import Verdict
+from memlens.base.errors import MemlensError
+from memlens.findings import baseline
+from memlens.findings.decisions import Decision, new_decision
+from memlens.findings.finding import Finding, Place
+from memlens.findings.provenance import Provenance, listed
+from memlens.findings.rules import MEMBERSHIP
+from memlens.lsp.acceptances import Edit, Edits
+from memlens.lsp.addresses import addressed, open_document
+from memlens.lsp.documents import OpenDocument
+from memlens.lsp.session import Session
+from memlens.lsp.tasks import in_thread
+from memlens.lsp.uris import path_of
+from memlens.syntax.ignores import is_a_reason
+from memlens.syntax.outline import Document
+
+# For clients that can offer choices but cannot ask for text.
+_REASONS = ["Our own code", "Third-party code, attributed", "Common idiom"]
+_DAYS = {"For 30 days": 30, "For 90 days": 90, "For a year": 365}
+_LICENCES = ["MIT", "Apache-2.0", "BSD-3-Clause", "BSD-2-Clause", "ISC", "GPL-3.0-only"]
+_NEEDS_TEXT = "This editor cannot be asked for that. Run `memlens accept` with {}."
+
+
+async def accept(session: Session, edits: Edits, argument: dict[str, Any]) -> dict[str, Any] | None:
+    document, code = open_document(session, argument), str(argument.get("code", MEMBERSHIP))
+    if document.path is None:
+        raise MemlensError("Save the file first: a baseline belongs to a folder.")
+    if (answers := await _answers(session, argument.get("ask"))) is None:
+        return None
+    decision, extent = _decision(argument | answers), argument.get("all")
+    if extent not in (None, "file", "source"):
+        raise MemlensError(f'`all` is "file" or "source", and not {extent!r}.')
+    await session.until(lambda: session.is_examined(document))
+    verdicts = _verdicts_of_file(session, document)
+    target = None if extent == "file" else _target(session, document, argument, decision, code)
+    chosen: Sequence[Finding | tuple[Place, str]]
+    if target is None:
+        chosen, subject = Choice(decision).in_bulk(verdicts), f"all of {document.path.name}"
+    elif extent is None:
+        chosen, subject = [target], _place_of(target).region.name
+    elif isinstance(target, Finding) and isinstance(target.evidence, Provenance):
+        source = target.evidence.source.title
+        verdicts += await _verdicts_elsewhere(session, document)
+        chosen, subject = Choice(decision, source=source).in_bulk(verdicts), f"code from {source}"
+    else:
+        raise MemlensError("That finding names no source.")
+    if not chosen:
+        raise MemlensError("There is no open finding to accept.")
+    if not (reason := await _reason(session, decision, subject, chosen)):
+        return None
+    earlier = _entries_by_baseline(chosen)
+    paths = baseline.accept(chosen, replace(decision, reason=reason), session.editor.folders)
+    undo = edits.note(Edit({path: {*map(_id_of, chosen)} for path in paths}, earlier))
+    session.reread_baselines()
+    twins = _twins(session, document, chosen)
+    if twins and not session.editor.is_ours:
+        session.editor.tell(f"The same code is at {listed(twins)}, so this is about that too.")
+    return {
+        "path": str(paths[0]),
+        "fingerprint": _place_of(target or chosen[0]).region.fingerprint,
+        "code": code,
+        "decided": len(chosen),
+        "twins": twins,
+        "undo": undo,
+    }
+
+
+async def _answers(session: Session, asked: object) -> dict[str, str] | None:
+    """Offer choices for what a quick fix leaves to be asked. None if the user gives up."""
+
+    async def choice(question: str, choices: Sequence[str], options: str) -> str | None:
+        answer = await session.editor.ask(question, choices, unable="")
+        if answer == "":
+            raise MemlensError(_NEEDS_TEXT.format(options))
+        return answer
+
+    answers = {}
+    if isinstance(asked, list) and "until" in asked:
+        if not (period := await choice("For how long?", [*_DAYS], "--until")):
+            return None
+        answers["until"] = str(date.today() + timedelta(_DAYS[period]))
+    if isinstance(asked, list) and "licence" in asked:
+        question = "What is its licence? For another, or to give its origin, run `memlens accept`."
+        if not (licence := await choice(question, _LICENCES, "--source or --licence")):
+            return None
+        answers["licence"] = licence
+    return answers
+
+
+def _decision(argument: dict[str, Any]) -> Decision:
+    texts = {
+        name: str(argument[name]) for name in ("until", "source", "licence") if argument.get(name)
+    }
+    reason = str(argument.get("reason") or "")
+    return new_decision(reason, not_a_copy=bool(argument.get("notACopy")), **texts)
+
+
+def _target(
+    session: Session,
+    document: OpenDocument,
+    argument: dict[str, Any],
+    decision: Decision,
+    code: str,
+) -> Finding | tuple[Place, str]:
+    """Find the addressed finding. A unit may be accepted before a model has flagged it."""
+    found = Choice(decision, code).at_one_place(session.verdicts(document.source))
+    found.sort(key=lambda finding: finding.settled_by is not None)
+    units = () if decision.is_about_origin else document.outline.units
+    region = addressed(argument, [*(finding.place.region for finding in found), *units])
+    unflagged = Place.of(document.source, region), code
+    return next((finding for finding in found if finding.place.region is region), unflagged)
+
+
+async def _reason(
+    session: Session, decision: Decision, subject: str, chosen: Sequence[object]
+) -> str | None:
+    is_denied = any(isinstance(found, Finding) and found.is_denied_copy for found in chosen)
+    unasked = "" if is_denied else "Reviewed"  # where the editor cannot put a question
+    question = f"Why is {subject} {'no copy' if decision.kind == 'not_a_copy' else 'acceptable'}?"
+    reason = decision.reason or await session.editor.ask(question, _REASONS, unable=unasked)
+    if is_denied and reason is not None and not is_a_reason(reason):
+        raise MemlensError("A copy whose licence is not allowed is accepted only with a reason.")
+    return reason
+
+
+def _verdicts_of_file(session: Session, document: OpenDocument) -> list[Verdict]:
+    parts = session.documents.of_file(document.file)
+    return [verdict for part in parts for verdict in session.verdicts(part.source)]
+
+
+async def _verdicts_elsewhere(session: Session, document: OpenDocument) -> list[Verdict]:
+    """Examine the workspace's other files with no model. An open one's text is the editor's."""
+    projects = session.runtime.require_projects()
+    is_open = {other.path for other in session.documents}
+    unsaved = [o.source for o in session.documents if o.path and o.file != document.file]
+
+    def examined() -> list[Verdict]:
+        def verdicts(documents: Sequence[Document]) -> list[Verdict]:
+            auditing.examine(projects, documents, with_models=False)
+            return [v for each in documents for v in projects.of(each.path).verdicts(each)]
+
+        found = verdicts(unsaved)
+        for part in projects.workspace().slices():
+            found += verdicts(
+                [d for d in part.documents if d.path and d.path.absolute() not in is_open]
+            )
+        return found
+
+    async with session.editor.activity("memlens: finding a source's code"):
+        return await in_thread(examined)
+
+
+def _twins(
+    session: Session, document: OpenDocument, chosen: Sequence[Finding | tuple[Place, str]]
+) -> list[str]:
+    """Name the other places with the same code, in this file and among the audited ones."""
+    places = [*map(_place_of, chosen)]
+    fingerprints = {place.region.fingerprint for place in places}
+    decided = {(place.path, place.region.start_line) for place in places}
+    report = session.audited.report()
+    known = {
+        (path_of(row["file"]), row["range"].start.line + 1)
+        for row in (*report["findings"], *report["accepted"])
+        if row.get("entry") in fingerprints
+    }
+    for verdict in _verdicts_of_file(session, document):
+        for finding in (*verdict.findings, *verdict.accepted):
+            if finding.decision and finding.decision.entry in fingerprints:
+                known.add((finding.place.path, finding.place.region.start_line))
+    return sorted(f"{path.name}:{line}" for path, line in known - decided if path)
+
+
+def _entries_by_baseline(
+    chosen: Sequence[Finding | tuple[Place, str]],
+) -> dict[Path, list[baseline.Stored]]:
+    """Give the entries that a decision on these would replace, so that it can be undone."""
+    ids, sources = {*map(_id_of, chosen)}, {_place_of(found).path for found in chosen}
+    paths = {path for source in sources if source for path in baseline.candidates(source)}
+    found = {path: baseline.as_written(path, ids) for path in paths if path.is_file()}
+    return {path: entries for path, entries in found.items() if entries}
+
+
+def _place_of(found: Finding | tuple[Place, str]) -> Place:
+    return found.place if isinstance(found, Finding) else found[0]
+
+
+def _id_of(found: Finding | tuple[Place, str]) -> str:
+    code = found.code if isinstance(found, Finding) else found[1]
+    return baseline.Entry(_place_of(found).region.fingerprint, code, "").id
