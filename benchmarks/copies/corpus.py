@@ -24,7 +24,7 @@ from memlens.source.discovery import discover
 from memlens.source.scope import why_generated
 from memlens.source.vendoring import is_derived, vendored
 from memlens.syntax.languages import TITLES, detect_language, is_source
-from memlens.syntax.outline import Outline, Outliner
+from memlens.syntax.outline import Document, Outline, Outliner
 
 Half = Literal["tuning", "test"]
 HOME = cache_dir() / "benchmarks" / "copies"
@@ -114,7 +114,7 @@ def copies(outline: Outline, *indexes: Index) -> list[Copy]:
     searcher = together(*map(LocalSearcher, indexes))
     if outline.problem or not searcher:
         return []
-    return list(copies_in(outline, searcher, lambda _: False))
+    return list(copies_in(Document(None, outline), searcher, lambda _: False))
 
 
 def names(copy: Copy) -> list[str]:

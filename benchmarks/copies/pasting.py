@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from benchmarks.copies.corpus import Half, indexed, starter, unseen
-from benchmarks.disguises import with_other_names
+from benchmarks.disguises import with_other_names, without_comments
 from memlens.index.store.reader import File
 from memlens.source.scope import why_generated
 from memlens.syntax.functions import Function
@@ -36,6 +36,7 @@ class Case(NamedTuple):
     text: str
     first: int
     last: int
+    tokens: int  # of the function, before any cut
 
 
 def cases(half: Half, each: int) -> Iterator[Case]:
@@ -50,28 +51,34 @@ def cases(half: Half, each: int) -> Iterator[Case]:
             if 8 < function.text.count("\n") < 60
         ]
         for project, file, function in _functions(half, language, _SHORTEST, each):
-            renamed = with_other_names(function.snippet)
+            renamed = with_other_names(without_comments(function.snippet))
             for kind, copy in zip(
                 KINDS, (function.snippet, renamed, _cut(renamed, generator)), strict=False
             ):
                 before, after = (_framed(host.snippet) for host in generator.sample(hosts, 2))
-                yield _case(kind, language, project, file, before + "\n", _framed(copy), after)
+                parts = before + "\n", _framed(copy), after
+                yield _case(kind, language, project, file, function, *parts)
         for project, file, function in _functions(half, language, 2 * _FRAGMENT, each):
             lines = _framed(generator.choice(hosts).snippet).splitlines(keepends=True)
             before, after = "".join(lines[: len(lines) // 2]), "".join(lines[len(lines) // 2 :])
-            yield _case(
-                "fragment", language, project, file, before, _fragment(function, generator), after
-            )
+            fragment = _fragment(function, generator)
+            yield _case("fragment", language, project, file, function, before, fragment, after)
 
 
 def _case(
-    kind: str, language: str, project: str, file: File, before: str, copy: str, after: str
+    kind: str,
+    language: str,
+    project: str,
+    file: File,
+    function: Function,
+    before: str,
+    copy: str,
+    after: str,
 ) -> Case:
     first, name = before.count("\n") + 1, "pasted." + file.path.rpartition(".")[2]
-    last = first + copy.count("\n") - 1
-    return Case(
-        kind, language, project, file.path, file.text, name, f"{before}{copy}\n{after}", first, last
-    )
+    last, text = first + copy.count("\n") - 1, f"{before}{copy}\n{after}"
+    tokens = len(tokenize(function.text, language).codes)
+    return Case(kind, language, project, file.path, file.text, name, text, first, last, tokens)
 
 
 def _functions(

@@ -10,7 +10,7 @@ from memlens.index.build import building
 from memlens.index.local import LocalSearcher
 from memlens.index.store.reader import Index
 from memlens.index.store.writer import writing
-from memlens.syntax.outline import Outliner
+from memlens.syntax.outline import Document, Outliner
 from tests.support import write
 
 TIDES = """\
@@ -141,4 +141,4 @@ def indexed(home, **projects):
 
 def found(index, name, text):
     searcher = LocalSearcher(Index(index))
-    return list(copies_in(Outliner(name).outline(text), searcher, lambda _: False))
+    return list(copies_in(Document(None, Outliner(name).outline(text)), searcher, lambda _: False))

@@ -8,7 +8,7 @@ from memlens.analysis.coverage import Coverage
 from memlens.analysis.scored import Scores
 from memlens.analysis.verdicts import Verdict
 from memlens.findings.finding import Finding
-from memlens.findings.rules import COPIED, DECISION, FIX_ALLOWED_COPY, FIX_DENIED_COPY
+from memlens.findings.rules import COPIED, DECISION, DECLARED, FIX_ALLOWED_COPY, FIX_DENIED_COPY
 from memlens.source.discovery import Skipped
 
 FAILING = {"note": ("warning", "note"), "warning": ("warning",), "never": ()}
@@ -39,17 +39,16 @@ def decide_gate(
     is_self_approved: bool,
 ) -> Gate:
     """Decide the gate. Its message gives the outcome, how to fix it, and what it did not cover."""
-    failing = [f for v in verdicts for f in v.findings if f.severity in FAILING[fail_on]]
+    failing = [f for verdict in verdicts for f in verdict.findings if fails(f, fail_on)]
     fixes = list(dict.fromkeys(map(_fix, failing)))
     fixes += _not_searched([item for item in skipped if item.effect == "not_searched"])
     if is_self_approved:
         fixes.append(_SELF_APPROVAL)
     chance, odds = scores.chance_of_failing(fail_on)
     failed = bool(fixes)
-    has_examined = coverage.examined_lines or any(v.findings or v.accepted for v in verdicts)
     if failed:
         outcome = f"Failed --fail-on {fail_on}."
-    elif has_examined:
+    elif has_examined(verdicts, coverage):
         outcome = f"Passed --fail-on {fail_on}."
     elif is_change:  # a change may well have no code in it
         outcome, odds = f"Nothing was examined, so nothing fails --fail-on {fail_on}.", ""
@@ -59,9 +58,22 @@ def decide_gate(
     return Gate(fail_on, failed, chance, " ".join(filter(None, sentences)))
 
 
+def fails(finding: Finding, fail_on: str) -> bool:
+    is_advice = finding.is_advisory and finding.severity == "note"
+    return finding.severity in FAILING[fail_on] and not is_advice
+
+
+def has_examined(verdicts: Sequence[Verdict], coverage: Coverage) -> bool:
+    """Whether any code was examined. To read its comments is not to examine it."""
+    codes = {f.code for verdict in verdicts for f in (*verdict.findings, *verdict.accepted)}
+    return bool(coverage.examined_lines or codes - {DECLARED})
+
+
 def _fix(finding: Finding) -> str:
+    if finding.is_denied_copy:
+        return FIX_DENIED_COPY
     if finding.code == COPIED:
-        return FIX_DENIED_COPY if finding.is_denied_copy else FIX_ALLOWED_COPY
+        return FIX_ALLOWED_COPY
     return _FIX_MEMORIZED if finding.rule.decision == DECISION else finding.rule.decision
 
 

@@ -10,8 +10,6 @@ from memlens.findings.provenance import Lines, Provenance, Source, listed
 
 # A part of a copy with fewer bits is in all kinds of code. No match has fewer.
 MIN_BITS = 70
-# Lines of the source that are further apart belong to different ranges.
-_MAX_GAP_LINES = 15
 
 
 class MatchedLine(NamedTuple):
@@ -69,7 +67,7 @@ class Copy(Provenance):
         if not aligned or sum(line.bits for line in inside if line.aligned) < MIN_BITS:
             return None
         matched = [line for line in inside if aligned[0] <= line.number <= aligned[-1]]
-        ranges = joined_ranges([line.source_lines for line in matched if line.source_lines])
+        ranges = tuple(_ranges_with(matched, self.source.ranges)) or self.source.ranges
         top = self.source.ranges[0][0]
         return replace(
             self,
@@ -106,12 +104,9 @@ class Copy(Provenance):
         }
 
 
-def joined_ranges(ranges: Sequence[Lines]) -> tuple[Lines, ...]:
-    """Sort ranges of lines, and join those that lie close together."""
-    joined: list[Lines] = []
-    for first, last in sorted(ranges):
-        if joined and first - joined[-1][1] <= _MAX_GAP_LINES:
-            joined[-1] = joined[-1][0], max(last, joined[-1][1])
-        else:
-            joined.append((first, last))
-    return tuple(joined)
+def _ranges_with(matched: Sequence[MatchedLine], ranges: Sequence[Lines]) -> Iterator[Lines]:
+    """Narrow each of the source's ranges to what these lines have of it."""
+    numbers = [number for line in matched for number in line.source_lines or ()]
+    for first, last in ranges:
+        if inside := [number for number in numbers if first <= number <= last]:
+            yield min(inside), max(inside)

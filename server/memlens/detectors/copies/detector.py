@@ -12,6 +12,7 @@ from memlens.detectors.licensing import Licensing
 from memlens.detectors.protocol import Detector, Request, Resources
 from memlens.detectors.provenance import finding_of
 from memlens.findings.copies import Copy
+from memlens.findings.declarations import Declaration
 from memlens.findings.finding import Finding
 from memlens.syntax.outline import Document
 
@@ -45,7 +46,9 @@ class CopyDetector(Detector):
 
     def examine(self, request: Request) -> None:
         for document in filter(self.awaits, request.documents):
-            self._copies[_key(document)] = self._search(document)
+            evidence = (finding.evidence for finding in request.found_so_far(document))
+            declarations = [item for item in evidence if isinstance(item, Declaration)]
+            self._copies[_key(document)] = self._search(document, declarations)
 
     def awaits(self, document: Document) -> bool:
         return document.outline.is_searchable and _key(document) not in self._copies
@@ -57,7 +60,7 @@ class CopyDetector(Detector):
         for copy in self._copies.get(_key(document), ()):
             yield finding_of(document, copy, self._licensing)
 
-    def _search(self, document: Document) -> list[Copy]:
+    def _search(self, document: Document, declarations: list[Declaration]) -> list[Copy]:
         from memlens.detectors.copies.matching import copies_in  # numpy is slow to import
 
         path = document.path and Path(os.path.abspath(document.path))
@@ -68,7 +71,7 @@ class CopyDetector(Detector):
                 self._left_out.add(file.about.title)
             return owns
 
-        return list(copies_in(document.outline, self._searcher, is_own))
+        return list(copies_in(document, self._searcher, is_own, declarations))
 
 
 def _key(document: Document) -> Hashable:

@@ -1,19 +1,22 @@
 """From a document to its copies, each with its origin and licence."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from itertools import pairwise
-from typing import NamedTuple
 
 import numpy as np
 
+from memlens.detectors.copies.citations import cites, covering, is_about
+from memlens.detectors.copies.grounds import CITED
+from memlens.detectors.copies.judging import Found, Judge, Judgement
 from memlens.findings.copies import Copy, MatchedLine
-from memlens.index.search.matches import Holder, Match, find_matches
+from memlens.findings.declarations import Declaration
+from memlens.index.search.matches import Holder, find_matches
 from memlens.index.search.origins import rank, source_of
 from memlens.index.search.query import Query
 from memlens.index.searcher import Searcher
 from memlens.index.store.reader import File
 from memlens.source.markup import only
-from memlens.syntax.outline import Outline
+from memlens.syntax.outline import Document, Outline
 from memlens.syntax.tokens import Tokens, tokenize
 
 # A match that has this share of a function is widened to its start or end, if that is near.
@@ -22,32 +25,25 @@ _MOST_OF_A_FUNCTION = 0.7
 _MAX_WIDENING_TOKENS = 16
 
 
-class _Found(NamedTuple):
-    """A match, with the reading of the text whose tokens it counts."""
-
-    query: Query
-    match: Match
-
-    @property
-    def lines(self) -> range:
-        lines = self.query.tokens.lines
-        return range(lines[self.match.start], lines[self.match.end - 1] + 1)
-
-
 def copies_in(
-    outline: Outline, searcher: Searcher, is_own: Callable[[File], bool]
+    document: Document,
+    searcher: Searcher,
+    is_own: Callable[[File], bool],
+    declarations: Sequence[Declaration] = (),
 ) -> Iterator[Copy]:
-    """Find a text's copies. Under a change, those that its file had before are left out."""
+    """Find a text's matches, and judge them. Under a change, those it had before are left out."""
+    outline = document.outline
     functions = [(function.start, function.end) for function in outline.searched_functions]
-    found: list[_Found] = []
+    found: list[Found] = []
     for tokens in _readings(outline):
         query = Query(tokens, functions)
         matches = find_matches(query, searcher.candidates(query), is_own)
-        found += [new for match in matches if not _is_repeat(new := _Found(query, match), found)]
+        found += [new for match in matches if not _is_repeat(new := Found(query, match), found)]
+    judge = Judge(outline, document.path.name if document.path else "", found)
     if found and outline.predecessors:
         found = _added_by_change(found, outline)
-    for query, match in sorted(found, key=lambda item: item.lines.start):
-        yield _describe(query, match, searcher)
+    for one in sorted(found, key=lambda item: item.lines.start):
+        yield _describe(one, judge.judge(one), covering(declarations, one.lines), searcher)
 
 
 def _readings(outline: Outline) -> Iterator[Tokens]:
@@ -71,7 +67,7 @@ def _readings(outline: Outline) -> Iterator[Tokens]:
         yield tokenize(only(code, tuple(missed)), language)
 
 
-def _is_repeat(new: _Found, earlier: list[_Found]) -> bool:
+def _is_repeat(new: Found, earlier: list[Found]) -> bool:
     """Whether an earlier reading has matched all these lines with the same text."""
     return any(
         old.match.holders[0].file.has_text_of(new.match.holders[0].file)
@@ -81,7 +77,7 @@ def _is_repeat(new: _Found, earlier: list[_Found]) -> bool:
     )
 
 
-def _added_by_change(found: list[_Found], outline: Outline) -> list[_Found]:
+def _added_by_change(found: list[Found], outline: Outline) -> list[Found]:
     """Leave out the matches that the text had before. Of two alike, the unmoved one is the old."""
     from memlens.detectors.copies.novelty import EarlierCode, unmoved_lines  # slow to import
 
@@ -94,11 +90,12 @@ def _added_by_change(found: list[_Found], outline: Outline) -> list[_Found]:
     return [f for f in found if not earlier.excuses(f.query.tokens, f.match.holders[0].runs)]
 
 
-def _describe(query: Query, match: Match, searcher: Searcher) -> Copy:
-    from memlens.index.search.licensing import (
-        licence_of,
-    )  # slow to import, and most code is no copy
+def _describe(
+    found: Found, judgement: Judgement, declarations: list[Declaration], searcher: Searcher
+) -> Copy:
+    from memlens.index.search.licensing import licence_of  # slow to import, and seldom needed
 
+    query, match = found
     start, end = match.start, match.end
     for first, last in query.functions_in(start, end):
         if min(last, match.end) - max(first, match.start) >= _MOST_OF_A_FUNCTION * (last - first):
@@ -106,7 +103,12 @@ def _describe(query: Query, match: Match, searcher: Searcher) -> Copy:
                 start = first
             if 0 < last - match.end <= _MAX_WIDENING_TOKENS:
                 end = last
-    (origin, *others), why = rank(match.holders)
+    (origin, *others), why = rank(match.holders, lambda f: any(cites(d, f) for d in declarations))
+    # A comment that names the source makes a copy of a match. Any other is evidence only for one.
+    evidence = [d for d in declarations if any(cites(d, h.file) for h in (origin, *others))]
+    grounds = CITED if evidence and not judgement.is_copy else judgement.grounds
+    if judgement.is_copy:
+        evidence += (d for d in declarations if is_about(d, found.lines))
     source = source_of(origin, searcher.sources_named)
     first_line, last_line = source.ranges[0][0], source.ranges[-1][1]
     return Copy(
@@ -118,14 +120,16 @@ def _describe(query: Query, match: Match, searcher: Searcher) -> Copy:
         why=why,
         others=tuple(source_of(other, searcher.sources_named) for other in others),
         renamed=_renamed(query, origin),
+        grounds=grounds,
+        weight=judgement.strength,
+        is_similar=not judgement.is_copy,
+        declaration=next(iter(evidence), None),
     )
 
 
 def _matched_lines(query: Query, holder: Holder, start: int, end: int) -> Iterator[MatchedLine]:
     """Sum up each line of a match. `start` and `end` count tokens."""
-    source_tokens = np.full(end - start, -1)
-    for at, source_at, size in holder.runs:
-        source_tokens[at - start : at - start + size] = np.arange(source_at, source_at + size)
+    source_tokens = holder.partners(start, end)
     source_lines = np.array(holder.file.lines_of(*source_tokens.tolist()))
     lines, shapes = query.tokens.lines[start:end], query.shapes[start:end].astype("<u2")
     gains = holder.gains_in(start, end)

@@ -2,6 +2,7 @@
 
 from functools import lru_cache
 
+from memlens.index.search.fixtures import project_in_fixture
 from memlens.index.store.reader import File, IndexedSource
 from memlens.licences.inherited import inherited
 from memlens.licences.licence import UNKNOWN, Licence
@@ -29,7 +30,9 @@ def _reader(file: File) -> FileReader:
     language = known.name if known else likely_language(text)
     # A record's path may say "vendor/", but its own field is about that record alone.
     path = "" if file.row else file.path
-    return FileReader(_tree(file.source), path, text, language, file.licence)
+    # Nor does a project's licence cover a library that it keeps to test with.
+    tree = SourceTree({}, str, None, None) if project_in_fixture(file) else _tree(file.source)
+    return FileReader(tree, path, text, language, file.licence)
 
 
 @lru_cache(maxsize=16)

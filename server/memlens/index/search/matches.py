@@ -3,7 +3,8 @@
 Candidates are aligned into pieces, the most promising first. Each indexed text's pieces are joined
 into groups, and the groups of all texts then compete for the query's tokens: the one with the most
 bits claims its tokens, and becomes a match. A group that has lost some of its tokens is scored
-again without them, and what is still a copy goes back into the queue.
+again without them, and what is still a copy goes back into the queue. Last, claims are
+joined where they are versions of one text, and cut where their code lies far apart in the source.
 """
 
 import heapq
@@ -11,14 +12,18 @@ from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import count
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from memlens.base.alignment import Run, Span, align
+from memlens.findings.copies import MIN_BITS
 from memlens.index.search.candidates import Candidate
+from memlens.index.search.fixtures import is_fixture
 from memlens.index.search.query import Query
 from memlens.index.search.scoring import Piece, copied_pieces
+from memlens.index.search.stretches import stretches
 from memlens.index.search.surprise import Bits
 from memlens.index.store.reader import File, StoredText
 from memlens.syntax.tokens import shape_string
@@ -38,6 +43,8 @@ _MAX_JOINED_FUNCTION_TOKENS = 30
 _DENSE_SHARE = 0.7
 # Another text holds a match too if it has this share of the match's bits.
 _HOLDER_SHARE = 0.7
+# A test's fixture competes with this share of its bits, since it often bundles others' code.
+_FIXTURE_SHARE = 0.25
 
 _PiecesByText = dict[StoredText, list[Piece]]
 
@@ -50,6 +57,13 @@ class Holder:
     bits: float
     runs: Sequence[Run]
     pieces: Sequence[Piece]  # that the runs are from. They may reach beyond the match.
+
+    def partners(self, start: int, end: int) -> NDArray[np.int64]:
+        """Give the file's token that each of these tokens is aligned with, or -1."""
+        partners = np.full(end - start, -1)
+        for at, source_at, size in self.runs:
+            partners[at - start : at - start + size] = np.arange(source_at, source_at + size)
+        return partners
 
     def gains_in(self, start: int, end: int) -> Bits:
         """Give each of these tokens' gain, which is zero between pieces."""
@@ -72,11 +86,36 @@ class Match:
     holders: Sequence[Holder]  # the closest first
 
 
+class _Claim(NamedTuple):
+    """The spans of the query that one indexed text explains best, in order."""
+
+    text: StoredText
+    spans: list[Span]
+
+
 def find_matches(
     query: Query, candidates: Iterable[Candidate], is_own: Callable[[File], bool]
 ) -> list[Match]:
     """Find the matches, in the text's order. Files of the project itself are passed over."""
     pieces, files = _align_candidates(query, candidates, is_own)
+    matches = []
+    for text, spans in _joined_versions(query, _claims(query, pieces, files), pieces):
+        runs = sorted(run for p in pieces[text] for span in spans for run in p.runs_in(*span))
+        for stretch in stretches(query, spans, runs):
+            holders = [
+                _holder(file, pieces[other], stretch)
+                for other in _holding(_Claim(text, stretch), pieces)
+                for file in files[other]
+            ]
+            holders.sort(key=lambda h: (-round(h.bits), h.file.about.title, h.file.path))
+            matches.append(Match(stretch[0][0], stretch[-1][1], holders))
+    return sorted(matches, key=lambda match: match.start)
+
+
+def _claims(
+    query: Query, pieces: _PiecesByText, files: dict[StoredText, list[File]]
+) -> Iterator[_Claim]:
+    """Let the texts compete for the query's tokens. Give the strongest claim first."""
     is_free = np.ones(len(query.shapes), bool)
     queue: list[tuple[float, int, StoredText, list[Piece]]] = []
     arrivals = count()  # of two groups with equal bits, the earlier wins
@@ -84,21 +123,40 @@ def find_matches(
     def enqueue(text: StoredText, text_pieces: list[Piece]) -> None:
         for group in _groups(query, text_pieces):
             bits = sum(piece.bits for piece in group)
+            if all(is_fixture(file.path) for file in files[text]):
+                bits *= _FIXTURE_SHARE
             heapq.heappush(queue, (-bits, next(arrivals), text, group))
 
-    for text, text_pieces in pieces.items():
-        enqueue(text, text_pieces)
-    matches = []
+    # By name, so that a tie does not go to the source that was added first.
+    for text in sorted(pieces, key=lambda text: min((f.about.title, f.path) for f in files[text])):
+        enqueue(text, pieces[text])
     while queue:
         *_, text, group = heapq.heappop(queue)
         if all(is_free[piece.start : piece.end].all() for piece in group):
             for piece in group:
                 is_free[piece.start : piece.end] = False
-            holders = sorted(_holders(text, group, pieces, files), key=lambda holder: -holder.bits)
-            matches.append(Match(group[0].start, group[-1].end, holders))
+            yield _Claim(text, [(piece.start, piece.end) for piece in group])
         else:
             enqueue(text, [p for piece in group for p in _free_parts(query, text, piece, is_free)])
-    return sorted(matches, key=lambda match: match.start)
+
+
+def _joined_versions(query: Query, claims: Iterable[_Claim], pieces: _PiecesByText) -> list[_Claim]:
+    """Add a claim to a stronger one that it touches, if its text holds that one too.
+
+    Code that was copied from one version of a file is often closer to another in some parts.
+    """
+    joined: list[_Claim] = []
+    for claim in claims:
+        start, end = claim.spans[0][0], claim.spans[-1][1]
+        for stronger in joined:
+            gap = min(end, stronger.spans[-1][1]), max(start, stronger.spans[0][0])
+            is_touching = gap[0] >= gap[1] or _is_slight_gap(query, *gap)
+            if is_touching and claim.text in _holding(stronger, pieces):
+                stronger.spans[:] = sorted(stronger.spans + claim.spans)
+                break
+        else:
+            joined.append(claim)
+    return joined
 
 
 def _align_candidates(
@@ -195,23 +253,27 @@ def _is_slight_gap(query: Query, start: int, end: int) -> bool:
     )
 
 
-def _holders(
-    winner: StoredText,
-    group: list[Piece],
-    pieces: _PiecesByText,
-    files: dict[StoredText, list[File]],
-) -> Iterator[Holder]:
-    """Give the files of the text that won this group, and of those that have most of it."""
-    for text, text_pieces in (pieces | {winner: group}).items():
-        overlaps = [
-            (piece, won.start, won.end)
-            for piece in text_pieces
-            for won in group
-            if piece.start < won.end and won.start < piece.end
-        ]
-        bits = sum(piece.bits_in(start, end) for piece, start, end in overlaps)
-        if text == winner or bits >= _HOLDER_SHARE * sum(won.bits for won in group):
-            runs = sorted(run for piece, *span in overlaps for run in piece.runs_in(*span))
-            yield from (
-                Holder(file, bits, runs, [piece for piece, *_ in overlaps]) for file in files[text]
-            )
+def _holding(claim: _Claim, pieces: _PiecesByText) -> list[StoredText]:
+    """List the text that won a claim, and those that have most of what it has there."""
+    start, end = claim.spans[0][0], claim.spans[-1][1]
+    near = {
+        text: [p for p in own if p.start < end and start < p.end] for text, own in pieces.items()
+    }
+    bits = {text: _bits_in(own, claim.spans) for text, own in near.items() if own}
+    least = _HOLDER_SHARE * max(bits[claim.text], MIN_BITS)
+    return [text for text in bits if text == claim.text or bits[text] >= least]
+
+
+def _bits_in(pieces: list[Piece], spans: list[Span]) -> float:
+    return sum(
+        piece.bits_in(start, end)
+        for piece in pieces
+        for start, end in spans
+        if piece.start < end and start < piece.end
+    )
+
+
+def _holder(file: File, pieces: list[Piece], spans: list[Span]) -> Holder:
+    near = [piece for piece in pieces if piece.start < spans[-1][1] and spans[0][0] < piece.end]
+    runs = sorted(run for piece in near for span in spans for run in piece.runs_in(*span))
+    return Holder(file, _bits_in(near, spans), runs, near)

@@ -12,9 +12,10 @@ from operator import itemgetter
 from posixpath import basename
 from typing import NamedTuple
 
-from memlens.findings.copies import joined_ranges
 from memlens.findings.provenance import Source
+from memlens.index.search.fixtures import is_fixture, project_in_fixture
 from memlens.index.search.matches import Holder
+from memlens.index.search.stretches import source_ranges
 from memlens.index.store.reader import File, IndexedSource
 from memlens.index.store.versions import label
 from memlens.source.manifests import project_key
@@ -38,12 +39,14 @@ _SourcesNamed = Callable[[str], Iterable[IndexedSource]]
 class _Signs(NamedTuple):
     """What speaks against a holder being the origin, in order of weight. The least sorts first."""
 
+    is_fixture: bool
     is_vendored: bool
     is_training_data: bool
     is_vendored_by_none: bool  # no other holder has the code in a folder named after this project
     is_named_after_another: bool  # its path has another holder's name
     credits_another: bool  # its header has
     is_built: bool  # minified, bundled, or among assets
+    is_uncited: bool  # by the examined code's own comments
     lacks_own_name: bool  # in its header
     is_further: bool  # from the examined text than the closest holder
     date: str
@@ -52,12 +55,14 @@ class _Signs(NamedTuple):
 
 # One for each field of `_Signs`, in the same order.
 _REASONS = (
+    "the others keep it only to test with",
     "the others have it in a folder of vendored code",
     "the others are training data",
     "another source has it among this project's vendored files",
     "the others keep it under this project's name",
     "the others' headers name this project",
     "the others have it among built files or assets",
+    "your own comment names it",
     "its header names its own project",
     "it is the closest match",
     "it is the earliest release",
@@ -65,7 +70,7 @@ _REASONS = (
 )
 
 
-def rank(holders: Sequence[Holder]) -> tuple[list[Holder], str]:
+def rank(holders: Sequence[Holder], is_cited: Callable[[File], bool]) -> tuple[list[Holder], str]:
     """Put the likeliest origin first, keep one file of each source, and say why it is first."""
     kept = _one_of_each_source(holders)
     if len(kept) == 1:
@@ -75,7 +80,7 @@ def rank(holders: Sequence[Holder]) -> tuple[list[Holder], str]:
     names = {name for holder in kept for name in holder.file.about.names}
     vendored_names = {project_key(inner.name) for h in kept if (inner := vendored(h.file.path))}
     most_bits = max(holder.bits for holder in kept)
-    signs = (_signs(holder, names, vendored_names, most_bits) for holder in kept)
+    signs = (_signs(h, names, vendored_names, most_bits, is_cited=is_cited(h.file)) for h in kept)
     ranked = sorted(zip(signs, kept, strict=True), key=itemgetter(0))
     compared = zip(_REASONS, ranked[0][0], ranked[1][0], strict=True)
     reasons = (reason for reason, first, second in compared if first != second)
@@ -93,19 +98,23 @@ def _one_of_each_source(holders: Sequence[Holder]) -> list[Holder]:
     return list(chosen.values())
 
 
-def _signs(holder: Holder, names: set[str], vendored_names: set[str], most_bits: float) -> _Signs:
+def _signs(
+    holder: Holder, names: set[str], vendored_names: set[str], most_bits: float, *, is_cited: bool
+) -> _Signs:
     """Weigh a holder against the names of all holders, and of the projects that they vendor."""
     file, own_names = holder.file, set(holder.file.about.names)
     other_names, in_path = names - own_names, names_in(file.path)
     words = re.findall(r"[a-z]\w+", _header(file).lower())
     in_header = {*map(project_key, words), *map("".join, pairwise(words))}
     return _Signs(
+        is_fixture=is_fixture(file.path) and file.row is None,
         is_vendored=vendored(file.path) is not None,
         is_training_data=file.row is not None,
         is_vendored_by_none=own_names.isdisjoint(vendored_names),
         is_named_after_another=bool(other_names & in_path) and own_names.isdisjoint(in_path),
         credits_another=bool(other_names & in_header) and own_names.isdisjoint(in_header),
         is_built=is_derived(file.path),
+        is_uncited=not is_cited,
         lacks_own_name=own_names.isdisjoint(in_header),
         is_further=holder.bits < _AS_CLOSE_SHARE * most_bits,
         date=file.about.date or "unknown",  # which sorts after any date
@@ -124,11 +133,13 @@ def _header(file: File) -> str:
 def source_of(holder: Holder, sources_named: _SourcesNamed) -> Source:
     """Describe a holder. A vendored file is credited to the project that wrote it."""
     file, metadata = holder.file, holder.file.about
-    ends = file.lines_of(
-        *(at for run in holder.runs for at in (run.source_start, run.source_end - 1))
-    )
-    ranges = joined_ranges(list(zip(ends[::2], ends[1::2], strict=True)))
-    inner = None if file.row else vendored(file.path) or _carried_project(file, sources_named)
+    spans = source_ranges(holder.runs)
+    lines = file.lines_of(*(token for start, end in spans for token in (start, end - 1)))
+    ranges = tuple(zip(lines[::2], lines[1::2], strict=True))
+    inner = None
+    if not file.row:
+        inner = vendored(file.path) or project_in_fixture(file)
+        inner = inner or _carried_project(file, sources_named)
     if inner is None:
         return Source(metadata.name, metadata.version, metadata.purl, file.path, ranges, file.row)
     version = inner.version or _listed_version(file, inner)

@@ -1,4 +1,4 @@
-"""What an alignment is worth, in bits, and which parts of it are copies.
+"""What an alignment is worth, in bits, and which parts of it are matches.
 
 An alignment is a list of runs: tokens whose shapes both texts have, one after another. Each token
 of the examined text has a *gain*: its bits if it is aligned, and a small loss if it is not. The
@@ -15,24 +15,27 @@ from typing import NamedTuple
 import numpy as np
 
 from memlens.base.alignment import Run, Span
+from memlens.findings.copies import MIN_BITS
 from memlens.index.search.query import PREDICTABLE_SHARE, SAME_ROLE_BITS, Query
 from memlens.index.search.surprise import Bits
 from memlens.syntax.tokens import NAME, Codes
 
 
 class Threshold(NamedTuple):
-    """A copy has at least these bits in a function, and aligns this share of its tokens."""
+    """A match has at least these bits in a function, and aligns this share of its tokens."""
 
     bits: int
     function_share: float
 
 
-# A stretch with this many bits is a copy wherever it lies, even across functions.
+# A stretch with this many bits is a match wherever it lies, even across functions.
 _BITS_ANYWHERE = 200
-# No stretch with fewer bits is a copy.
-_MIN_BITS = 70
 # The less evidence there is, the more of a function it must explain. Meeting one is enough.
-THRESHOLDS = Threshold(_BITS_ANYWHERE, 0.0), Threshold(130, 0.7), Threshold(_MIN_BITS, 0.92)
+THRESHOLDS = Threshold(_BITS_ANYWHERE, 0.0), Threshold(130, 0.7), Threshold(MIN_BITS, 0.92)
+# So is an unbroken run of this many tokens, whatever its function has beside it.
+_UNBROKEN_TOKENS = 80
+# And one of this many that has the source's names too.
+_VERBATIM_TOKENS = 45
 
 # More tokens of other code than this, between two runs, end a piece.
 _MAX_GAP_TOKENS = 48
@@ -76,21 +79,21 @@ def copied_pieces(query: Query, runs: Sequence[Run], source: Codes) -> Iterator[
     max_bits = query.max_bits_before
     while pending:
         part = pending.pop()
-        if sum(max_bits[run.end] - max_bits[run.start] for run in part) < _MIN_BITS:
+        if sum(max_bits[run.end] - max_bits[run.start] for run in part) < MIN_BITS:
             continue  # most alignments end here, before the cost of scoring them
         scored = _score(query, part, source)
         # The best stretch is the greatest rise of the running total, from its lowest point before.
         totals = np.append(0, np.cumsum(scored.gains))
         peak = int(np.argmax(totals - np.minimum.accumulate(totals)))
         trough = int(np.argmin(totals[: peak + 1]))
-        if totals[peak] - totals[trough] < _MIN_BITS:
+        if totals[peak] - totals[trough] < MIN_BITS:
             continue
         # It takes in whole runs: a gap's cost falls on a run's first token, which would be cut off.
         start = next(run.start for run in part if run.end > scored.start + trough)
         end = next(run.end for run in part if run.end >= scored.start + peak)
         pending += scored.runs_in(0, start), scored.runs_in(end, scored.end)
         best = _score(query, scored.runs_in(start, end), source)
-        span = _without_strays(best.runs_in(*_span_that_meets_a_rule(query, best)))
+        span = _without_strays(best.runs_in(*_span_that_meets_a_rule(query, best, source)))
         if kept := best.runs_in(*_without_partial_lines(query, best, *span)):
             yield _score(query, kept, source)
 
@@ -130,16 +133,17 @@ def _score(query: Query, runs: Sequence[Run], source: Codes) -> Piece:
     return Piece(tuple(runs), gains, float(gains.sum()), start, end)
 
 
-def _span_that_meets_a_rule(query: Query, piece: Piece) -> Span:
-    """Give the part of a piece that is a copy, which may be empty."""
+def _span_that_meets_a_rule(query: Query, piece: Piece, source: Codes) -> Span:
+    """Give the part of a piece that is a match, which may be empty."""
     functions = list(query.functions_in(piece.start, piece.end))
     if piece.bits < _BITS_ANYWHERE:
         copied = [function for function in functions if _meets_a_rule(piece, function)]
-        return (copied[0][0], copied[-1][1]) if copied else (0, 0)
-    # It is a copy. But it may stray into the function before it or after it.
+        copied += ((r.start, r.end) for r in piece.runs if _is_long(query, r, source))
+        return (min(copied)[0], max(end for _, end in copied)) if copied else (0, 0)
+    # It is a match. But it may stray into the function before it or after it.
     start, end = piece.start, piece.end
     for first, last in functions[:1] + functions[-1:]:
-        if piece.aligned_share(first, last) < 0.5 and piece.bits_in(first, last) < _MIN_BITS / 2:
+        if piece.aligned_share(first, last) < 0.5 and piece.bits_in(first, last) < MIN_BITS / 2:
             if first <= piece.start:
                 start = last
             elif last >= piece.end:
@@ -150,6 +154,18 @@ def _span_that_meets_a_rule(query: Query, piece: Piece) -> Span:
 def _meets_a_rule(piece: Piece, function: Span) -> bool:
     bits, share = piece.bits_in(*function), piece.aligned_share(*function)
     return any(bits >= least.bits and share >= least.function_share for least in THRESHOLDS)
+
+
+def _is_long(query: Query, run: Run, source: Codes) -> bool:
+    """Whether a run is a match by itself, so that it stays one when code is added around it."""
+    if run.size < _VERBATIM_TOKENS:
+        return False
+    ours, theirs = (
+        query.tokens.codes[run.start : run.end],
+        source[run.source_start : run.source_end],
+    )
+    edges = np.flatnonzero(np.pad(ours != theirs, 1, constant_values=True))
+    return run.size >= _UNBROKEN_TOKENS or int(np.diff(edges).max()) > _VERBATIM_TOKENS
 
 
 def _without_strays(runs: list[Run]) -> Span:

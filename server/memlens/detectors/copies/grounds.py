@@ -1,0 +1,59 @@
+"""The sentence that says why a match is a copy, or why it is only similar."""
+
+from collections.abc import Iterator
+
+from memlens.index.search.signs import Signs
+
+# A word that is less rare is in too many projects to be worth a reviewer's notice.
+_RARE = 0.7
+# No more names are quoted. Messages and constants never are, since one may be a secret.
+_MAX_NAMES = 3
+# A shorter run is in any two functions that do like things.
+_MIN_TOKENS = 25
+_NUMBERS = "two", "three", "four", "five", "six", "seven", "eight", "nine"
+
+CITED = "Convention could explain the code alone, but its own comment names this source."
+GENERATED = "One tool generated both files, which explains what they share."
+_TABLE = "They share a table of values, which a standard or an interface could dictate."
+
+
+def why_copied(signs: Signs, *, has_neighbour: bool = False) -> str:
+    shared = list(_shared(signs))
+    beside = " Other code in this file is a copy of the same file." if has_neighbour else ""
+    if len(shared) > 1:
+        return f"They have {', '.join(shared[:-1])}, and {shared[-1]}.{beside}"
+    return f"They have {shared[0]}.{beside}"
+
+
+def why_similar(signs: Signs) -> str:
+    if signs.is_table:
+        return _TABLE
+    *choices, _ = _shared(signs)
+    beside = " and ".join(choices) if choices else "no comment, rare variable or message"
+    return (
+        f"Convention or a required API could explain it: beside their outline, they share {beside}."
+    )
+
+
+def _shared(signs: Signs) -> Iterator[str]:
+    """Name what the two have in common. The last item is always the code's order."""
+    if signs.comments:
+        yield _the_same(len(signs.comments), "comment")
+    names = sorted(signs.variables, key=lambda name: (-signs.variables[name], -len(name)))
+    if names := [name for name in names if signs.variables[name] >= _RARE]:
+        quoted = ", ".join(f"`{name}`" for name in names[:_MAX_NAMES])
+        yield f"{_the_same(len(names), 'rare name')} ({quoted})"
+    for kind, rarities in (("message", signs.messages), ("odd constant", signs.constants)):
+        if count := sum(rarity >= _RARE for rarity in rarities.values()):
+            yield _the_same(count, kind)
+    if signs.verbatim_tokens >= max(_MIN_TOKENS, signs.order_tokens / 2):
+        yield f"a run of {signs.verbatim_tokens:,} tokens word for word"
+    else:
+        yield f"{signs.order_tokens:,} tokens of code in the same order"
+
+
+def _the_same(count: int, noun: str) -> str:
+    if count == 1:
+        return f"the same {noun}"
+    number = _NUMBERS[count - 2] if count - 2 < len(_NUMBERS) else f"{count:,}"
+    return f"the same {number} {noun}s"
