@@ -34,16 +34,17 @@ _log = logging.getLogger("memlens")
 
 @dataclass(frozen=True)
 class Source:
-    """Where a copy comes from."""
+    """Where a copy comes from. Of declared code, what its comments do not say is None."""
 
-    name: str
+    name: str | None
     version: str | None
     purl: str | None
-    path: str
-    start_line: int
-    end_line: int
-    licence: str
+    path: str | None
+    start_line: int | None
+    end_line: int | None
+    licence: str | None
     copyright: str | None
+    url: str | None = None
 
 
 @dataclass(frozen=True)
@@ -139,11 +140,12 @@ def _run(paths: list[Path], content: bytes | None, given: dict[str, Any]) -> Rep
         projects = Projects(paths, environment)
         if projects.wants_models:
             projects = projects.with_models(_open_models(projects.settings, stack))
-        elif not projects.first.searcher:
-            raise MemlensError(f"{NO_INDEX} {projects.missing_model}".strip())
         elif regenerates or given.get("secrets"):
             raise MemlensError("These settings need a model.")
         result = auditing.audit(projects, projects.workspace(content=content))
+    # With only comments read, an empty report would pass for a clean one.
+    if not (projects.first.searcher or projects.models or result.findings or result.settled):
+        raise MemlensError(f"{NO_INDEX} {projects.missing_model}".strip())
     findings = [convert(finding_fields(f), Finding) for f in (*result.findings, *result.settled)]
     summary = " ".join([*headlines(result), result.search_limits, result.last_word])
     summary = f"{summary} {result.missing_model}".strip()

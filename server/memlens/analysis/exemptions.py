@@ -1,4 +1,4 @@
-"""What a change does to its own audit: the findings that it accepts, and the settings it moves."""
+"""What a change does to its own audit: what it accepts or undeclares, and the settings it moves."""
 
 import json
 from collections import Counter
@@ -10,6 +10,7 @@ from typing import Any, Literal
 from memlens.analysis.workspace import shown
 from memlens.base.errors import MemlensError
 from memlens.config import settings
+from memlens.detectors.declared.removals import removals
 from memlens.findings import baseline
 from memlens.source.changes import Change
 from memlens.source.manifests import is_manifest, read_manifest
@@ -40,6 +41,8 @@ def added_by(change: Change, named_baseline: Path | None) -> list[Exemption]:
             found += _settings(change, file)
         elif is_code(file if file.suffix else change.later(file)):
             found += _comments(change, file)
+    for file, line, cell, message in removals(change):
+        found.append(Exemption("comment", str(shown(file)), message, line, cell))
     return found
 
 

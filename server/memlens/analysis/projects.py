@@ -15,6 +15,7 @@ from memlens.analysis.workspace import Workspace, home_of, scope_for
 from memlens.base.errors import MemlensError
 from memlens.base.extras import has_extra, install_command, require_extra
 from memlens.config.settings import NO_MODEL, Settings, project_file
+from memlens.detectors.declared.detector import DeclaredDetector
 from memlens.detectors.protocol import Resources
 from memlens.index.searcher import Searcher
 from memlens.licences.filenames import is_licence_file
@@ -110,13 +111,13 @@ class Projects:
             if analysis.settings.index and not analysis.searcher:
                 index = analysis.settings.index
                 raise MemlensError(f"--fail-on would pass any copy: {index} has no sources.")
-        if not self.first.detectors:
+        # Comments alone cannot show that code is no copy.
+        seeks_copies = any(d.name != DeclaredDetector.name for d in self.first.quick_detectors)
+        if not (seeks_copies or self.models):
             advice = f"{NO_INDEX} {self.missing_model}".strip()
             raise MemlensError(f"--fail-on would pass any code. {advice}")
         test = self.models.test if self.models else None
-        needs_no_calibration = (
-            self.environment.regenerates or self.settings.secrets or self.first.quick_detectors
-        )
+        needs_no_calibration = self.environment.regenerates or self.settings.secrets or seeks_copies
         if test and not (test.stored or needs_no_calibration):
             raise MemlensError(f"--fail-on would pass any code. {test.uncalibrated_notice}")
 

@@ -197,6 +197,11 @@ def read_tags(text: str, where: str) -> Statement | None:
     return _passage([Comment(1, text)], Setting.HEADER, where).statement
 
 
+def read_comment(text: str) -> Passage:
+    """Read one comment by itself."""
+    return _passage([Comment(1, text)], Setting.CODE, "the comment")
+
+
 def _stated(prose: Prose, where: str) -> Statement | None:
     if prose.expression == UNKNOWN:
         return Statement(UNKNOWN, f'{where} has terms of its own: "{prose.unexplained}"')

@@ -83,6 +83,8 @@ def _is_for_other_work(tree: SourceTree, file: str, path: str) -> bool:
     if _FOR_OTHER_WORK.search(basename(file)):
         return True
     subject = _LICENCE_WORDS.sub("", basename(file)).lower()
+    if not subject:  # or a hidden file such as .eslintrc.js would be its subject
+        return False
     neighbours = filter(is_source, tree.names_in(folder_of(file)))
     is_a_neighbour_s = any(name.lower().partition(".")[0] == subject for name in neighbours)
     return is_a_neighbour_s and basename(path).lower().partition(".")[0] != subject

@@ -10,7 +10,6 @@ from functools import partial
 from pathlib import Path
 
 from memlens.analysis.auditing import examine
-from memlens.analysis.searched import NO_INDEX
 from memlens.analysis.workspace import Workspace, modified
 from memlens.base.errors import MemlensError
 from memlens.base.progress import Pace, Progress, silent
@@ -42,8 +41,8 @@ async def audit_workspace(session: Session, progress: Progress) -> None:
     scheduler, searchers = runtime.scheduler, runtime.searchers
     if runtime.index_error:
         raise MemlensError(runtime.index_error)
-    if runtime.why_no_model and not searchers:
-        raise MemlensError(runtime.problem or f"{runtime.why_no_model} {NO_INDEX}")
+    if runtime.problem and not searchers:
+        raise MemlensError(runtime.problem)
 
     def is_replaced() -> bool:
         return runtime.scheduler is not scheduler or not searchers <= runtime.searchers
@@ -131,9 +130,10 @@ async def _examine(
     projects = session.runtime.require_projects  # asked each time, as settings may change
     clock = _Clock(sum(map(_size, files)))
     characters = scheduler.scorer.tracer.request_characters if scheduler else _SEARCHED_AT_ONCE
-    # The index is quick, so all of its findings come before the model's first.
+    # Comments and the index are quick, so all of their findings come before the model's first.
+    activity = "Searching the index" if session.runtime.searchers else "Reading comments"
     for group in batches(files, _SEARCHED_AT_ONCE, lambda file: sum(len(o.text) for o in file[1])):
-        progress("Searching the index", None)
+        progress(activity, None)
         await in_thread(partial(examine, projects(), _documents(group), with_models=False))
         for file in group:
             session.audited.add(*file)

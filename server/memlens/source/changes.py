@@ -5,12 +5,16 @@ import tempfile
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager, nullcontext, suppress
 from dataclasses import dataclass
+from functools import lru_cache
 from pathlib import Path
 
 from memlens.base.errors import MemlensError
 from memlens.source.discovery import repository_root
 from memlens.source.git import git, git_fields
 from memlens.source.staging import StagedFiles, staged_files
+
+# The audit reads each earlier version, and the search for exemptions reads it again.
+_KEPT_VERSIONS = 32
 
 
 @dataclass(frozen=True)
@@ -38,7 +42,7 @@ class Change:
         """Give each earlier version's path, and a copy of it that lasts until the next is given."""
         for version in self.files[file]:
             try:
-                content = git(self.root, "cat-file", "blob", f"{version.commit}:{version.name}")
+                content = _content(self.root, version)
             except MemlensError:  # it was a submodule; the file then counts as new
                 continue
             with as_file(version.name, content) as copy:
@@ -53,6 +57,11 @@ class Change:
     def later(self, file: Path) -> Path:
         """Give the path from which to read a file as the change leaves it."""
         return self.staged.locate(file) if self.staged else file
+
+
+@lru_cache(maxsize=_KEPT_VERSIONS)
+def _content(root: Path, version: Version) -> bytes:
+    return git(root, "cat-file", "blob", f"{version.commit}:{version.name}")
 
 
 @contextmanager

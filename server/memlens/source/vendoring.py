@@ -27,6 +27,8 @@ class Vendored(NamedTuple):
 
 def vendored(path: str) -> Vendored | None:
     """Name the project that a path in a folder of other people's code belongs to."""
+    if not _VENDOR.search(path):
+        return None
     marks = [m for at in range(len(path)) if (m := _VENDOR.match(path, at))]
     if not marks:
         return None

@@ -43,4 +43,8 @@ def _pattern(language: str) -> re.Pattern[str]:
     comment = "|".join(filter(None, (_OTHER_COMMENTS.get(language), rules.comment)))
     # The look ahead spares most characters the trial of every alternative.
     opening = r"""(?=[#/=\\]|[\w$@]{0,2}#*["'`]|^[ \t]*[rRuU]?["'])"""
-    return re.compile(f"{opening}(?:(?P<comment>{comment})|{rules.string})", re.MULTILINE)
+    # Plain code is passed in one step, up to the two characters that may be a string's prefix.
+    marks = "#/\\\\\"'`" + ("=" if language == "ruby" else "")
+    plain = rf"[^{marks}\s](?:[^{marks}]*[^{marks}\s])?(?=[^{marks}]{{2}})"
+    pattern = f"{plain}|{opening}(?:(?P<comment>{comment})|{rules.string})"
+    return re.compile(pattern, re.MULTILINE)

@@ -1,10 +1,23 @@
 """The detector of declarations. It reads comments, and needs no index and no model."""
 
-from collections.abc import Iterator
+import os
+from collections.abc import Hashable, Iterator
+from dataclasses import replace
+from pathlib import Path
 
+from memlens.base.bounded import Bounded
+from memlens.detectors.declared.reader import Reader
+from memlens.detectors.licensing import Licensing
 from memlens.detectors.protocol import Detector, Judged, Request, Resources
+from memlens.detectors.provenance import finding_of
+from memlens.findings.declarations import Declaration
 from memlens.findings.finding import Finding
+from memlens.syntax.comments import comments_in
+from memlens.syntax.ignores import ignored_lines
 from memlens.syntax.outline import Document
+from memlens.syntax.regions import Region
+
+_KEPT_DOCUMENTS = 100_000  # more than one slice of an audit has
 
 
 class DeclaredDetector(Detector):
@@ -12,16 +25,65 @@ class DeclaredDetector(Detector):
 
     name = "declared"
 
-    def __init__(self, resources: Resources) -> None: ...
+    def __init__(self, resources: Resources) -> None:
+        self._licensing, self._folders = Licensing(resources), resources.folders
+        self._reader = Reader(resources.staged_folder)
+        self._declarations: Bounded[Hashable, list[Declaration]] = resources.results.setdefault(
+            (self.name, tuple(self._folders)), Bounded(_KEPT_DOCUMENTS)
+        )
 
-    @classmethod
-    def can_run(cls, resources: Resources) -> bool:
-        return False
+    def examine(self, request: Request) -> None:
+        for document in filter(self.awaits, request.documents):
+            file, root = self._place_of(document)
+            self._declarations[_key(document)] = self._reader.declarations(
+                document.outline, file, root
+            )
 
-    def examine(self, request: Request) -> None: ...
+    def awaits(self, document: Document) -> bool:
+        return document.outline.is_searchable and _key(document) not in self._declarations
 
     def findings(self, document: Document) -> Iterator[Finding]:
-        yield from ()
+        for declaration in self._declarations.get(_key(document), ()):
+            found = finding_of(document, declaration, self._licensing)
+            if found.is_denied_copy or not declaration.is_attribution:
+                yield _with_inner_ignores(found)
+
+    def evidence(self, document: Document) -> Iterator[tuple[Region, object]]:
+        """Give the snippets that `attribute` wrote. They are no findings, but belong in notices."""
+        declarations = self._declarations.get(_key(document), ())
+        for credit in (one for one in declarations if one.is_attribution):
+            found = finding_of(document, credit, self._licensing)
+            if not found.is_denied_copy:
+                yield found.place.region, found.evidence
 
     def judged(self, document: Document) -> Judged | None:
+        """Reading comments does not show that any line is not a copy."""
         return None
+
+    def _place_of(self, document: Document) -> tuple[Path, Path]:
+        """Give a document's file and its project's root. An unsaved one is in the first project."""
+        path = document.path or next(iter(self._folders), Path()) / "_"
+        file = Path(os.path.abspath(path))
+        given = (folder for folder in self._folders if folder in file.parents)
+        return file, self._licensing.project_root(file.parent) or next(given, file.parent)
+
+
+def _with_inner_ignores(finding: Finding) -> Finding:
+    """An ignore comment may also stand between the declaration and the code."""
+    region = finding.place.region
+    ignored = next(ignored_lines(region.text, region.language.comment), None)
+    if ignored is None:
+        return finding
+    line, reasons = ignored
+    _, code = comments_in(region.text, region.language.name)
+    if any(map(str.strip, code.split("\n")[: line - 1])):
+        return finding
+    region = replace(region, ignores={**reasons, **region.ignores})
+    return replace(finding, place=replace(finding.place, region=region))
+
+
+def _key(document: Document) -> Hashable:
+    outline = document.outline
+    # Under a change, one of two like cells may be old and the other new.
+    cell = outline.cell if outline.predecessors else None
+    return document.path, cell, hash((outline.text, outline.language, outline.earlier))

@@ -1,0 +1,209 @@
+"""Whether the words after "copied from" name another project, or only something in this one."""
+
+import re
+import sys
+from collections.abc import Callable
+from typing import NamedTuple
+
+from memlens.detectors.declared.links import STACK_OVERFLOW
+from memlens.findings.provenance import Source
+
+# So many words are read for a name.
+_MAX_WORDS = 9
+_LEAD_IN = re.compile(
+    r"(?i)(?:(?:the|an?|some|parts? of|portions? of|that of|those (?:of|in)|original|old|older"
+    r"|private|excellent|great|upstream|official|similar|equivalent|corresponding|public.domain"
+    r"|(?:source )?code (?:found )?(?:in|from|of|by)|(?:implementation|version|one|work|tests?)"
+    r" (?:found |used )?(?:in|from|of|by)|[\w.-]+[ -]licen[cs]ed) ){0,5}"
+)
+_STANDARD_LIBRARY = re.compile(
+    r"(?i)\b(?:standard[ -]lib(?:rary)?|std ?lib|libstd|libcore|std(?=$|[ .,;)]|::|:$|: |'s))"
+    r"(?![\w.]*\.h)"
+)
+_QUESTION_SITE = re.compile(r"(?i:stack ?(?:overflow|exchange))\b|SO\b")
+_WORD = re.compile(r"""[`"'\[(<]*+([@.]?\w[\w./:#+@-]*+(?:\(\))?)[`"'\])>]*+('s|’s)?([,;:)]*+)""")  # noqa: RUF001
+_PROJECT_NOUN = re.compile(
+    r"(?i)(?:project|library|lib|package|crate|gem|framework|repo|repository|codebase|plugin"
+    r"|sources|kernel|distribution|toolkit|compiler)"
+)
+_CODE_NOUN = re.compile(r"(?i)(?:code|implementation|source|module|tests?)")
+_VERSION = re.compile(r"v?\d[\d.]*")
+_DOCUMENT = re.compile(
+    r"(?i)(?:rfc\W*\d*|pep\W*\d*|iso\W*\d*|ieee|spec|specs|specification|standard|paper|book"
+    r"|docs?|documentation|manual|section|chapter|table|figure|appendix|issue|pr|bug|ticket"
+    r"|draft|protocol|format|idea|ideas|suggestion|report|feedback|algorithm|wikipedia|commit"
+    r"|theorem|lemma|equation|eqn?|alg|formula|guide|article|page|et|gh-\d+)"
+)
+# Where data comes from at run time, and where else in a project code may be.
+_COMMON_WORDS = {
+    *("a", "above", "additional", "all", "an", "another", "any", "argument", "arguments", "array"),
+    *("base", "before", "below", "both", "buffer", "cache", "caller", "child", "class", "client"),
+    *("code", "config", "configuration", "context", "current", "data", "database", "default"),
+    *("destination", "different", "disk", "each", "earlier", "either", "elsewhere", "environment"),
+    *("example", "examples", "existing", "external", "file", "files", "first", "function"),
+    *("header", "here", "host", "how", "if", "in", "index", "input", "inside", "internal", "it"),
+    *("its", "last", "left", "list", "local", "main", "master", "memory", "method", "module"),
+    *("multiple", "my", "native", "network", "new", "next", "object", "of", "on", "one"),
+    *("original", "other", "others", "our", "output", "outside", "own", "parent", "place"),
+    *("previous", "private", "project", "remote", "request", "response", "right", "root", "same"),
+    *("scratch", "self", "server", "settings", "some", "somewhere", "source", "src", "stack"),
+    *("standard", "stream", "string", "system", "target", "template", "test", "tests", "that"),
+    *("the", "their", "them", "there", "these", "this", "those", "to", "top", "two", "type"),
+    *("upstream", "user", "value", "various", "what", "when", "where", "whether", "which", "with"),
+    *("within", "your"),
+}
+_LINKING_WORDS = {
+    *("and", "as", "at", "because", "but", "by", "for", "so", "since", "to", "under", "v"),
+    *("version", "which", "with"),
+}
+_INFLECTED = re.compile(r"[a-z]{3,}(?:ed|ing|ures|ions|ents|ers|ly)")
+# A project may have parts of these kinds.
+_INNER_NOUNS = ("package", "crate", "plugin", "lib", "compiler", "sources")
+_PLATFORM_PACKAGES = {"java": "Java", "javax": "Java", "System": ".NET"}
+_LANGUAGES = frozenset(("c", "c++", "c#", "js", "javascript", "typescript", "ts", "coffeescript"))
+_FILE = re.compile(r"(?i).+\.(?:[ch](?:pp)?|cc|cs|go|java|[mc]?[jt]sx?|py|rb|rs|json|ya?ml|toml)")
+_SYMBOL = re.compile(r"_|::|#\w|\(\)|\w\.[A-Za-z]|^[a-z]{3,}[A-Z][a-z]|(?:[A-Z]+[a-z]+){3}")
+
+
+class Surroundings(NamedTuple):
+    """What a comment's words may refer to without leaving the project."""
+
+    language: str  # its title
+    is_own: Callable[[str], bool]  # whether a name is the project's
+    is_own_file: Callable[[str], bool]
+    is_own_folder: Callable[[str], bool]
+    is_own_site: Callable[[Source], bool]
+    is_in_code: Callable[[str], bool]  # whether the file uses it, other than in an import
+
+    def has(self, name: str) -> bool:
+        return self.is_own(name) or self.is_own_file(name) or self.is_own_folder(name)
+
+
+class Name(NamedTuple):
+    """Another project, as a comment calls it."""
+
+    text: str
+    is_certain: bool  # the words say that it is a project or has code, as "Kiln's parser" does
+    is_an_adjective: bool = False  # as in "Newton iteration"
+
+
+class _Word(NamedTuple):
+    text: str
+    is_possessive: bool
+    is_last: bool  # of its clause
+
+
+def project_named(text: str, around: Surroundings) -> Name | None:
+    """Read the project that a text begins with."""
+    rest = _LEAD_IN.sub("", text.lstrip(": "), count=1)
+    rest = re.sub(r"^\{@(?:link|code) |^<see cref=|^:\w+:", "", rest)
+    has_article = text.lower().lstrip(": ").startswith(("the ", "a ", "an "))
+    if _QUESTION_SITE.match(rest):
+        return Name(STACK_OVERFLOW, is_certain=True)
+    words = _words(rest)
+    if not words:
+        return None
+    if _STANDARD_LIBRARY.search(" ".join(word.text for word in words[:3])):
+        is_named = words[0].text[0].isupper() and not _STANDARD_LIBRARY.match(rest)
+        return Name(f"{words[0].text if is_named else around.language} standard library", True)
+    name = _name_at(words, around, has_article=has_article)
+    if name or _is_a_document(words[:3]):
+        return name
+    # As in "parse_flags() in Kiln".
+    for at, word in enumerate(words[1:4], start=2):
+        is_of_code = _SYMBOL.search(words[0].text) or _FILE.fullmatch(words[0].text)
+        if word.text in ("in", "of", "from") and is_of_code:
+            later = [word for word in words[at:] if word.text != "the"]
+            return _name_at(later, around, has_article=True) if later else None
+    return None
+
+
+def _words(text: str) -> list[_Word]:
+    words: list[_Word] = []
+    for piece in text.split()[:_MAX_WORDS]:
+        match = _WORD.match(piece)
+        if not match or (words and piece.startswith("(")):
+            break
+        word = match[1].rstrip(".:")
+        # A quotation mark that closes takes the apostrophe of a possessive with it.
+        is_possessive = bool(match[2]) or piece.rstrip(".,").endswith("'s")
+        words.append(_Word(word, is_possessive, bool(match[3]) or word != match[1]))
+        if words[-1].is_last:
+            break
+    return words
+
+
+def _is_a_document(words: list[_Word]) -> bool:
+    return any(_DOCUMENT.fullmatch(word.text) for word in words)
+
+
+def _name_at(words: list[_Word], around: Surroundings, *, has_article: bool) -> Name | None:
+    length = 1
+    while length < len(words) and _goes_on(words[length - 1], words[length]):
+        length += 1
+    first, name = words[0].text, " ".join(word.text for word in words[:length])
+    following = [word.text for word in words[length : length + 2]]
+    if _is_a_document(words[: length + 1]) or name.lower() in _COMMON_WORDS | _LANGUAGES:
+        return None
+    if around.is_own(first) or not re.match(r"@?[^\W\d]..|\.[A-Z]|[A-Z][a-z]|V8", first):
+        return None
+    if following and _PROJECT_NOUN.fullmatch(following[0]):
+        is_inner = following[0] in _INNER_NOUNS and around.has(first)
+        return None if is_inner else Name(name, is_certain=True)
+    is_script = first.endswith(".js") and first[0].isupper() and "/" not in first
+    if not is_script and (_FILE.fullmatch(first) or _SYMBOL.search(first)):
+        return _outer_package(first, around)
+    if length == 1 and around.has(first):
+        return None
+    if length == 1 and around.is_in_code(first) and not words[0].is_possessive:
+        return None
+    has_code = words[length - 1].is_possessive or any(map(_CODE_NOUN.fullmatch, following))
+    has_code = has_code or (bool(following) and bool(_VERSION.fullmatch(following[0])))
+    if name.islower():
+        # Only a word that stands alone can be told from the start of a description.
+        stands_alone = not following or following[0] in _LINKING_WORDS or "-" in name
+        stands_alone = stands_alone and not _INFLECTED.fullmatch(name)
+        is_versioned = bool(following and _VERSION.fullmatch(following[0]))
+        if has_article or not (stands_alone or words[0].is_possessive or is_versioned):
+            return None
+    elif name.isupper() and not _is_an_acronym_s_code(words[length - 1], following, has_article):
+        return None  # more often a format or a constant
+    elif has_article and following and not has_code:
+        return None
+    is_described = bool(following) and following[0] not in _LINKING_WORDS and not has_code
+    return Name(name, has_code, is_described)
+
+
+def _is_an_acronym_s_code(word: _Word, following: list[str], has_article: bool) -> bool:
+    if word.is_possessive or not (following or has_article):
+        return True
+    return bool(following) and following[0].lower() in ("code", "source", "implementation")
+
+
+def _goes_on(word: _Word, after: _Word) -> bool:
+    """Whether two words are of one name, as in "Harbour Tools"."""
+    is_plain = after.text.isalpha() and not _SYMBOL.search(after.text)
+    return (
+        word.text[0].isupper() and after.text[0].isupper() and is_plain and not word.is_possessive
+    )
+
+
+def _outer_package(symbol: str, around: Surroundings) -> Name | None:
+    """Take the package from a full name such as kiln.glaze.Mixer, if it is not the project's."""
+    parts = re.split(r"\.|::", symbol)
+    if len(parts) < 2 or _FILE.fullmatch(symbol):
+        return None
+    if parts[0] in _PLATFORM_PACKAGES:
+        return Name(f"{_PLATFORM_PACKAGES[parts[0]]} standard library", is_certain=False)
+    if around.language == "Python" and parts[0] in sys.stdlib_module_names:
+        return Name("Python standard library", is_certain=False)
+    if around.has(parts[0]) or around.is_in_code(parts[0]):
+        return None
+    if around.language == "Ruby" and "::" in symbol:
+        return Name(parts[0], is_certain=False)
+    if len(parts) < 3 or not re.fullmatch(r"[a-z]{3,}", parts[0]):
+        return None
+    package = [part for part in parts[:3] if part.islower()]
+    if parts[0] not in ("com", "org", "net"):
+        package = package[:1]
+    return None if around.is_own(package[-1]) else Name(".".join(package), is_certain=False)
