@@ -7,7 +7,6 @@ from benchmarks.copies import accuracy, credit, debian, peers, public, scancode,
 
 _PARTS: dict[str, Callable[[], Iterator[str]]] = {
     "recall": lambda: accuracy.recall("test"),
-    "unseen": lambda: accuracy.false_matches("test"),
     "public": public.report,
     "credit": credit.report,
     "debian": lambda: debian.report("test"),

@@ -111,6 +111,11 @@ def _readable(project: str, language: str, name: str, path: Path) -> list[Text]:
 
 
 def copies(outline: Outline, *indexes: Index) -> list[Copy]:
+    return [match for match in matches(outline, *indexes) if not match.is_similar]
+
+
+def matches(outline: Outline, *indexes: Index) -> list[Copy]:
+    """Find the copies, and the matches that are only similar."""
     searcher = together(*map(LocalSearcher, indexes))
     if outline.problem or not searcher:
         return []

@@ -1,12 +1,20 @@
 """Make the shipped table of common words from the starter. It holds hashes and counts, no code."""
 
+import re
 from collections import Counter
 
 import numpy as np
 from numpy.typing import NDArray
 
 from benchmarks.copies.corpus import indexed
-from memlens.index.search.vocabulary import MIN_PROJECTS, TABLE, phrases, spelling, word_keys
+from memlens.index.search.vocabulary import (
+    MIN_FILES,
+    MIN_PROJECTS,
+    TABLE,
+    phrases,
+    spelling,
+    word_keys,
+)
 from memlens.index.store.reader import File
 from memlens.syntax.comments import comments_in
 from memlens.syntax.languages import TITLES
@@ -18,6 +26,7 @@ _CHARACTERS_A_PROJECT, _CHARACTERS_A_FILE = 6_000_000, 15_000
 _MAX_PROJECTS = 31
 # A phrase in this many of one project's files is a template's, and counts as the commonest do.
 _TEMPLATE_FILES = 8
+_NAME = re.compile(r"[a-z][a-z0-9]{5,}")
 
 
 def _keys(files: list[File], language: str) -> tuple[_Keys, _Keys]:
@@ -34,22 +43,35 @@ def _keys(files: list[File], language: str) -> tuple[_Keys, _Keys]:
     return np.unique(word_keys([*map(spelling, words), *files_with])), word_keys(repeated)
 
 
+def _names_of_several_files(projects: list[list[File]]) -> _Keys:
+    """Read every file, as an API's name may be in only a few. A pattern is quicker than tokens."""
+    files_with = Counter[str]()
+    for file in (file for files in projects for file in files):
+        files_with.update(set(_NAME.findall(file.read().lower().replace("_", ""))))
+    return word_keys(name for name, count in files_with.items() if count >= MIN_FILES)
+
+
 def main() -> None:
-    by_project = [
-        _keys(files, language)
+    projects = [
+        (files, language)
         for language in TITLES
         for _, files in (*indexed("tuning", language), *indexed("test", language))
     ]
-    used, templates = (np.concatenate(column) for column in zip(*by_project, strict=True))
-    keys, projects = np.unique(used, return_counts=True)
-    projects[np.isin(keys, templates)] = _MAX_PROJECTS
-    is_kept = projects >= MIN_PROJECTS
+    columns = zip(*(_keys(*project) for project in projects), strict=True)
+    used, templates = (np.concatenate(column) for column in columns)
+    keys, counts = np.unique(used, return_counts=True)
+    counts[np.isin(keys, templates)] = _MAX_PROJECTS
+    is_common = counts >= MIN_PROJECTS
+    names = np.setdiff1d(_names_of_several_files([files for files, _ in projects]), keys[is_common])
+    keys = np.concatenate([keys[is_common], names])
+    counts = np.concatenate([np.minimum(counts[is_common], _MAX_PROJECTS), np.ones(len(names))])
+    order = np.argsort(keys)
     np.savez_compressed(
         TABLE,
-        key_steps=np.diff(keys[is_kept], prepend=np.uint32(0)),
-        projects=np.minimum(projects[is_kept], _MAX_PROJECTS).astype(np.uint8),
+        key_steps=np.diff(keys[order], prepend=np.uint32(0)),
+        projects=counts[order].astype(np.uint8),
     )
-    print(f"{is_kept.sum():,} words of {len(keys):,}, from {len(by_project)} projects.")
+    print(f"{len(keys):,} words, from {len(projects)} projects.")
 
 
 if __name__ == "__main__":

@@ -7,18 +7,19 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from memlens.analysis.coverage import Coverage
+from memlens.analysis.declared import DeclaredOrigin, declared_headline, declared_origins
 from memlens.analysis.exemptions import Exemption
-from memlens.analysis.gate import Gate, decide_gate
+from memlens.analysis.gate import Gate, decide_gate, has_examined
 from memlens.analysis.scored import Scores
 from memlens.analysis.searched import NO_INDEX, Searched
 from memlens.analysis.verdicts import Verdict
 from memlens.base.wording import counted
+from memlens.findings.copies import Copy
 from memlens.findings.finding import Finding
 from memlens.findings.regeneration import Regeneration
-from memlens.findings.rules import COPIED
+from memlens.findings.rules import COPIED, RULES, SIMILAR
 from memlens.source.changes import Change
 from memlens.source.discovery import Skipped
-from memlens.syntax.ignores import ANY_CODE
 
 if TYPE_CHECKING:
     from memlens.detectors.membership.significance import MembershipTest
@@ -61,6 +62,23 @@ class Audit:
     def settled(self) -> list[Finding]:
         return [finding for verdict in self.verdicts for finding in verdict.accepted]
 
+    @cached_property
+    def similar(self) -> list[Finding]:
+        """The matches that convention could explain, closest first, be they notes or not."""
+        every = (f for v in self.verdicts for f in (*v.findings, *v.accepted, *v.similar))
+        similar = (finding for finding in every if finding.code == SIMILAR)
+        return sorted(similar, key=lambda finding: finding.strength, reverse=True)
+
+    @property
+    def denied_similar(self) -> int:
+        """Count the similar matches that nobody has settled, and whose licences are not allowed."""
+        copies = (finding.evidence for finding in self.similar if finding.reason is None)
+        return sum(isinstance(copy, Copy) and not copy.ruling.is_allowed for copy in copies)
+
+    @cached_property
+    def declared_origins(self) -> list[DeclaredOrigin]:
+        return declared_origins(self.findings)
+
     @property
     def regenerations(self) -> list[Regeneration]:
         return [verdict.regeneration for verdict in self.verdicts if verdict.regeneration]
@@ -72,8 +90,21 @@ class Audit:
     @property
     def headline(self) -> str:
         copies = [self.searched.headline(self.copies)] if self.searched else []
-        sentences = " ".join([*copies, *self.scores.headlines])
-        return sentences or "No model and no index examined this code."
+        examined = " ".join([*copies, *self.scores.headlines])
+        examined = examined or "No model and no index examined this code."
+        return f"{examined} {declared_headline(self.declared_origins)}".strip()
+
+    @property
+    def similar_sentence(self) -> str:
+        """Count the similar matches, and say how to see them."""
+        if not (count := sum(finding.reason is None for finding in self.similar)):
+            return ""
+        denied = self.denied_similar
+        under = f", {denied:,} under a licence that is not allowed" if denied else ""
+        matches = counted(count, "similar match", "similar matches")
+        is_listed = any(finding.code == SIMILAR for finding in self.findings)
+        how = "" if is_listed else " --similar lists them."
+        return f"Not counted as copies: {matches} that convention could explain{under}.{how}"
 
     @property
     def blind_spots(self) -> str:
@@ -87,7 +118,7 @@ class Audit:
 
     @property
     def last_word(self) -> str:
-        if findings := self.findings:
+        if findings := [finding for finding in self.findings if finding.code != SIMILAR]:
             warnings = sum(finding.severity == "warning" for finding in findings)
             kinds = {"warning": warnings, "note": len(findings) - warnings}
             return f"To review: {' and '.join(counted(n, k) for k, n in kinds.items() if n)}."
@@ -109,6 +140,7 @@ class Audit:
             self.scores,
             self.skipped,
             self.coverage,
+            denied_similar=self.denied_similar,
             is_change=self.change is not None,
             is_self_approved=self.refuses_exemptions and bool(self.exemptions),
         )
@@ -121,7 +153,8 @@ class Audit:
     @property
     def is_void(self) -> bool:
         """Whether there was no code to examine. A change may well have none."""
-        has_code = self.coverage.examined_lines or self.flagged or self.settled or self.not_searched
+        is_denied = any(finding.is_denied_copy for finding in self.findings)
+        has_code = has_examined(self.verdicts, self.coverage) or self.not_searched or is_denied
         return not (has_code or self.change)
 
     @property
@@ -130,4 +163,5 @@ class Audit:
         return sum(verdict.status == "accepted" for verdict in self.verdicts)
 
     def accepting_all(self, reason: str) -> "Audit":
-        return replace(self, verdicts=[v.accepting({ANY_CODE: reason}) for v in self.verdicts])
+        reasons = dict.fromkeys(RULES.keys() - {SIMILAR}, reason)
+        return replace(self, verdicts=[verdict.accepting(reasons) for verdict in self.verdicts])

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from memlens.analysis.coverage import Coverage
 from memlens.analysis.scored import Scores
 from memlens.analysis.verdicts import Verdict
+from memlens.base.wording import counted
 from memlens.findings.finding import Finding
 from memlens.findings.rules import COPIED, DECISION, DECLARED, FIX_ALLOWED_COPY, FIX_DENIED_COPY
 from memlens.source.discovery import Skipped
@@ -35,6 +36,7 @@ def decide_gate(
     skipped: Sequence[Skipped],
     coverage: Coverage,
     *,
+    denied_similar: int,
     is_change: bool,
     is_self_approved: bool,
 ) -> Gate:
@@ -54,7 +56,7 @@ def decide_gate(
         outcome, odds = f"Nothing was examined, so nothing fails --fail-on {fail_on}.", ""
     else:
         failed, outcome, odds = True, f"--fail-on {fail_on} cannot pass: no code was examined.", ""
-    sentences = outcome, *fixes, coverage.other_languages, odds
+    sentences = outcome, *fixes, _similar(denied_similar), coverage.other_languages, odds
     return Gate(fail_on, failed, chance, " ".join(filter(None, sentences)))
 
 
@@ -75,6 +77,13 @@ def _fix(finding: Finding) -> str:
     if finding.code == COPIED:
         return FIX_ALLOWED_COPY
     return _FIX_MEMORIZED if finding.rule.decision == DECISION else finding.rule.decision
+
+
+def _similar(denied: int) -> str:
+    if not denied:
+        return ""
+    matches = counted(denied, "similar match", "similar matches")
+    return f"It passes over {matches} under a licence that is not allowed; --similar lists them."
 
 
 def _not_searched(skipped: Sequence[Skipped]) -> Iterator[str]:

@@ -11,8 +11,13 @@ NO_INDEX = (
     "There is no index, so no source or licence was looked for. "
     "`memlens index add --starter` makes one."
 )
-# The share of unseen functions that match the starter index falsely: see docs/benchmarks.md.
-FALSE_MATCH_RATE = 0.0011
+# The error rate on whole real projects, against the starter index: see docs/benchmarks.md.
+_REAL_COPIES_IN_100 = 90
+_LINES_TO_AN_IDIOM = 100_000
+ERROR_RATE = (
+    f"On real projects, {_REAL_COPIES_IN_100} in 100 of the copies that memlens reports are real, "
+    f"and it reports an idiom about once in {_LINES_TO_AN_IDIOM:,} lines."
+)
 _LISTED = 8
 
 
@@ -26,16 +31,9 @@ class Searched:
     own_sources: Sequence[str] = ()
     outdated: Sequence[str] = ()  # sources without the files that licence reading needs
 
-    @property
-    def expected_by_chance(self) -> float:
-        return self.functions * FALSE_MATCH_RATE
-
     def headline(self, copies: int) -> str:
-        chance = self.expected_by_chance
-        return (
-            f"{counted(copies, 'copy', 'copies')} found in {counted(self.functions, 'function')} "
-            f"and the code around; {chance:,.{2 if chance < 1 else 1}f} expected by chance."
-        )
+        functions = counted(self.functions, "function")
+        return f"{counted(copies, 'copy', 'copies')} found in {functions} and the code around."
 
     @property
     def limits(self) -> str:
@@ -60,6 +58,11 @@ class Searched:
             f"Indexed without manifests and REUSE files, so their licences may be wrong: {names}. "
             "`memlens index add` refreshes them."
         )
+
+
+def expected_idioms(lines: int) -> float:
+    """Give how many idioms would be reported as copies in this many lines of code."""
+    return lines / _LINES_TO_AN_IDIOM
 
 
 def searched_by(analyses: Sequence[Analysis], functions: int) -> Searched | None:

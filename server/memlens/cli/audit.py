@@ -19,10 +19,12 @@ from memlens.analysis.workspace import Workspace
 from memlens.base.errors import MemlensError
 from memlens.base.progress import Progress
 from memlens.cli import options
-from memlens.cli.examining import opened, require_an_index, with_models
+from memlens.cli.examining import opened, with_models
 from memlens.cli.terminal import console, deliver, showing_progress, tell
 from memlens.config.settings import NO_MODEL
 from memlens.findings import baseline
+from memlens.findings.provenance import Provenance
+from memlens.findings.rules import SIMILAR
 from memlens.report.as_text import exemption_lines, finding_lines, headlines, summary_lines
 from memlens.source.changes import Change, open_change
 from memlens.source.decoding import MAX_SEARCHED_BYTES
@@ -70,6 +72,12 @@ _PATH = click.Path(exists=True, readable=False, allow_dash=True, path_type=Path)
     "--exclude", multiple=True, metavar="PATTERN", help="Skip what matches. May be repeated."
 )
 @click.option("--vendored", is_flag=True, default=None, help="Also audit installed packages.")
+@click.option(
+    "--similar",
+    is_flag=True,
+    default=None,
+    help="Also list, as notes, the matches that convention could explain. They fail no gate.",
+)
 @click.option(
     "--regenerate",
     is_flag=True,
@@ -145,9 +153,9 @@ def _run(
                 raise
             failure = error
         progress = progress or stack.enter_context(showing_progress())
-        if form in ("cyclonedx", "notices"):
-            require_an_index(projects, f"--format {form} lists copies.")
-        if fail_on != "never":
+        # With neither, a gate cannot pass. But a comment may yet fail it, and say more.
+        has_only_comments = not (projects.first.searcher or projects.models)
+        if fail_on != "never" and not has_only_comments:
             projects.require_a_way_to_fail()
         workspace = projects.workspace(
             unchanged=flags["unchanged"], is_wary=is_wary, content=content
@@ -172,6 +180,9 @@ def _run(
             exemptions=_exemptions(change, result, projects, named) if change else [],
             refuses_exemptions=is_wary,
         )
+        is_denied = any(finding.is_denied_copy for finding in result.findings)
+        if result.gate and has_only_comments and not (is_denied or (is_wary and result.exemptions)):
+            projects.require_a_way_to_fail()
         report = _render(result, form, projects, progress)
     _show(result, report, output)
     if failure:
@@ -189,7 +200,7 @@ def _exemptions(
     if result.searched and result.searched.own_sources:
         exemptions += renamings(change)
     has_no_list = any(analysis.settings.licences.allow is None for analysis in projects.analyses)
-    if has_no_list and any(verdict.copy for verdict in result.verdicts):
+    if has_no_list and any(verdict.evidence_of(Provenance) for verdict in result.verdicts):
         exemptions += relicensings(change)
     return exemptions
 
@@ -225,7 +236,7 @@ def _standard_input(
 
 def _accept(result: Audit, paths: tuple[Path, ...], named: Path | None, reason: str) -> Audit:
     folders = [path for path in (Path(), *paths) if path.is_dir()]
-    findings = result.findings
+    findings = [finding for finding in result.findings if finding.code != SIMILAR]
     if not is_a_reason(reason):
         if any(finding.is_denied_copy for finding in findings):
             raise MemlensError(

@@ -24,8 +24,10 @@ from memlens.detectors.membership.score import Score
 from memlens.detectors.membership.scoring import Renamed
 from memlens.detectors.membership.significance import MembershipTest
 from memlens.detectors.regeneration.prompts import subject_of
+from memlens.findings.declarations import Declaration
 from memlens.findings.finding import Place
-from memlens.findings.rules import COPIED, RULES
+from memlens.findings.provenance import Provenance
+from memlens.findings.rules import DECLARED, RULES
 from memlens.report import as_json
 from memlens.report.explanation import explanation
 from memlens.report.steps import leads
@@ -88,7 +90,7 @@ def _explained(
     projects: Projects, document: Document, line: int, flags: Mapping[str, Any]
 ) -> Iterator[_Explained]:
     verdicts = projects.first.check(document)
-    copies = [_Explained(v) for v in verdicts if v.copy and has(v.region, line)]
+    copies = [_Explained(v) for v in verdicts if _is_sourced(v) and has(v.region, line)]
     yield from copies
     if problem := document.outline.problem:
         if not copies:
@@ -98,6 +100,12 @@ def _explained(
     # `explain` writes a function back unless it is told not to, which is no demand for a model.
     if has_unit and not projects.missing_model and projects.wants_models:
         yield from (_unit(projects, document, unit, flags) for unit in _units_at(document, line))
+
+
+def _is_sourced(verdict: Verdict) -> bool:
+    """Whether it has a copy, a similar match or a declaration."""
+    every = *verdict.findings, *verdict.accepted, *verdict.similar
+    return any(isinstance(finding.evidence, Provenance) for finding in every)
 
 
 def _unit(
@@ -123,10 +131,15 @@ def _parts(explained: _Explained, every_token: bool) -> Iterator[RenderableType]
     if copy := verdict.copy:
         from memlens.report import side_by_side  # numpy is slow to import
 
-        rule = RULES[COPIED]
-        yield from map(whole, (verdict.summary, *copy.details(), ""))
+        rule = (*verdict.findings, *verdict.accepted, *verdict.similar)[0].rule
+        details = (line for line in copy.details() if line not in verdict.summary)
+        yield from map(whole, (verdict.summary, *details, ""))
         yield side_by_side.table(verdict.region, copy)
         yield Text(f"\n{side_by_side.LEGEND} {rule.caveat} {rule.decision}\n", "dim")
+    elif declaration := verdict.evidence_of(Declaration):
+        rule = RULES[DECLARED]
+        yield from map(whole, (verdict.summary, *declaration.licence_details()))
+        yield Text(f"\n{rule.caveat} {rule.decision}\n", "dim")
     elif test is None:
         yield Text(verdict.summary)
     else:

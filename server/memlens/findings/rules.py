@@ -187,7 +187,7 @@ RULES = {
         "comment that names its origin. It is a warning if the licence, as stated or as follows "
         "from the link, is not allowed. As a note it fails no gate.",
         _declaration,
-        rank=2,
+        rank=3,
         label="Declared",
         view=None,
         caveat="A declaration is the comment's word, and was not compared with the source.",

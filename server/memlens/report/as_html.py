@@ -15,6 +15,7 @@ from memlens.detectors.membership.calibration import threshold
 from memlens.detectors.membership.significance import MembershipTest
 from memlens.detectors.membership.tokens import Token
 from memlens.detectors.regeneration.prompts import Subject, subject_of
+from memlens.findings.provenance import Provenance
 from memlens.findings.regeneration import conclusion
 from memlens.findings.rules import CAVEAT
 from memlens.inference.tracer import Tracer
@@ -81,14 +82,14 @@ def _plot(audit: Audit) -> str | None:
 
 
 def _heading(audit: Audit, verdict: Verdict) -> dict[str, Any]:
-    every, copy = (*verdict.findings, *verdict.accepted), verdict.copy
-    is_attributed = every[0].settled_by == "attribution"
+    every, found = (*verdict.findings, *verdict.accepted), verdict.evidence_of(Provenance)
     return {
         "verdict": verdict,
         "every": every,
-        "status": "open" if verdict.findings else "attributed" if is_attributed else "accepted",
-        "source": copy.source.title if copy else "No source named",
-        "licence": copy.licence.expression if copy else "No source named",
+        "status": "open" if verdict.findings else (every[0].outcome or "").replace("_", " "),
+        "is_sourced": found is not None,
+        "source": found.source.title if found else "No source named",
+        "licence": found.licence.expression if found else "No source named",
         "command": steps.explain_command(audit, verdict),
     }
 
@@ -98,7 +99,7 @@ def _evidence(
 ) -> dict[str, Any]:
     if verdict.copy:
         return {"rows": [*islice(side_by_side.rows(verdict.region, verdict.copy), _MAX_LINES)]}
-    if not verdict.findings:
+    if not verdict.findings or verdict.evidence_of(Provenance) is not None:
         return {}
     function, regeneration = verdict.function, verdict.regeneration
     title, version = (

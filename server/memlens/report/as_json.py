@@ -6,6 +6,7 @@ from dataclasses import asdict
 from typing import TYPE_CHECKING, Any
 
 from memlens.analysis.audit import Audit
+from memlens.analysis.searched import ERROR_RATE, expected_idioms
 from memlens.analysis.verdicts import Verdict
 from memlens.base.version import __version__
 from memlens.config.settings import NO_MODEL
@@ -27,6 +28,7 @@ def render_json(audit: Audit) -> str:
         "memlens": __version__,
         **overview(audit),
         "findings": [*map(finding_fields, (*audit.findings, *audit.settled))],
+        "similar": [*map(finding_fields, audit.similar)],
         "functions": [_unit(audit, verdict) for verdict in audit.scores.functions],
         "blocks": [_unit(audit, verdict) for verdict in audit.scores.blocks],
         "skipped": [_present(asdict(skipped)) for skipped in audit.skipped],
@@ -50,6 +52,10 @@ def overview(audit: Audit) -> dict[str, Any]:
             "fpr": audit.test.fpr if audit.test else 0,
             "blocks": audit.scores.block_counts,
             "copies": audit.copies,
+            "declared": sum(len(origin.findings) for origin in audit.declared_origins),
+            "declared_origins": [origin.fields for origin in audit.declared_origins],
+            "similar": len(audit.similar),
+            "similar_denied": audit.denied_similar,
             "accepted": audit.accepted,
             "too_short": audit.scores.count("too_short"),
             "partial": audit.scores.partial,
@@ -81,7 +87,8 @@ def _model(test: "MembershipTest | None") -> dict[str, Any]:
 def _index(audit: Audit) -> dict[str, Any] | None:
     if not (searched := audit.searched):
         return None
-    return asdict(searched) | {"expected_by_chance": round(searched.expected_by_chance, 6)}
+    idioms = expected_idioms(audit.coverage.by_detector["copies"])
+    return asdict(searched) | {"expected_by_chance": round(idioms, 6), "error_rate": ERROR_RATE}
 
 
 def _diff(audit: Audit) -> dict[str, Any] | None:
@@ -144,6 +151,7 @@ def _verdict(verdict: Verdict) -> dict[str, Any]:
         **_present({"partial_to_line": verdict.score.read_to}),
         "findings": list(map(_finding, verdict.findings)),
         "accepted": list(map(_finding, verdict.accepted)),
+        **({"similar": list(map(_finding, verdict.similar))} if verdict.similar else {}),
         **({"regeneration": asdict(verdict.regeneration)} if verdict.regeneration else {}),
     }
 

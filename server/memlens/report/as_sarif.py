@@ -12,6 +12,7 @@ from memlens.analysis.audit import Audit
 from memlens.base.version import __version__
 from memlens.base.wording import visible
 from memlens.findings.finding import Finding
+from memlens.findings.provenance import Provenance
 from memlens.findings.rules import ACCEPTING, RULES, Rule
 from memlens.report import steps
 from memlens.report.as_json import overview
@@ -29,7 +30,7 @@ def render_sarif(audit: Audit) -> str:
     results = [
         result(
             finding,
-            [*(verdict.copy.details() if verdict.copy else ()), *steps.checks(audit, verdict)],
+            [*_provenance(finding), *steps.checks(audit, verdict)],
             {"score": verdict.score.value, "pValue": verdict.score.p_value},
             audit.root,
         )
@@ -42,6 +43,12 @@ def render_sarif(audit: Audit) -> str:
         for e in audit.exemptions
     ]
     return log(results, notes, overview(audit), audit.root)
+
+
+def _provenance(finding: Finding) -> list[str]:
+    """Give the details of a copy or a declaration that its message does not."""
+    details = finding.words.details if isinstance(finding.evidence, Provenance) else ()
+    return [line for line in details if line not in finding.words.message]
 
 
 def _skipped(item: Skipped, root: Path) -> Object:

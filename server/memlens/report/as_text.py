@@ -6,7 +6,10 @@ from typing import TYPE_CHECKING
 from rich.text import Text
 
 from memlens.analysis.audit import Audit
+from memlens.analysis.searched import ERROR_RATE
 from memlens.base.wording import counted, place, visible
+from memlens.findings.finding import Finding
+from memlens.findings.provenance import listed
 from memlens.findings.regeneration import PROMPTS
 from memlens.report import steps
 from memlens.report.extraction import extraction_rates
@@ -21,16 +24,21 @@ _SEVERITY_STYLES = {"warning": "bold yellow", "note": "bold cyan"}
 def finding_lines(audit: Audit) -> Iterator[Text]:
     """The strongest first. Without a calibration there are only scores to list."""
     only_scores = not (audit.regenerations or (audit.test and audit.test.stored))
+    # Declarations of one origin are one entry, at the first of them.
+    repeats = {id(o.findings[0]): o.findings[1:] for o in audit.declared_origins}
+    repeated = {id(finding) for later in repeats.values() for finding in later}
     for verdict in sorted(audit.verdicts, key=lambda verdict: verdict.strength, reverse=True):
         where = visible(str(verdict.place))
         name = visible(verdict.region.name), "bold"
         if verdict.status == "uncalibrated" and only_scores:
             yield Text.assemble(where, ": ", name, f": score {verdict.score.value:.3g}")
-        for finding in verdict.findings:
+        for finding in (f for f in verdict.findings if id(f) not in repeated):
             label = f"{finding.severity}[{finding.code}]", _SEVERITY_STYLES[finding.severity]
             yield Text.assemble(where, ": ", label, " ", name, ": ", visible(finding.words.brief))
             yield from (Text(f"    {visible(line)}") for line in finding.words.details)
             yield from listing(finding.words.listing, "    ") if finding.words.listing else ()
+            if later := repeats.get(id(finding)):
+                yield Text(f"    {visible(_other_places(later))}")
         if verdict.findings:
             yield from (
                 Text(f"    {visible(step)}", "dim") for step in steps.checks(audit, verdict)
@@ -44,6 +52,13 @@ def finding_lines(audit: Audit) -> Iterator[Text]:
             yield Text(f"{where}: skipped: {visible(skipped.reason)}", "dim")
 
 
+def _other_places(findings: list[Finding]) -> str:
+    """Name every warning's place, since each needs a decision, and the first few notes'."""
+    places = [str(finding.place) for finding in findings]
+    named = "; ".join(places) if findings[0].severity == "warning" else listed(places)
+    return f"So declared in {counted(len(places), 'more place')}: {named}."
+
+
 def exemption_lines(audit: Audit) -> Iterator[Text]:
     for item in audit.exemptions:
         where = visible(place(item.path, item.cell, item.line))
@@ -54,6 +69,8 @@ def headlines(audit: Audit) -> Iterator[str]:
     how = "Changed" if audit.is_on_disk else "Staged"
     since = f"{how} since {audit.change.revision}: " if audit.change else ""
     yield since + audit.headline
+    if audit.searched:
+        yield f"{ERROR_RATE} {audit.similar_sentence}".strip()
     for prompt, rate in (
         extraction_rates(audit.regenerations).items() if audit.regenerations else ()
     ):

@@ -56,7 +56,7 @@ def hover(test: MembershipTest, verdict: Verdict, token: Token, *, markdown: boo
 
 def copy_hover(verdict: Verdict, copy: Copy, *, markdown: bool) -> str:
     words: Callable[[str], str] = escape if markdown else visible
-    lines = (f"- {words(line)}" for line in copy.details())
+    lines = (f"- {words(line)}" for line in copy.details() if line not in verdict.summary)
     return "\n".join([f"memlens: {words(verdict.summary)}\n", *lines])
 
 

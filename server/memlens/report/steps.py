@@ -5,7 +5,8 @@ from collections.abc import Iterator
 
 from memlens.analysis.audit import Audit
 from memlens.analysis.verdicts import Verdict
-from memlens.findings.rules import COPIED
+from memlens.findings.provenance import Provenance
+from memlens.findings.rules import COPIED, SIMILAR
 
 _MODEL = "model", "reference", "method", "device", "precision"
 _SEARCH = "index", "against"
@@ -36,7 +37,7 @@ def explain_command(audit: Audit, verdict: Verdict) -> str | None:
 
 
 def leads(verdict: Verdict) -> Iterator[str]:
-    if verdict.copy:
+    if verdict.evidence_of(Provenance):
         return
     if verdict.age:
         yield verdict.age.message
@@ -55,7 +56,7 @@ def checks(audit: Audit, verdict: Verdict) -> Iterator[str]:
 
 def settling(audit: Audit) -> Iterator[str]:
     """Show each way to settle a finding, on the first that it suits."""
-    flagged = audit.flagged if audit.is_on_disk else []
+    flagged = [v for v in audit.flagged if audit.is_on_disk and v.findings[0].code != SIMILAR]
     allowed = (v for v in flagged if v.copy and v.copy.ruling.is_allowed and not v.place.cell)
     if first := next(allowed, None):
         yield f"To credit a copy's source: {command(audit, 'attribute', _at(first))}"
@@ -63,3 +64,8 @@ def settling(audit: Audit) -> Iterator[str]:
         code = verdict.findings[0].code
         arguments = _at(verdict), *("--code", code) * (code != COPIED), "--reason", "Reviewed"
         yield f"To accept a finding, with your reason: {command(audit, 'accept', *arguments)}"
+        if verdict.evidence_of(Provenance):
+            yield (
+                "Give that a file or a folder for all its findings, --from NAME for one source's, "
+                "--not-a-copy for a false one, or --source and --licence to correct one."
+            )

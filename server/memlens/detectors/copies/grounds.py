@@ -12,7 +12,7 @@ _MAX_NAMES = 3
 _MIN_TOKENS = 25
 _NUMBERS = "two", "three", "four", "five", "six", "seven", "eight", "nine"
 
-CITED = "Convention could explain the code alone, but its own comment names this source."
+CITED = "Convention could explain the code alone, but its own comment says that it was copied."
 GENERATED = "One tool generated both files, which explains what they share."
 _TABLE = "They share a table of values, which a standard or an interface could dictate."
 
@@ -29,7 +29,7 @@ def why_similar(signs: Signs) -> str:
     if signs.is_table:
         return _TABLE
     *choices, _ = _shared(signs)
-    beside = " and ".join(choices) if choices else "no comment, rare variable or message"
+    beside = " and ".join(choices) if choices else "no comment, rare name or message"
     return (
         f"Convention or a required API could explain it: beside their outline, they share {beside}."
     )
@@ -39,8 +39,8 @@ def _shared(signs: Signs) -> Iterator[str]:
     """Name what the two have in common. The last item is always the code's order."""
     if signs.comments:
         yield _the_same(len(signs.comments), "comment")
-    names = sorted(signs.variables, key=lambda name: (-signs.variables[name], -len(name)))
-    if names := [name for name in names if signs.variables[name] >= _RARE]:
+    variables = (name for name, rarity in signs.variables.items() if rarity >= _RARE)
+    if names := sorted({*variables, *signs.private_names}, key=lambda name: (-len(name), name)):
         quoted = ", ".join(f"`{name}`" for name in names[:_MAX_NAMES])
         yield f"{_the_same(len(names), 'rare name')} ({quoted})"
     for kind, rarities in (("message", signs.messages), ("odd constant", signs.constants)):

@@ -18,7 +18,7 @@ from memlens.syntax.comments import Comment, comments_in
 from memlens.syntax.outline import Outline
 
 # Copies come in runs. Beside one, a match with the same file needs only this strength.
-_NEIGHBOUR_STRENGTH = 0.45
+_NEIGHBOUR_STRENGTH = 0.5
 # A holder may have lost its comments to a bundler, so this many different texts are compared.
 _MAX_COMPARED_TEXTS = 3
 # A generated file that has this share of another was made from the same input, or copied.

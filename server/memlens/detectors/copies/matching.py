@@ -23,6 +23,8 @@ from memlens.syntax.tokens import Tokens, tokenize
 _MOST_OF_A_FUNCTION = 0.7
 # Near means within this many tokens: about a signature that was changed.
 _MAX_WIDENING_TOKENS = 16
+# A match of this strength is a copy if a comment says that these very lines came from elsewhere.
+_DECLARED_STRENGTH = 0.6
 
 
 def copies_in(
@@ -104,11 +106,11 @@ def _describe(
             if 0 < last - match.end <= _MAX_WIDENING_TOKENS:
                 end = last
     (origin, *others), why = rank(match.holders, lambda f: any(cites(d, f) for d in declarations))
-    # A comment that names the source makes a copy of a match. Any other is evidence only for one.
+    # A comment makes a copy of a match whose source it names, or of a close one that it is about.
     evidence = [d for d in declarations if any(cites(d, h.file) for h in (origin, *others))]
-    grounds = CITED if evidence and not judgement.is_copy else judgement.grounds
-    if judgement.is_copy:
+    if judgement.is_copy or judgement.strength >= _DECLARED_STRENGTH:
         evidence += (d for d in declarations if is_about(d, found.lines))
+    grounds = CITED if evidence and not judgement.is_copy else judgement.grounds
     source = source_of(origin, searcher.sources_named)
     first_line, last_line = source.ranges[0][0], source.ranges[-1][1]
     return Copy(

@@ -20,11 +20,12 @@ from numpy.typing import NDArray
 
 from memlens.index.search.matches import Holder, Match
 from memlens.index.search.query import Query
-from memlens.index.search.vocabulary import phrases, rarity_of, spelling
+from memlens.index.search.stretches import source_ranges
+from memlens.index.search.vocabulary import phrases, private_among, rarity_of, spelling
 from memlens.index.store.reader import File
 from memlens.syntax.comments import Comment, comments_in
 from memlens.syntax.languages import detect_language
-from memlens.syntax.tokens import NAME
+from memlens.syntax.tokens import NAME, Codes
 
 # The order of the code makes a copy by itself at this many bits.
 _ORDER_BITS = 215
@@ -38,12 +39,18 @@ _INSERTED_BITS = 10
 _MAX_GAP_BITS = 20
 
 # The author's choices make a copy at this many bits, with half of the order's.
-_CHOICE_BITS = 185
+_CHOICE_BITS = 180
 # What the two gain by sharing one of these, if no other project has it.
 _PHRASE_BITS = 30
-_VARIABLE_BITS = 40
-_MESSAGE_BITS = 60
+_VARIABLE_BITS = 60
+_MESSAGE_BITS = 75
 _CONSTANT_BITS = 10
+# What they gain by a private name of any kind, such as a helper's.
+_PRIVATE_NAME_BITS = 40
+# No more of those count, since the API of a library that the table does not know looks private.
+_MAX_PRIVATE_NAMES = 2
+# A shorter name is a coinage that two authors could both make.
+_MIN_PRIVATE_NAME_CHARACTERS = 6
 # A run that is the same word for word gains the bits that it has beyond these.
 _ORDINARY_RUN_BITS = 70
 
@@ -78,6 +85,7 @@ class Signs:
     verbatim_tokens: int
     comments: Sequence[float]  # for each shared comment, the sum of its phrases' rarities
     variables: dict[str, float]
+    private_names: Sequence[str]
     messages: dict[str, float]
     constants: dict[str, float]
     is_table: bool  # for the most part
@@ -88,6 +96,7 @@ class Signs:
         choices = (
             _PHRASE_BITS * sum(self.comments)
             + _VARIABLE_BITS * sum(self.variables.values())
+            + _PRIVATE_NAME_BITS * min(len(self.private_names), _MAX_PRIVATE_NAMES)
             + _MESSAGE_BITS * sum(self.messages.values())
             + _CONSTANT_BITS * sum(self.constants.values())
             + max(self.verbatim_bits - _ORDINARY_RUN_BITS, 0)
@@ -131,6 +140,7 @@ def signs_of(
         len(is_same[verbatim]),
         comments=list(_shared_comments(comments, query, match, holder)),
         variables=rarity_of(_variables(words, is_name)),
+        private_names=private_among(_shared_names(words, tokens.codes[start:end], holder)),
         messages={w: rarity for w, rarity in literals.items() if _MESSAGE.search(spelling(w))},
         constants={w: rarity for w, rarity in literals.items() if w[0].isdigit()},
         is_table=bool(in_table[is_counted].mean() > 0.5),
@@ -192,6 +202,14 @@ def _variables(words: Sequence[str], is_shared_name: _Mask) -> set[str]:
     uses, following = Counter(words[n] for n in places), [*words[1:], ""]
     values = {words[n] for n in places if following[n] not in _AFTER_NO_VARIABLE}
     return {name for name in values if uses[name] > 1 and not name[0].isupper()}
+
+
+def _shared_names(words: Sequence[str], codes: Codes, holder: Holder) -> set[str]:
+    """Pick the long names that the source has too, even on lines that were edited or moved."""
+    source = holder.file.codes()
+    theirs = np.concatenate([source[start:end] for start, end in source_ranges(holder.runs)])
+    shared = {words[n] for n in np.flatnonzero((codes >= NAME) & np.isin(codes, theirs)).tolist()}
+    return {n for n in shared if len(spelling(n)) >= _MIN_PRIVATE_NAME_CHARACTERS}
 
 
 def _shared_comments(

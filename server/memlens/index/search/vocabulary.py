@@ -1,8 +1,8 @@
 """The words that authors choose, and how rare each is, by a shipped table.
 
 A *word* is a name, a literal, or a phrase of a comment. The table has the hash of each one that
-several unrelated projects use, and their number. It is fixed, so that a verdict does not depend on
-what else is indexed.
+several unrelated projects use, with their number, and of each name that several files use. It is
+fixed, so that a verdict does not depend on what else is indexed.
 """
 
 import re
@@ -17,12 +17,14 @@ from numpy.typing import NDArray
 TABLE = Path(__file__).with_name("vocabulary.npz")
 # The table has what this many projects use. Fewer may be an original and its copy.
 MIN_PROJECTS = 3
+# It has a name that this many files use, as an API's would be, even within one project.
+MIN_FILES = 3
 # A phrase of a comment has this many words. Shorter ones are shared by chance.
 PHRASE_WORDS = 4
 # The most projects that may use a word of each rarity.
-_RARITIES = (0, 1.0), (5, 0.7), (12, 0.45), (30, 0.25)
+_RARITIES = (2, 1.0), (5, 0.7), (12, 0.35), (30, 0.15)
 # A phrase that several have is more often a template's than a copy's.
-_PHRASE_RARITIES = (0, 1.0), (5, 0.3)
+_PHRASE_RARITIES = (2, 1.0), (5, 0.3)
 
 _PROSE_WORD = re.compile(r"[^\W_]+")
 _STRING_PREFIX = re.compile(r"""[A-Za-z@$]{0,2}#*(?=["'`])""")
@@ -47,13 +49,25 @@ def word_keys(words: Iterable[str]) -> NDArray[np.uint32]:
 
 def rarity_of(words: Collection[str], *, are_phrases: bool = False) -> dict[str, float]:
     """Give each word's rarity, from 1 down, in the words' order. Common ones are left out."""
-    words, (known, counts) = sorted(words), _table()
-    keys = word_keys(words if are_phrases else map(spelling, words))
-    places = np.minimum(np.searchsorted(known, keys), len(known) - 1)
-    projects = np.where(known[places] == keys, counts[places], 0).tolist()
+    words = sorted(words)
+    projects = _projects_using(words if are_phrases else map(spelling, words))
     limits = _PHRASE_RARITIES if are_phrases else _RARITIES
     rarities = (next((r for most, r in limits if count <= most), 0) for count in projects)
     return {word: rarity for word, rarity in zip(words, rarities, strict=True) if rarity}
+
+
+def private_among(names: Collection[str]) -> list[str]:
+    """Pick the names that hardly any file uses, so that no known API dictates them."""
+    names = sorted(names)
+    counts = _projects_using(map(spelling, names))
+    return [name for name, count in zip(names, counts, strict=True) if not count]
+
+
+def _projects_using(words: Iterable[str]) -> list[int]:
+    """Count the projects that use each word. It is 0 for one that the table lacks."""
+    (known, counts), keys = _table(), word_keys(words)
+    places = np.minimum(np.searchsorted(known, keys), len(known) - 1)
+    return list(np.where(known[places] == keys, counts[places], 0).tolist())
 
 
 @cache

@@ -1,0 +1,1 @@
+"""Findings on whole real projects, as a reviewer would judge them."""

@@ -1,0 +1,97 @@
+"""The real projects, and their audits by today's code and by an earlier release."""
+
+import csv
+import json
+import os
+import subprocess
+import sys
+import tarfile
+import tempfile
+from functools import cache
+from io import BytesIO
+from pathlib import Path
+from typing import Any, Literal, NamedTuple
+
+from benchmarks.copies.corpus import HOME, Half, starter
+from memlens.source.git import git
+
+# The last release that reported every match. Its real copies are the ones to keep.
+RELEASE = "16e1826"
+Version = Literal["today", "release"]
+_FOLDER = HOME / "real"
+
+
+class Project(NamedTuple):
+    name: str
+    half: Half
+    repository: str  # on GitHub
+    commit: str
+
+
+class Found(NamedTuple):
+    """A finding, as far as a label tells it from others."""
+
+    project: str
+    path: str
+    first: int
+    last: int
+    source: str
+    source_path: str
+
+
+def projects(half: Half) -> list[Project]:
+    with Path(__file__).with_name("projects.tsv").open(encoding="utf-8") as file:
+        _, *rows = csv.reader(file, delimiter="\t")
+    return [Project._make(row) for row in rows if row[1] == half]
+
+
+def checkout(project: Project) -> Path:
+    if not (target := _FOLDER / project.half / project.name).exists():
+        target.parent.mkdir(parents=True, exist_ok=True)
+        with tempfile.TemporaryDirectory(dir=_FOLDER) as scratch:
+            git(Path(scratch), "init", "--quiet", "draft")
+            draft = Path(scratch, "draft")
+            git(draft, "remote", "add", "origin", f"https://github.com/{project.repository}.git")
+            git(draft, "fetch", "--quiet", "--depth=1", "origin", project.commit)
+            git(draft, "checkout", "--quiet", "FETCH_HEAD")
+            draft.rename(target)
+    return target
+
+
+def run_audit(folder: Path, version: Version, index: Path, output: Path) -> None:
+    """Audit a folder from the command line, with no model."""
+    older = {"PYTHONPATH": str(_release() / "server")} if version == "release" else {}
+    options = "--model=none", "--format=json", f"--index={index}", f"--output={output}"
+    output.parent.mkdir(parents=True, exist_ok=True)
+    command = sys.executable, "-m", "memlens", "audit", *options
+    subprocess.run(command, cwd=folder, env=os.environ | older, check=True, capture_output=True)
+
+
+@cache
+def report(project: Project, version: Version) -> dict[str, Any]:
+    """Audit a project against the starter, once. Delete the report to audit it again."""
+    if not (path := _FOLDER / version / f"{project.name}.json").exists():
+        run_audit(checkout(project), version, starter().folder, path)
+    return dict(json.loads(path.read_text(encoding="utf-8")))
+
+
+def findings(project: Project, version: Version, code: str) -> dict[Found, dict[str, Any]]:
+    """Give the findings of one code, settled or not, each with its fields."""
+    whole = report(project, version)
+    listed = whole.get("similar", []) if code == "similar" else whole["findings"]
+    return {_found(project, fields): fields for fields in listed if fields["code"] == code}
+
+
+def _found(project: Project, fields: dict[str, Any]) -> Found:
+    source, lines = fields["source"], (fields["start_line"], fields["end_line"])
+    return Found(project.name, fields["path"], *lines, source["name"] or "", source["path"] or "")
+
+
+@cache
+def _release() -> Path:
+    if not (target := _FOLDER / RELEASE).exists():
+        with tarfile.open(
+            fileobj=BytesIO(git(Path(__file__).parents[2], "archive", RELEASE))
+        ) as tar:
+            tar.extractall(target, filter="data")
+    return target
