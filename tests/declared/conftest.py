@@ -1,4 +1,4 @@
-"""A project under the MIT licence, and its declarations as an audit with no index gives them."""
+"""A small project, and its declarations as an audit with no index gives them."""
 
 import pytest
 

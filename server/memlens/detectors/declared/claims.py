@@ -85,8 +85,9 @@ def may_claim(text: str) -> bool:
         phrase.lastgroup
         for phrase in phrases.PHRASE.finditer(" ".join(re.findall(r"[\w:]+", text)))
     )
-    return any(link.source.path or link.licence for link in links) or any(
-        force != Force.LABEL.name for force in forces
+    has_a_phrase = any(force != Force.LABEL.name for force in forces)
+    return (
+        has_a_phrase or "From " in text or any(link.source.path or link.licence for link in links)
     )
 
 
@@ -166,7 +167,7 @@ def _claim(
     rest = paragraph.text[phrase.end() : phrase.end() + 2 * _REACH_CHARACTERS].lstrip(" :")
     if not rest or rest.endswith(":") or LINK.match(following):
         rest = f"{rest} {following}".strip()
-    if force is Force.LABEL and not LINK.match(rest.lstrip("<([")):
+    if force is Force.LABEL and not _leads_somewhere(phrase, rest):
         return None
     sentence = _Sentence(paragraph.before(phrase.start()), phrase[0], force, rest)
     if sentence.says_something_else:
@@ -192,14 +193,30 @@ def _claim(
     return Claim(source, licence, paragraph.line_at(phrase.start()), quote, is_of_the_file)
 
 
+def _leads_somewhere(label: re.Match[str], rest: str) -> bool:
+    """Whether a word such as "from" is followed by a link, or opens a paragraph with a name."""
+    thanked = phrases.THANKS.match(label[0]) and phrases.THANKED.match(rest)
+    if LINK.match(rest[thanked.end() :] if thanked else rest.lstrip("<([")):
+        return True
+    return label.start() == 0 and _is_from_a_name(label[0], rest)
+
+
+def _is_from_a_name(label: str, rest: str) -> bool:
+    return label in ("From", "from") and bool(phrases.NAME_ALONE.match(rest.rstrip(".")))
+
+
 def _name_in(sentence: _Sentence, around: Surroundings) -> str | None:
     if sentence.force is Force.SURE:
         # A folder is often named after the project whose code it holds, or works with.
         around = around._replace(is_own_folder=lambda _name: False)
-    elif sentence.force is Force.LABEL or not sentence.is_of_this_code:
+    elif not sentence.is_of_this_code:
+        return None
+    if sentence.force is Force.LABEL and not _is_from_a_name(sentence.phrase, sentence.rest):
         return None
     name = project_named(sentence.after, around)
     if name is None or phrases.OWN_THREAD.search(sentence.after):
+        return None
+    if name.text.islower() and not (name.is_certain or sentence.is_of_this_code):
         return None
     if phrases.CITATION.search(sentence.after):
         return None
@@ -214,9 +231,15 @@ def _name_in(sentence: _Sentence, around: Surroundings) -> str | None:
     is_vague = (
         sentence.force is Force.LOOSE or is_pasting or phrases.NOUN_PHRASE.match(sentence.phrase)
     )
-    if name.is_certain or not is_vague:
+    is_a_constant = name.text.isupper() and sentence.after.startswith("the ")
+    if (name.is_certain and not is_a_constant) or not is_vague:
         return name.text
-    is_proper = name.text[0].isupper() and not name.is_an_adjective
+    if name.is_an_adjective or name.text.isupper():
+        return None
+    if phrases.REWORKING.match(sentence.phrase) and phrases.NO_SUBJECT.fullmatch(sentence.before):
+        is_a_noun = phrases.NOUN_PHRASE.match(sentence.phrase)
+        return name.text if is_a_noun or name.text.istitle() else None
+    is_proper = name.text[0].isupper()
     has_a_subject = sentence.speaks_of_code(3) or sentence.before.lower().startswith("this is")
     return name.text if is_proper and has_a_subject else None
 

@@ -23,6 +23,7 @@ _ORIGIN_WORDS = (
     *("based ", "comes from", "came from", "imported from", "sourced", "obtained", "translat"),
     *("converted", "pulled", "grabbed", "inlined", "code from", "code by", "version of"),
     *("implementation from", "source:", "from:", "upstream"),
+    *("/ from ", "* from ", "# from "),
 )
 _CUES = (*COPYRIGHT_SIGNS, *LICENCE_WORDS, *_ORIGIN_WORDS)
 # After one of these, a string on lines of its own is a value, and no docstring.

@@ -56,6 +56,10 @@ _LINKING_WORDS = {
     *("and", "as", "at", "because", "but", "by", "for", "so", "since", "to", "under", "v"),
     *("version", "which", "with"),
 }
+_AT_RUN_TIME = {
+    *("state", "props", "context", "config", "settings", "options", "object", "instance", "data"),
+    *("metadata", "request", "response", "stdin", "stdout", "userspace", "storage", "events"),
+}
 _INFLECTED = re.compile(r"[a-z]{3,}(?:ed|ing|ures|ions|ents|ers|ly)")
 # A project may have parts of these kinds.
 _INNER_NOUNS = ("package", "crate", "plugin", "lib", "compiler", "sources")
@@ -107,6 +111,8 @@ def project_named(text: str, around: Surroundings) -> Name | None:
         is_named = words[0].text[0].isupper() and not _STANDARD_LIBRARY.match(rest)
         return Name(f"{words[0].text if is_named else around.language} standard library", True)
     name = _name_at(words, around, has_article=has_article)
+    if name and re.search(r"(?i)\b(?:code|implementation)\b", text[: len(text) - len(rest)]):
+        return name._replace(is_certain=True)
     if name or _is_a_document(words[:3]):
         return name
     # As in "parse_flags() in Kiln".
@@ -153,7 +159,7 @@ def _name_at(words: list[_Word], around: Surroundings, *, has_article: bool) -> 
     is_script = first.endswith(".js") and first[0].isupper() and "/" not in first
     if not is_script and (_FILE.fullmatch(first) or _SYMBOL.search(first)):
         return _outer_package(first, around)
-    if length == 1 and around.has(first):
+    if (length == 1 and around.has(first)) or not _AT_RUN_TIME.isdisjoint([name, *following[:1]]):
         return None
     if length == 1 and around.is_in_code(first) and not words[0].is_possessive:
         return None
@@ -177,7 +183,12 @@ def _name_at(words: list[_Word], around: Surroundings, *, has_article: bool) -> 
 def _is_an_acronym_s_code(word: _Word, following: list[str], has_article: bool) -> bool:
     if word.is_possessive or not (following or has_article):
         return True
-    return bool(following) and following[0].lower() in ("code", "source", "implementation")
+    return bool(following) and following[0].lower() in (
+        "code",
+        "source",
+        "implementation",
+        "polyfill",
+    )
 
 
 def _goes_on(word: _Word, after: _Word) -> bool:
@@ -189,7 +200,12 @@ def _goes_on(word: _Word, after: _Word) -> bool:
 
 
 def _outer_package(symbol: str, around: Surroundings) -> Name | None:
-    """Take the package from a full name such as kiln.glaze.Mixer, if it is not the project's."""
+    """Take the package from a path or a full name, such as kiln.glaze.Mixer, if it is another's."""
+    top, *below = symbol.split("/")
+    if _FILE.fullmatch(symbol) and len(below) > 1 and top.isalnum():
+        is_own = around.has(top) or around.is_own_file(below[-1].partition(".")[0])
+        is_common = top in _COMMON_WORDS or top in _INNER_NOUNS
+        return None if is_own or is_common else Name(top, is_certain=False)
     parts = re.split(r"\.|::", symbol)
     if len(parts) < 2 or _FILE.fullmatch(symbol):
         return None

@@ -42,6 +42,7 @@ _PHRASES = {
     Force.LABEL: (
         r"(?:source|src|origin|original|upstream|via) ?:|(?<=@)source\b|from\b"
         r"|credits?(?: goes| go)?(?: to\b|:)|courtesy(?: of)?\b|thanks(?: to)?\b"
+        r"|via\b|found (?:at|here|on)\b"
     ),
 }
 PHRASE = re.compile(
@@ -59,7 +60,8 @@ ABOUT_CODE = re.compile(
 # With only these before it, a phrase is about the code beside the comment.
 NO_SUBJECT = re.compile(
     r"(?i)(?:\W|\w+ly\b|(?:this|these|it|its|it's|all|most|much|some|of|is|are|was|were|has|have"
-    r"|been|an?|the|and|but|note|nb|just|also|almost|straight|direct|near|more|or|less|very|in|part|two|three|one|i|we)\b)*+"
+    r"|been|an?|the|and|but|note|nb|uses|contains|includes"
+    r"|just|also|almost|straight|direct|near|more|or|less|very|in|part|two|three|one|i|we)\b)*+"
 )
 NOT_DONE = re.compile(
     r"(?i)(?:\b(?:not|never|no longer|be|being|if|when|unless|whether|gets?|than|instead of)|n't)"
@@ -81,6 +83,13 @@ AN_IDEA = re.compile(
     r"(?i)\b(?:theorem|principles?|approach|technique|formula|rule|law|guide|book|paper|idea"
     r"|algorithm|heuristic|suggestion|advice|design|model)\b"
 )
+# Who is thanked may stand before the link.
+THANKS = re.compile(r"(?i)credit|courtesy|thanks")
+THANKED = re.compile(r"(?:@?[A-Z][\w.]*,? ){0,3}@?[A-Z][\w.]*[:,]? [<(\[]?")
+# With no subject, these are said of code more often than of ideas.
+REWORKING = re.compile(r"(?i)extracted|modified|translat|fork |port ")
+# After a bare "From", a name is an origin if it is all that is said, or leads to some code.
+NAME_ALONE = re.compile(r"(?:[A-Z][a-z]+[A-Z]*(?: v?[\d.]+)?$|[A-Z]\w+(?:'s|:) \S*[/.]\w)")
 SUBCLASS = re.compile(r"(?i)\b(?:class|classes|exception|type)\W+(?:\w+ )?$")
 # A number such as #12 is of the project's own issue or pull request.
 OWN_THREAD = re.compile(r"(?<![\w/.])#\d")
