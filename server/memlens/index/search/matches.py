@@ -22,7 +22,7 @@ from memlens.findings.copies import MIN_BITS
 from memlens.index.search.candidates import Candidate
 from memlens.index.search.fixtures import is_fixture
 from memlens.index.search.query import Query
-from memlens.index.search.scoring import Piece, copied_pieces
+from memlens.index.search.scoring import Piece, best_stretch, copied_pieces
 from memlens.index.search.stretches import stretches
 from memlens.index.search.surprise import Bits
 from memlens.index.store.reader import File, StoredText
@@ -35,6 +35,8 @@ _MAX_ALIGNMENTS_PER_TOKEN = 24
 _FAILED_ALIGNMENT_COST = 6
 # What an alignment leaves over is aligned again if more tokens of it than this lie among the hits.
 _LEFTOVER_TOKENS = 15
+# A piece takes tokens from a stronger one if it has this many more bits in them.
+_BETTER_FIT_BITS = 20
 # Two pieces of one text are joined across at most this many tokens of other code.
 _MAX_JOINED_GAP_TOKENS = 120
 # They are not joined across a whole function of more tokens than this, which is someone's own work.
@@ -71,9 +73,7 @@ class Holder:
         for piece in self.pieces:
             first, last = max(start, piece.start), min(end, piece.end)
             if first < last:
-                gains[first - start : last - start] = piece.gains[
-                    first - piece.start : last - piece.start
-                ]
+                gains[first - start : last - start] = piece.gains_in(first, last)
         return gains
 
 
@@ -207,13 +207,28 @@ def _overlap(first: Span, second: Span) -> int:
 
 
 def _without_overlaps(query: Query, text: StoredText, pieces: list[Piece]) -> list[Piece]:
-    """Let the stronger of one text's pieces have the tokens that they share."""
+    """Give the tokens that one text's pieces share to the stronger, unless another fits better.
+
+    An alignment may run on past the end of a copy, into a like function that follows in the source.
+    """
     is_free, kept = np.ones(len(query.shapes), bool), []
-    for piece in sorted(pieces, key=lambda piece: -piece.bits):
-        for part in _free_parts(query, text, piece, is_free):
+    pieces = sorted(pieces, key=lambda piece: -piece.bits)
+    for number, piece in enumerate(pieces):
+        is_open = is_free.copy()
+        for weaker in pieces[number + 1 :]:
+            if piece.start < weaker.end and weaker.start < piece.end:
+                is_open[_better_fit(weaker, piece)] = False
+        for part in _free_parts(query, text, piece, is_open):
             is_free[part.start : part.end] = False
             kept.append(part)
     return kept
+
+
+def _better_fit(piece: Piece, other: Piece) -> slice:
+    """Find the tokens that a piece explains clearly better than another, which overlaps it."""
+    start, end = max(piece.start, other.start), min(piece.end, other.end)
+    bits, best = best_stretch(piece.gains_in(start, end) - other.gains_in(start, end))
+    return slice(start + best.start, start + best.stop) if bits > _BETTER_FIT_BITS else slice(0)
 
 
 def _free_parts(

@@ -13,6 +13,7 @@ from math import log2
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from memlens.base.alignment import Run, Span
 from memlens.findings.copies import MIN_BITS
@@ -68,8 +69,19 @@ class Piece:
     def aligned_share(self, start: int, end: int) -> float:
         return sum(run.size for run in self.runs_in(start, end)) / (end - start)
 
+    def gains_in(self, start: int, end: int) -> Bits:
+        return self.gains[max(start - self.start, 0) : max(end - self.start, 0)]
+
     def bits_in(self, start: int, end: int) -> float:
-        return float(self.gains[max(start - self.start, 0) : max(end - self.start, 0)].sum())
+        return float(self.gains_in(start, end).sum())
+
+
+def best_stretch(gains: NDArray[np.floating]) -> tuple[float, slice]:
+    """Find the consecutive gains with the greatest sum: the running total's greatest rise."""
+    totals = np.append(0, np.cumsum(gains))
+    peak = int(np.argmax(totals - np.minimum.accumulate(totals)))
+    trough = int(np.argmin(totals[: peak + 1]))
+    return float(totals[peak] - totals[trough]), slice(trough, peak)
 
 
 def copied_pieces(query: Query, runs: Sequence[Run], source: Codes) -> Iterator[Piece]:
@@ -82,15 +94,12 @@ def copied_pieces(query: Query, runs: Sequence[Run], source: Codes) -> Iterator[
         if sum(max_bits[run.end] - max_bits[run.start] for run in part) < MIN_BITS:
             continue  # most alignments end here, before the cost of scoring them
         scored = _score(query, part, source)
-        # The best stretch is the greatest rise of the running total, from its lowest point before.
-        totals = np.append(0, np.cumsum(scored.gains))
-        peak = int(np.argmax(totals - np.minimum.accumulate(totals)))
-        trough = int(np.argmin(totals[: peak + 1]))
-        if totals[peak] - totals[trough] < MIN_BITS:
+        bits, stretch = best_stretch(scored.gains)
+        if bits < MIN_BITS:
             continue
         # It takes in whole runs: a gap's cost falls on a run's first token, which would be cut off.
-        start = next(run.start for run in part if run.end > scored.start + trough)
-        end = next(run.end for run in part if run.end >= scored.start + peak)
+        start = next(run.start for run in part if run.end > scored.start + stretch.start)
+        end = next(run.end for run in part if run.end >= scored.start + stretch.stop)
         pending += scored.runs_in(0, start), scored.runs_in(end, scored.end)
         best = _score(query, scored.runs_in(start, end), source)
         span = _without_strays(best.runs_in(*_span_that_meets_a_rule(query, best, source)))

@@ -20,6 +20,7 @@ from numpy.typing import NDArray
 
 from memlens.index.search.matches import Holder, Match
 from memlens.index.search.query import Query
+from memlens.index.search.scoring import best_stretch
 from memlens.index.search.stretches import source_ranges
 from memlens.index.search.vocabulary import phrases, private_among, rarity_of, spelling
 from memlens.index.store.reader import File
@@ -59,6 +60,8 @@ _TABLE_SHARE = 0.4
 _TABLE_WINDOW_TOKENS = 21
 # All of a match's tables are worth no more. A standard gives everyone the same.
 _MAX_TABLE_BITS = 100
+# But a string with this many plain words is someone's writing, even in a table.
+_MIN_SENTENCE_WORDS = 5
 # A comment belongs to the code that begins within this many lines of its end.
 _COMMENT_REACH_LINES = 3
 # A number up to this one is a count, a shift or an index, and nobody's choice.
@@ -66,6 +69,7 @@ _MAX_ORDINARY_NUMBER = 64
 
 _INTEGER = re.compile(r"(?:0x([0-9a-f]+)|(\d{1,40}))[ul]*")
 _MESSAGE = re.compile(r"[a-z]{2}\S* .*[a-z]{2}")
+_PLAIN_WORD = re.compile(r"(?<= )[a-z]+\b")
 _PARAGRAPH_BREAK = re.compile(r"\n[^\w\n]*\n")
 _LEGAL_WORDS = re.compile(r"(?i)licen[sc]e|copyright|warrant|permission is")
 # A name before one of these is a function's, a package's or a type's, and may be an API's.
@@ -125,13 +129,13 @@ def signs_of(
     gains[(gains > 0) & (is_round | ~is_counted)] = 0
     shape_gains = gains - np.where(is_same, _spelling_gains(query, start, end), 0)
 
-    order_bits, order = _best_stretch(
+    order_bits, order = best_stretch(
         _capped(shape_gains + _LENGTH_BITS * is_counted, in_table) - _gap_costs(holder, start, end)
     )
     is_break = ~is_same | (np.diff(partners, prepend=-1) != 1)
-    verbatim_bits, verbatim = _best_stretch(np.where(is_break, -1e6, gains * ~in_table))
-    chosen = np.flatnonzero(is_same & is_literal & ~is_round & ~in_table)
-    literals = rarity_of({words[n] for n in chosen})
+    verbatim_bits, verbatim = best_stretch(np.where(is_break, -1e6, gains * ~in_table))
+    chosen = np.flatnonzero(is_same & is_literal & ~is_round)
+    literals = rarity_of({words[n] for n in chosen if not in_table[n] or _is_sentence(words[n])})
     is_name = is_same & (tokens.codes[start:end] >= NAME)
     return Signs(
         order_bits,
@@ -177,6 +181,10 @@ def _is_round(literal: str) -> bool:
     return number <= _MAX_ORDINARY_NUMBER or carried.bit_count() == 1 or is_one_digit
 
 
+def _is_sentence(literal: str) -> bool:
+    return len(_PLAIN_WORD.findall(literal)) >= _MIN_SENTENCE_WORDS
+
+
 def _gap_costs(holder: Holder, start: int, end: int) -> _Bits:
     """Give what each gap between two runs costs, at the gap's first token."""
     costs = np.zeros(end - start)
@@ -186,14 +194,6 @@ def _gap_costs(holder: Holder, start: int, end: int) -> _Bits:
             cost = _INSERTED_BITS if is_inserted else _REPLACED_BITS
             costs[before.end - start] = cost + min(size, _MAX_GAP_BITS)
     return costs
-
-
-def _best_stretch(gains: _Bits) -> tuple[float, slice]:
-    """Find the consecutive gains with the greatest sum."""
-    totals = np.append(0, np.cumsum(gains))
-    peak = int(np.argmax(totals - np.minimum.accumulate(totals)))
-    trough = int(np.argmin(totals[: peak + 1]))
-    return float(totals[peak] - totals[trough]), slice(trough, peak)
 
 
 def _variables(words: Sequence[str], is_shared_name: _Mask) -> set[str]:
