@@ -9,8 +9,8 @@ import re
 from bisect import bisect_right
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property
-from itertools import accumulate
+from functools import cached_property, lru_cache
+from itertools import accumulate, islice
 
 from memlens.detectors.declared import phrases
 from memlens.detectors.declared.blocks import Block, Line
@@ -78,17 +78,13 @@ class _Paragraph:
         ]
 
 
-def may_claim(text: str) -> bool:
-    """Whether a comment could be a claim in some file, though it is none in another."""
-    links = (read_link(written) for written in LINK.findall(text))
-    forces = (
-        phrase.lastgroup
-        for phrase in phrases.PHRASE.finditer(" ".join(re.findall(r"[\w:]+", text)))
-    )
-    has_a_phrase = any(force != Force.LABEL.name for force in forces)
-    return (
-        has_a_phrase or "From " in text or any(link.source.path or link.licence for link in links)
-    )
+def may_claim(block: Block) -> bool:
+    """Whether a block could be a claim in some file, though it is none in another."""
+    found = (p for lines in block.paragraphs for p in _phrases_in(_Paragraph(lines).text))
+    if any(phrase.lastgroup != Force.LABEL.name or phrase.start() == 0 for phrase in found):
+        return True
+    links = map(read_link, LINK.findall(block.text))
+    return any(link.source.path or link.licence for link in links)
 
 
 def claims_in(block: Block, around: Surroundings) -> Iterator[Claim]:
@@ -96,12 +92,18 @@ def claims_in(block: Block, around: Surroundings) -> Iterator[Claim]:
     budget = _MAX_PHRASES
     for number, paragraph in enumerate(paragraphs):
         following = paragraphs[number + 1].text if number + 1 < len(paragraphs) else ""
-        for phrase in phrases.PHRASE.finditer(paragraph.text):
+        for phrase in _phrases_in(paragraph.text):
             if (budget := budget - 1) < 0:
                 return
             if claim := _claim(paragraph, phrase, following[:_REACH_CHARACTERS], around):
                 yield claim
     yield from _without_a_phrase(block, around)
+
+
+@lru_cache(maxsize=256)
+def _phrases_in(paragraph: str) -> list[re.Match[str]]:
+    """A licence's paragraphs are the same under every holder's name."""
+    return [*islice(phrases.PHRASE.finditer(paragraph), _MAX_PHRASES)]
 
 
 def _without_a_phrase(block: Block, around: Surroundings) -> Iterator[Claim]:

@@ -83,11 +83,12 @@ class _Reader:
             key = comment.text, self.owner.setting, is_header
             if key in self._silent:
                 continue
-            passages = self._passages([*snippets.others(comment, [*blocks_of(comment)])])
+            blocks = [*blocks_of(comment)]
+            passages = self._passages([*snippets.others(comment, blocks)])
             said = [*filter(None, (self._in_passage(comment, passage) for passage in passages))]
             yield from said
             # Most headers are the project's own, and the same in file after file.
-            if is_header and not (said or may_claim(comment.text) or "Snippet" in comment.text):
+            if is_header and not (said or "Snippet" in comment.text or any(map(may_claim, blocks))):
                 self._silent[key] = None
         yield from filter(None, map(self._in_snippet, snippets.found))
 

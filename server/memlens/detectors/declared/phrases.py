@@ -26,7 +26,8 @@ _PHRASES = {
     Force.TAKING: (
         r"(?:copied|(?:copy|cut)(?:.| and | & |.n.)pasted?|pasted"
         r"|borrow(?:ed|s)?|taken|forked|adopted)"
-        rf"{_BETWEEN} from\b|(?:copy|fork) (?:of|from)\b"
+        rf"{_BETWEEN} from\b"
+        r"|(?:copy|fork) (?:of|from)\b(?! (?:the|this) (?:licen|GNU|MPL|software))"
         r"|(?:modified|adapted|simplified|stripped.down|trimmed(?:.down)?) (?:version|copy) of\b"
         r"|(?:code|implementation) (?:is |was )?(?:from|by)\b|originally (?:from|part of)\b"
         r"|derived from software contributed to\b|derivative work of\b"

@@ -9,7 +9,7 @@ from pathlib import Path
 from posixpath import basename
 
 from memlens.base.errors import MemlensError
-from memlens.detectors.declared.folders import names_in, text_of
+from memlens.detectors.declared.folders import is_folder_licence, names_in, text_of
 from memlens.detectors.declared.holders import (
     Holder,
     emails_in,
@@ -21,7 +21,6 @@ from memlens.detectors.declared.holders import (
 from memlens.detectors.declared.survey import Survey
 from memlens.detectors.licensing import declared_names, licence_in
 from memlens.findings.provenance import Source
-from memlens.licences.filenames import CREDITS_FILE, is_licence_file
 from memlens.source.git import git, git_fields, remotes
 from memlens.source.manifests import is_manifest, project_key
 from memlens.source.scope import holds_packages
@@ -118,7 +117,7 @@ class Project:
     @cached_property
     def names_its_owner(self) -> bool:
         """Whether its licence file says whose it is."""
-        texts = (text for name, text in self._top_texts.items() if is_licence_file(name))
+        texts = (text for name, text in self._top_texts.items() if is_folder_licence(name))
         return any(holder.keys for text in texts for holder in first_holders(text))
 
     def is_contributor(self, holder: Holder) -> bool:
@@ -132,7 +131,7 @@ class Project:
 
     @cached_property
     def _top_texts(self) -> dict[str, str]:
-        kinds = is_manifest, is_licence_file, _PEOPLE_FILE.fullmatch, CREDITS_FILE.fullmatch
+        kinds = is_manifest, is_folder_licence, _PEOPLE_FILE.fullmatch
         names = (name for name in names_in(self._top) if any(kind(name) for kind in kinds))
         return {name: text_of(self._top / name) for name in names}
 
@@ -163,7 +162,7 @@ class Project:
         for name, text in self._top_texts.items():
             if is_manifest(name):
                 lines += ("".join(field) for field in _PEOPLE_FIELD.findall(text))
-            elif not (_PEOPLE_FILE.fullmatch(name) or _OTHERS_HEADING.match(name)):
+            elif is_folder_licence(name):
                 lines += (holder.notice for holder in first_holders(text))
         return People("\n".join(lines))
 
