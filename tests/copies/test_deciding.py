@@ -258,6 +258,18 @@ def test_an_older_entry_is_found_though_it_ends_within_lines(tmp_path, pottery, 
     assert set(states().values()) == {"accepted"} and is_kept_by_prune()
 
 
+@pytest.mark.parametrize("is_older", [False, True])
+def test_prune_keeps_an_entry_while_its_code_is_there(tmp_path, sources, rematch, is_older):
+    write(tmp_path, {"b.js": KILN})
+    accept("b.js")
+    if is_older:
+        as_older_release_wrote(tmp_path)
+    rematch(lambda copy: [])
+    assert is_kept_by_prune()
+    write(tmp_path, {"b.js": GLAZE})
+    assert not is_kept_by_prune()
+
+
 def test_a_similar_match_is_decided_on_only_by_request(tmp_path, sources, rematch):
     write(tmp_path, {"b.js": KILN})
     rematch(CHANGES["similar"])

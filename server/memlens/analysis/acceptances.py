@@ -5,7 +5,6 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from memlens.analysis.projects import Projects
-from memlens.analysis.settling import entries_about
 from memlens.analysis.workspace import Workspace
 from memlens.base.progress import Progress
 from memlens.config.settings import Settings
@@ -62,8 +61,6 @@ def _fingerprints(
             yield from (unit.fingerprint for unit in outline.units)
             if codes & {COPIED, DECLARED}:
                 findings = projects.of(document.path).found_quickly(document)
-                for _, entry, claims in entries_about(document, findings, [accepted]):
-                    yield from [entry.fingerprint] if entry else ()
-                    yield from (claim.entry.fingerprint for claim in claims)
+                yield from (entry.fingerprint for entry in accepted.in_use(document, findings))
             for where in possible(outline.text) if SECRET in codes else ():
                 yield secret_region(outline.text, where, "", outline.language).fingerprint

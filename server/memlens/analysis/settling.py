@@ -63,7 +63,7 @@ class Settling:
         except MemlensError as error:
             self._environment.on_error(error)
             baselines = []
-        for finding, entry, claims in entries_about(document, findings, baselines):
+        for finding, entry, claims in _entries_about(document, findings, baselines):
             if claims and isinstance(finding.evidence, Copy):
                 for part, claimant in split(finding.evidence, claims):
                     yield self._with_entry(document, self._part(document, finding, part), claimant)
@@ -139,7 +139,7 @@ class Settling:
         return finding if part is finding.evidence else finding_of(document, part, self._licensing)
 
 
-def entries_about(
+def _entries_about(
     document: Document, findings: Sequence[Finding], baselines: Sequence[Accepted]
 ) -> Iterator[tuple[Finding, Entry | None, list[Claim]]]:
     """Give each finding with its own entry, or else with those that are about some of its lines."""

@@ -1,7 +1,7 @@
 """Looking up one baseline's entries: which are about a finding, or about some of its lines."""
 
 from collections import defaultdict
-from collections.abc import Hashable, Iterator, Sequence
+from collections.abc import Container, Hashable, Iterator, Sequence
 from functools import cached_property
 from pathlib import PurePosixPath
 from typing import TYPE_CHECKING, NamedTuple
@@ -53,8 +53,10 @@ class Accepted:
         self._codes = {code for _, code in self._entries}
         self._shaped: list[tuple[Entry, Shapes]] = []
         self._shapeless: dict[str, list[Entry]] = defaultdict(list)  # by their sources' names
+        self._by_file_name: dict[str | None, list[Entry]] = defaultdict(list)
         self._of_any_source: dict[bytes, Entry] = {}  # by the digest of their shapes
         for entry in (entry for (_, code), entry in self._entries.items() if code == COPIED):
+            self._by_file_name[_file_name(entry)].append(entry)
             if shapes := entry.copied_shapes:
                 self._shaped.append((entry, shapes))
                 if entry.suits_any_source:
@@ -94,16 +96,48 @@ class Accepted:
             claims = self._claims[key] = self._find_claims(document, matches)
         return claims
 
+    def in_use(self, document: Document, findings: Sequence[Finding]) -> Iterator[Entry]:
+        """Give the entries whose code a document has, even where another entry settles that."""
+        yield from filter(None, map(self.entry_for, findings))
+        matches = [finding for finding in findings if isinstance(finding.evidence, Copy)]
+        for claims in self.claims(document, matches) if matches else ():
+            yield from (claim.entry for claim in claims)
+        yield from self._unmatched(document, matches)
+
+    def _unmatched(self, document: Document, findings: Sequence[Finding]) -> Iterator[Entry]:
+        """Give the entries whose code is still in the file that they name, and matches nothing."""
+        name = document.path.name if document.path else None
+        if not (name in self._by_file_name and document.outline.is_searchable):
+            return
+        from memlens.findings.shaped_text import ShapedText  # numpy is slow to import
+
+        text = ShapedText(document.outline.whole)
+        matched = [_match(finding, text).span for finding in findings]
+        for entry in self._by_file_name[name]:
+            if shapes := entry.copied_shapes:
+                spans = [*text.occurrences(shapes)]
+            else:
+                named = text.spans_named(str(entry.name))
+                named = [span for span in named if not any(map(span.overlap, matched))]
+                wanted = [(entry, _names_in(str(entry.source)))]
+                spans = [span for _, span in _search(document, text, named, wanted)]
+            if any(not any(map(span.overlap, matched)) for span in spans):
+                yield entry
+
     def _find_claims(self, document: Document, findings: Sequence[Finding]) -> list[list[Claim]]:
         from memlens.findings.shaped_text import ShapedText  # numpy is slow to import
 
-        text, matches = ShapedText(document.outline.whole), []
-        for finding in findings:
-            region, copy = finding.place.region, finding.evidence
-            assert isinstance(region, CopiedLines) and isinstance(copy, Copy)
-            matches.append(_Match(region, copy, text.span_of(copy)))
+        text = ShapedText(document.outline.whole)
+        matches = [_match(finding, text) for finding in findings]
+        wanted: dict[str, tuple[Entry, set[str]]] = {}
+        spans = []
+        for match in matches:
+            for name in self._shapeless.keys() & match.region.source_names:
+                spans.append(match.span)
+                for entry in self._shapeless[name]:
+                    wanted.setdefault(entry.fingerprint, (entry, set()))[1].add(name)
         located = [(e, span) for e, shapes in self._shaped for span in text.occurrences(shapes)]
-        located += self._search(document, text, matches)
+        located += _search(document, text, sorted(set(spans)), [*wanted.values()])
         located.sort(key=lambda item: str(item[0].decided_on or ""), reverse=True)
         located.sort(key=lambda item: item[1].end - item[1].start)
         claims: list[list[Claim]] = [[] for _ in matches]
@@ -125,40 +159,6 @@ class Accepted:
                 return licence
         return None
 
-    def _search(
-        self, document: Document, text: "ShapedText", matches: Sequence[_Match]
-    ) -> Iterator[tuple[Entry, "Span"]]:
-        """Find the code of entries that have no shapes, around the matches with their sources."""
-        wanted: dict[str, tuple[Entry, bytes]] = {}
-        spans = []
-        for match in matches:
-            if names := self._shapeless.keys() & match.region.source_names:
-                spans.append(match.span)
-                wanted |= {
-                    entry.fingerprint: (entry, origin_of(name, str(entry.licence)))
-                    for name in names
-                    for entry in self._shapeless[name]
-                }
-        origins = {origin for _, origin in wanted.values()}
-        likely = text.fingerprints(text.likely_grids(spans), origins, _MAX_LIKELY_TRIES)
-        found = {fingerprint: span for fingerprint, span in likely if fingerprint in wanted}
-        functions = text.function_names(spans)
-        missing = {
-            fingerprint: origin
-            for fingerprint, (entry, origin) in wanted.items()
-            if fingerprint not in found and _is_expected(entry, document, functions)
-        }
-        if missing:
-            tries = min(len(missing) * _MAX_TRIES_PER_ENTRY, _MAX_TRIES_PER_DOCUMENT)
-            grids = text.further_grids(spans)
-            for fingerprint, span in text.fingerprints(grids, {*missing.values()}, tries):
-                if missing.pop(fingerprint, None):
-                    found[fingerprint] = span
-                if not missing:
-                    break
-        for fingerprint, span in found.items():
-            yield from ((wanted[fingerprint][0], repeat) for repeat in text.repeats(span))
-
     @cached_property
     def _licences(self) -> list[str]:
         """Those that its copies may have had when they were accepted."""
@@ -169,6 +169,51 @@ class Accepted:
         return sorted({*stated, *listed(), UNKNOWN, CONFLICTING})  # an entry need not say
 
 
+def _match(finding: Finding, text: "ShapedText") -> _Match:
+    region, copy = finding.place.region, finding.evidence
+    assert isinstance(region, CopiedLines) and isinstance(copy, Copy)
+    return _Match(region, copy, text.span_of(copy))
+
+
+def _search(
+    document: Document,
+    text: "ShapedText",
+    spans: Sequence["Span"],
+    wanted: Sequence[tuple[Entry, set[str]]],
+) -> Iterator[tuple[Entry, "Span"]]:
+    """Look around some spans for the code of entries, each with the names its source may have."""
+    entries = {entry.fingerprint: entry for entry, _ in wanted}
+
+    def origins(fingerprints: Container[str]) -> set[bytes]:
+        sought = ((entry, names) for entry, names in wanted if entry.fingerprint in fingerprints)
+        return {origin_of(name, str(entry.licence)) for entry, names in sought for name in names}
+
+    likely = text.fingerprints(text.likely_grids(spans), origins(entries), _MAX_LIKELY_TRIES)
+    found = {fingerprint: span for fingerprint, span in likely if fingerprint in entries}
+    functions = text.function_names(spans)
+    missing = {
+        fingerprint
+        for fingerprint, entry in entries.items()
+        if fingerprint not in found and _is_expected(entry, document, functions)
+    }
+    if missing:
+        tries = min(len(missing) * _MAX_TRIES_PER_ENTRY, _MAX_TRIES_PER_DOCUMENT)
+        named = {span for key in missing for span in text.spans_named(str(entries[key].name))}
+        further = text.fingerprints(text.further_grids([*spans, *named]), origins(missing), tries)
+        for fingerprint, span in further:
+            if fingerprint in missing:
+                found[fingerprint] = span
+                missing.remove(fingerprint)
+                if not missing:
+                    break
+    for fingerprint, span in found.items():
+        yield from ((entries[fingerprint], repeat) for repeat in text.repeats(span))
+
+
+def _file_name(entry: Entry) -> str:
+    return PurePosixPath(str(entry.path)).name
+
+
 def _names_in(title: str) -> set[str]:
     """Give what may be the name in a source's title, which may end with a version or a row."""
     words = title.split(" ")
@@ -177,7 +222,7 @@ def _names_in(title: str) -> set[str]:
 
 def _is_expected(entry: Entry, document: Document, functions: set[str]) -> bool:
     """Whether an entry names a document's file, or one of these functions."""
-    names_file = document.path and document.path.name == PurePosixPath(str(entry.path)).name
+    names_file = document.path and document.path.name == _file_name(entry)
     return bool(names_file) or not functions.isdisjoint(str(entry.name).split())
 
 

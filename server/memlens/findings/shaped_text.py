@@ -5,6 +5,7 @@ cut as they were when it was written. So likely ranges are hashed until one give
 """
 
 import hashlib
+import re
 from bisect import bisect_left, bisect_right
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from typing import NamedTuple
@@ -68,6 +69,14 @@ class ShapedText:
     def function_names(self, spans: Sequence[Span]) -> set[str]:
         """Name the functions that these spans touch."""
         return {name for name, function in self._functions if _touches_any(function, spans)}
+
+    def spans_named(self, name: str) -> list[Span]:
+        """Give what a finding's name points to: the functions in it, or `lines 3 to 9`."""
+        if lines := re.fullmatch(r"lines (\d{1,9}) to (\d{1,9})", name):
+            first, last = map(int, lines.groups())
+            return [Span(bisect_left(self._lines, first), bisect_right(self._lines, last))]
+        words = name.split()
+        return [span for function, span in self._functions if function in words]
 
     def occurrences(self, wanted: Shapes) -> Iterator[Span]:
         for start in self._starts_of(wanted.opening, 0, len(self._lines)):
