@@ -54,7 +54,7 @@ _COMMON_WORDS = {
 }
 _LINKING_WORDS = {
     *("and", "as", "at", "because", "but", "by", "for", "so", "since", "to", "under", "v"),
-    *("version", "which", "with"),
+    *("which", "with"),
 }
 _AT_RUN_TIME = {
     *("state", "props", "context", "config", "settings", "options", "object", "instance", "data"),
