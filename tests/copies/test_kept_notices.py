@@ -47,6 +47,14 @@ def test_a_notice_may_have_other_years_and_a_loose_licence(tmp_path, sources, ho
     assert state() == expected
 
 
+def test_a_header_that_names_nobody_is_no_kept_notice(tmp_path, sources):
+    header = "// Copyright 2012 the original author or authors.\n// SPDX-License-Identifier: MIT\n"
+    write(sources / "looms", {"looms.rs": header + SAMPLES["looms.rs"]})
+    add(data_dir() / "index", sources / "looms")
+    write(tmp_path, {"a.rs": header + SAMPLES["looms.rs"]})
+    assert state() == "note"
+
+
 def test_no_credit_settles_a_denied_copy(tmp_path, sources):
     write(tmp_path, {"a.py": GPL_HEADER + TIDES, "NOTICE": f"tides\n{GPL_HEADER}"})
     assert state() == "warning"

@@ -27,6 +27,8 @@ _NOT_THE_HOLDER = re.compile(
     r"|\b(?:portions?|copyright(?:ed)?|\d{4}(?:-\d\d)?|present|by|the|inc|llc|ltd|gmbh)\b",
     re.IGNORECASE,
 )
+# A notice with only these words, as in "the original author or authors", suits any project.
+_NO_NAME = {"original", "author", "authors", "or", "and", "contributors", "project", "respective"}
 # Licences that people name by a word, which is no other word in these capitals.
 _FAMILY = re.compile(r"\b(?:MIT|0?BSD|ISC|Apache(?=[- ,]+(?:[Ll]icen|v?\d))|[AL]?GPL|MPL|EPL)")
 _SEPARATOR = re.compile(r"^[ \t]*(?:={20,}|-{20,}|\*{20,}|_{20,})[ \t]*$", re.MULTILINE)
@@ -172,7 +174,7 @@ def _holders_of(found: Provenance) -> list[Holder]:
 
 def _holders(notices: Sequence[str]) -> list[Holder]:
     names = (re.findall(r"[^\W_]+", _NOT_THE_HOLDER.sub(" ", n).lower()) for n in notices)
-    return [tuple(words) for words in names if words]
+    return [tuple(words) for words in names if not _NO_NAME.issuperset(words)]
 
 
 def _share_one(holders: Sequence[Holder], others: Sequence[Holder]) -> bool:
