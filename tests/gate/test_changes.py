@@ -53,7 +53,7 @@ def test_of_two_like_copies_the_new_one_is_reported(tmp_path):
     accepted = f"# memlens: ignore[copied] licensed to us\n{TIDES}"
     commit(tmp_path, {"a.py": APART + accepted, "b.py": TIDES + APART})
     write(tmp_path, {"a.py": TIDES + APART + accepted, "b.py": TIDES + APART + TIDES})
-    assert copies(*DIFF) == [("a.py", 1), ("b.py", (TIDES + APART).count("\n") + 1)]
+    assert sorted(copies(*DIFF)) == [("a.py", 1), ("b.py", (TIDES + APART).count("\n") + 1)]
 
 
 def test_a_second_paste_in_another_cell_is_new(tmp_path):

@@ -140,9 +140,9 @@ def _take(known: Counter[_Acceptance], acceptance: _Acceptance) -> bool:
 
 def _accepted(change: Change, file: Path) -> Iterator[Exemption]:
     earlier = (entry for copy in _earlier_here(change, file) for entry in _entries(copy))
-    known = {_acceptance(entry.fingerprint, entry.code, entry.reason) for entry in earlier}
+    known = {entry.effect for entry in earlier}
     for entry in _entries(change.later(file)):
-        if _acceptance(entry.fingerprint, entry.code, entry.reason) not in known:
+        if entry.effect not in known:
             name = entry.name or entry.fingerprint
             message = f"accepts {entry.code} in {name}: {entry.reason}"
             yield Exemption("baseline", str(shown(file)), message)

@@ -1,6 +1,5 @@
 """The evidence of a match with an indexed source: which lines agree, and in what."""
 
-import hashlib
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
@@ -35,11 +34,6 @@ class Copy(Provenance):
     weight: float = 0  # of those grounds, by which copies are sorted
     is_similar: bool = False
     declaration: Declaration | None = None  # a comment that says so too
-
-    @property
-    def shapes(self) -> bytes:
-        """A digest of its tokens, without names."""
-        return hashlib.sha256(b"".join(line.shapes for line in self.matched)).digest()
 
     @property
     def tokens(self) -> int:

@@ -4,7 +4,6 @@ import asyncio
 import time
 from collections.abc import Callable
 from functools import partial
-from pathlib import Path
 from typing import Any
 
 from lsprotocol import types
@@ -40,7 +39,6 @@ class Session:
         self._secrets = SecretSearches(self.runtime, self.redraw)
         self.send_findings = Soon(lambda: editor.notify(FINDINGS, self.audited.report()))
         self.audited = Audited(editor, self.documents, self.runtime, self.send_findings)
-        self.removed: dict[str, dict[Path, list[baseline.Stored]]] = {}  # until it is undone
         self._scheduler: Scheduler | None = None
         self._projects: Projects | None = None
         self._searchers: set[Searcher] = set()

@@ -68,7 +68,7 @@ def rows(region: Region, copy: Copy) -> Iterator[tuple[Line, Line]]:
 
 def table(region: Region, copy: Copy) -> Table:
     shown = Table(box=None, pad_edge=False, padding=(0, 1, 0, 0))
-    for heading in ("yours", f"{copy.source.title}: {copy.source.path}"):
+    for heading in ("yours", ": ".join(filter(None, (copy.source.title, copy.source.path)))):
         shown.add_column(justify="right", style="dim", no_wrap=True)
         shown.add_column(Text(visible(heading)), overflow="fold")
     for pair in rows(region, copy):

@@ -31,7 +31,7 @@ def source_ranges(runs: Iterable[Run]) -> list[Span]:
 
 
 def stretches(query: Query, spans: list[Span], runs: Sequence[Run]) -> list[list[Span]]:
-    """Cut spans of the query between the lines at which the source's code jumps far."""
+    """Cut spans of the query between two functions that lie far apart in the source."""
     ranges = source_ranges(runs)
     if sum(last - first for first, last in ranges) >= _FILLED_SHARE * (
         ranges[-1][1] - ranges[0][0]
@@ -43,6 +43,9 @@ def stretches(query: Query, spans: list[Span], runs: Sequence[Run]) -> list[list
         is_jump = abs(after.source_start - before.source_end) > _MAX_SKIPPED_TOKENS
         if not is_jump or lines[before.end - 1] == lines[after.start]:
             continue
+        around = query.functions_in(before.end - 1, after.start + 1)
+        if any(start < before.end and after.start < end for start, end in around):
+            continue  # one function is one stretch
         # Each side must be able to stand as a match.
         sides = (edges[-1], before.end), (after.start, spans[-1][1])
         if all(most_bits[end] - most_bits[start] >= MIN_BITS for start, end in sides):
