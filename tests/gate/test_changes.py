@@ -127,3 +127,14 @@ def test_what_either_side_of_a_merge_has_is_not_new(tmp_path):
     write(tmp_path, {"ours.py": FLOOD + APART + TIDES})
     git(tmp_path, "add", "ours.py")
     assert copies("--staged") == [("ours.py", 1)]
+
+
+@pytest.mark.parametrize("folder", ["", "tools/"])
+def test_a_change_cannot_make_a_strict_tag_the_projects_own(tmp_path, folder):
+    commit(tmp_path, {"package.json": '{"name": "app", "license": "MIT"}', "b.py": APART})
+    tagged = "# SPDX-License-Identifier: AGPL-3.0-only\n" + APART.replace("return", "yield")
+    manifest = '{"name": "app", "license": "AGPL-3.0-only"}'
+    write(tmp_path, {f"{folder}package.json": manifest, f"{folder}a.py": tagged})
+    report = gate(*DIFF, "--no-self-approval")
+    assert report["gate"]["failed"]
+    assert "now AGPL-3.0-only" in report["diff"]["exemptions"][0]["message"]

@@ -12,9 +12,11 @@ from memlens.base.errors import MemlensError
 from memlens.config import settings
 from memlens.detectors.declared.removals import removals
 from memlens.findings import baseline
+from memlens.licences.filenames import is_licence_file
 from memlens.source.changes import Change
 from memlens.source.manifests import is_manifest, read_manifest
 from memlens.syntax.ignores import ANY_CODE, ignores_on, is_a_reason
+from memlens.syntax.languages import is_source
 from memlens.syntax.outline import Outline, is_code, read_outlines
 
 _Acceptance = tuple[str, str, bool]
@@ -63,19 +65,38 @@ def _declared_name(manifest: Path) -> str | None:
     return read_manifest(manifest.name, manifest.read_bytes()).name
 
 
-def relicensings(change: Change) -> Iterator[Exemption]:
-    """Find changes to the project's own licence, by which copies are judged without a policy."""
+def relicensings(change: Change, *, judges_copies: bool) -> Iterator[Exemption]:
+    """Find the project's new licences, where they can take a finding away.
+
+    Without a policy, copies are judged by the one at the root. And a strict licence in any folder
+    makes the same tag on new code there the project's own, and so no declaration.
+    """
+    named = (file for file in change.files if is_manifest(file.name) or is_licence_file(file.name))
+    at_root = (file for file in change.files if judges_copies and file.parent == change.root)
+    for file in dict.fromkeys([*named, *at_root]):
+        judges = judges_copies and file.parent == change.root
+        code = (
+            other for other in change.files if file.parent in other.parents and is_source(other)
+        )
+        if (judges or any(code)) and (after := _new_licence(change, file, is_any=judges)):
+            effect = "copies are judged by it" if judges else "code under it counts as its own"
+            message = f"the project's licence is now {after}, and {effect}"
+            yield Exemption("setting", str(shown(file)), message)
+
+
+def _new_licence(change: Change, file: Path, *, is_any: bool) -> str | None:
+    """Give the licence that a file states now and did not before: any, or only a strict one."""
     from memlens.licences.inherited import project_licence  # slow to import
+    from memlens.licences.obligations import is_permissive
 
     def licence_in(file: Path) -> str | None:
         return project_licence(file.parent, only=file.name)
 
-    for file in (file for file in change.files if file.parent == change.root):
-        now = change.later(file)
-        after = licence_in(now) if now.is_file() else None
-        if after and after not in (licence_in(copy) for _, copy in change.earlier(file)):
-            message = f"the project's licence is now {after}, and copies are judged by it"
-            yield Exemption("setting", str(shown(file)), message)
+    now = change.later(file)
+    after = licence_in(now) if now.is_file() else None
+    if not after or after in (licence_in(copy) for _, copy in change.earlier(file)):
+        return None
+    return after if is_any or not is_permissive(after) else None
 
 
 def _comments(change: Change, file: Path) -> Iterator[Exemption]:

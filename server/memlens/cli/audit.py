@@ -200,9 +200,8 @@ def _exemptions(
     if result.searched and result.searched.own_sources:
         exemptions += renamings(change)
     has_no_list = any(analysis.settings.licences.allow is None for analysis in projects.analyses)
-    if has_no_list and any(verdict.evidence_of(Provenance) for verdict in result.verdicts):
-        exemptions += relicensings(change)
-    return exemptions
+    has_copies = any(verdict.evidence_of(Provenance) for verdict in result.verdicts)
+    return [*exemptions, *relicensings(change, judges_copies=has_no_list and has_copies)]
 
 
 def _list_copies(without_models: Projects, workspace: Workspace) -> None:
