@@ -15,12 +15,16 @@ from benchmarks.copies.corpus import Half, starter
 from benchmarks.real import peers
 from benchmarks.real.audits import Found, Project, checkout, findings, projects
 from benchmarks.real.labels import DECLARED, MATCHES, PEERS, is_same_match, label_of
-from memlens.source.decoding import read_source
+from memlens.source.decoding import MAX_SEARCHED_BYTES, read_source
 
 _CONTEXT_LINES = 8
 # Of a longer text, the sheet has only the start and the end. The files are named for the rest.
 _MAX_LINES = 110
 _MAX_LINE_CHARACTERS = 160
+
+
+def _read(path: Path) -> str:
+    return read_source(path, MAX_SEARCHED_BYTES)
 
 
 def excerpt(text: str, first: int, last: int) -> str:
@@ -41,7 +45,7 @@ def match_sheet(project: Project, found: Found, source: dict[str, Any]) -> str:
     index, title = starter(), source.get("found_in") or source["name"]
     holders = (n for n, about in index.sources.items() if title in (about.name, about.title))
     file = next(f for n in holders for f in index.files_in(n, source["path"]))
-    ours = excerpt(read_source(checkout(project) / found.path), found.first, found.last)
+    ours = excerpt(_read(checkout(project) / found.path), found.first, found.last)
     theirs = excerpt(file.read(), source["start_line"], source["end_line"])
     return f"A: {checkout(project) / found.path}\n{ours}\n\nB: {title}, {file.path}\n{theirs}\n"
 
@@ -57,7 +61,7 @@ def _project_sheets(half: Half) -> Iterator[tuple[str, Found, str]]:
         for found, fields in findings(project, "today", "declared").items():
             if not label_of(found, DECLARED):
                 path, line = checkout(project) / found.path, fields["declaration"]["line"]
-                text = excerpt(read_source(path), line, line + 2 * _CONTEXT_LINES)
+                text = excerpt(_read(path), line, line + 2 * _CONTEXT_LINES)
                 yield "declared", found, f"{path}, comment at line {line}\n{text}\n"
 
 
@@ -69,8 +73,8 @@ def _peer_sheets() -> Iterator[tuple[str, Found, str]]:
     for found, (source, *lines) in sorted(sampled.items()):
         if not label_of(found, PEERS):
             path = folders[found.project] / found.path
-            ours = excerpt(read_source(path), found.first, found.last)
-            theirs = excerpt(read_source(Path(source)), *lines)
+            ours = excerpt(_read(path), found.first, found.last)
+            theirs = excerpt(_read(Path(source)), *lines)
             yield "peer", found, f"A: {path}\n{ours}\n\nB: {source}\n{theirs}\n"
 
 

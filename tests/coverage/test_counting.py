@@ -212,3 +212,9 @@ def test_an_old_calibration_says_that_it_does_not_cover_blocks(tmp_path, tiny_mo
     ]
     assert reasons(report) == {("no calibration for blocks", "Python"): (9, 1)}
     assert "does not cover blocks" in memlens("audit", *TINY).stdout
+
+
+def test_qt_translations_are_not_typescript(tmp_path):
+    xml = '<?xml version="1.0"?><!DOCTYPE TS>\n<TS version="2.1"><context></context></TS>\n'
+    write(tmp_path, {"app_de.ts": xml, "app.ts": "export const n: number = 1;\n"})
+    assert [item["path"] for item in audit("--model", "none")["skipped"]][:1] == ["app_de.ts"]

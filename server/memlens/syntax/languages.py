@@ -57,6 +57,8 @@ _PROGRAMS = {
 }
 _SHEBANG = re.compile(r"\ufeff?#! *\S*/(?:env +(?:-\S+ +|\w+=\S* +)*)?([a-z][a-z-]*)")
 _INHERITS = re.compile(r"^; inherits: (\w+)$", re.MULTILINE)
+# Qt keeps translations as XML in .ts files, which take seconds each to parse as TypeScript.
+_QT_TRANSLATIONS = re.compile(r"\ufeff?(?:<\?xml[^>]*>\s*)?<!DOCTYPE TS>")
 _CPP_ONLY = re.compile(
     r"^[ \t]*(?:namespace\s+[\w:]*\s*\{|template\s*<"
     r"|class\s+\w[\w \t]*\s*[:{]|(?:public|private):)",
@@ -73,6 +75,8 @@ def detect_language(filename: str, text: str, editor_id: str = "") -> Language |
     extension = PurePath(filename).suffix.lower()
     if extension == ".h":
         return _CPP if _CPP_ONLY.search(text) else _C
+    if extension == ".ts" and _QT_TRANSLATIONS.match(text):
+        return None
     program = "" if extension else interpreter(PurePath(filename).name, text)
     named = _PROGRAMS.get(program, editor_id.lower())
     return _BY_EXTENSION.get(extension) or _BY_EDITOR_ID.get(named)
