@@ -30,12 +30,21 @@ _NOT_THE_HOLDER = re.compile(
 # A notice with only these words, as in "the original author or authors", suits any project.
 _NO_NAME = {"original", "author", "authors", "or", "and", "contributors", "project", "respective"}
 # Licences that people name by a word, which is no other word in these capitals.
-_FAMILY = re.compile(r"\b(?:MIT|0?BSD|ISC|Apache(?=[- ,]+(?:[Ll]icen|v?\d))|[AL]?GPL|MPL|EPL)")
+_FAMILY = re.compile(
+    r"\b(?:MIT|0?BSD|ISC|Apache(?=[- ,]+(?:[Ll]icen|v?\d))|[AL]?GPL|MPL|EPL)(?![A-Z])"
+)
 _SEPARATOR = re.compile(r"^[ \t]*(?:={20,}|-{20,}|\*{20,}|_{20,})[ \t]*$", re.MULTILINE)
-_ITEM = re.compile(r"(?:[-*+|]|#+) ")  # the start of a list's item, a table's row or a heading
-_UNFINISHED = re.compile(r"\bTO ?DO\b")
+# A line that stands alone, with a rule under it.
+_UNDERLINED = re.compile(r"(\A\n?|\n\n|^[-=]{20,}\n)(\w.*)\n[-=]{3,}[ \t]*$", re.MULTILINE)
+_ITEM = re.compile(r"[ \t]*(?:[-*+|]|#+|\d{1,3}[.)]) ")  # starts a list's item, a row or a heading
+_NO_CREDIT = re.compile(r"\bTO ?DO\b|\b(?:not|no longer) (?:contain|include|bundle)s?\b")
 # What stands before and after a word that is meant as a project's name.
-_BEFORE_A_NAME = r"""^[-*+|#\s]*|[`"'\[]|\b(?:from|includes|bundles|contains|(?:s|y) of|on) """
+_BEFORE_A_NAME = (
+    r"""^[-*+|#\s]*(?:\d+[.)] )?|[`"'\[]"""
+    r"|\b(?:from|includes|bundles|contains|based on|name:|(?:notices?|licen[cs]e) for) "
+    r"|\b(?:copy|portions?|parts?) of "
+)
+_END_OF_NAME = r"(?![\w-]|\.(?!git\b)\w)"
 _AFTER_A_NAME = (
     r"""[ \t]*(?:$|[-\u2013\u2014:,(|`"'\]*]|\.(?!\w)|(?:by|is|under|library|project)\b)"""
 )
@@ -87,11 +96,18 @@ def _contents(text: str) -> tuple[list[_Listing], list[str]]:
     for section in re.split(r"(?m)^={80}$", text):
         head = re.match(r"\s*(.+)\n((?:.+\n)*?)Licence: (.+)\nUsed in: (.*)", section)
         if head is None:
-            entries += (entry for part in _SEPARATOR.split(section) for entry in _entries(part))
+            parts = _SEPARATOR.split(_UNDERLINED.sub(_as_heading, section))
+            entries += (entry for part in parts for entry in _entries(part))
         elif not re.search(r"(?m)^TO DO: ", section):
             holders = _holders(head[2].splitlines())
             listings.append(_Listing(head[1], holders, head[3], head[4].split(", ")))
     return listings, entries
+
+
+def _as_heading(underlined: re.Match[str]) -> str:
+    """A rule under a title leads into its entry. One under a licence's name ends it."""
+    before, title = underlined.groups()
+    return underlined[0] if _FAMILY.search(title) else f"{before}# {title}"
 
 
 def _entries(text: str) -> Iterator[str]:
@@ -106,11 +122,17 @@ def _entries(text: str) -> Iterator[str]:
     for number, part in enumerate(parts):
         lines = list(part)
         for following in parts[number + 1 : number + _MAX_ENTRY_LINES]:
-            is_another = _ITEM.match(following[0]) and following[0][0] == lines[0][0]
+            is_another = _marker(lines[0]) and _marker(following[0]) == _marker(lines[0])
             if is_another or len(lines) > _MAX_ENTRY_LINES or _FAMILY.search("\n".join(lines)):
                 break
             lines += "", *following
         yield "\n".join(lines)
+
+
+def _marker(line: str) -> str:
+    """Give what a list's items, or a file's headings, all start with."""
+    item = _ITEM.match(line)
+    return re.sub(r"\d+|#+", "#", item[0]) if item else ""
 
 
 def _lists(listing: _Listing, found: Provenance, path: Path) -> bool:
@@ -130,23 +152,29 @@ def _credits(entry: str, found: Provenance) -> bool:
     may_have_holder = any(words.issuperset(holder[:2]) for holder in holders)
     has_holder = may_have_holder and _share_one(holders, _holders(copyright_notices(entry)))
     has_name = _names(entry, found.source)
-    if not (has_name or has_holder) or _UNFINISHED.search(entry):
+    if not (has_name or has_holder) or _NO_CREDIT.search(entry):
         return False
+    # A list may have a line for each source, and nothing to mark its items.
+    own = [
+        line for line in entry.split("\n") if _FAMILY.search(line) and _names(line, found.source)
+    ]
+    if own:
+        return any(_gives_licence(line, found) for line in own)
     return _gives_licence(entry, found) or (has_name and has_holder and not _families_in(entry))
 
 
 def _names(entry: str, source: Source) -> bool:
     """Whether it has the source's address, or its name as a name and not as a common word."""
     addresses = source.purl and re.split(r"[@?](?!.*/)", source.purl)[0], source.url
-    if any(a and re.search(rf"{re.escape(a.rstrip('/'))}(?![\w-])", entry) for a in addresses):
+    if any(a and re.search(re.escape(a.rstrip("/")) + _END_OF_NAME, entry) for a in addresses):
         return True
     if not source.name or source.name.lower() not in entry.lower():
         return False
     name = re.escape(source.name)
     uses = (
         rf"(?:{_BEFORE_A_NAME})(?:the )?{name}(?![\w-])(?:{_AFTER_A_NAME})",
-        rf"(?<![\w-]){name}(?:[ @]v?\d+\.\d| \((?:https?:|pkg:))",
-        rf"https?://\S+/{name}(?![\w-])",
+        rf"(?<![\w./-]){name}(?:[ @]v?\d+\.\d| \((?:https?:|pkg:))",
+        rf"https?://[^/\s]+(?:/[^/\s]+)?/{name}{_END_OF_NAME}",
     )
     return re.search("|".join(uses), entry, re.IGNORECASE | re.MULTILINE) is not None
 
