@@ -294,3 +294,48 @@ def test_a_changed_decision_has_another_effect(tmp_path, sources, terms):
     assert baseline.read(tmp_path / baseline.FILENAME)[0].effect == before.effect
     accept("a.py:1", "--until", "2999-01-01", *terms)
     assert baseline.read(tmp_path / baseline.FILENAME)[0].effect != before.effect
+
+
+@pytest.mark.parametrize("arguments", [("",), (".", "--from", ""), (".", "--not-a-copy")])
+def test_a_slip_does_not_decide_on_everything(tmp_path, sources, arguments):
+    commit(tmp_path, {"a.js": KILN, "b.py": TIDES})
+    if "--not-a-copy" in arguments:
+        accept(".")
+    before = states()
+    refusal("accept", *arguments, "--reason", "A slip")
+    assert states() == before
+
+
+def test_a_package_url_names_a_source_without_its_version(tmp_path, sources):
+    commit(tmp_path, {"a.js": KILN, "b.py": TIDES})
+    accept("a.js", "--source", "pkg:npm/@harbour/kiln@3.0.0")
+    assert "a.js" in accept(".", "--from", "pkg:npm/%40harbour/kiln", "--licence", "ISC")
+    assert states() == {"a.js kilnCurve": "accepted", "b.py slack_water": "warning"}
+
+
+def test_the_same_code_is_named_in_any_type_of_file(tmp_path, sources):
+    commit(tmp_path, {"a.js": KILN, "b.mjs": KILN, "c.vue": f"<script>\n{KILN}</script>\n"})
+    twins = [line.split()[0] for line in accept("a.js:1").splitlines()[1:]]
+    assert twins == ["b.mjs:1", "c.vue:2"]
+
+
+def test_a_correction_to_a_stricter_licence_outlives_an_edit(tmp_path, sources):
+    commit(tmp_path, {"a.js": KILN, "b.py": TIDES})
+    accept("a.js", "--licence", "GPL-3.0-only")
+    accept("a.js")
+    accept("b.py", "--licence", "MIT")
+    edited = {"a.js": KILN.replace("0.35", "0.35 * soak"), "b.py": TIDES.replace("745", "745 + 1")}
+    write(tmp_path, edited)
+    assert states() == {"a.js kilnCurve": "warning", "b.py slack_water": "warning"}
+    assert "a.js" not in memlens("accepted", "prune").stdout
+    accept("a.js")
+    assert "a.js" in memlens("accepted", "prune").stdout
+    assert states()["a.js kilnCurve"] == "accepted" and "Licence: MIT" not in handed_over()
+
+
+def test_a_snippet_s_tag_is_not_handed_over_as_a_copyright_line(tmp_path, sources):
+    commit(tmp_path, {"a.js": KILN})
+    memlens("attribute", "a.js")
+    memlens("index", "remove", "kiln")
+    (component,) = json.loads(memlens("audit", *NONE, "--format", "cyclonedx").stdout)["components"]
+    assert component["copyright"] == "Copyright (c) 2019 The Harbour Project"

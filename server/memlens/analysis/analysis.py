@@ -8,7 +8,6 @@ from memlens.analysis.corroboration import corroborate
 from memlens.analysis.coverage import Coverage, coverage_of
 from memlens.analysis.environment import Environment
 from memlens.analysis.leads import NOT_ON_DISK, Ages
-from memlens.analysis.merging import merged
 from memlens.analysis.settling import Settling
 from memlens.analysis.verdicts import Verdict
 from memlens.base.progress import Progress, silent
@@ -93,7 +92,7 @@ class Analysis:
         for detector in self.detectors:
             for region, evidence in detector.evidence(document):
                 add(region, evidence=(evidence,))
-        for finding in self._settling.settled(document, merged(self._found(document))):
+        for finding in self._settling.settled(document, self._found(document)):
             if finding.code == SIMILAR and not self.settings.similar:
                 add(finding.place.region, similar=(finding,))
             else:

@@ -1,5 +1,6 @@
 """Which of the present findings a reviewer's decision is about."""
 
+import re
 from collections.abc import Iterable
 from dataclasses import dataclass
 
@@ -27,12 +28,14 @@ class Choice:
         ]
 
     def in_bulk(self, verdicts: Iterable[Verdict]) -> list[Finding]:
-        """Give the open ones. What is said of a named source's origin is true of all its code."""
+        """Give the open ones.
+
+        What is said of an origin is about settled ones too, where it is clear which are meant.
+        """
         suited = self._suited(verdicts)
-        still_open = [finding for finding in suited if finding.settled_by is None]
-        if self.decision.is_about_origin and (self.source or not still_open):
+        if self.decision.is_about_origin and (self.source or len(suited) == 1):
             return [finding for finding in suited if finding.outcome != "not_a_copy"]
-        return still_open
+        return [finding for finding in suited if finding.settled_by is None]
 
     def _suited(self, verdicts: Iterable[Verdict]) -> list[Finding]:
         every = (f for v in verdicts for f in (*v.findings, *v.accepted, *v.similar))
@@ -44,5 +47,6 @@ class Choice:
         if not isinstance(finding.evidence, Provenance):
             return not (self.source or self.decision.is_about_origin)
         source = finding.evidence.source
-        names = source.name, source.title, source.purl, source.url
+        any_release = source.purl and re.split(r"[@?](?!.*/)", source.purl)[0]
+        names = source.name, source.title, source.purl, any_release, source.url
         return not self.source or self.source.lower() in {name.lower() for name in names if name}

@@ -11,6 +11,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from memlens.analysis.declared_copies import entry_by_other_evidence, without_repeats
 from memlens.analysis.environment import Environment
 from memlens.analysis.ignoring import ignored_stretches
 from memlens.analysis.splitting import split
@@ -63,17 +64,22 @@ class Settling:
         except MemlensError as error:
             self._environment.on_error(error)
             baselines = []
-        for finding, entry, claims in _entries_about(document, findings, baselines):
+        for finding, entry, claims in _entries_about(
+            document, without_repeats(document, findings), baselines
+        ):
+            parts = [(finding, entry)]
             if claims and isinstance(finding.evidence, Copy):
-                for part, claimant in split(finding.evidence, claims):
-                    yield self._with_entry(document, self._part(document, finding, part), claimant)
-            else:
-                yield self._with_entry(document, finding, entry)
+                cut = split(finding.evidence, claims)
+                parts = [(self._part(document, finding, part), own) for part, own in cut]
+            for part, own in parts:
+                own = own or entry_by_other_evidence(document, part, findings, baselines)
+                decision = own.as_decision() if own else _outdated_correction(part, baselines)
+                yield self._decided(document, part, decision)
 
-    def _with_entry(self, document: Document, finding: Finding, entry: Entry | None) -> Finding:
-        if entry is None:
+    def _decided(self, document: Document, finding: Finding, decision: Decision | None) -> Finding:
+        if decision is None:
             return finding
-        decision, found = entry.as_decision(), finding.evidence
+        found = finding.evidence
         if decision.is_correction and isinstance(found, Copy | Declaration):
             judged = finding_of(document, corrected(found, decision), self._licensing)
             # An expired correction no longer speaks for the code, and may still speak against it.
@@ -154,6 +160,11 @@ def _entries_about(
     return zip(findings, entries, claims, strict=True)
 
 
+def _outdated_correction(finding: Finding, baselines: Sequence[Accepted]) -> Decision | None:
+    entry = next(filter(None, (b.outdated_correction(finding) for b in baselines)), None)
+    return replace(entry.as_decision(), is_outdated=True) if entry else None
+
+
 def _by_own_comment(finding: Finding) -> Finding:
     if not _is_dismissed(finding):
         for code in (finding.code, decided_code(finding.code), ANY_CODE):
@@ -165,6 +176,9 @@ def _by_entry(finding: Finding) -> Finding:
     decision = finding.decision
     if decision is None or finding.settled_by:
         return finding
+    if decision.is_outdated:
+        why = f"It has changed since a reviewer had its {decision.correction}."
+        return replace(finding, why_unsettled=why)
     if decision.has_expired:
         return replace(finding, why_unsettled=_expiry(decision))
     if decision.kind == "corrected" and _is_denied(finding):

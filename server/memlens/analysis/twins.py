@@ -9,23 +9,20 @@ from memlens.base.errors import Unscorable
 from memlens.findings.copied_lines import TakenLines, shapes_of
 from memlens.findings.finding import Finding
 from memlens.source.decoding import MAX_SEARCHED_BYTES, read_source
-from memlens.source.notebooks import is_notebook
+from memlens.syntax.languages import detect_language
 from memlens.syntax.outline import Document, read_outlines
 
 
 def twins(decided: Sequence[Finding], projects: Projects) -> Iterator[Finding]:
-    """Give the other findings that have these findings' new entries, in files of the same types."""
+    """Give the other findings that have these findings' new entries."""
     regions = [f.place.region for f in decided if isinstance(f.place.region, TakenLines)]
     if not regions:
         return
     fingerprints = {region.fingerprint for region in regions}
     places = {finding.place.identity for finding in decided}
-    languages = {f.place.path.suffix: f.place.region.language.name for f in decided if f.place.path}
     wanted = {region.shapes for region in regions}
     for path in projects.workspace().files():
-        if not (isinstance(path, Path) and path.suffix in languages):
-            continue
-        if not _may_have(path, languages[path.suffix], wanted):
+        if not (isinstance(path, Path) and _may_have(path, wanted)):
             continue
         for outline in read_outlines(path):
             analysis, document = projects.of(path), Document(path, outline)
@@ -37,11 +34,12 @@ def twins(decided: Sequence[Finding], projects: Projects) -> Iterator[Finding]:
                         yield finding
 
 
-def _may_have(path: Path, language: str, wanted: set[bytes]) -> bool:
+def _may_have(path: Path, wanted: set[bytes]) -> bool:
     """Tell from a file's tokens alone, which is much quicker than a search."""
-    if is_notebook(path.name):  # whose code is in strings
+    language = detect_language(path.name, "")
+    if language is None:  # such as a notebook, whose code is in strings
         return True
     with suppress(Unscorable):
-        present = shapes_of(read_source(path, MAX_SEARCHED_BYTES), language)
+        present = shapes_of(read_source(path, MAX_SEARCHED_BYTES), language.name)
         return any(copied in present for copied in wanted)
     return False

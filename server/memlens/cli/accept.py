@@ -62,6 +62,8 @@ def accept(places: tuple[str, ...], code: str | None, named: Path | None, **flag
     """
     if not flags["reason"].strip():
         raise click.UsageError("Give a reason.")
+    if flags["source_name"] is not None and not flags["source_name"].strip():
+        raise MemlensError("--from is empty. Give it a source's name.")
     terms = {name: flags.pop(name) for name in ("until", "not_a_copy", "source", "licence")}
     decision = new_decision(flags.pop("reason"), **terms)
     choice, paths = Choice(decision, code, flags.pop("source_name")), paths_of(places)
@@ -77,7 +79,7 @@ def accept(places: tuple[str, ...], code: str | None, named: Path | None, **flag
         _say_what_was_decided(findings, decision, written)
         if decision.is_correction:
             _say_what_follows(findings, projects)
-        tops = [Path()] if named else [shown(path.parent) for path in written]
+        tops = [Path()] if named else [shown(path).parent for path in written]
         for twin in twins(findings, Projects(tops, projects.environment)):
             _say(f"{twin.place} has the same code, so this decision is about it too.")
     if decision.has_expired:
@@ -149,6 +151,8 @@ def _outcome(finding: Finding) -> str:
     facts = f"{finding.place} is now from {found.source.title} ({found.licence.label})."
     if finding.settled_by or found.ruling.is_allowed:
         return facts
+    if not found.licence.is_named:
+        return f"{facts} It stays open until you give its --licence, or accept it as it is."
     return f"{facts} It stays open, as that licence is not allowed."
 
 

@@ -15,10 +15,13 @@ def paths_of(places: Sequence[str]) -> list[Path]:
     """Give the file or folder of each place, which is a path or FILE:LINE."""
     paths = []
     for place in places:
+        if not place:  # as from a variable that is unset, and Path takes it for this folder
+            raise MemlensError("A place is empty. Write . for the current folder.")
         location = LOCATION.fullmatch(place)
         paths.append(Path(location[1] if location and not Path(place).exists() else place))
         if not paths[-1].exists():
-            raise MemlensError(f"{place} does not exist.")
+            hint = " A place is a path, or like src/app.py:12." if ":" in paths[-1].name else ""
+            raise MemlensError(f"{place} does not exist.{hint}")
     return paths
 
 
@@ -32,8 +35,8 @@ def located(location: str) -> tuple[Path, Document, int]:
     outline = next((o for o in outlines if o.cell == cell or (o.problem and not o.cell)), None)
     if outline is None:
         cells = ", ".join(str(o.cell) for o in outlines if o.cell and o.units)
-        hint = f"Write FILE:cellN:LINE; functions are in cells {cells}." if cells else ""
-        raise MemlensError(f"{path} has no such code cell. {hint}")
+        hint = f" Write FILE:cellN:LINE; functions are in cells {cells}." if cells else ""
+        raise MemlensError(f"{path} has no such code cell.{hint}")
     return path, Document(path, outline), int(match[3])
 
 

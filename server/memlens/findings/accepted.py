@@ -7,10 +7,19 @@ from pathlib import PurePosixPath
 from typing import TYPE_CHECKING, NamedTuple
 
 from memlens.base.bounded import Bounded
-from memlens.findings.copied_lines import CopiedLines, TakenLines, fingerprint_of, origin_of
+from memlens.findings.copied_lines import (
+    CopiedLines,
+    DeclaredLines,
+    TakenLines,
+    fingerprint_of,
+    origin_of,
+)
 from memlens.findings.copies import Copy
+from memlens.findings.decisions import spdx_expression
 from memlens.findings.entries import Entry, Shapes, decided_code
 from memlens.findings.finding import Finding
+from memlens.findings.overlap import account_for
+from memlens.findings.provenance import Lines
 from memlens.findings.rules import COPIED, DECLARED
 from memlens.licences.catalog import listed
 from memlens.licences.licence import CONFLICTING, UNKNOWN
@@ -45,12 +54,21 @@ class _Match(NamedTuple):
     span: "Span"
 
 
+class _Located(NamedTuple):
+    """An entry, the licence that it accepted, and lines that have its code."""
+
+    entry: Entry
+    licence: str
+    lines: Lines
+
+
 class Accepted:
     """One baseline's entries, ready to be looked up."""
 
     def __init__(self, entries: Sequence[Entry]) -> None:
         self._entries = {entry.key: entry for entry in entries}
         self._codes = {code for _, code in self._entries}
+        self._relicensed = [entry for entry in self._entries.values() if entry.corrected_licence]
         self._shaped: list[tuple[Entry, Shapes]] = []
         self._shapeless: dict[str, list[Entry]] = defaultdict(list)  # by their sources' names
         self._by_file_name: dict[str | None, list[Entry]] = defaultdict(list)
@@ -65,6 +83,7 @@ class Accepted:
                 for name in _names_in(entry.source):
                     self._shapeless[name].append(entry)
         self._claims: Bounded[Hashable, list[list[Claim]]] = Bounded(_KEPT_DOCUMENTS)
+        self._located: Bounded[Hashable, list[_Located]] = Bounded(_KEPT_DOCUMENTS)
 
     def entry_for(self, finding: Finding) -> Entry | None:
         """Find the entry that is about exactly a finding's code."""
@@ -85,6 +104,21 @@ class Accepted:
                     return entry
         return None
 
+    def outdated_correction(self, finding: Finding) -> Entry | None:
+        """Find a correction to a stricter licence, made before this function was edited."""
+        region, path = finding.place.region, finding.place.path
+        if not (self._relicensed and path and isinstance(region, TakenLines)):
+            return None
+        from memlens.licences.obligations import is_stricter  # slow to import
+
+        for entry in self._relicensed:
+            is_here = _file_name(entry) == path.name and _is_same_place(entry, region)
+            licence = spdx_expression(str(entry.corrected_licence))
+            has_source = region.source.name in _names_in(str(entry.source))
+            if is_here and has_source and is_stricter(licence, region.licence):
+                return entry
+        return None
+
     def claims(self, document: Document, matches: Sequence[Finding]) -> list[list[Claim]]:
         """Give the entries that are about some lines of each match, the narrowest first."""
         if not (self._shaped or self._shapeless):
@@ -96,13 +130,47 @@ class Accepted:
             claims = self._claims[key] = self._find_claims(document, matches)
         return claims
 
+    def entry_for_copies_in(self, document: Document, declared: Finding) -> Entry | None:
+        """Find the decision on the copies that make up some declared code. It needs no index."""
+        region = declared.place.region
+        if not (self._shaped and isinstance(region, DeclaredLines)):
+            return None
+        first, last = region.start_line, region.end_line
+        inside = [
+            (entry, lines)
+            for entry, licence, lines in self._copies_in(document)
+            if lines[0] <= last and first <= lines[1] and not region.is_stricter_than(licence)
+        ]
+        for entry, _ in inside:
+            alike = [lines for other, lines in inside if other.terms == entry.terms]
+            if account_for(alike, (first, last), document.outline.whole):
+                return entry
+        return None
+
     def in_use(self, document: Document, findings: Sequence[Finding]) -> Iterator[Entry]:
         """Give the entries whose code a document has, even where another entry settles that."""
-        yield from filter(None, map(self.entry_for, findings))
+        yield from filter(
+            None, (self.entry_for(f) or self.outdated_correction(f) for f in findings)
+        )
         matches = [finding for finding in findings if isinstance(finding.evidence, Copy)]
         for claims in self.claims(document, matches) if matches else ():
             yield from (claim.entry for claim in claims)
         yield from self._unmatched(document, matches)
+
+    def _copies_in(self, document: Document) -> list[_Located]:
+        """Locate the code of entries that have shapes, with the licence that each accepted."""
+        from memlens.findings.shaped_text import ShapedText  # numpy is slow to import
+
+        key = document.path, hash(document.outline.text)
+        if (located := self._located.get(key)) is None:
+            text, located = ShapedText(document.outline.whole), []
+            for entry, shapes in self._shaped:
+                for span in text.occurrences(shapes):
+                    names = _names_in(str(entry.source))
+                    if licence := self._licence_accepted(entry, shapes.digest, names):
+                        located.append(_Located(entry, licence, text.lines_of(span)))
+            self._located[key] = located
+        return located
 
     def _unmatched(self, document: Document, findings: Sequence[Finding]) -> Iterator[Entry]:
         """Give the entries whose code is still in the file that they name, and matches nothing."""
@@ -218,6 +286,11 @@ def _names_in(title: str) -> set[str]:
     """Give what may be the name in a source's title, which may end with a version or a row."""
     words = title.split(" ")
     return {title.partition(", row ")[0], *(" ".join(words[:n]) for n in range(1, len(words)))}
+
+
+def _is_same_place(entry: Entry, region: TakenLines) -> bool:
+    """An edit may leave only a part of a function matched."""
+    return str(entry.name).removeprefix("part of ") == region.name.removeprefix("part of ")
 
 
 def _is_expected(entry: Entry, document: Document, functions: set[str]) -> bool:

@@ -88,6 +88,12 @@ class Credit:
         return f" {words} " in f" {self.words} "
 
 
+def copyright_lines(notices: str) -> list[str]:
+    """Give each notice, without any SPDX tag before it."""
+    lines = (_COPYRIGHT_TAG.sub("", line.strip()) for line in notices.split("\n"))
+    return [line for line in lines if line]
+
+
 def credits_in(outline: Outline) -> Iterator[Credit]:
     """Find the snippets in a text. They may be nested."""
     if _BEGIN not in outline.text or not outline.language:
@@ -154,8 +160,7 @@ def _head(outline: Outline, copy: Copy) -> list[str]:
 
 
 def _notices(copy: Copy) -> list[str]:
-    lines = (copy.licence.copyright or "").split("\n")
-    return [notice for line in lines if (notice := _COPYRIGHT_TAG.sub("", line.strip()))]
+    return copyright_lines(copy.licence.copyright or "")
 
 
 def _authors(copy: Copy) -> str:

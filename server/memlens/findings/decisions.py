@@ -8,6 +8,7 @@ from typing import Any, Literal, TypeVar
 
 from memlens.base.errors import MemlensError
 from memlens.findings.copies import Copy
+from memlens.findings.declarations import Declaration
 from memlens.findings.provenance import Provenance, Source
 from memlens.licences.licence import UNKNOWN, Licence
 from memlens.source.git import git
@@ -32,6 +33,7 @@ class Decision:
     by: str | None = None
     on: str | None = None  # an ISO date
     entry: str | None = None  # the fingerprint of its entry in a baseline
+    is_outdated: bool = False  # its code has changed, and only a stricter licence still holds
 
     @property
     def has_expired(self) -> bool:
@@ -113,6 +115,8 @@ def corrected(found: P, decision: Decision) -> P:
     changes: dict[str, Any] = {}
     if isinstance(found, Copy):
         changes["is_similar"] = False  # the reviewer takes it for someone else's code
+    elif isinstance(found, Declaration) and (decision.licence or "").lower() == UNKNOWN:
+        changes["has_unnamed_terms"] = found.states_terms  # a doubt does not lift what it says
     was = found.licence
     expression = spdx_expression(decision.licence) if decision.licence else was.expression
     where = "a reviewer's correction" if decision.licence else "the source that was first named"

@@ -66,10 +66,14 @@ class Entry(Struct):
         return self.fingerprint, decided_code(self.code)
 
     @property
+    def terms(self) -> tuple[object, ...]:
+        """All that it decides, whichever code that is about."""
+        return is_a_reason(self.reason), *(getattr(self, name) for name in TERMS)
+
+    @property
     def effect(self) -> tuple[object, ...]:
         """All that bears on what it settles. An entry in which this changes is a new decision."""
-        terms = (getattr(self, name) for name in TERMS)
-        return *self.key, is_a_reason(self.reason), self.copied_shapes, *terms
+        return *self.key, self.copied_shapes, *self.terms
 
     @property
     def copied_shapes(self) -> Shapes | None:

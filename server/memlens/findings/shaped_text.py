@@ -13,6 +13,7 @@ from typing import NamedTuple
 from memlens.findings.copied_lines import fingerprint_of
 from memlens.findings.copies import Copy, MatchedLine
 from memlens.findings.entries import Shapes
+from memlens.findings.provenance import Lines
 from memlens.syntax.outline import Outline
 from memlens.syntax.tokens import shapes, tokenize
 
@@ -65,6 +66,9 @@ class ShapedText:
     def span_of(self, copy: Copy) -> Span:
         first, last = copy.matched[0], copy.matched[-1]
         return Span(self.span_of_line(first).start, self.span_of_line(last).end)
+
+    def lines_of(self, span: Span) -> Lines:
+        return self._lines[span.start], self._lines[span.end - 1]
 
     def function_names(self, spans: Sequence[Span]) -> set[str]:
         """Name the functions that these spans touch."""

@@ -10,6 +10,7 @@ from memlens.analysis.acceptances import baselines_of, unused
 from memlens.base.errors import MemlensError
 from memlens.base.progress import silent
 from memlens.findings import baseline
+from memlens.findings.rules import COPIED, DECLARED
 from memlens.lsp.session import Session
 from memlens.lsp.tasks import in_thread
 from memlens.lsp.uris import path_of
@@ -46,9 +47,12 @@ def unaccept(session: Session, edits: Edits, argument: dict[str, Any]) -> dict[s
     document = session.documents.get(uri)
     source = document.path if document else path_of(uri)
     fingerprint = str(argument.get("entry") or argument.get("fingerprint"))
-    name = baseline.Entry(fingerprint, str(argument.get("code")), "").id
+    code = str(argument.get("code"))
+    # A decision on a declaration may settle its copy, and the reverse.
+    codes = (COPIED, DECLARED) if code in (COPIED, DECLARED) else (code,)
+    ids = {baseline.Entry(fingerprint, own, "").id for own in codes}
     paths = filter(Path.is_file, baseline.candidates(source)) if source else ()
-    holders = {path: [name] for path in paths if name in (e.id for e in baseline.read(path))}
+    holders = {path: ids for path in paths if any(e.id in ids for e in baseline.read(path))}
     if not holders:
         raise MemlensError("No baseline accepts that finding.")
     return _remove(session, edits, holders)

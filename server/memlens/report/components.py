@@ -4,18 +4,22 @@ What is handed over leaves the team, so it has no reviewer's name or reason.
 """
 
 import os
+import re
 from collections import defaultdict
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from memlens.analysis.audit import Audit
 from memlens.base import wording
+from memlens.findings.attribution import copyright_lines
 from memlens.findings.copies import Copy
 from memlens.findings.declarations import Declaration
 from memlens.findings.finding import Finding, Place
 from memlens.findings.provenance import Lines, Provenance
 from memlens.findings.rules import SIMILAR
+
+_IGNORE_COMMENT = re.compile(r"[ \t]*memlens:[ \t]*ignore.*")
 
 
 @dataclass(frozen=True)
@@ -49,13 +53,14 @@ class Component:
     @property
     def copyrights(self) -> list[str]:
         notices = (occurrence.found.licence.copyright or "" for occurrence in self.occurrences)
-        return sorted({line for notice in notices for line in notice.split("\n") if line})
+        return sorted({line for notice in notices for line in copyright_lines(notice)})
 
 
 def components(audit: Audit) -> list[Component]:
     """Accepted and attributed copies are among them: the code is there all the same."""
     grouped = defaultdict(list)
-    for place, found, status in _third_party_code(audit):
+    for place, as_found, status in _third_party_code(audit):
+        found = _without_reasons(as_found)
         path = Path(os.path.abspath(place.path or ""))
         path = path.relative_to(audit.root) if audit.root in path.parents else path
         grouped[_origin(found)].append(Occurrence(place, found, status, path.as_posix()))
@@ -79,6 +84,23 @@ def _third_party_code(audit: Audit) -> Iterator[tuple[Place, Provenance, str]]:
                 yield verdict.place, snippet, "attributed"
 
 
+def _without_reasons(found: Provenance) -> Provenance:
+    """An ignore comment may stand within a notice, and its reason is not for others to read."""
+
+    def cut(text: str) -> str:
+        return _IGNORE_COMMENT.sub("", text)
+
+    was = found.licence
+    licence = replace(
+        was,
+        copyright=was.copyright and cut(was.copyright),
+        texts=lambda: [(path, cut(text)) for path, text in was.texts()],
+    )
+    return replace(
+        found, source=replace(found.source, name=cut(found.source.name)), licence=licence
+    )
+
+
 def _is_third_party(finding: Finding) -> bool:
     """A similar match is, once someone has credited or accepted it."""
     if finding.outcome:
@@ -100,6 +122,7 @@ def scope(audit: Audit) -> str:
     if searched := audit.searched:
         sources = wording.counted(len(searched.sources), "indexed source")
         search = f"Searched {sources}. Copies of other code cannot be found."
-        search = f"{search} {searched.outdated_notice}".strip()
+        if searched.outdated:
+            search += " Some were indexed without their manifests, so their licences may be wrong."
     part = " It covers only changed code." if audit.change else ""
     return f"{search} {audit.coverage.sentence}{part}"
