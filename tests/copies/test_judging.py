@@ -140,6 +140,17 @@ def test_what_one_tool_generated_is_similar_but_a_mark_alone_hides_nothing(tmp_p
     assert kinds(index, "a.js", mark.replace("#", "//") + KILN) == ["copy"]
 
 
+def test_a_compilers_helper_is_similar_but_the_code_after_it_is_a_copy(tmp_path):
+    helper = KILN.replace("function kilnCurve", "var __spreadKiln = function")
+    own = SAMPLES["bells.c"].replace(
+        "static int ring(struct belfry tower, int", "function f(tower,"
+    )
+    index = indexed(tmp_path, built={"built.js": helper + own})
+    (match,) = found(index, "a.js", helper)
+    assert match.is_similar and "a compiler or a bundler" in match.grounds
+    assert kinds(index, "a.js", helper + own) == ["copy"]
+
+
 def test_a_similar_match_is_shown_on_request_and_fails_no_gate(tmp_path, ferries):
     write(tmp_path, {"a.go": sorted_keys()})
     options = *NONE, "--index", ferries

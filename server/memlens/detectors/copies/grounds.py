@@ -14,6 +14,7 @@ _NUMBERS = "two", "three", "four", "five", "six", "seven", "eight", "nine"
 
 CITED = "Convention could explain the code alone, but its own comment says that it was copied."
 GENERATED = "One tool generated both files, which explains what they share."
+_HELPER = "They share helper code that a compiler or a bundler writes into its output."
 _TABLE = "They share a table of values, which a standard or an interface could dictate."
 
 
@@ -26,6 +27,8 @@ def why_copied(signs: Signs, *, has_neighbour: bool = False) -> str:
 
 
 def why_similar(signs: Signs) -> str:
+    if signs.is_helper:
+        return _HELPER
     if signs.is_table:
         return _TABLE
     *choices, _ = _shared(signs)

@@ -18,6 +18,7 @@ from itertools import pairwise
 import numpy as np
 from numpy.typing import NDArray
 
+from memlens.index.search.generators import helper_lines
 from memlens.index.search.matches import Holder, Match
 from memlens.index.search.query import Query
 from memlens.index.search.scoring import best_stretch
@@ -29,7 +30,7 @@ from memlens.syntax.languages import detect_language
 from memlens.syntax.tokens import NAME, Codes
 
 # The order of the code makes a copy by itself at this many bits.
-_ORDER_BITS = 215
+_ORDER_BITS = 225
 # What each aligned token adds to that, however ordinary: few idioms are long and unbroken.
 _LENGTH_BITS = 0.5
 # What it costs where the two have different tokens in one place, as two authors of an idiom do.
@@ -42,12 +43,12 @@ _MAX_GAP_BITS = 20
 # The author's choices make a copy at this many bits, with half of the order's.
 _CHOICE_BITS = 180
 # What the two gain by sharing one of these, if no other project has it.
-_PHRASE_BITS = 30
+_PHRASE_BITS = 45
 _VARIABLE_BITS = 60
 _MESSAGE_BITS = 75
 _CONSTANT_BITS = 10
 # What they gain by a private name of any kind, such as a helper's.
-_PRIVATE_NAME_BITS = 40
+_PRIVATE_NAME_BITS = 50
 # No more of those count, since the API of a library that the table does not know looks private.
 _MAX_PRIVATE_NAMES = 2
 # A shorter name is a coinage that two authors could both make.
@@ -93,6 +94,7 @@ class Signs:
     messages: dict[str, float]
     constants: dict[str, float]
     is_table: bool  # for the most part
+    is_helper: bool  # of a compiler, for the most part
 
     @property
     def strength(self) -> float:
@@ -119,7 +121,8 @@ def signs_of(
     # Code that is repeated here, and matches one place in the source again, says nothing new.
     is_counted = np.zeros(end - start, bool)
     is_counted[np.unique(partners, return_index=True)[1]] = True
-    is_counted &= partners >= 0
+    is_helper = _is_helper(holder.file, partners)
+    is_counted &= (partners >= 0) & ~is_helper
     is_same = is_counted & (tokens.codes[start:end] == holder.file.codes()[partners])
 
     is_literal, in_table = tokens.is_literal[start:end], _in_table(query, start, end)
@@ -144,11 +147,26 @@ def signs_of(
         len(is_same[verbatim]),
         comments=list(_shared_comments(comments, query, match, holder)),
         variables=rarity_of(_variables(words, is_name)),
-        private_names=private_among(_shared_names(words, tokens.codes[start:end], holder)),
+        private_names=private_among(
+            _shared_names(words, tokens.codes[start:end] * ~is_helper, holder)
+        ),
         messages={w: rarity for w, rarity in literals.items() if _MESSAGE.search(spelling(w))},
         constants={w: rarity for w, rarity in literals.items() if w[0].isdigit()},
-        is_table=bool(in_table[is_counted].mean() > 0.5),
+        is_table=bool(2 * (in_table & is_counted).sum() > is_counted.sum()),
+        is_helper=bool(2 * is_helper.sum() > (partners >= 0).sum()),
     )
+
+
+def _is_helper(file: File, partners: NDArray[np.int64]) -> _Mask:
+    """Say of each token whether it is aligned with what a compiler wrote into the source."""
+    if not (helpers := _helper_lines(file)):
+        return np.zeros(len(partners), bool)
+    return np.isin(file.lines_of(*partners.tolist()), helpers) & (partners >= 0)
+
+
+@lru_cache(maxsize=32)
+def _helper_lines(file: File) -> list[int]:
+    return list(helper_lines(file.path, file.read()))
 
 
 def _spelling_gains(query: Query, start: int, end: int) -> _Bits:

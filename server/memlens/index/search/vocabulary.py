@@ -21,6 +21,8 @@ MIN_PROJECTS = 3
 MIN_FILES = 3
 # A phrase of a comment has this many words. Shorter ones are shared by chance.
 PHRASE_WORDS = 4
+# But a whole comment of this many is a phrase too.
+_MIN_COMMENT_WORDS = 2
 # The most projects that may use a word of each rarity.
 _RARITIES = (2, 1.0), (5, 0.7), (12, 0.35), (30, 0.15)
 # A phrase that several have is more often a template's than a copy's.
@@ -40,6 +42,8 @@ def spelling(token: str) -> str:
 def phrases(comment: str) -> list[str]:
     """List a comment's overlapping phrases, without its marks and punctuation."""
     words = _PROSE_WORD.findall(comment.lower())
+    if _MIN_COMMENT_WORDS <= len(words) < PHRASE_WORDS:
+        return [" ".join(words)]
     return [" ".join(words[n : n + PHRASE_WORDS]) for n in range(len(words) - PHRASE_WORDS + 1)]
 
 
