@@ -204,6 +204,18 @@ def test_a_file_between_two_versions_is_one_finding(tmp_path):
     assert {copy.source.name, *(other.name for other in copy.others)} == {"older", "newer"}
 
 
+def test_what_a_fork_adds_under_a_stricter_licence_is_a_finding_of_its_own(tmp_path):
+    original = "".join(filler(20))
+    library = {"sums.py": "# The sums library\n" + original, "LICENSE": MIT}
+    fork = {"sums.py": GPL_HEADER + "# Based on sums\n" + original + TIDES}
+    index = indexed(tmp_path, sums=library, tides=fork)
+    copies = found(index, "a.py", original + TIDES)
+    assert [(c.lines, c.source.name, c.licence.expression) for c in copies] == [
+        ((1, 119), "sums", "MIT"),
+        ((121, 130), "tides", "GPL-3.0-only"),
+    ]
+
+
 @pytest.mark.parametrize("order", [("alpha", "beta"), ("beta", "alpha")])
 def test_the_origin_is_no_fixture_and_not_the_first_to_be_added(tmp_path, order):
     fixture = {"test/fixtures/tides.py": TIDES + "".join(filler(3)), "LICENSE": MIT}

@@ -9,7 +9,7 @@ from tests.copies.samples import KILN, TIDES, manifest, renamed
 from tests.gate.conftest import FLOOD, copies, gate, run_gate
 from tests.samples import FRESH_PYTHON
 from tests.source.test_notebooks import notebook
-from tests.support import commit, git, write
+from tests.support import commit, git, memlens, write
 
 DIFF = "--diff", "HEAD"
 APART = "".join(f"def ours{n}(a):\n    return [a.b{n} + {n} for _ in a] * 2\n" * 9 for n in (1, 2))
@@ -138,3 +138,12 @@ def test_a_change_cannot_make_a_strict_tag_the_projects_own(tmp_path, folder):
     report = gate(*DIFF, "--no-self-approval")
     assert report["gate"]["failed"]
     assert "now AGPL-3.0-only" in report["diff"]["exemptions"][0]["message"]
+
+
+def test_a_change_cannot_take_back_a_stricter_licence_unseen(tmp_path):
+    commit(tmp_path, {"a.js": KILN})
+    memlens("accept", "a.js", "--licence", "GPL-3.0-only", "--reason", "Its author says so")
+    commit(tmp_path, {})
+    (tmp_path / ".memlens-baseline.json").write_text('{"format": 2, "accepted": []}')
+    report = gate(*DIFF, "--no-self-approval")
+    assert report["gate"]["failed"] and "takes back" in report["diff"]["exemptions"][0]["message"]

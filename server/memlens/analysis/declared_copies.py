@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 
-from memlens.analysis.merging import merged
 from memlens.findings.accepted import Accepted
 from memlens.findings.copied_lines import CopiedLines, DeclaredLines
 from memlens.findings.copies import Copy
@@ -28,8 +27,17 @@ def without_repeats(document: Document, findings: Sequence[Finding]) -> list[Fin
         lines = [c.lines for c in copies if not region.is_stricter_than(c.licence.expression)]
         return not account_for(lines, found.lines, document.outline.whole)
 
-    kept = {*map(id, merged(findings))}
-    return [finding for finding in findings if id(finding) in kept or says_more(finding)]
+    # A copy answers for its declaration, but an allowed one does not for one that is denied.
+    taken: set[tuple[int, str]] = set()  # a comment's line, and a severity
+    for finding in findings:
+        if isinstance(copy := finding.evidence, Copy) and copy.declaration:
+            taken |= {(copy.declaration.comment_line, s) for s in ("note", finding.severity)}
+
+    def is_taken(finding: Finding) -> bool:
+        found = finding.evidence
+        return isinstance(found, Declaration) and (found.comment_line, finding.severity) in taken
+
+    return [finding for finding in findings if not is_taken(finding) or says_more(finding)]
 
 
 def entry_by_other_evidence(

@@ -160,12 +160,19 @@ def _take(known: Counter[_Acceptance], acceptance: _Acceptance) -> bool:
 
 
 def _accepted(change: Change, file: Path) -> Iterator[Exemption]:
-    earlier = (entry for copy in _earlier_here(change, file) for entry in _entries(copy))
-    known = {entry.effect for entry in earlier}
-    for entry in _entries(change.later(file)):
+    earlier = [entry for copy in _earlier_here(change, file) for entry in _entries(copy)]
+    now, known = _entries(change.later(file)), {entry.effect for entry in earlier}
+    for entry in now:
         if entry.effect not in known:
             name = entry.name or entry.fingerprint
             message = f"accepts {entry.code} in {name}: {entry.reason}"
+            yield Exemption("baseline", str(shown(file)), message)
+    # A correction may be all that makes a warning of a copy.
+    kept = {entry.key for entry in now}
+    for entry in earlier:
+        if entry.decision == "corrected" and entry.corrected_licence and entry.key not in kept:
+            name = entry.name or entry.fingerprint
+            message = f"takes back the correction of {name} to {entry.corrected_licence}"
             yield Exemption("baseline", str(shown(file)), message)
 
 

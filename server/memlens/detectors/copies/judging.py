@@ -55,12 +55,17 @@ class Judge:
     def __init__(self, outline: Outline, path: str, every: Sequence[Found]) -> None:
         self._outline, self._path, self._every = outline, path, every
         self._signs = {id(found): self._best_signs(found) for found in every}
-        copies = [f for f in every if self._signs[id(f)].strength >= 1 and not self._is_made(f)]
-        self._copied_files = {file for found in copies for file in found.files}
+        self._copied_files: set[File] = set()
+        for found in every:
+            if (signs := self._signs[id(found)]).strength >= 1 and not self._is_generated(
+                found, signs
+            ):
+                self._copied_files |= found.files
 
     def judge(self, found: Found) -> Judgement:
-        signs = self._signs[id(found)]
-        if self._is_made(found):
+        """Judge one of the matches, or a part of one."""
+        signs = self._signs.get(id(found)) or self._best_signs(found)
+        if self._is_generated(found, signs):
             return Judgement(False, 0, grounds.GENERATED)
         if signs.strength >= 1:
             return Judgement(True, signs.strength, grounds.why_copied(signs))
@@ -75,7 +80,7 @@ class Judge:
         )
         return max(compared, key=lambda signs: signs.strength)
 
-    def _is_made(self, found: Found) -> bool:
+    def _is_generated(self, found: Found, signs: Signs) -> bool:
         """Whether a generator explains it: one made both files, and from different inputs."""
         file = found.match.holders[0].file
         if not shared_generator(self._path, self._outline.text, file.path, file.read()):
@@ -83,7 +88,7 @@ class Judge:
         holders = (h for other in self._every for h in other.match.holders if h.file == file)
         aligned = sum(run.size for holder in holders for run in holder.runs)
         is_whole = aligned >= _WHOLE_FILE_SHARE * len(file.codes())
-        return not (is_whole and self._signs[id(found)].order_bits >= _MIN_WHOLE_BITS)
+        return not (is_whole and signs.order_bits >= _MIN_WHOLE_BITS)
 
     @cached_property
     def _code(self) -> str:

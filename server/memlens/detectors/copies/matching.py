@@ -1,13 +1,14 @@
 """From a document to its copies, each with its origin and licence."""
 
 from collections.abc import Callable, Iterator, Sequence
+from functools import partial
 from itertools import pairwise
 
 import numpy as np
 
 from memlens.detectors.copies.citations import cites, covering, is_about
 from memlens.detectors.copies.grounds import CITED
-from memlens.detectors.copies.judging import Found, Judge, Judgement
+from memlens.detectors.copies.judging import Found, Judge
 from memlens.findings.copies import Copy, MatchedLine
 from memlens.findings.declarations import Declaration
 from memlens.index.search.matches import Holder, find_matches
@@ -25,6 +26,8 @@ _MOST_OF_A_FUNCTION = 0.7
 _MAX_WIDENING_TOKENS = 16
 # A match of this strength is a copy if a comment says that these very lines came from elsewhere.
 _DECLARED_STRENGTH = 0.6
+
+_Described = tuple[Copy, Holder]  # with the holder that is named as its origin
 
 
 def copies_in(
@@ -45,7 +48,27 @@ def copies_in(
     if found and outline.predecessors:
         found = _added_by_change(found, outline)
     for one in sorted(found, key=lambda item: item.lines.start):
-        yield _describe(one, judge.judge(one), covering(declarations, one.lines), searcher)
+        yield from _with_stricter_parts(one, partial(_describe, judge, declarations, searcher))
+
+
+def _with_stricter_parts(found: Found, describe: Callable[[Found], _Described]) -> list[Copy]:
+    """Describe a match, and apart from it what only a source with stricter terms has.
+
+    A fork that adds to its origin's code may do so under its own licence.
+    """
+    from memlens.licences.obligations import is_stricter  # slow to import, and seldom needed
+
+    whole, origin = describe(found)
+    lacking = (describe(Found(found.query, part))[0] for part in found.match.beyond(origin))
+    parts = [
+        part
+        for part in lacking
+        if not part.is_similar and is_stricter(part.licence.expression, whole.licence.expression)
+    ]
+    if not parts:
+        return [whole]
+    first, last = found.query.tokens.lines[[origin.runs[0].start, origin.runs[-1].end - 1]].tolist()
+    return sorted([whole.part(first, last) or whole, *parts], key=lambda copy: copy.lines)
 
 
 def _readings(outline: Outline) -> Iterator[Tokens]:
@@ -93,11 +116,12 @@ def _added_by_change(found: list[Found], outline: Outline) -> list[Found]:
 
 
 def _describe(
-    found: Found, judgement: Judgement, declarations: list[Declaration], searcher: Searcher
-) -> Copy:
+    judge: Judge, declared: Sequence[Declaration], searcher: Searcher, found: Found
+) -> _Described:
     from memlens.index.search.licensing import licence_of  # slow to import, and seldom needed
 
-    query, match = found
+    (query, match), judgement = found, judge.judge(found)
+    declarations = covering(declared, found.lines)
     start, end = match.start, match.end
     for first, last in query.functions_in(start, end):
         if min(last, match.end) - max(first, match.start) >= _MOST_OF_A_FUNCTION * (last - first):
@@ -113,7 +137,7 @@ def _describe(
     grounds = CITED if evidence and not judgement.is_copy else judgement.grounds
     source = source_of(origin, searcher.sources_named)
     first_line, last_line = source.ranges[0][0], source.ranges[-1][1]
-    return Copy(
+    copy = Copy(
         lines=(int(query.tokens.lines[start]), int(query.tokens.lines[end - 1])),
         source=source,
         licence=licence_of(origin.file, first_line, last_line),
@@ -127,6 +151,7 @@ def _describe(
         is_similar=not judgement.is_copy,
         declaration=next(iter(evidence), None),
     )
+    return copy, origin
 
 
 def _matched_lines(query: Query, holder: Holder, start: int, end: int) -> Iterator[MatchedLine]:

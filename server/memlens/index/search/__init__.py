@@ -9,7 +9,7 @@ that two texts both have it. A search has six stages.
 2. `candidates` looks up the hash of each run of shapes in the index. Hits that lie in step in one
    indexed text, and cover enough bits, make a *candidate*. This is the stage that a `Searcher`
    answers; the later ones read only the few texts that it names.
-3. `matches` aligns each candidate, the most promising first, and `scoring` adds up the bits of the
+3. `pieces` aligns each candidate, the most promising first, and `scoring` adds up the bits of the
    alignment. A stretch of it that meets `scoring.THRESHOLDS` is a *piece*.
 4. `matches` joins each indexed text's pieces, and gives every stretch of the examined text to the
    indexed text that explains it best. That is a *match*, which `stretches` cuts where its code lies

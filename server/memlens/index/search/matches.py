@@ -1,14 +1,12 @@
-"""From candidates to matches. Each stretch goes to the indexed text that explains it best.
+"""From pieces to matches. Each stretch goes to the indexed text that explains it best.
 
-Candidates are aligned into pieces, the most promising first. Each indexed text's pieces are joined
-into groups, and the groups of all texts then compete for the query's tokens: the one with the most
-bits claims its tokens, and becomes a match. A group that has lost some of its tokens is scored
-again without them, and what is still a copy goes back into the queue. Last, claims are
-joined where they are versions of one text, and cut where their code lies far apart in the source.
+Each indexed text's pieces are joined into groups, and the groups of all texts then compete for the
+query's tokens: the one with the most bits claims its tokens. A group that has lost some of its
+tokens is scored again without them, and what is still a match goes back into the queue. Last,
+claims on versions of one text are joined, and those far apart in their source are cut.
 """
 
 import heapq
-from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import count
@@ -17,26 +15,17 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from memlens.base.alignment import Run, Span, align
+from memlens.base.alignment import Run, Span
 from memlens.findings.copies import MIN_BITS
 from memlens.index.search.candidates import Candidate
 from memlens.index.search.fixtures import is_fixture
+from memlens.index.search.pieces import PiecesByText, align_candidates, free_parts
 from memlens.index.search.query import Query
-from memlens.index.search.scoring import Piece, best_stretch, copied_pieces
+from memlens.index.search.scoring import Piece
 from memlens.index.search.stretches import stretches
 from memlens.index.search.surprise import Bits
 from memlens.index.store.reader import File, StoredText
-from memlens.syntax.tokens import shape_string
 
-# Common code has candidates without end. One is passed over once all its tokens have been in this
-# many alignments.
-_MAX_ALIGNMENTS_PER_TOKEN = 24
-# An alignment that finds no copy counts as this many, since weaker candidates will seldom find one.
-_FAILED_ALIGNMENT_COST = 6
-# What an alignment leaves over is aligned again if more tokens of it than this lie among the hits.
-_LEFTOVER_TOKENS = 15
-# A piece takes tokens from a stronger one if it has this many more bits in them.
-_BETTER_FIT_BITS = 20
 # Two pieces of one text are joined across at most this many tokens of other code.
 _MAX_JOINED_GAP_TOKENS = 120
 # They are not joined across a whole function of more tokens than this, which is someone's own work.
@@ -45,10 +34,10 @@ _MAX_JOINED_FUNCTION_TOKENS = 30
 _DENSE_SHARE = 0.7
 # Another text holds a match too if it has this share of the match's bits.
 _HOLDER_SHARE = 0.7
+# A holder that lacks fewer tokens in a row differs only by an edit.
+_MIN_LACKING_TOKENS = 30
 # A test's fixture competes with this share of its bits, since it often bundles others' code.
 _FIXTURE_SHARE = 0.25
-
-_PiecesByText = dict[StoredText, list[Piece]]
 
 
 @dataclass(frozen=True)
@@ -79,11 +68,20 @@ class Holder:
 
 @dataclass(frozen=True)
 class Match:
-    """A span of the query's tokens that was copied."""
+    """A span of the query's tokens that indexed files have too."""
 
     start: int
     end: int
     holders: Sequence[Holder]  # the closest first
+
+    def beyond(self, holder: Holder) -> Iterator["Match"]:
+        """Give the parts that one holder lacks, and that are a match with the others."""
+        edges = [self.start, *(at for run in holder.runs for at in (run.start, run.end)), self.end]
+        for start, end in zip(edges[::2], edges[1::2], strict=True):
+            if end - start >= _MIN_LACKING_TOKENS:
+                here = (_holder(h.file, h.pieces, [(start, end)]) for h in self.holders)
+                if others := _closest_first(h for h in here if h.bits >= MIN_BITS):
+                    yield Match(start, end, others)
 
 
 class _Claim(NamedTuple):
@@ -97,23 +95,22 @@ def find_matches(
     query: Query, candidates: Iterable[Candidate], is_own: Callable[[File], bool]
 ) -> list[Match]:
     """Find the matches, in the text's order. Files of the project itself are passed over."""
-    pieces, files = _align_candidates(query, candidates, is_own)
+    pieces, files = align_candidates(query, candidates, is_own)
     matches = []
     for text, spans in _joined_versions(query, _claims(query, pieces, files), pieces):
         runs = sorted(run for p in pieces[text] for span in spans for run in p.runs_in(*span))
         for stretch in stretches(query, spans, runs):
-            holders = [
+            holders = _closest_first(
                 _holder(file, pieces[other], stretch)
                 for other in _holding(_Claim(text, stretch), pieces)
                 for file in files[other]
-            ]
-            holders.sort(key=lambda h: (-round(h.bits), h.file.about.title, h.file.path))
+            )
             matches.append(Match(stretch[0][0], stretch[-1][1], holders))
     return sorted(matches, key=lambda match: match.start)
 
 
 def _claims(
-    query: Query, pieces: _PiecesByText, files: dict[StoredText, list[File]]
+    query: Query, pieces: PiecesByText, files: dict[StoredText, list[File]]
 ) -> Iterator[_Claim]:
     """Let the texts compete for the query's tokens. Give the strongest claim first."""
     is_free = np.ones(len(query.shapes), bool)
@@ -137,10 +134,10 @@ def _claims(
                 is_free[piece.start : piece.end] = False
             yield _Claim(text, [(piece.start, piece.end) for piece in group])
         else:
-            enqueue(text, [p for piece in group for p in _free_parts(query, text, piece, is_free)])
+            enqueue(text, [p for piece in group for p in free_parts(query, text, piece, is_free)])
 
 
-def _joined_versions(query: Query, claims: Iterable[_Claim], pieces: _PiecesByText) -> list[_Claim]:
+def _joined_versions(query: Query, claims: Iterable[_Claim], pieces: PiecesByText) -> list[_Claim]:
     """Add a claim to a stronger one that it touches, if its text holds that one too.
 
     Code that was copied from one version of a file is often closer to another in some parts.
@@ -157,92 +154,6 @@ def _joined_versions(query: Query, claims: Iterable[_Claim], pieces: _PiecesByTe
         else:
             joined.append(claim)
     return joined
-
-
-def _align_candidates(
-    query: Query, candidates: Iterable[Candidate], is_own: Callable[[File], bool]
-) -> tuple[_PiecesByText, dict[StoredText, list[File]]]:
-    """Give each indexed text's pieces, and the files of other projects that have that text."""
-    pieces: _PiecesByText = defaultdict(list)
-    files: dict[StoredText, list[File]] = {}
-    alignments = np.zeros(len(query.shapes), np.int32)  # that each token has been in
-    for candidate in sorted(candidates, key=lambda candidate: -candidate.bits):
-        text, hits = candidate.text, slice(*candidate.hits)
-        is_only_in_own_files = text in files and not files[text]
-        if is_only_in_own_files or alignments[hits].min() >= _MAX_ALIGNMENTS_PER_TOKEN:
-            continue
-        found = list(_align(query, candidate))
-        if not found:
-            alignments[hits] += _FAILED_ALIGNMENT_COST
-            continue
-        if text not in files:  # asked only now, since `is_own` may have to read the whole project
-            files[text] = [file for file in text.files() if not is_own(file)]
-        if files[text]:
-            pieces[text] += found
-            for piece in found:
-                alignments[piece.start : piece.end] += 1
-    return {text: _without_overlaps(query, text, pieces[text]) for text in pieces}, files
-
-
-def _align(query: Query, candidate: Candidate) -> Iterator[Piece]:
-    """Align once, and again for what is left over: functions may have changed places."""
-    source, (low, high) = candidate.text.codes(), candidate.source_span
-    theirs, pending = shape_string(source[low:high]), [candidate.span]
-    while pending:
-        start, end = pending.pop()
-        runs = align(query.shape_string, theirs, (start, end), (0, len(theirs)))
-        runs = [Run(at, source_at + low, size) for at, source_at, size in runs]
-        if pieces := sorted(copied_pieces(query, runs, source), key=lambda piece: piece.start):
-            yield from pieces
-            gaps = zip(
-                [start, *(piece.end for piece in pieces)],
-                [*(piece.start for piece in pieces), end],
-                strict=True,
-            )
-            pending += (gap for gap in gaps if _overlap(gap, candidate.hits) > _LEFTOVER_TOKENS)
-
-
-def _overlap(first: Span, second: Span) -> int:
-    return min(first[1], second[1]) - max(first[0], second[0])
-
-
-def _without_overlaps(query: Query, text: StoredText, pieces: list[Piece]) -> list[Piece]:
-    """Give the tokens that one text's pieces share to the stronger, unless another fits better.
-
-    An alignment may run on past the end of a copy, into a like function that follows in the source.
-    """
-    is_free, kept = np.ones(len(query.shapes), bool), []
-    pieces = sorted(pieces, key=lambda piece: -piece.bits)
-    for number, piece in enumerate(pieces):
-        is_open = is_free.copy()
-        for weaker in pieces[number + 1 :]:
-            if piece.start < weaker.end and weaker.start < piece.end:
-                is_open[_better_fit(weaker, piece)] = False
-        for part in _free_parts(query, text, piece, is_open):
-            is_free[part.start : part.end] = False
-            kept.append(part)
-    return kept
-
-
-def _better_fit(piece: Piece, other: Piece) -> slice:
-    """Find the tokens that a piece explains clearly better than another, which overlaps it."""
-    start, end = max(piece.start, other.start), min(piece.end, other.end)
-    bits, best = best_stretch(piece.gains_in(start, end) - other.gains_in(start, end))
-    return slice(start + best.start, start + best.stop) if bits > _BETTER_FIT_BITS else slice(0)
-
-
-def _free_parts(
-    query: Query, text: StoredText, piece: Piece, is_free: NDArray[np.bool_]
-) -> list[Piece]:
-    """Give what is still a copy of a piece, without the tokens that others have claimed."""
-    if is_free[piece.start : piece.end].all():
-        return [piece]
-    is_edge = np.diff(is_free[piece.start : piece.end], prepend=False, append=False)
-    return [
-        part
-        for start, end in (piece.start + np.flatnonzero(is_edge)).reshape(-1, 2).tolist()
-        for part in copied_pieces(query, piece.runs_in(start, end), text.codes())
-    ]
 
 
 def _groups(query: Query, pieces: list[Piece]) -> list[list[Piece]]:
@@ -268,7 +179,7 @@ def _is_slight_gap(query: Query, start: int, end: int) -> bool:
     )
 
 
-def _holding(claim: _Claim, pieces: _PiecesByText) -> list[StoredText]:
+def _holding(claim: _Claim, pieces: PiecesByText) -> list[StoredText]:
     """List the text that won a claim, and those that have most of what it has there."""
     start, end = claim.spans[0][0], claim.spans[-1][1]
     near = {
@@ -279,7 +190,7 @@ def _holding(claim: _Claim, pieces: _PiecesByText) -> list[StoredText]:
     return [text for text in bits if text == claim.text or bits[text] >= least]
 
 
-def _bits_in(pieces: list[Piece], spans: list[Span]) -> float:
+def _bits_in(pieces: Sequence[Piece], spans: list[Span]) -> float:
     return sum(
         piece.bits_in(start, end)
         for piece in pieces
@@ -288,7 +199,11 @@ def _bits_in(pieces: list[Piece], spans: list[Span]) -> float:
     )
 
 
-def _holder(file: File, pieces: list[Piece], spans: list[Span]) -> Holder:
+def _holder(file: File, pieces: Sequence[Piece], spans: list[Span]) -> Holder:
     near = [piece for piece in pieces if piece.start < spans[-1][1] and spans[0][0] < piece.end]
     runs = sorted(run for piece in near for span in spans for run in piece.runs_in(*span))
     return Holder(file, _bits_in(near, spans), runs, near)
+
+
+def _closest_first(holders: Iterable[Holder]) -> list[Holder]:
+    return sorted(holders, key=lambda h: (-round(h.bits), h.file.about.title, h.file.path))

@@ -10,7 +10,7 @@ Each sign is a sum, or the best stretch of one. So no code that is added to a co
 
 import re
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import lru_cache
 from itertools import pairwise
@@ -22,11 +22,11 @@ from memlens.index.search.generators import helper_lines
 from memlens.index.search.matches import Holder, Match
 from memlens.index.search.query import Query
 from memlens.index.search.scoring import best_stretch
+from memlens.index.search.shared_comments import shared_comments
 from memlens.index.search.stretches import source_ranges
-from memlens.index.search.vocabulary import phrases, private_among, rarity_of, spelling
+from memlens.index.search.vocabulary import private_among, rarity_of, spelling
 from memlens.index.store.reader import File
-from memlens.syntax.comments import Comment, comments_in
-from memlens.syntax.languages import detect_language
+from memlens.syntax.comments import Comment
 from memlens.syntax.tokens import NAME, Codes
 
 # The order of the code makes a copy by itself at this many bits.
@@ -63,16 +63,12 @@ _TABLE_WINDOW_TOKENS = 21
 _MAX_TABLE_BITS = 100
 # But a string with this many plain words is someone's writing, even in a table.
 _MIN_SENTENCE_WORDS = 5
-# A comment belongs to the code that begins within this many lines of its end.
-_COMMENT_REACH_LINES = 3
 # A number up to this one is a count, a shift or an index, and nobody's choice.
 _MAX_ORDINARY_NUMBER = 64
 
 _INTEGER = re.compile(r"(?:0x([0-9a-f]+)|(\d{1,40}))[ul]*")
 _MESSAGE = re.compile(r"[a-z]{2}\S* .*[a-z]{2}")
 _PLAIN_WORD = re.compile(r"(?<= )[a-z]+\b")
-_PARAGRAPH_BREAK = re.compile(r"\n[^\w\n]*\n")
-_LEGAL_WORDS = re.compile(r"(?i)licen[sc]e|copyright|warrant|permission is")
 # A name before one of these is a function's, a package's or a type's, and may be an API's.
 _AFTER_NO_VARIABLE = {"(", ".", "::", "!", "<"}
 
@@ -145,7 +141,7 @@ def signs_of(
         int(is_counted[order].sum()),
         verbatim_bits,
         len(is_same[verbatim]),
-        comments=list(_shared_comments(comments, query, match, holder)),
+        comments=list(shared_comments(comments, query, match, holder)),
         variables=rarity_of(_variables(words, is_name)),
         private_names=private_among(
             _shared_names(words, tokens.codes[start:end] * ~is_helper, holder)
@@ -228,34 +224,3 @@ def _shared_names(words: Sequence[str], codes: Codes, holder: Holder) -> set[str
     theirs = np.concatenate([source[start:end] for start, end in source_ranges(holder.runs)])
     shared = {words[n] for n in np.flatnonzero((codes >= NAME) & np.isin(codes, theirs)).tolist()}
     return {n for n in shared if len(spelling(n)) >= _MIN_PRIVATE_NAME_CHARACTERS}
-
-
-def _shared_comments(
-    comments: Sequence[Comment], query: Query, match: Match, holder: Holder
-) -> Iterator[float]:
-    """Give the rarity of what each comment shares with the source's comments, in sum."""
-    first, last = query.tokens.lines[[match.start, match.end - 1]].tolist()
-    if not (ours := list(_paragraphs(comments, first, last))):
-        return
-    source_tokens = min(r.source_start for r in holder.runs), max(r.source_end for r in holder.runs)
-    first, last = holder.file.lines_of(source_tokens[0], source_tokens[1] - 1)
-    paragraphs = _paragraphs(_comments_of(holder.file), first, last)
-    theirs = {phrase for paragraph in paragraphs for phrase in phrases(paragraph)}
-    for paragraph in ours:
-        shared = theirs.intersection(phrases(paragraph))
-        theirs -= shared
-        if rarity := sum(rarity_of(shared, are_phrases=True).values()):
-            yield rarity
-
-
-def _paragraphs(comments: Sequence[Comment], first: int, last: int) -> Iterator[str]:
-    """Give the comments on these lines and just above, without licence notices."""
-    for line, text in comments:
-        if line <= last and line + text.count("\n") + _COMMENT_REACH_LINES >= first:
-            yield from (p for p in _PARAGRAPH_BREAK.split(text) if not _LEGAL_WORDS.search(p))
-
-
-@lru_cache(maxsize=32)
-def _comments_of(file: File) -> list[Comment]:
-    language = detect_language(file.path, "")
-    return comments_in(file.read(), language.name if language else "python")[0]
