@@ -72,7 +72,7 @@ def ferries(tmp_path_factory):
 def test_an_idiom_is_similar_and_the_same_code_with_its_comment_is_a_copy(ferries):
     assert kinds(ferries, "a.go", sorted_keys()) == ["similar"]
     (copy,) = found(ferries, "a.go", sorted_keys(REMARK))
-    assert not copy.is_similar and copy.grounds.startswith("They have the same comment, and ")
+    assert not copy.is_similar and copy.grounds.startswith("They have the same comment (line 4), ")
 
 
 def test_rare_variables_make_a_copy_and_are_named(tmp_path):
@@ -80,7 +80,7 @@ def test_rare_variables_make_a_copy_and_are_named(tmp_path):
     index = indexed(tmp_path, ferries={"ferry.go": sorted_keys(**THEIRS | rare)})
     (copy,) = found(index, "a.go", sorted_keys(**rare))
     assert not copy.is_similar
-    assert "the same three rare names (`mooredHulls`, `quayRoster`, `hullTag`)" in copy.grounds
+    assert "the same three rare names (mooredHulls, quayRoster, hullTag)" in copy.grounds
 
 
 @pytest.mark.parametrize("name", SAMPLES)

@@ -204,7 +204,7 @@ RULES = {
         rank=-1,
         label="Similar",
         view="source",
-        caveat="A similar match is no evidence of copying.",
+        caveat="A similar match is too little evidence of copying.",
         decision="It needs no decision.",
     ),
 }

@@ -12,6 +12,7 @@ from memlens.analysis.analysis import Examined
 from memlens.analysis.audit import Audit
 from memlens.analysis.auditing import gathered
 from memlens.analysis.coverage import Coverage
+from memlens.analysis.searched import ERROR_RATE
 from memlens.analysis.skipping import skips
 from memlens.analysis.verdicts import Verdict
 from memlens.base.storage import file_stamp
@@ -194,6 +195,12 @@ class Audited:
         skipped = [*self.skipped_folders, *(item for file in files for item in file.skipped)]
         return gathered(projects, examined, skipped)
 
+    @staticmethod
+    def _headline(audit: Audit) -> str:
+        if not (audit.test or audit.searched or audit.declared_origins):
+            return ""
+        return f"{audit.headline} {ERROR_RATE}" if audit.searched else audit.headline
+
     def report(self) -> dict[str, Any]:
         audit, files = self._audit(), self._files.values()
         rows = sorted((row for file in files for row in file.rows), key=itemgetter(0), reverse=True)
@@ -205,7 +212,7 @@ class Audited:
             "flagged": audit.scores.count("flagged"),
             "copies": audit.copies,
             "expectedByChance": audit.scores.expected_by_chance,
-            "headline": audit.headline if audit.test or audit.searched else "",
+            "headline": self._headline(audit),
             "limits": f"{audit.search_limits} {audit.blind_spots}",
             "coverage": audit.coverage.fields | {"message": audit.coverage.sentence},
             "workspace": whole

@@ -1,13 +1,14 @@
 """The sentence that says why a match is a copy, or why it is only similar."""
 
 from collections.abc import Iterator
+from itertools import islice
 
 from memlens.index.search.signs import Signs
 
 # A word that is less rare is in too many projects to be worth a reviewer's notice.
 _RARE = 0.7
-# No more names are quoted. Messages and constants never are, since one may be a secret.
-_MAX_NAMES = 3
+# No more names or lines are given. Messages and constants never are, since one may be a secret.
+_MAX_EXAMPLES = 3
 # A shorter run is in any two functions that do like things.
 _MIN_TOKENS = 25
 _NUMBERS = "two", "three", "four", "five", "six", "seven", "eight", "nine"
@@ -32,19 +33,19 @@ def why_similar(signs: Signs) -> str:
     if signs.is_table:
         return _TABLE
     *choices, _ = _shared(signs)
-    beside = " and ".join(choices) if choices else "no comment, rare name or message"
-    return (
-        f"Convention or a required API could explain it: beside their outline, they share {beside}."
-    )
+    shared = " and ".join(choices) if choices else "no comment, rare name or message"
+    return f"Convention or a required API could explain it. Apart from code, they share {shared}."
 
 
 def _shared(signs: Signs) -> Iterator[str]:
     """Name what the two have in common. The last item is always the code's order."""
     if signs.comments:
-        yield _the_same(len(signs.comments), "comment")
+        lines = ", ".join(map(str, islice(signs.comments, _MAX_EXAMPLES)))
+        where = f"line {lines}" if len(signs.comments) == 1 else f"lines {lines}"
+        yield f"{_the_same(len(signs.comments), 'comment')} ({where})"
     variables = (name for name, rarity in signs.variables.items() if rarity >= _RARE)
     if names := sorted({*variables, *signs.private_names}, key=lambda name: (-len(name), name)):
-        quoted = ", ".join(f"`{name}`" for name in names[:_MAX_NAMES])
+        quoted = ", ".join(names[:_MAX_EXAMPLES])
         yield f"{_the_same(len(names), 'rare name')} ({quoted})"
     for kind, rarities in (("message", signs.messages), ("odd constant", signs.constants)):
         if count := sum(rarity >= _RARE for rarity in rarities.values()):

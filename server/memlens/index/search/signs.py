@@ -84,7 +84,7 @@ class Signs:
     order_tokens: int
     verbatim_bits: float  # of the best run that is the same word for word
     verbatim_tokens: int
-    comments: Sequence[float]  # for each shared comment, the sum of its phrases' rarities
+    comments: dict[int, float]  # by line: the sum of the shared phrases' rarities
     variables: dict[str, float]
     private_names: Sequence[str]
     messages: dict[str, float]
@@ -96,7 +96,7 @@ class Signs:
     def strength(self) -> float:
         """How far it goes towards a copy, which has 1 or more."""
         choices = (
-            _PHRASE_BITS * sum(self.comments)
+            _PHRASE_BITS * sum(self.comments.values())
             + _VARIABLE_BITS * sum(self.variables.values())
             + _PRIVATE_NAME_BITS * min(len(self.private_names), _MAX_PRIVATE_NAMES)
             + _MESSAGE_BITS * sum(self.messages.values())
@@ -141,7 +141,7 @@ def signs_of(
         int(is_counted[order].sum()),
         verbatim_bits,
         len(is_same[verbatim]),
-        comments=list(shared_comments(comments, query, match, holder)),
+        comments=dict(shared_comments(comments, query, match, holder)),
         variables=rarity_of(_variables(words, is_name)),
         private_names=private_among(
             _shared_names(words, tokens.codes[start:end] * ~is_helper, holder)
