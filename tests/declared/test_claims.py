@@ -42,6 +42,22 @@ ORIGINS = {
     "Taken from Stack Overflow": "Stack Overflow",
     ANSWER: "Stack Overflow",
     f"Thanks to {ANSWER}": "Stack Overflow",
+    f"Source - {ANSWER}\nPosted by ada": "Stack Overflow",
+    f"Uses the trick from this SO answer: {ANSWER}": "Stack Overflow",
+    f"fallback code by ada at {ANSWER}": "Stack Overflow",
+    f"These ratios are from {REPOSITORY}": "tidekit",
+    f"This is just a small fork of {REPOSITORY}": "tidekit",
+    f"Much of this code originated in the now\nobsolete plugin: {REPOSITORY}": "tidekit",
+    f"The names are copied from {REPOSITORY}": "tidekit",
+    "A specialized version of `tide-kit` that never waits": "tide-kit",
+    "Adapted from from tidekit.heights": "tidekit.heights",
+    "Lifted more or less verbatim from swell.py": "swell.py",
+    "This code was *copied* from tk 1.8": "tk",
+    "Derived from the Tidekit implementation of height": "Tidekit",
+    "Height function from Tidekit 8.": "Tidekit",
+    "Boilerplate from tidekit, used under BSD terms": "tidekit",
+    "SwellHash was written by Ada Marsh": "Ada Marsh",
+    "By Ada Marsh\n\nThis is in the public domain.": "Ada Marsh",
 }
 DECOYS = [
     "The bytes are copied from the buffer.",
@@ -71,6 +87,16 @@ DECOYS = [
     "The port of Rotterdam is the default",
     "Returns a copy of Tidekit",
     "Thanks to Ada Marsh for the report",
+    "Written by Ada Marsh",
+    "The algorithm is by Ada Marsh",
+    "@param code the code from Tidekit",
+    "The path is taken from os.environ",
+    "Options are taken from tide.config.js",
+    "Returns a modified version of Tidekit",
+    "Picks the function based on Tidekit version",
+    "Songs ripped from cd's have no tags",
+    'Shown as `credit: "Charts © 2019 Ada Marsh"`',
+    f"Keeps it from crashing, see {ANSWER}",
     "Checks the user's licence key and permissions",
 ]
 
@@ -86,6 +112,13 @@ def test_what_only_sounds_so(found):
     assert [finding["declaration"]["text"] for finding in found(files)] == []
 
 
+def test_a_file_named_after_a_dependency_does_not_make_that_the_project_s(found):
+    files = {"a.py": f"# Copied from tidekit\n{TIDE}", "tidekit.py": OURS}
+    assert found(files) == []
+    manifest = '[project]\nname = "harbour"\ndependencies = [\n  "tidekit>=1.2",\n]\n'
+    assert len(found({"pyproject.toml": manifest})) == 1
+
+
 def test_a_link_gives_the_source_s_keys(above):
     url = f"{REPOSITORY}/blob/{COMMIT}/src/tides/height.py#L4"
     (finding,) = above(f"Copied from {url}")
@@ -99,6 +132,7 @@ def test_a_link_gives_the_source_s_keys(above):
 @pytest.mark.parametrize(
     ("words", "licence", "severity"),
     [
+        ("GPLv3 licensed code", "GPL-3.0-only", "warning"),
         (f"From {ANSWER}", "CC-BY-SA-4.0", "warning"),
         ("Taken from tidekit (MIT)", "MIT", "note"),
         ("Taken from tidekit (GPL-3.0-only)", "GPL-3.0-only", "warning"),
@@ -174,7 +208,16 @@ def test_secrets_are_masked_and_the_quote_is_short(above):
 
 @pytest.mark.parametrize(
     "piece",
-    ["copied from ", "Copyright (c) 2020 a ", "license  ", "http://a.com/(", "a", " *\n", "ly "],
+    [
+        "copied from ",
+        "x from A ",
+        "Copyright (c) 2020 a ",
+        "license  ",
+        "http://a.com/(",
+        "a",
+        " *\n",
+        "ly ",
+    ],
 )
 def test_a_huge_comment_takes_little_time_and_hides_no_tag(found, piece):
     text = f"/* based {piece * (1_900_000 // len(piece))}\n{TAG} AGPL-3.0-only\n*/\nint x;\n"

@@ -26,7 +26,13 @@ def test_another_s_tag_is_a_warning_on_the_whole_file(found):
 
 @pytest.mark.parametrize(
     "notice",
-    ["Copyright 2019 Ada Marsh", "© 2019 Ada Marsh", "版权所有 2019 Ada Marsh", THEIR_MIT],
+    [
+        "Copyright 2019 Ada Marsh",
+        "Portions Copyright Ada Marsh",
+        "© 2019 Ada Marsh",
+        "版权所有 2019 Ada Marsh",
+        THEIR_MIT,
+    ],
 )
 def test_another_s_copyright_is_a_note(found, notice):
     (finding,) = found({"a.py": f"{commented(notice)}\n{TIDE}"})

@@ -1,15 +1,10 @@
-"""Phrases that say where code came from, such as "ported from", with a link or a name.
-
-The less a phrase says, the more the rest must. "Stolen from" may be followed by any link or name.
-"Taken from" is also said of values at run time, so a name counts only in a sentence about the code.
-"Based on" and "source:" are also said of ideas, so they do not count with a link to a manual.
-"""
+"""Phrases that say where code came from, such as "ported from", with a link or a name."""
 
 import re
 from bisect import bisect_right
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property, lru_cache
+from functools import lru_cache
 from itertools import accumulate, islice
 
 from memlens.detectors.declared import phrases
@@ -23,23 +18,18 @@ from memlens.detectors.declared.links import (
     Page,
     read_link,
 )
-from memlens.detectors.declared.naming import Surroundings, project_named
+from memlens.detectors.declared.naming import Surroundings
+from memlens.detectors.declared.origins import is_firm_enough, link_in, name_in
 from memlens.detectors.declared.phrases import Force
+from memlens.detectors.declared.sentences import Sentence
 from memlens.findings.provenance import Source
 
 # A phrase's sentence is read this far on either side of it.
 _REACH_CHARACTERS = 300
-# A link is a phrase's object if no more words come between them.
-_MAX_WORDS_TO_LINK = 14
 # Of a block with more phrases, the others are not read.
 _MAX_PHRASES = 200
-# The kinds of page that may follow each kind of phrase.
-_PAGES = {
-    Force.SURE: (Page.CODE, Page.ANSWER, Page.ARTICLE, Page.EXPLANATION),
-    Force.TAKING: (Page.CODE, Page.ANSWER, Page.ARTICLE, Page.EXPLANATION),
-    Force.LOOSE: (Page.CODE, Page.ANSWER, Page.ARTICLE),
-    Force.LABEL: (Page.CODE, Page.ANSWER),
-}
+_OF_CODE = Page.CODE, Page.ANSWER
+_EMPHASIS = re.compile(r"\*(\w+)\*")
 # As in "KILN ORIGINAL: lib/glaze.c".
 _ORIGINAL_MARK = re.compile(r"([A-Z]\w{2,30}) (?:ORIGINAL|Original): +([\w./-]*[/.]\w+)")
 
@@ -61,7 +51,7 @@ class _Paragraph:
 
     def __init__(self, lines: Sequence[Line]) -> None:
         self._lines = lines
-        words = [" ".join(line.words.split()) for line in lines]
+        words = [" ".join(_EMPHASIS.sub(r"\1", line.words).split()) for line in lines]
         self.text = " ".join(words)
         self._starts = [0, *accumulate(len(line) + 1 for line in words)]
 
@@ -81,23 +71,38 @@ class _Paragraph:
 def may_claim(block: Block) -> bool:
     """Whether a block could be a claim in some file, though it is none in another."""
     found = (p for lines in block.paragraphs for p in _phrases_in(_Paragraph(lines).text))
-    if any(phrase.lastgroup != Force.LABEL.name or phrase.start() == 0 for phrase in found):
+    if any(phrase.lastgroup != Force.LABEL.name or _may_name_a_project(phrase) for phrase in found):
         return True
     links = map(read_link, LINK.findall(block.text))
     return any(link.source.path or link.licence for link in links)
 
 
+def _may_name_a_project(label: re.Match[str]) -> bool:
+    before = label.string[max(label.start() - _REACH_CHARACTERS, 0) : label.start()]
+    return not before or bool(phrases.ABOUT_CODE.search(before))
+
+
 def claims_in(block: Block, around: Surroundings) -> Iterator[Claim]:
     paragraphs = [*map(_Paragraph, block.paragraphs)]
     budget = _MAX_PHRASES
+    is_given_away = any("public domain" in paragraph.text.lower() for paragraph in paragraphs)
     for number, paragraph in enumerate(paragraphs):
         following = paragraphs[number + 1].text if number + 1 < len(paragraphs) else ""
         for phrase in _phrases_in(paragraph.text):
             if (budget := budget - 1) < 0:
                 return
+            # A bare "Written by" is how a project's own people sign their files.
+            if _is_a_signature(paragraph, phrase) and not is_given_away:
+                continue
             if claim := _claim(paragraph, phrase, following[:_REACH_CHARACTERS], around):
                 yield claim
     yield from _without_a_phrase(block, around)
+
+
+def _is_a_signature(paragraph: _Paragraph, phrase: re.Match[str]) -> bool:
+    if phrase[0].lower() == "written by":
+        return bool(phrases.NO_SUBJECT.fullmatch(paragraph.before(phrase.start())))
+    return phrase[0].lower().startswith(("by", "author"))
 
 
 @lru_cache(maxsize=256)
@@ -119,47 +124,14 @@ def _without_a_phrase(block: Block, around: Surroundings) -> Iterator[Claim]:
         if is_folder_licence(link.source.path or "") and "licen" in block.text.lower():
             yield Claim(replace(link.source, path=None), None, line, line.words)
             continue
-        # Below other words, a link to an answer is their footnote.
-        opens_with_an_answer = link.page is Page.ANSWER and line is block.paragraphs[0][0]
-        if written[0] == line.words and (opens_with_an_answer or link.page is Page.CODE):
+        is_signed = line.words[written.end() :].lstrip("]>)").startswith(" by ")
+        if is_signed and written.start() <= 1 and link.page in _OF_CODE:
+            yield Claim(link.source, link.licence, line, line.words)
+        # Below other words, a link that is not to a file is their footnote.
+        opens_the_comment = link.page in _OF_CODE and line is block.paragraphs[0][0]
+        is_a_file = link.page is Page.CODE and link.source.path
+        if written[0] == line.words and (opens_the_comment or is_a_file):
             yield Claim(link.source, link.licence, line, line.words, is_bare=True)
-
-
-@dataclass(frozen=True)
-class _Sentence:
-    """A phrase, and the words around it."""
-
-    before: str
-    phrase: str
-    force: Force
-    rest: str  # of its paragraph, or the next one if it ends there
-
-    @cached_property
-    def after(self) -> str:
-        return phrases.SENTENCE_END.split(self.rest, maxsplit=1)[0]
-
-    @cached_property
-    def is_of_this_code(self) -> bool:
-        """Whether its subject is code, or it has none."""
-        is_an_aside = self.before.rstrip().endswith(("(", ",", "-", ":"))
-        return (
-            is_an_aside or bool(phrases.NO_SUBJECT.fullmatch(self.before)) or self.speaks_of_code(8)
-        )
-
-    def speaks_of_code(self, last_words: int) -> bool:
-        return bool(phrases.ABOUT_CODE.search(" ".join(self.before.split()[-last_words:])))
-
-    @property
-    def says_something_else(self) -> bool:
-        """Whether it denies a copy, only plans one, or is about what is no code."""
-        if phrases.NOT_DONE.search(self.before) or phrases.NOT_CODE.search(self.before):
-            return True
-        if phrases.NOUN_PHRASE.match(self.phrase):
-            return not (
-                phrases.NO_SUBJECT.fullmatch(self.before) or phrases.IS_ONE.search(self.before)
-            )
-        start = " ".join(LINK.split(self.after)[0].split()[:4])
-        return self.force is Force.LOOSE and bool(phrases.AN_ACCOUNT.search(start))
 
 
 def _claim(
@@ -169,19 +141,21 @@ def _claim(
     rest = paragraph.text[phrase.end() : phrase.end() + 2 * _REACH_CHARACTERS].lstrip(" :")
     if not rest or rest.endswith(":") or LINK.match(following):
         rest = f"{rest} {following}".strip()
-    if force is Force.LABEL and not _leads_somewhere(phrase, rest):
+    if force is Force.LABEL and not _may_lead_somewhere(rest):
         return None
-    sentence = _Sentence(paragraph.before(phrase.start()), phrase[0], force, rest)
+    sentence = Sentence(paragraph.before(phrase.start()), phrase[0], force, rest)
+    if force is Force.TAKING and sentence.is_by_hand and not phrase[0].endswith(" of"):
+        sentence = replace(sentence, force=Force.SURE)
     if sentence.says_something_else:
         return None
-    name = _name_in(sentence, around)
-    written = _link_in(sentence, is_named=bool(name))
+    name = name_in(sentence, around)
+    written = link_in(sentence, is_named=bool(name))
     link = read_link(written[0]) if written else None
     is_no_origin = link and (_is_own(link, around) or link.page is Page.STANDARD)
     # A later sentence may link to anything.
     if is_no_origin and written and written.start() < len(sentence.after):
         return None
-    if link and _counts(link, sentence) and not is_no_origin:
+    if link and is_firm_enough(link, sentence) and not is_no_origin:
         source, licence = link.source, link.licence
         if name and link.page is not Page.CODE and not (source.purl or licence):
             source = Source(name, url=source.url)
@@ -195,80 +169,9 @@ def _claim(
     return Claim(source, licence, paragraph.line_at(phrase.start()), quote, is_of_the_file)
 
 
-def _leads_somewhere(label: re.Match[str], rest: str) -> bool:
-    """Whether a word such as "from" is followed by a link, or opens a paragraph with a name."""
-    thanked = phrases.THANKS.match(label[0]) and phrases.THANKED.match(rest)
-    if LINK.match(rest[thanked.end() :] if thanked else rest.lstrip("<([")):
-        return True
-    return label.start() == 0 and _is_from_a_name(label[0], rest)
-
-
-def _is_from_a_name(label: str, rest: str) -> bool:
-    return label in ("From", "from") and bool(phrases.NAME_ALONE.match(rest.rstrip(".")))
-
-
-def _name_in(sentence: _Sentence, around: Surroundings) -> str | None:
-    if sentence.force is Force.SURE:
-        # A folder is often named after the project whose code it holds, or works with.
-        around = around._replace(is_own_folder=lambda _name: False)
-    elif not sentence.is_of_this_code:
-        return None
-    if sentence.force is Force.LABEL and not _is_from_a_name(sentence.phrase, sentence.rest):
-        return None
-    name = project_named(sentence.after, around)
-    if name is None or phrases.OWN_THREAD.search(sentence.after):
-        return None
-    if name.text.islower() and not (name.is_certain or sentence.is_of_this_code):
-        return None
-    if phrases.CITATION.search(sentence.after):
-        return None
-    if sentence.phrase.lower().startswith("deriv") and phrases.SUBCLASS.search(sentence.before):
-        return None
-    if sentence.force is Force.LOOSE and phrases.AN_IDEA.search(
-        " ".join(sentence.after.split()[:6])
-    ):
-        return None
-    # Users paste from other programs too.
-    is_pasting = sentence.phrase.lower().endswith("paste from")
-    is_vague = (
-        sentence.force is Force.LOOSE or is_pasting or phrases.NOUN_PHRASE.match(sentence.phrase)
-    )
-    is_a_constant = name.text.isupper() and sentence.after.startswith("the ")
-    if (name.is_certain and not is_a_constant) or not is_vague:
-        return name.text
-    if name.is_an_adjective or name.text.isupper():
-        return None
-    if phrases.REWORKING.match(sentence.phrase) and phrases.NO_SUBJECT.fullmatch(sentence.before):
-        is_a_noun = phrases.NOUN_PHRASE.match(sentence.phrase)
-        return name.text if is_a_noun or name.text.istitle() else None
-    is_proper = name.text[0].isupper()
-    has_a_subject = sentence.speaks_of_code(3) or sentence.before.lower().startswith("this is")
-    return name.text if is_proper and has_a_subject else None
-
-
-def _link_in(sentence: _Sentence, *, is_named: bool) -> re.Match[str] | None:
-    """Find the link that a phrase is about."""
-    match = LINK.search(sentence.rest)
-    if not match:
-        return None
-    force, between = sentence.force, sentence.rest[: match.start()]
-    if force is Force.LABEL:
-        is_near = sentence.is_of_this_code or len(sentence.before.split()) <= 2
-        return match if is_near or read_link(match[0]).page is Page.ANSWER else None
-    if match.start() > len(sentence.after):
-        opens_the_next = len(between[len(sentence.after) :].split()) <= 3
-        is_firm = is_named or (sentence.is_of_this_code and force is not Force.LOOSE)
-        return match if opens_the_next and is_firm else None
-    is_loose_talk = force is Force.LOOSE and re.search(r"(?i)\bsee\b", between)
-    may_be_far = is_named or force is Force.SURE or (sentence.is_of_this_code and not is_loose_talk)
-    words = re.findall(r"\w+", phrases.LINK_MARKUP.sub("", between))
-    return match if len(words) <= (_MAX_WORDS_TO_LINK if may_be_far else 0) else None
-
-
-def _counts(link: Link, sentence: _Sentence) -> bool:
-    force = Force.LOOSE if phrases.CREDIT.match(sentence.phrase) else sentence.force
-    is_firm = sentence.is_of_this_code or link.page is not Page.EXPLANATION
-    return link.page in _PAGES[force] and is_firm
+def _may_lead_somewhere(rest: str) -> bool:
+    """Most uses of a word such as "from" have no link and no name after them."""
+    return not rest[:60].islower() or "/" in rest or bool(phrases.NAME_ALONE.match(rest))
 
 
 def _is_own(link: Link, around: Surroundings) -> bool:

@@ -20,10 +20,21 @@ _ORIGIN_WORDS = (
     *("copied", "copy of", "copy from", "paste", "ported", "port of", "port from", "adapt"),
     *("adopted", "borrow", "lifted", "stole", "vendored", "fork", "crib", "pinched", "ripped"),
     *("snarfed", "nicked", "swiped", "taken", "derive", "derivative", "extracted", "modified"),
-    *("based ", "comes from", "came from", "imported from", "sourced", "obtained", "translat"),
+    *("based", "comes from", "came from", "imported from", "sourced", "obtained", "translat"),
     *("converted", "pulled", "grabbed", "inlined", "code from", "code by", "version of"),
     *("implementation from", "source:", "from:", "upstream"),
-    *("/ from ", "* from ", "# from "),
+    *("/ from ", "* from ", "# from ", '"from ', "/from ", "(from ", "is from", "are from"),
+    *(
+        "written by",
+        " is by",
+        "was by",
+        "took",
+        "used under",
+        "variation of",
+        "fication of",
+        "reimplementation",
+    ),
+    *("interface from", "class from", "function from", "method from", "tests from"),
 )
 _CUES = (*COPYRIGHT_SIGNS, *LICENCE_WORDS, *_ORIGIN_WORDS)
 # After one of these, a string on lines of its own is a value, and no docstring.

@@ -11,9 +11,13 @@ from memlens.licences.copyrights import copyright_notices
 _MAX_NAME_CHARACTERS = 80
 _OTHER_SIGNS = re.compile(
     r"(?i)ⓒ|\uff08c\uff09|\bcopr\.|版[权權](?:所有)?[:\uff1a]?|著作権|\bcopyright,(?= \d{4})"
+    r"|\b(?:portions?|parts)(?: of this \w+)?(?: are)? copyright(?= (?-i:[A-Z]))"
+    r"|\bcopyright(?= [\w.-]{1,40} (?:project )?(?:contributors|authors)\b)"
 )
 # With no year, no address and no company, "(c)" is more often the third item of a list.
 _LIST_ITEM = re.compile(r"(?i)\(c\)(?!.*(?:\d{4}|@|\b(?:inc|ltd|corp\w*|gmbh|llc|rights)\b)).*")
+# An example of a string, in a manual.
+_QUOTED = re.compile(r"""(?im)[:=(] ?["'`][^"'`\n]{0,80}(?:©|&copy;|copyright).*""")
 _YEAR_LAST = re.compile(r"(?m)^\(C\) (?=[A-Z][^\n]{3,60}\b(?:19|20)\d\d\b)")
 _EMAIL = re.compile(r"[\w.+-]{1,64}@[\w-]{1,63}(?:\.[\w-]{1,63}){1,4}")
 _NOT_OF_THE_NAME = re.compile(
@@ -49,7 +53,7 @@ class Holder:
 
 
 def holders_in(text: str) -> list[Holder]:
-    text = _YEAR_LAST.sub("Copyright (c) ", text)
+    text = _YEAR_LAST.sub("Copyright (c) ", _QUOTED.sub("", text))
     notices = copyright_notices(_OTHER_SIGNS.sub("Copyright (c) ", text))
     return [holder_of(notice) for notice in notices if not _LIST_ITEM.fullmatch(notice)]
 

@@ -54,6 +54,7 @@ _SNIPPET_SITE = re.compile(
 )
 _SOURCE_FILE = re.compile(
     r"(?i)\.(?:[ch](?:pp|xx)?|cc|cs|go|java|kt|[mc]?[jt]sx?|py|rb|rs|lua|php|swift|sh|pl)$|/src/"
+    r"|_source\.html$"
 )
 _STANDARD = re.compile(
     r"(?i)(?:^|\.)(?:ietf|rfc-editor|w3|whatwg|unicode|iana|iso|ecma-international|opengroup"
@@ -129,7 +130,7 @@ def _in_repository(match: re.Match[str], url: str) -> Link:
     kind = next((kind for host, kind in _PURL_TYPES.items() if host in match["host"]), None)
     purl = f"pkg:{kind}/{match['owner']}/{name}".lower() if kind else None
     source = Source(name, purl=purl, path=path or None, url=url)
-    is_prose = (path or "").lower().endswith((".md", ".rst", ".txt", ".adoc"))
+    is_prose = (path or "").lower().endswith((".md", ".rst", ".adoc"))
     if re.search(r"(?i)\b(?:spec|specs|specification|rfcs?)\b", name):
         return Link(source, Page.STANDARD)
     if is_prose or view in _TALK_VIEWS or view in _CHANGE_VIEWS:

@@ -3,9 +3,10 @@
 import re
 import sys
 from collections.abc import Callable
+from itertools import pairwise
 from typing import NamedTuple
 
-from memlens.detectors.declared.links import STACK_OVERFLOW
+from memlens.detectors.declared.links import LINK, STACK_OVERFLOW
 from memlens.findings.provenance import Source
 
 # So many words are read for a name.
@@ -13,20 +14,27 @@ _MAX_WORDS = 9
 _LEAD_IN = re.compile(
     r"(?i)(?:(?:the|an?|some|parts? of|portions? of|that of|those (?:of|in)|original|old|older"
     r"|private|excellent|great|upstream|official|similar|equivalent|corresponding|public.domain"
-    r"|(?:source )?code (?:found )?(?:in|from|of|by)|(?:implementation|version|one|work|tests?)"
-    r" (?:found |used )?(?:in|from|of|by)|[\w.-]+[ -]licen[cs]ed) ){0,5}"
+    r"|from|actual|now|obsolete|(?:[a-z]+ (?=logic|script|code by|code from))?"
+    r"(?:code|logic|implementation|version|one|work|tests?|script|software)"
+    r"(?: found| used| written| developed| originally \w+)? (?:in|from|of|by|at|with)"
+    r"|[\w.-]+[ -]licen[cs]ed) ){0,5}"
 )
 _STANDARD_LIBRARY = re.compile(
     r"(?i)\b(?:standard[ -]lib(?:rary)?|std ?lib|libstd|libcore|std(?=$|[ .,;)]|::|:$|: |'s))"
-    r"(?![\w.]*\.h)"
+    r"(?![\w.]*\.h)|(?<!:)\b(?:core|alloc)(?=::)|\bJDK(?= \d|$)"
 )
 _QUESTION_SITE = re.compile(r"(?i:stack ?(?:overflow|exchange))\b|SO\b")
-_WORD = re.compile(r"""[`"'\[(<]*+([@.]?\w[\w./:#+@-]*+(?:\(\))?)[`"'\])>]*+('s|’s)?([,;:)]*+)""")  # noqa: RUF001
+_WORD = re.compile(r"""[`"'\[(<]*+([@.]?\w[\w./:#+@-]*+(?:\(\))?)[`"'\])>}]*+('s|’s)?([,;:)]*+)""")  # noqa: RUF001
 _PROJECT_NOUN = re.compile(
     r"(?i)(?:project|library|lib|package|crate|gem|framework|repo|repository|codebase|plugin"
     r"|sources|kernel|distribution|toolkit|compiler)"
 )
 _CODE_NOUN = re.compile(r"(?i)(?:code|implementation|source|module|tests?)")
+_MARKUP = re.compile(r"\{@(?:link|code) |<see cref=|(?<!\S):\w+:|</?(?:c|code)>")
+# As in "kiln 1.8" and "kiln2.7".
+_RELEASE = re.compile(r"(?!version)[A-Za-z][A-Za-z]+(?:-[a-z]+)*(?:[ -]?v?\d+\.\d| [0-9a-f]{40})")
+_QUALITY = re.compile(r".+-(?:only|specific|based|style|like|level|side|provided|supplied|defined)")
+_SETTINGS_FILE = re.compile(r"(?i)conf|settings|\.(?:json|ya?ml|toml)$")
 _VERSION = re.compile(r"v?\d[\d.]*")
 _DOCUMENT = re.compile(
     r"(?i)(?:rfc\W*\d*|pep\W*\d*|iso\W*\d*|ieee|spec|specs|specification|standard|paper|book"
@@ -44,6 +52,7 @@ _COMMON_WORDS = {
     *("header", "here", "host", "how", "if", "in", "index", "input", "inside", "internal", "it"),
     *("its", "last", "left", "list", "local", "main", "master", "memory", "method", "module"),
     *("multiple", "my", "native", "network", "new", "next", "object", "of", "on", "one"),
+    *("origin", "lib", "help"),
     *("original", "other", "others", "our", "output", "outside", "own", "parent", "place"),
     *("previous", "private", "project", "remote", "request", "response", "right", "root", "same"),
     *("scratch", "self", "server", "settings", "some", "somewhere", "source", "src", "stack"),
@@ -59,6 +68,12 @@ _LINKING_WORDS = {
 _AT_RUN_TIME = {
     *("state", "props", "context", "config", "settings", "options", "object", "instance", "data"),
     *("metadata", "request", "response", "stdin", "stdout", "userspace", "storage", "events"),
+    *("version", "versions", "headers", "point", "perspective", "side"),
+}
+# The origin is named before any of these.
+_CLAUSE_STARTS = {
+    *("above", "and", "as", "because", "below", "but", "if", "into", "our", "since", "so", "that"),
+    *("this", "to", "when", "where", "which", "while", "with"),
 }
 _INFLECTED = re.compile(r"[a-z]{3,}(?:ed|ing|ures|ions|ents|ers|ly)")
 # A project may have parts of these kinds.
@@ -66,7 +81,9 @@ _INNER_NOUNS = ("package", "crate", "plugin", "lib", "compiler", "sources")
 _PLATFORM_PACKAGES = {"java": "Java", "javax": "Java", "System": ".NET"}
 _LANGUAGES = frozenset(("c", "c++", "c#", "js", "javascript", "typescript", "ts", "coffeescript"))
 _FILE = re.compile(r"(?i).+\.(?:[ch](?:pp)?|cc|cs|go|java|[mc]?[jt]sx?|py|rb|rs|json|ya?ml|toml)")
-_SYMBOL = re.compile(r"_|::|#\w|\(\)|\w\.[A-Za-z]|^[a-z]{3,}[A-Z][a-z]|(?:[A-Z]+[a-z]+){3}")
+_SYMBOL = re.compile(
+    r"_|::|#\w|\(\)|\w\.[A-Za-z]|^[a-z]{3,}[A-Z][a-z]|(?:[A-Z]+[a-z]+){3}|^Test[A-Z]"
+)
 
 
 class Surroundings(NamedTuple):
@@ -76,8 +93,10 @@ class Surroundings(NamedTuple):
     is_own: Callable[[str], bool]  # whether a name is the project's
     is_own_file: Callable[[str], bool]
     is_own_folder: Callable[[str], bool]
+    is_own_person: Callable[[str], bool]
     is_own_site: Callable[[Source], bool]
     is_in_code: Callable[[str], bool]  # whether the file uses it, other than in an import
+    is_dependency: Callable[[str], bool]
 
     def has(self, name: str) -> bool:
         return self.is_own(name) or self.is_own_file(name) or self.is_own_folder(name)
@@ -100,7 +119,7 @@ class _Word(NamedTuple):
 def project_named(text: str, around: Surroundings) -> Name | None:
     """Read the project that a text begins with."""
     rest = _LEAD_IN.sub("", text.lstrip(": "), count=1)
-    rest = re.sub(r"^\{@(?:link|code) |^<see cref=|^:\w+:", "", rest)
+    rest = _MARKUP.sub("", rest)
     has_article = text.lower().lstrip(": ").startswith(("the ", "a ", "an "))
     if _QUESTION_SITE.match(rest):
         return Name(STACK_OVERFLOW, is_certain=True)
@@ -111,7 +130,9 @@ def project_named(text: str, around: Surroundings) -> Name | None:
         is_named = words[0].text[0].isupper() and not _STANDARD_LIBRARY.match(rest)
         return Name(f"{words[0].text if is_named else around.language} standard library", True)
     name = _name_at(words, around, has_article=has_article)
-    if name and re.search(r"(?i)\b(?:code|implementation)\b", text[: len(text) - len(rest)]):
+    if name and re.search(
+        r"(?i)\b(?:code|implementation|script|software)\b", text[: len(text) - len(rest)]
+    ):
         return name._replace(is_certain=True)
     if name or _is_a_document(words[:3]):
         return name
@@ -122,6 +143,51 @@ def project_named(text: str, around: Surroundings) -> Name | None:
             later = [word for word in words[at:] if word.text != "the"]
             return _name_at(later, around, has_article=True) if later else None
     return None
+
+
+def project_among(text: str, around: Surroundings) -> Name | None:
+    """Find the first word of a clause that is a name, and not of anything in this project."""
+    words = _words(_MARKUP.sub("", LINK.split(text, maxsplit=1)[0]))
+    for word, following in pairwise([*words, _Word("", is_possessive=False, is_last=True)]):
+        if word.text in _CLAUSE_STARTS or _DOCUMENT.fullmatch(word.text):
+            return None
+        if around.is_own(word.text) or _DOCUMENT.fullmatch(following.text):
+            return None
+        if _STANDARD_LIBRARY.match(f"{word.text} {following.text}"):
+            return Name(f"{around.language} standard library", is_certain=True)
+        if name := _stranger(word, following.text, around):
+            return name
+    return None
+
+
+def _stranger(word: _Word, following: str, around: Surroundings) -> Name | None:
+    """Judge one word, by its shape and the word after it."""
+    text = word.text
+    head, *members = re.split(r"\.|::|#|/", text)
+    if _FILE.fullmatch(text):
+        is_own = around.is_own_file(text.rpartition("/")[2].partition(".")[0])
+        return None if is_own or _SETTINGS_FILE.search(text) else Name(text, is_certain=True)
+    if not head[:1].isalpha() or head.lower() in _COMMON_WORDS | _AT_RUN_TIME | _LANGUAGES:
+        return None
+    if _RELEASE.match(f"{text} {following}"):
+        return Name(head.rstrip("0123456789-"), is_certain=True)
+    if around.language == "Python" and head in sys.stdlib_module_names and members:
+        # What is public, as os.environ is, may be read at run time.
+        return Name("Python standard library", is_certain=len(members) > 1 or "._" in text)
+    if around.has(head) or (around.is_in_code(head) and not word.is_possessive):
+        return None
+    if following == "module" or _PROJECT_NOUN.fullmatch(following):
+        return Name(text, is_certain=True)
+    if members:
+        is_own = any(map(around.is_own, members)) or around.is_own_file(members[-1])
+        return None if is_own else Name(text, is_certain=False)
+    if following in _AT_RUN_TIME or _QUALITY.fullmatch(text):
+        return None
+    if around.is_dependency(text):
+        return Name(text, is_certain=following in {"", "source", *_CLAUSE_STARTS})
+    is_proper = text[0].isupper() and not _SYMBOL.search(text)
+    is_proper = is_proper and (word.is_possessive or not text.isupper())
+    return Name(text, is_certain=False) if is_proper else None
 
 
 def _words(text: str) -> list[_Word]:
@@ -151,6 +217,8 @@ def _name_at(words: list[_Word], around: Surroundings, *, has_article: bool) -> 
     following = [word.text for word in words[length : length + 2]]
     if _is_a_document(words[: length + 1]) or name.lower() in _COMMON_WORDS | _LANGUAGES:
         return None
+    if _QUALITY.fullmatch(first):
+        return None
     if around.is_own(first) or not re.match(r"@?[^\W\d]..|\.[A-Z]|[A-Z][a-z]|V8", first):
         return None
     if following and _PROJECT_NOUN.fullmatch(following[0]):
@@ -161,7 +229,7 @@ def _name_at(words: list[_Word], around: Surroundings, *, has_article: bool) -> 
         return _outer_package(first, around)
     if (length == 1 and around.has(first)) or not _AT_RUN_TIME.isdisjoint([name, *following[:1]]):
         return None
-    if length == 1 and around.is_in_code(first) and not words[0].is_possessive:
+    if around.is_in_code(name.replace(" ", "")) and not words[0].is_possessive:
         return None
     has_code = words[length - 1].is_possessive or any(map(_CODE_NOUN.fullmatch, following))
     has_code = has_code or (bool(following) and bool(_VERSION.fullmatch(following[0])))
@@ -169,7 +237,7 @@ def _name_at(words: list[_Word], around: Surroundings, *, has_article: bool) -> 
         # Only a word that stands alone can be told from the start of a description.
         stands_alone = not following or following[0] in _LINKING_WORDS or "-" in name
         stands_alone = stands_alone and not _INFLECTED.fullmatch(name)
-        is_versioned = bool(following and _VERSION.fullmatch(following[0]))
+        is_versioned = bool(following and _RELEASE.match(f"{name} {following[0]}"))
         if has_article or not (stands_alone or words[0].is_possessive or is_versioned):
             return None
     elif name.isupper() and not _is_an_acronym_s_code(words[length - 1], following, has_article):
@@ -193,7 +261,7 @@ def _is_an_acronym_s_code(word: _Word, following: list[str], has_article: bool) 
 
 def _goes_on(word: _Word, after: _Word) -> bool:
     """Whether two words are of one name, as in "Harbour Tools"."""
-    is_plain = after.text.isalpha() and not _SYMBOL.search(after.text)
+    is_plain = after.text.isalpha() and not (_SYMBOL.search(after.text) or "." in word.text)
     return (
         word.text[0].isupper() and after.text[0].isupper() and is_plain and not word.is_possessive
     )

@@ -19,9 +19,10 @@ _LEGAL = re.compile(
     r"|commercial|proprietary|confidential|creativecommons|CC.BY"
 )
 _GRANT = re.compile(
-    r"(?i)(?:^|\. |\b(?:this|following) (?:\w+ ){1,3})(?:licen[cs]ed|released|distributed) under"
+    r"(?i)(?:^|\. |\b(?:this|following) (?:\w+ ){1,3})"
+    r"(?:licen[cs]ed|released|distributed|used) under"
     r"|^licen[cs]e:|@licen[cs]e|permission is hereby|permission to use|redistribution and use"
-    r"|is free software|subject to the terms of"
+    r"|(?:^|\bis )(?-i:[A-Z]{3})\S{0,12}[ -]licen[cs]ed\b|is free software|subject to the terms of"
 )
 # Lines that differ from file to file in a project's header.
 _PARTICULAR = re.compile(r"(?i)(?:[@\\](?:file|author|brief|date|since)|(?:file|authors?|date):)")

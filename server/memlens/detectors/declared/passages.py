@@ -25,7 +25,10 @@ _MAX_NOTICES = 300
 # A shorter name of a file is shared by chance.
 _MIN_TELLING_NAME = 4
 _COMMON_FILE_NAMES = ("index", "main", "util", "utils", "types", "__init__", "config", "test")
-_IMPORT = re.compile(r"(?m)^[ \t]*+(?:import|from|use|using|require|#include|\"[\w./-]++\"$).*")
+_IMPORT = re.compile(
+    r"(?m)^[ \t]*+(?:(?:import|from|use|using|require|#include)\b(?! *=)|\"[\w./-]++\"$).*"
+)
+_IMPORTED_NAMES = re.compile(r" import .*|\{[^{}\n]*\}")
 _TO_THE_END = re.compile(
     r"(?i)\b(?:rest of (?:this|the) file|everything below|all (?:the )?code below"
     r"|(?:following|these) (?:functions|methods|classes)|(?:functions|methods|classes) below)\b"
@@ -70,9 +73,11 @@ class _Reader:
             outline.language.title,
             project.is_called,
             self._is_another_file,
-            project.has_folder,
+            self._is_another_folder,
+            project.has_person,
             project.is_home,
             self._is_in_code,
+            self._is_a_dependency,
         )
         self._notices_read = 0
 
@@ -132,7 +137,7 @@ class _Reader:
 
     def _is_an_origin(self, bare: Claim, comment: Comment) -> bool:
         """A link alone must head a whole definition, and a linked file must be its namesake."""
-        if bare.licence:
+        if bare.licence or bare.source.name.startswith("gist."):
             return self._layout.heads_a_definition(comment)
         stem = PurePosixPath(bare.source.path or "").stem
         if len(stem) < _MIN_TELLING_NAME or stem in _COMMON_FILE_NAMES:
@@ -168,15 +173,32 @@ class _Reader:
         return Said(lines, block, claims, part) if claims or part else None
 
     def _is_another_file(self, name: str) -> bool:
-        """A copy is often named after its origin, so this file's own name does not count."""
-        return name.lower() != self._file.stem.lower() and self._project.has_file(name)
+        return self._may_be_own(name, self._file.stem) and self._project.has_file(name)
+
+    def _is_another_folder(self, name: str) -> bool:
+        return self._may_be_own(name, self._file.parent.name) and self._project.has_folder(name)
+
+    def _may_be_own(self, name: str, here: str) -> bool:
+        """A copy is often named after its origin, and other code after the package that it uses."""
+        return name.lower() != here.lower() and not self._project.depends_on(name)
 
     def _is_in_code(self, name: str) -> bool:
-        return name in self._names_in_code
+        return name in self._names_in_code and not self._project.depends_on(name)
+
+    def _is_a_dependency(self, name: str) -> bool:
+        package = name.partition(" ")[0].lower()
+        return package in self._packages or self._project.depends_on(package)
+
+    @cached_property
+    def _imports(self) -> str:
+        return "\n".join(_IMPORT.findall("\n".join(self._commented.code)))
+
+    @cached_property
+    def _packages(self) -> set[str]:
+        return set(re.findall(r"\w+", _IMPORTED_NAMES.sub("", self._imports)))
 
     @cached_property
     def _names_in_code(self) -> set[str]:
-        code = "\n".join(self._commented.code)
-        imported = re.findall(r"\w+", "\n".join(_IMPORT.findall(code)))
-        code = re.sub(r'"[^"\n]{0,400}"', "", code)
-        return set(re.findall(r"\w+", code)) - {name for name in imported if name.islower()}
+        code = re.sub(r'"[^"\n]{0,400}"', "", "\n".join(self._commented.code))
+        modules = filter(str.islower, re.findall(r"\w+", self._imports))
+        return set(re.findall(r"\w+", code)).difference(modules)

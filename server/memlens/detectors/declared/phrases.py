@@ -10,11 +10,13 @@ class Force(Enum):
     SURE = auto()
     TAKING = auto()  # of code, or of values at run time
     LOOSE = auto()  # of code, or of an idea
+    AUTHOR = auto()  # it names a person, who may be one of the project's
     LABEL = auto()  # it only points somewhere
 
 
 _BETWEEN = (
     r"(?:,? (?:\w+ly|over|here|out|straight|verbatim|wholesale|almost|as.is|in part|in|and \w+"
+    r"|more or less|pretty much|this|these|it|code|(?:and|then) then \w+|or \w+ed|/ ?\w+ed"
     r"|& \w+|and \w+ly \w+|to [\w+#]+|with \w+(?: \w+)?|\([^()]{1,40}\)|\w{3,9}\.? \d{4}),?){0,3}"
 )
 _PHRASES = {
@@ -25,58 +27,83 @@ _PHRASES = {
     ),
     Force.TAKING: (
         r"(?:copied|(?:copy|cut)(?:.| and | & |.n.)pasted?|pasted"
-        r"|borrow(?:ed|s)?|taken|forked|adopted)"
+        r"|borrow(?:ed|s|ing this)?|taken|took|forked|adopted)(?:/\w+)?"
         rf"{_BETWEEN} from\b"
         r"|(?:copy|fork) (?:of|from)\b(?! (?:the|this) (?:licen|GNU|MPL|software))"
-        r"|(?:modified|adapted|simplified|stripped.down|trimmed(?:.down)?) (?:version|copy) of\b"
-        r"|(?:code|implementation) (?:is |was )?(?:from|by)\b|originally (?:from|part of)\b"
+        r"|(?:modified|adapted|simplified|speciali[sz]ed|customi[sz]ed|patched|tweaked|hacked"
+        r"|reduced|minimal|reworked|(?:stripped|trimmed|slimmed|cut|pared)(?:.down)?)"
+        r" (?:version|copy|variant) (?:of|from)\b|(?:simplification|modification|variation) of\b"
+        r"|(?:code|implementation) (?:is |was )?(?:from|by(?! [<{]))\b"
+        r"|originally (?:(?:came |comes )?from|part of)\b"
         r"|derived from software contributed to\b|derivative work of\b"
     ),
     Force.LOOSE: (
         r"(?:derived|derives|extracted|modified|imported|sourced|obtained|translated|converted"
         rf"|pulled|grabbed|inlined|comes|came|originate[sd]){_BETWEEN} from\b"
-        rf"|based{_BETWEEN} (?:on|upon|off(?: of)?)\b|translation of\b"
+        rf"|based{_BETWEEN} (?:on|upon|off(?: of)?)\b|(?:translation|re-?implementation) of\b"
+        r"|originated in\b"
         r"|(?:original|upstream) (?:code|source|implementation|version|file)"
         r"(?: (?:is|was|can be found|found))?(?: (?:at|from|in|here)\b|:)"
-        r"|originally (?:written|developed|implemented|published) (?:for|in|at)\b"
+        r"|originally (?:written|developed|implemented|published|shipped|appeared)"
+        r" (?:for|in|at|with|as part of)\b"
+    ),
+    Force.AUTHOR: (
+        r"(?:originally(?: written| developed| implemented| created| authored)?"
+        r"|written|is|was|original(?: version)?) by\b|(?:original )?authors?:"
+        r"|by(?= (?-i:[A-Z][a-z]+ [A-Z]))"
     ),
     Force.LABEL: (
-        r"(?:source|src|origin|original|upstream|via) ?:|(?<=@)source\b|from\b"
+        r"(?:source|src|origin|original|upstream|via)(?: ?:| - )|(?<=@)source\b|from\b"
         r"|credits?(?: goes| go)?(?: to\b|:)|courtesy(?: of)?\b|thanks(?: to)?\b"
         r"|via\b|found (?:at|here|on)\b"
     ),
 }
 PHRASE = re.compile(
-    "\\b(?<!-)(?=[a-gilm-v])(?:"
-    + "|".join(f"(?P<{f.name}>{p})" for f, p in _PHRASES.items())
-    + ")",
+    "\\b(?<!-)(?=[a-ilm-w])(?:" + "|".join(f"(?P<{f.name}>{p})" for f, p in _PHRASES.items()) + ")",
     re.IGNORECASE,
 )
 SENTENCE_END = re.compile(r"(?<!\b[A-Z])(?<!\be\.g)(?<!\bi\.e)[.!?;](?: |$)")
 ABOUT_CODE = re.compile(
     r"(?i)\b(?:code|implementations?|functions?|methods?|class(?:es)?|modules?|routines?|macros?"
-    r"|logic|tests?|regexp?|snippet|polyfill|helpers?|parser|portions?|parts?|following|below"
-    r"|this (?:file|package|crate|library|script|type|struct|trait|interface|program|software))\b"
+    r"|logic|tests?|regexp?|snippet|polyfill|helpers?|parser|boilerplate|portions?|parts?"
+    r"|following|below|this (?:file|package|crate|library|script|type|struct|trait"
+    r"|interface|program|software|work))\b"
 )
 # With only these before it, a phrase is about the code beside the comment.
 NO_SUBJECT = re.compile(
     r"(?i)(?:\W|\w+ly\b|(?:this|these|it|its|it's|all|most|much|some|of|is|are|was|were|has|have"
-    r"|been|an?|the|and|but|note|nb|uses|contains|includes"
-    r"|just|also|almost|straight|direct|near|more|or|less|very|in|part|two|three|one|i|we)\b)*+"
+    r"|been|an?|the|and|but|note|nb|todo|fixme|uses|contains|includes"
+    r"|just|also|almost|straight|direct|near|more|or|less|very|in|part|two|three|one|i|we"
+    r"|here|originally|first|now)\b)*+"
 )
 NOT_DONE = re.compile(
     r"(?i)(?:\b(?:not|never|no longer|be|being|if|when|unless|whether|gets?|than|instead of)|n't)"
     r"(?: \w+){0,2} $|\btodo\b\W*(?:port|copy|use|add|take) "
 )
-# What is taken is then an example, a fact or an idea.
+_IS = r"(?: (?:is|are|was|were|here|below|above|\w+ly))* ?\W?$"
+# What is taken is then an idea, or some prose.
 NOT_CODE = re.compile(
-    r"(?i)\b(?:ideas?|inspir\w+|examples?|values?|defaults?|names?|numbers?|limits?|behaviou?r"
-    r"|documentation|docs|descriptions?|comments?|quote|text|icons?|images?|approach)"
-    r"(?: (?:is|are|was|were|here|below|above|\w+ly))* ?\W?$|\bexample of\b"
+    r"(?i)\b(?:ideas?|inspir\w+|behaviou?r|documentation|docs|descriptions?|quote|text|icons?"
+    rf"|images?|approach|naming|skeleton|books?|papers?|articles?){_IS}|\bexample of\b"
+    r"|@(?:param|returns?|throws)\b|\b(?:status|error|exit|returns?|numeric|response|help) $"
+    r"|\bgenerated by \S+ $"
+)
+# These are as often facts that were looked up, so it takes a firm word to make them a copy.
+FACTS = re.compile(rf"(?i)\b(?:examples?|values?|defaults?|names?|numbers?|limits?|comments?){_IS}")
+FIRM = re.compile(r"(?i)copied|borrow|past")
+# Nobody says these of values at run time.
+BY_HAND = re.compile(
+    r"(?i)\b(?:verbatim|shameless|blatant|wholesale|modifi|adapt|simplifi|tweak|originally|ported)"
+)
+THIS_CODE = re.compile(
+    r"(?i)\b(?:this|these|the following|of the(?= code)) (?:\w+ )?"
+    r"(?:code|file|module|implementation|script"
+    r"|functions?|tests?)(?: (?:is|are|was|were|has|been|almost|in part|\w+ly))* $"
 )
 AN_ACCOUNT = re.compile(
     r"(?i)\b(?:ideas?|discussions?|descriptions?|information|advice|suggestions?|explanations?"
-    r"|comments?|findings|analysis|reports?|recommendations?|guidance|observations?|data)\b"
+    r"|comments?|findings|analysis|reports?|recommendations?|guidance|observations?"
+    r"|data|docs|responses)\b"
 )
 # A person's theorem or method is an idea, as is whatever is cited like a paper.
 CITATION = re.compile(r"(?i)\[\d+\]|\bet al\b|\bpages? \d")
@@ -84,19 +111,39 @@ AN_IDEA = re.compile(
     r"(?i)\b(?:theorem|principles?|approach|technique|formula|rule|law|guide|book|paper|idea"
     r"|algorithm|heuristic|suggestion|advice|design|model)\b"
 )
-# Who is thanked may stand before the link.
-THANKS = re.compile(r"(?i)credit|courtesy|thanks")
-THANKED = re.compile(r"(?:@?[A-Z][\w.]*,? ){0,3}@?[A-Z][\w.]*[:,]? [<(\[]?")
+# Who is thanked, or where it is from, may stand before the link.
+THANKS = re.compile(r"(?i:credit|courtesy|thanks)|From")
+THANKED = re.compile(r"(?:[\w.@'-]+,? ){0,3}(?:@?[A-Z][\w.]*[:,]?|\S+:|at|on|[-–]) [<(\[]?")  # noqa: RUF001
 # With no subject, these are said of code more often than of ideas.
 REWORKING = re.compile(r"(?i)extracted|modified|translat|fork |port ")
+# What may stand between a word such as "from" and the link to an answer.
+AN_ANSWER = re.compile(
+    r"(?i)(?:(?:this|the|an?|on|at|here|SO|stack ?overflow|answer|post|question|thread"
+    r"|\w+'s)\W+){1,6}"
+)
+# What "from" may follow without a verb, as in "Glaze interface from Kiln 8".
+A_THING = re.compile(
+    r"(?i)(?:\S+ ){0,2}(?:interface|class|function|method|macros?|helpers?|boilerplate|tests?) "
+)
+A_RELEASE = re.compile(r"[\w.+-]+ v?\d[\d.]*")
+IS = re.compile(r"(?i)\b(?:is|are|was|were)(?: \w+ly)? $")
+PERSON = re.compile(r"[A-Z][^\W\d_]+(?: [A-Z]\.?| v[ao]n| de)*(?: [A-Z][^\W\d_A-Z][\w'-]+){1,2}")
+UNDER_TERMS = re.compile(r"(?i)\b(?:used|licen[cs]ed) under\b|\blicen[cs]ed?\)")
 # After a bare "From", a name is an origin if it is all that is said, or leads to some code.
-NAME_ALONE = re.compile(r"(?:[A-Z][a-z]+[A-Z]*(?: v?[\d.]+)?$|[A-Z]\w+(?:'s|:) \S*[/.]\w)")
+NAME_ALONE = re.compile(
+    r"(?:[A-Z][a-z]+[A-Z]*(?: v?[\d.]+)?$|[A-Z]\w+(?:'s|:) \S*[/.]\w"
+    r"|(?:[\w.-]+'s |[A-Z]\w+ ){1,3}(?i:blog|source|implementation|code)\b"
+    r"|(?:the )?(?!standard)[\w.-]+ (?:project|library|package|crate|gem)\b)"
+)
 SUBCLASS = re.compile(r"(?i)\b(?:class|classes|exception|type)\W+(?:\w+ )?$")
 # A number such as #12 is of the project's own issue or pull request.
-OWN_THREAD = re.compile(r"(?<![\w/.])#\d")
+OWN_THREAD = re.compile(r"(?:\S+ ){0,3}\(?#\d|(?:\S+ ){0,8}PR #\d")
 CREDIT = re.compile(r"(?i)source|credit|courtesy|original")
 # A port of a server, or a copy of a value, is none of these.
-NOUN_PHRASE = re.compile(r"(?i)(?:port|copy|fork|translation) ")
-IS_ONE = re.compile(r"(?i)(?:^| is )an? (?:\S+ ){0,3}$")
+NOUN_PHRASE = re.compile(
+    r"(?i)(?:port|copy|fork|variation|translation|\w+fication|re-?implementation) "
+)
+A_VERSION = re.compile(r"(?i).* (?:version|copy|variant) of")
+IS_ONE = re.compile(r"(?i)(?:^|(?: is|'s) (?:\w+ )?)an? (?:\S+ ){0,3}$")
 LINK_MARKUP = re.compile(r"\[[^\]]*\]\($|<a href=|\{@link|<see href=")
 WHOLE_FILE = re.compile(r"(?i)\bthis (?:\w+ )?(?:file|module|package|crate|library|script)\b")

@@ -42,6 +42,10 @@ _PEOPLE_FIELD = re.compile(
     r"|<(?:developers|organization)>(.{0,4000}?)</(?:developers|organization)>",
     re.DOTALL,
 )
+# A line of a manifest with a name and its version.
+_DEPENDENCY = re.compile(
+    r"""(?m)^[ \t]*+["']?([\w-]++)["']?[ :=<>~^"'{]{1,9}+(?:version = ")?(?:\d+\.\d|catalog:)"""
+)
 _HOME_FIELD = re.compile(
     r"(?i)(?:\b(?:repository|homepage|source|source_code_uri|RepositoryUrl|scm)\b\W{1,20}"
     r"(?:type\W{1,9}git\W{1,20})?(?:url\W{1,9})?(?:git\+)?https?://|module )"
@@ -102,6 +106,9 @@ class Project:
     def has_folder(self, name: str) -> bool:
         return name.strip("./").partition("/")[0] in self._folder_names
 
+    def depends_on(self, name: str) -> bool:
+        return name.lower() in self._dependencies
+
     def is_home(self, source: Source) -> bool:
         """Whether a link leads to the project's own repository or site."""
         if source.purl or "." not in source.name:
@@ -125,6 +132,10 @@ class Project:
             holder.is_a_person and self._has_committed(holder)
         )
 
+    def has_person(self, name: str) -> bool:
+        holder = holder_of(name)
+        return self.is_owner(holder) or self.is_contributor(holder)
+
     def _has_committed(self, holder: Holder) -> bool:
         names, emails = self._committers
         return not (names.isdisjoint(holder.keys) and emails.isdisjoint(holder.emails))
@@ -134,6 +145,11 @@ class Project:
         kinds = is_manifest, is_folder_licence, _PEOPLE_FILE.fullmatch
         names = (name for name in names_in(self._top) if any(kind(name) for kind in kinds))
         return {name: text_of(self._top / name) for name in names}
+
+    @cached_property
+    def _dependencies(self) -> set[str]:
+        manifests = (text for name, text in self._top_texts.items() if is_manifest(name))
+        return {name.lower() for text in manifests for name in _DEPENDENCY.findall(text)}
 
     @cached_property
     def _repositories(self) -> list[tuple[str, str]]:
