@@ -26,6 +26,8 @@ _CHARACTERS_A_PROJECT, _CHARACTERS_A_FILE = 6_000_000, 15_000
 _MAX_PROJECTS = 31
 # A phrase in this many of one project's files is a template's, and counts as the commonest do.
 _TEMPLATE_FILES = 8
+# A name in this many files counts as one more project's, as some languages have few projects.
+_FILES_AS_A_PROJECT = 15
 _NAME = re.compile(r"[a-z][a-z0-9]{5,}")
 
 
@@ -43,12 +45,17 @@ def _keys(files: list[File], language: str) -> tuple[_Keys, _Keys]:
     return np.unique(word_keys([*map(spelling, words), *files_with])), word_keys(repeated)
 
 
-def _names_of_several_files(projects: list[list[File]]) -> _Keys:
-    """Read every file, as an API's name may be in only a few. A pattern is quicker than tokens."""
+def _names_of_several_files(projects: list[list[File]]) -> dict[int, int]:
+    """Give each such name's key, and the number of projects that it counts as.
+
+    Every file is read, as an API's name may be in only a few. A pattern is quicker than tokens.
+    """
     files_with = Counter[str]()
     for file in (file for files in projects for file in files):
         files_with.update(set(_NAME.findall(file.read().lower().replace("_", ""))))
-    return word_keys(name for name, count in files_with.items() if count >= MIN_FILES)
+    names = [name for name, files in files_with.items() if files >= MIN_FILES]
+    counts = (max(files_with[name] // _FILES_AS_A_PROJECT, 1) for name in names)
+    return dict(zip(word_keys(names).tolist(), counts, strict=True))
 
 
 def main() -> None:
@@ -62,14 +69,14 @@ def main() -> None:
     keys, counts = np.unique(used, return_counts=True)
     counts[np.isin(keys, templates)] = _MAX_PROJECTS
     is_common = counts >= MIN_PROJECTS
-    names = np.setdiff1d(_names_of_several_files([files for files, _ in projects]), keys[is_common])
-    keys = np.concatenate([keys[is_common], names])
-    counts = np.concatenate([np.minimum(counts[is_common], _MAX_PROJECTS), np.ones(len(names))])
-    order = np.argsort(keys)
+    table = _names_of_several_files([files for files, _ in projects])
+    for key, count in zip(keys[is_common].tolist(), counts[is_common].tolist(), strict=True):
+        table[key] = max(count, table.get(key, 0))
+    keys, counts = np.array(sorted(table.items())).T
     np.savez_compressed(
         TABLE,
-        key_steps=np.diff(keys[order], prepend=np.uint32(0)),
-        projects=counts[order].astype(np.uint8),
+        key_steps=np.diff(keys, prepend=0).astype(np.uint32),
+        projects=np.minimum(counts, _MAX_PROJECTS).astype(np.uint8),
     )
     print(f"{len(keys):,} words, from {len(projects)} projects.")
 

@@ -18,6 +18,7 @@ def _label(found: Found, name: str) -> str:
 def _count_copies(project: Project) -> Counter[str]:
     today, earlier = findings(project, "today", "copied"), findings(project, "release", "copied")
     real = [found for found in earlier if _label(found, MATCHES) == "copy"]
+    every = [*today, *findings(project, "today", "declared")]
     counts = Counter(_label(found, MATCHES) for found in today)
     return counts + Counter(
         lines=report(project, "today")["coverage"]["examined_lines"],
@@ -27,6 +28,7 @@ def _count_copies(project: Project) -> Counter[str]:
         earlier_real=len(real),
         earlier_idioms=sum(_label(found, MATCHES) == "idiom" for found in earlier),
         kept=sum(any(shared_lines(found, other) for other in today) for found in real),
+        kept_or_declared=sum(any(shared_lines(found, other) for other in every) for found in real),
     )
 
 
@@ -41,7 +43,8 @@ def copies(half: Half) -> Iterator[str]:
         f"{share(total['earlier_real'], total['earlier'])} of the release's. "
         f"Idioms in 100,000 lines: {total['idiom'] / lines:.2f}, and "
         f"{total['earlier_idioms'] / lines:.2f}. "
-        f"Of the release's real copies, {share(total['kept'], total['earlier_real'])} are kept.\n"
+        f"Of the release's real copies, {share(total['kept'], total['earlier_real'])} are still "
+        f"copies, and {share(total['kept_or_declared'], total['earlier_real'])} findings.\n"
     )
 
 

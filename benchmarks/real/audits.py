@@ -46,7 +46,7 @@ def projects(half: Half) -> list[Project]:
 
 
 def checkout(project: Project) -> Path:
-    if not (target := _FOLDER / project.half / project.name).exists():
+    if not (target := _FOLDER / "projects" / project.name).exists():
         target.parent.mkdir(parents=True, exist_ok=True)
         with tempfile.TemporaryDirectory(dir=_FOLDER) as scratch:
             git(Path(scratch), "init", "--quiet", "draft")

@@ -3,7 +3,6 @@
 import re
 from collections.abc import Sequence
 from itertools import pairwise
-from posixpath import basename
 
 from memlens.findings.declarations import Declaration
 from memlens.index.store.reader import File
@@ -14,6 +13,12 @@ from memlens.source.vendoring import vendored
 _MIN_NAME_LETTERS = 4
 # A declaration is about a copy that has this share of its lines, whatever origin it names.
 _SAME_LINES_SHARE = 0.5
+# A file's copyright notices stand within this many characters of its top.
+_HEADER_CHARACTERS = 3_000
+# Two or more capitalized words, other than a notice's own.
+_PROPER_NAME = re.compile(
+    r"\b(?!Copyright|All|Rights|The\b)[A-Z][a-z]+(?: (?:of |the )*[A-Z][a-z]+)+"
+)
 # What comments call a language's own library, by the name under which it is indexed.
 _STANDARD_LIBRARIES = {
     "golang": r"\bgo(?:lang)?(?:'s)? (?:authors|std|standard|source)|golang/go\b|\bgo\.dev\b",
@@ -25,7 +30,7 @@ _ANY_STANDARD_LIBRARY = r"\bstd ?lib\b|\bstandard library\b"
 
 
 def cites(declaration: Declaration, file: File) -> bool:
-    """Whether it names this file's project, or links to a file at the same path."""
+    """Whether it names this file's project, its path or package, or its copyright holder."""
     source = declaration.source
     said = " ".join(filter(None, (source.name, source.url, declaration.quote))).lower()
     words = re.findall(r"[a-z0-9]+", said)
@@ -38,8 +43,17 @@ def cites(declaration: Declaration, file: File) -> bool:
                 return True
         elif len(name) >= _MIN_NAME_LETTERS and name in keys:
             return True
-    folder_and_name = "/".join(file.path.lower().split("/")[-2:])
-    return folder_and_name != basename(folder_and_name) and folder_and_name in said
+    *folders, name = file.path.lower().split("/")
+    # A file with its folder, or a package such as net/http.
+    places = ["/".join(parts) for parts in ([*folders[-1:], name], folders[-2:]) if len(parts) > 1]
+    return any(place in said for place in places) or _has_holder(file, declaration)
+
+
+def _has_holder(file: File, declaration: Declaration) -> bool:
+    """Whether the file's header has a person or a body that the declaration's notice names."""
+    names = _PROPER_NAME.findall(declaration.licence.copyright or "")
+    header = " ".join(re.findall(r"\w+", file.read()[:_HEADER_CHARACTERS])) if names else ""
+    return any(name in header for name in names)
 
 
 def covering(declarations: Sequence[Declaration], lines: range) -> list[Declaration]:

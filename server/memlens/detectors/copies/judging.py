@@ -23,7 +23,7 @@ _NEIGHBOUR_STRENGTH = 0.5
 _MAX_COMPARED_TEXTS = 3
 # A generated file that has this share of another was made from the same input, or copied.
 _WHOLE_FILE_SHARE = 0.9
-# Unless it has fewer bits than this, which a tool's empty template has.
+# But only with a run of this many bits word for word, which is more than a tool's template has.
 _MIN_WHOLE_BITS = 1_000
 
 
@@ -88,7 +88,7 @@ class Judge:
         holders = (h for other in self._every for h in other.match.holders if h.file == file)
         aligned = sum(run.size for holder in holders for run in holder.runs)
         is_whole = aligned >= _WHOLE_FILE_SHARE * len(file.codes())
-        return not (is_whole and signs.order_bits >= _MIN_WHOLE_BITS)
+        return not (is_whole and signs.verbatim_bits >= _MIN_WHOLE_BITS)
 
     @cached_property
     def _code(self) -> str:

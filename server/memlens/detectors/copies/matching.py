@@ -24,8 +24,6 @@ from memlens.syntax.tokens import Tokens, tokenize
 _MOST_OF_A_FUNCTION = 0.7
 # Near means within this many tokens: about a signature that was changed.
 _MAX_WIDENING_TOKENS = 16
-# A match of this strength is a copy if a comment says that these very lines came from elsewhere.
-_DECLARED_STRENGTH = 0.6
 
 _Described = tuple[Copy, Holder]  # with the holder that is named as its origin
 
@@ -130,9 +128,9 @@ def _describe(
             if 0 < last - match.end <= _MAX_WIDENING_TOKENS:
                 end = last
     (origin, *others), why = rank(match.holders, lambda f: any(cites(d, f) for d in declarations))
-    # A comment makes a copy of a match whose source it names, or of a close one that it is about.
+    # A comment that names the source makes a copy of a match. Any other is evidence only for one.
     evidence = [d for d in declarations if any(cites(d, h.file) for h in (origin, *others))]
-    if judgement.is_copy or judgement.strength >= _DECLARED_STRENGTH:
+    if judgement.is_copy:
         evidence += (d for d in declarations if is_about(d, found.lines))
     grounds = CITED if evidence and not judgement.is_copy else judgement.grounds
     source = source_of(origin, searcher.sources_named)

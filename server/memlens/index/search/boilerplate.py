@@ -65,12 +65,12 @@ def enumeration_entries(tokens: Tokens) -> NDArray[np.int64]:
     """Number the entries of lists like `A = 1, B = 2`. Give each token's entry, or 0.
 
     The text is cut after each literal. A stretch is an entry if it is short, ends in a short value
-    after a name or `=`, and follows another such stretch of the same length.
+    after a name, `=` or `:`, and follows another such stretch of the same length.
     """
     literals = np.flatnonzero(tokens.is_literal)
     sizes, before = np.diff(literals, prepend=-1), tokens.codes[literals - 1]
     is_entry = (
-        ((before >= NAME) | (before == tokenize("=", "c").codes[0]))
+        ((before >= NAME) | np.isin(before, tokenize("= : =>", "c").codes))
         & (sizes <= _MAX_ENTRY_TOKENS)
         & (tokens.ends[literals] - tokens.starts[literals] <= _MAX_VALUE_CHARACTERS)
     )

@@ -47,6 +47,8 @@ def shared_generator(path: str, text: str, source_path: str, source_text: str) -
 def _marks(path: str, text: str) -> set[str]:
     name, header = basename(path).lower(), text[:_HEADER_CHARACTERS]
     marks = {pattern for pattern in _NAMES if fnmatchcase(name, pattern)}
+    if name == "conf.py" and "sphinx" in text.lower():  # whose signature is often deleted
+        marks.add("sphinx-quickstart")
     if _OF_A_TOOL.search(header):
         marks.update(tool.lower().rstrip(".") for tool in _SIGNATURE.findall(header))
     return marks

@@ -173,9 +173,11 @@ def _spelling_gains(query: Query, start: int, end: int) -> _Bits:
 
 
 def _in_table(query: Query, start: int, end: int) -> _Mask:
+    """Say of each token whether it lies among literals, or in an enumeration."""
     reach = _TABLE_WINDOW_TOKENS // 2
     around = np.convolve(query.tokens.is_literal[start:end], np.ones(_TABLE_WINDOW_TOKENS))
-    return np.asarray(around[reach:-reach] >= _TABLE_SHARE * _TABLE_WINDOW_TOKENS)
+    is_dense = around[reach:-reach] >= _TABLE_SHARE * _TABLE_WINDOW_TOKENS
+    return np.asarray(is_dense | (query.entries[start:end] > 0))
 
 
 def _capped(gains: _Bits, in_table: _Mask) -> _Bits:
