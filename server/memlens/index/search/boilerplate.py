@@ -35,6 +35,9 @@ if (this == a) return true; if (!(a instanceof A a)) return false; return
 public void Dispose() { Dispose(true); GC.SuppressFinalize(this); }
 protected virtual void Dispose(bool a) { if (!a) { if (a) { a.Dispose(); } a = true; } }
 protected override void Dispose(bool a) { if (a && (a != null)) { a.Dispose(); } base.Dispose(a); }
+private System.ComponentModel.IContainer a = null; protected override void Dispose(bool a) { if (
+base.Dispose(a); } private void A() { System.ComponentModel.ComponentResourceManager a =
+    new System.ComponentModel.ComponentResourceManager(typeof(A));
 public override bool Equals(object a) { if (A(null, a)) return false; if (A(this, a)) return true;
     if (a.GetType() != this.GetType()) return false; return A((A) a); }
 
