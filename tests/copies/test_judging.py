@@ -247,6 +247,22 @@ def test_a_library_kept_as_a_fixture_is_named_and_has_not_its_hosts_licence(tmp_
     assert copy.licence.expression == "unknown"
 
 
+def test_a_decision_that_names_a_fixtures_host_holds(tmp_path_factory, tmp_path):
+    home, banner = tmp_path_factory.mktemp("runner"), "/*! kiln v2.1.0, MIT License */\n"
+    write(tmp_path, {"a.js": KILN})
+    options = (
+        *NONE,
+        "--index",
+        indexed(home, runner={"kiln.js": banner + KILN, **manifest("runner")}),
+    )
+    memlens("accept", "a.js", "--reason", "Agreed with its author", *options)
+    (home / "runner/fixtures").mkdir()
+    (home / "runner/kiln.js").rename(home / "runner/fixtures/kiln.js")
+    add(home / "index", home / "runner")
+    (finding,) = audit(*options)["findings"]
+    assert (finding["source"]["name"], finding["status"]) == ("kiln", "accepted")
+
+
 def test_a_comment_that_names_the_source_makes_one_copy_that_fails_no_gate(tmp_path):
     source = tmp_path / "ferries"
     write(source, {"ferry.go": sorted_keys(**THEIRS), "LICENSE": MIT})

@@ -51,7 +51,10 @@ class CopiedLines(TakenLines):
 
     @property
     def source_names(self) -> list[str]:
-        return list(dict.fromkeys(source.name for source in (self.source, *self.others)))
+        sources = self.source, *self.others
+        # A decision may name the project that carries the code, whose title ends in its version.
+        hosts = (source.found_in.rsplit(" ", 1)[0] for source in sources if source.found_in)
+        return list(dict.fromkeys([*(source.name for source in sources), *hosts]))
 
 
 @dataclass(frozen=True)
