@@ -58,6 +58,15 @@ ORIGINS = {
     "Boilerplate from tidekit, used under BSD terms": "tidekit",
     "SwellHash was written by Ada Marsh": "Ada Marsh",
     "By Ada Marsh\n\nThis is in the public domain.": "Ada Marsh",
+    "Public Domain swell1305 from Ada Marsh": "Ada Marsh",
+    "We use this ugly hack stolen from tidelibc.": "tidelibc",
+    "from tidekit-2022/swell/ref/height.c": "tidekit-2022/swell/ref/height.c",
+    "This code was copied from TK4J which is free": "TK4J",
+    "This code is based on tide types in SeaTyped, under its licence": "SeaTyped",
+    "From Python stdlib tides": "Python standard library",
+    f"{REPOSITORY}/blob/main/a.py#L4-L9": "tidekit",
+    f"Equivalent to {REPOSITORY}/blob/main/a.py#L4": "tidekit",
+    "https://tides.example.net/blog/heights": "tides.example.net",
 }
 DECOYS = [
     "The bytes are copied from the buffer.",
@@ -97,6 +106,12 @@ DECOYS = [
     "Songs ripped from cd's have no tags",
     'Shown as `credit: "Charts © 2019 Ada Marsh"`',
     f"Keeps it from crashing, see {ANSWER}",
+    "This is a specialized version of [`std::tide::Gauge`] for the harbour",
+    "Counts the tasks that it stole from another Tidekit worker",
+    "taken from queue",
+    "We skip it, because, based on today's tides, it is dry",
+    "The code is based on this document: https://tides.example.net/sdk/",
+    "It is made using the height function taken from estuary/tidekit",
     "Checks the user's licence key and permissions",
 ]
 
@@ -174,6 +189,13 @@ def test_the_code_that_a_comment_covers(found):
     findings = found({name: text for name, (text, _) in EXTENTS.items()})
     lines = {f["path"]: (f["start_line"], f["end_line"]) for f in findings}
     assert lines == {name: expected for name, (_, expected) in EXTENTS.items()}
+
+
+def test_a_link_to_a_post_counts_only_above_a_definition(found):
+    post = "// https://tides.example.net/blog/heights\n"
+    files = {"A.cs": f"namespace N\n{{\n  {post}  public class A\n  {{\n    int b;\n  }}\n}}\n"}
+    files["b.c"] = f"int x;\nint f(void) {{\n  {post}  return g();\n}}\n"
+    assert [finding["path"] for finding in found(files)] == ["A.cs"]
 
 
 def test_a_notebook_s_cell(found):

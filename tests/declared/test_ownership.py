@@ -128,3 +128,72 @@ def test_only_an_allowed_snippet_that_attribute_wrote_is_no_finding(
     findings = found({"a.py": f"x = 1\n{head}{TIDE}# {SPDX}SnippetEnd\ny = 2\n"})
     assert [finding["severity"] for finding in findings] == severities
     assert all((f["start_line"], f["end_line"]) == (2, 12) for f in findings)
+
+
+@pytest.mark.parametrize(
+    ("at_the_top", "nested"),
+    [
+        ("2018-present, Bo (Rob) Reed and Harbour contributors", "2018-present, Bo (Rob) Reed"),
+        ("2018 Bo Quentin Reed", "2019-now Bo Q. Reed and friends"),
+        ("2018 Quay Works, Inc.", "2020 QuayWorks LLC"),
+    ],
+)
+def test_a_nested_licence_with_the_project_s_holder(found, at_the_top, nested):
+    files = {"LICENSE": MIT.replace("The Harbour Project", at_the_top), "core/a.py": TIDE}
+    assert found(files | {"core/LICENSE": MIT.replace("The Harbour Project", nested)}) == []
+
+
+@pytest.mark.parametrize(
+    "manifest",
+    [
+        {"pnpm-workspace.yaml": "packages:\n  - 'parts/*'\n"},
+        {"Cargo.toml": '[workspace]\nmembers = [\n  "parts/core",\n]\n'},
+        {"go.work": "use (\n\t./parts/core\n)\n"},
+        {"parts/core/package.json": '{"name": "@harbour/core"}'},
+    ],
+)
+def test_a_workspace_s_member_is_own_unless_it_is_a_fork(found, project, manifest):
+    commit(project, manifest)
+    assert found({"parts/core/LICENSE": THEIR_MIT, "parts/core/a.py": TIDE}) == []
+    assert len(found({"parts/core/README.md": "A fork of Tidekit.\n"})) == 1
+
+
+def test_a_large_share_of_the_project_is_its_own_unless_it_is_copyleft(found):
+    files = {f"core/{n}.py": TIDE for n in range(45)} | {"core/LICENSE": THEIR_MIT}
+    files |= {f"lib/{n}.py": signed("Estuary Inc.", "Apache-2.0") for n in range(45)}
+    assert found(files) == []
+    findings = found({f"lib/{n}.py": signed("Estuary Inc.", "AGPL-3.0-only") for n in range(45)})
+    assert [finding["severity"] for finding in findings] == ["warning"] * 45
+
+
+def test_a_contributor_s_stand_in_is_own_without_a_mark_of_import(found):
+    files = {"CREDITS": "Bo Reed - the port to Quay\n", "compat/own.py": signed("Bo Reed")}
+    theirs = {
+        "compat/copyleft.py": signed("Bo Reed", "GPL-3.0-only"),
+        "compat/marked.py": f"# $Quay: a.py,v 1.4 $\n{signed('Bo Reed')}",
+        "compat/stranger.py": signed("Ada Marsh"),
+    }
+    assert paths(found(files | theirs)) == sorted(theirs)
+
+
+def test_a_contributor_s_employer_may_sign_the_usual_header(found, project):
+    commit(project, {f"{n}.py": signed(name) for n, name in enumerate(["Bo Reed", "Cy Fenn"] * 3)})
+    git(project, "commit", "--allow-empty", "-m", "x", "--author", "Di Holt <di@quay.invalid>")
+    files = {"a.py": signed("Di Holt"), "b.py": signed("Quay LLC"), "c.py": signed("Estuary LLC")}
+    assert paths(found(files)) == ["c.py"]
+
+
+def test_a_dedication_counts_only_with_an_outsider(found):
+    files = {
+        "a.py": f"# Placed in the public domain.\n\n{TIDE}",
+        "b.py": f"# {TAG} CC0-1.0\n{TIDE}",
+    }
+    assert paths(found(files | {"c.py": f"# A. J. Marsh\n# Public domain.\n\n{TIDE}"})) == ["c.py"]
+
+
+def test_an_ignore_comment_is_no_part_of_a_notice(found):
+    (finding,) = found(
+        {"a.py": f"# Copyright 2015 Zed Corp  memlens: ignore[declared] why\n{TIDE}"}
+    )
+    assert finding["source"]["name"] == "Zed Corp"
+    assert finding["declaration"]["text"] == "Copyright 2015 Zed Corp"

@@ -13,6 +13,8 @@ _MAX_LINE_CHARACTERS = 1_000
 _OPENING_MARKS = re.compile(r"""\s*+(?:[rRuU]?(?:\"\"\"|''')|=begin|=end|[/*#]++[!<]?)?""")
 _CLOSING_MARKS = ("*/", '"""', "'''")
 _ENCLOSED = re.compile(r"""/\*.*?(?:\*/|\Z)|(\"\"\"|''').*?(?:\1|\Z)|(?://|#)[^\n]*""", re.DOTALL)
+# Its reason is the project's private remark, and no part of a notice on the same line.
+_IGNORE_DIRECTIVE = re.compile(r"memlens:[ \t]*ignore(?![\w-]).*")
 _HAS_WORDS = re.compile(r"\w")
 
 
@@ -79,6 +81,8 @@ def _if_it_has_words(lines: list[Line]) -> Iterator[Block]:
 
 
 def _words(line: str) -> list[str]:
+    if "memlens:" in line:
+        line = _IGNORE_DIRECTIVE.sub("", line).rstrip(" \t/#*-")
     line = line.rstrip()
     for mark in _CLOSING_MARKS:
         line = line.removesuffix(mark)

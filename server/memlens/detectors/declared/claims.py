@@ -32,6 +32,8 @@ _OF_CODE = Page.CODE, Page.ANSWER
 _EMPHASIS = re.compile(r"\*(\w+)\*")
 # As in "KILN ORIGINAL: lib/glaze.c".
 _ORIGINAL_MARK = re.compile(r"([A-Z]\w{2,30}) (?:ORIGINAL|Original): +([\w./-]*[/.]\w+)")
+_LINE_ANCHOR = re.compile(r"#L\d")
+_POST = re.compile(r"(?i)\bblogs?\b|blogspot|wordpress|magazine|/(?:19|20)\d\d/\d\d/")
 
 
 @dataclass(frozen=True)
@@ -44,6 +46,7 @@ class Claim:
     quote: str
     is_of_the_file: bool = False  # by its own words
     is_bare: bool = False  # it is only a link, which may as well explain the code
+    is_whole_comment: bool = False  # it is a link to source lines or a post, with no other words
 
 
 class _Paragraph:
@@ -74,7 +77,7 @@ def may_claim(block: Block) -> bool:
     if any(phrase.lastgroup != Force.LABEL.name or _may_name_a_project(phrase) for phrase in found):
         return True
     links = map(read_link, LINK.findall(block.text))
-    return any(link.source.path or link.licence for link in links)
+    return any(link.source.path or link.licence or _is_lines_or_a_post(link) for link in links)
 
 
 def _may_name_a_project(label: re.Match[str]) -> bool:
@@ -97,6 +100,19 @@ def claims_in(block: Block, around: Surroundings) -> Iterator[Claim]:
             if claim := _claim(paragraph, phrase, following[:_REACH_CHARACTERS], around):
                 yield claim
     yield from _without_a_phrase(block, around)
+    if is_given_away:
+        yield from _dedicators(block, around)
+
+
+def _dedicators(block: Block, around: Surroundings) -> Iterator[Claim]:
+    """Find the outsider who gave code to the public domain. Such code has no copyright line."""
+    for line in block.lines[:_MAX_PHRASES]:
+        signed = phrases.DEDICATOR.match(line.words)
+        if not signed or phrases.NO_PERSON.search(signed[1]) or around.is_own_person(line.words):
+            continue
+        if not around.is_own_person(signed[1]):
+            yield Claim(Source(signed[1]), None, line, line.words)
+            return
 
 
 def _is_a_signature(paragraph: _Paragraph, phrase: re.Match[str]) -> bool:
@@ -130,8 +146,18 @@ def _without_a_phrase(block: Block, around: Surroundings) -> Iterator[Claim]:
         # Below other words, a link that is not to a file is their footnote.
         opens_the_comment = link.page in _OF_CODE and line is block.paragraphs[0][0]
         is_a_file = link.page is Page.CODE and link.source.path
-        if written[0] == line.words and (opens_the_comment or is_a_file):
-            yield Claim(link.source, link.licence, line, line.words, is_bare=True)
+        is_whole = block.text.strip() == written[0] and _is_lines_or_a_post(link)
+        if written[0] == line.words and (opens_the_comment or is_a_file or is_whole):
+            yield Claim(
+                link.source, link.licence, line, line.words, is_bare=True, is_whole_comment=is_whole
+            )
+
+
+def _is_lines_or_a_post(link: Link) -> bool:
+    url = link.source.url or ""
+    if link.page is Page.CODE:
+        return bool(_LINE_ANCHOR.search(url))
+    return link.page is not Page.STANDARD and bool(_POST.search(url))
 
 
 def _claim(

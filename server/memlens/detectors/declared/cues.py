@@ -33,6 +33,7 @@ _ORIGIN_WORDS = (
         "variation of",
         "fication of",
         "reimplementation",
+        "mirrors th",
     ),
     *("interface from", "class from", "function from", "method from", "tests from"),
 )

@@ -22,6 +22,7 @@ _CONTINUATION = re.compile(
 )
 # A body's first comment is no further from the start of its function.
 _MAX_SIGNATURE_LINES = 12
+_TYPE = re.compile(r"\s*+(?:[a-z]++ ){0,4}(?:class|struct|enum|interface|type) \w")
 
 
 class Layout:
@@ -70,6 +71,15 @@ class Layout:
         if around:
             return first == around.start_line
         return bool(self._function_at(last)) or (self._indent(first) == 0 and last > first)
+
+    def stands_above_a_definition(self, comment: Comment) -> bool:
+        """Whether a function, a type or a top-level statement begins on the next line."""
+        if self._is_trailing(comment) or self._function_at(comment.line):
+            return False
+        first, _ = self.covered_by(comment)
+        if first > comment.line + comment.text.rstrip().count("\n") + 1:
+            return False
+        return self.heads_a_definition(comment) or bool(_TYPE.match(self._code[first - 1]))
 
     def covered_by(self, comment: Comment) -> Lines:
         """Give the function that it opens, or else the definition or the statements below it."""

@@ -22,7 +22,8 @@ _YEAR_LAST = re.compile(r"(?m)^\(C\) (?=[A-Z][^\n]{3,60}\b(?:19|20)\d\d\b)")
 _EMAIL = re.compile(r"[\w.+-]{1,64}@[\w-]{1,63}(?:\.[\w-]{1,63}){1,4}")
 _NOT_OF_THE_NAME = re.compile(
     r"(?i)SPDX-\w+:|<[^<>]{0,200}>|\(c\)|\([^()]{0,200}\)|https?://\S+|©|&copy;|\S{1,64}@\S+"
-    r"|\b(?:portions?|copyright(?:ed)?|by|present|onwards?)\b:?|\b\d{4}(?:[-–,/] ?\d{1,4}\b)*"  # noqa: RUF001
+    r"|\b(?:portions?|copyright(?:ed)?|by|present|now|current|today|onwards?)\b:?"
+    r"|\b\d{4}(?:[-–,/] ?\d{1,4}\b)*"  # noqa: RUF001
 )
 _AFTER_THE_NAME = re.compile(
     r"(?i)all rights|\b(?:licen[cs]ed?|released|distributed|under|see|use of|this|you can)\b"
@@ -37,8 +38,11 @@ _GROUP_WORDS = {
     *("individual", "institute", "its", "labs", "laboratory", "limited", "llc", "ltd"),
     *("maintainers", "oy", "original", "other", "others", "project", "pty", "regents", "sa"),
     *("software", "systems", "team", "technologies", "university", "various"),
+    *("friends", "kg", "llp", "pbc", "plc", "pte", "sarl", "sas", "srl"),
+    *("college", "hochschule", "hogskolan", "institut", "universidad", "universitat", "universite"),
 }
 _FILLER_WORDS = frozenset(("the", "or", "and", "of", "all", "respective"))
+_UNTELLING_WORDS = _GROUP_WORDS | _FILLER_WORDS
 
 
 @dataclass(frozen=True)
@@ -83,4 +87,4 @@ def plain_words(text: str) -> list[str]:
 def key_of(name: str) -> str:
     """Spell a name without its initials, or words such as "Inc." and "authors"."""
     words = (word for word in plain_words(name) if len(word) > 1)
-    return " ".join(word for word in words if word not in _GROUP_WORDS | _FILLER_WORDS)
+    return " ".join(word for word in words if word not in _UNTELLING_WORDS)

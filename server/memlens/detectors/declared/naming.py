@@ -69,6 +69,9 @@ _AT_RUN_TIME = {
     *("state", "props", "context", "config", "settings", "options", "object", "instance", "data"),
     *("metadata", "request", "response", "stdin", "stdout", "userspace", "storage", "events"),
     *("version", "versions", "headers", "point", "perspective", "side"),
+    *("queue", "queues", "pool", "thread", "threads", "worker", "workers", "socket", "channel"),
+    *("heap", "payload", "message", "session", "env", "args", "params", "clipboard", "cookie"),
+    *("body", "url", "query", "row", "peer", "sender", "freelist", "registry", "schema", "db"),
 }
 # The origin is named before any of these.
 _CLAUSE_STARTS = {
@@ -79,6 +82,9 @@ _INFLECTED = re.compile(r"[a-z]{3,}(?:ed|ing|ures|ions|ents|ers|ly)")
 # A project may have parts of these kinds.
 _INNER_NOUNS = ("package", "crate", "plugin", "lib", "compiler", "sources")
 _PLATFORM_PACKAGES = {"java": "Java", "javax": "Java", "System": ".NET"}
+_GO_PACKAGES = frozenset(
+    ("bufio", "bytes", "filepath", "fmt", "httputil", "ioutil", "slices", "strconv", "strings")
+)
 _LANGUAGES = frozenset(("c", "c++", "c#", "js", "javascript", "typescript", "ts", "coffeescript"))
 _FILE = re.compile(r"(?i).+\.(?:[ch](?:pp)?|cc|cs|go|java|[mc]?[jt]sx?|py|rb|rs|json|ya?ml|toml)")
 _SYMBOL = re.compile(
@@ -174,6 +180,8 @@ def _stranger(word: _Word, following: str, around: Surroundings) -> Name | None:
     if around.language == "Python" and head in sys.stdlib_module_names and members:
         # What is public, as os.environ is, may be read at run time.
         return Name("Python standard library", is_certain=len(members) > 1 or "._" in text)
+    if around.language == "Go" and head in _GO_PACKAGES and members and not around.has(head):
+        return Name("Go standard library", is_certain=False)
     if around.has(head) or (around.is_in_code(head) and not word.is_possessive):
         return None
     if following == "module" or _PROJECT_NOUN.fullmatch(following):
@@ -249,7 +257,8 @@ def _name_at(words: list[_Word], around: Surroundings, *, has_article: bool) -> 
 
 
 def _is_an_acronym_s_code(word: _Word, following: list[str], has_article: bool) -> bool:
-    if word.is_possessive or not (following or has_article):
+    is_alone = not following or following[0] in ("which", "under")
+    if word.is_possessive or (is_alone and not has_article):
         return True
     return bool(following) and following[0].lower() in (
         "code",

@@ -28,6 +28,7 @@ _GRANT = re.compile(
 _PARTICULAR = re.compile(r"(?i)(?:[@\\](?:file|author|brief|date|since)|(?:file|authors?|date):)")
 # As CVS writes it: the project's own keyword, the file and its revision.
 _REVISION_MARK = re.compile(r"\$(?!Id|Header|Source|RCSfile)([A-Z]\w{2,20}): [\w./-]+,v [\d.]+")
+_DEDICATION = re.compile(r"(?i)\S*(?:public-?domain|CC0|CC-PD|Unlicense)\S*")
 
 
 @dataclass(frozen=True)
@@ -43,6 +44,11 @@ class Terms:
     @property
     def is_named(self) -> bool:
         return self.expression not in (UNKNOWN, CONFLICTING)
+
+    @property
+    def is_a_dedication(self) -> bool:
+        """Whether it only gives the code to the public domain."""
+        return all(map(_DEDICATION.fullmatch, re.split(" AND | OR ", self.expression)))
 
 
 @dataclass(frozen=True)

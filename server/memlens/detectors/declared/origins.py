@@ -8,6 +8,7 @@ The less a phrase says, the more the rest must. "Stolen from" may be followed by
 import re
 
 from memlens.detectors.declared import phrases
+from memlens.detectors.declared.holders import emails_in
 from memlens.detectors.declared.links import LINK, Link, Page, read_link
 from memlens.detectors.declared.naming import Name, Surroundings, project_among, project_named
 from memlens.detectors.declared.phrases import Force
@@ -44,13 +45,25 @@ def name_in(sentence: Sentence, around: Surroundings) -> str | None:
         name = project_named(after, around) if sentence.is_of_this_code else None
     if name and _is_an_origin(name, sentence, around):
         return name.text
-    name = project_among(after, around)
+    name = _host_of_the_original(sentence, around) or project_among(after, around)
     return name.text if name and _is_an_origin_further_on(name, sentence) else None
+
+
+def _host_of_the_original(sentence: Sentence, around: Surroundings) -> Name | None:
+    """Read the project in "this code is based on the glaze types in Kiln, under its licence"."""
+    place = phrases.PART_OF_A_PROJECT.match(sentence.after)
+    if not (place and phrases.THIS_CODE.search(sentence.before)):
+        return None
+    if around.has(place[1]) or around.is_in_code(place[1]) or "licen" not in sentence.after.lower():
+        return None
+    return Name(place[1], is_certain=True)
 
 
 def _is_an_origin_further_on(name: Name, sentence: Sentence) -> bool:
     """A name that is not the phrase's own object needs a firmer sentence, or a surer shape."""
     if sentence.force is Force.LOOSE:
+        if name.text == "Go standard library" and sentence.has_no_subject:
+            return True
         is_a_file = bool(re.match(r"[^_].*\.[a-z]", name.text))
         return name.is_certain and (sentence.is_plain or (is_a_file and sentence.has_no_subject))
     if name.is_certain or not sentence.is_plain:
@@ -70,7 +83,8 @@ def _author_in(sentence: Sentence, around: Surroundings) -> str | None:
     if sentence.phrase.lower() == "written by" and not is_of_code:
         return None
     is_a_thing = any(map(around.is_in_code, person[0].split()))
-    return None if is_a_thing or around.is_own_person(person[0]) else person[0]
+    signature = " ".join([person[0], *emails_in(sentence.after)[:1]])
+    return None if is_a_thing or around.is_own_person(signature) else person[0]
 
 
 def _name_after_from(sentence: Sentence, around: Surroundings) -> str | None:

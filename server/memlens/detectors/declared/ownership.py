@@ -1,7 +1,7 @@
 """Whether a notice, or a folder with a licence file, is the project's own or someone else's."""
 
 import re
-from collections.abc import Hashable, Iterator
+from collections.abc import Hashable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
 from pathlib import Path
@@ -15,6 +15,7 @@ from memlens.detectors.declared.folders import (
     text_of,
 )
 from memlens.detectors.declared.holders import Holder
+from memlens.detectors.declared.members import Members
 from memlens.detectors.declared.notices import Notice, Terms
 from memlens.detectors.declared.project import Project, first_holders
 from memlens.detectors.declared.survey import is_set_apart
@@ -23,6 +24,7 @@ from memlens.findings.provenance import Source
 from memlens.licences.licence import CONFLICTING, UNKNOWN
 from memlens.source.manifests import states_a_licence
 from memlens.source.vendoring import vendored
+from memlens.syntax.comments import Comment
 
 # So many folders' answers are kept.
 _KEPT_FOLDERS = 4_096
@@ -31,6 +33,8 @@ _KEPT_HEADERS = 4_096
 _TITLE_CHARACTERS = 400
 # A generator's skeleton has one of these, which leaves the licence of its output to the user.
 _FREES_ITS_OUTPUT = re.compile(r"\S+ WITH (?:Bison|Autoconf|Libtool)-exception\S*")
+# A revision mark, or the mark of an original, came with the file from another tree.
+_IMPORT_MARK = re.compile(r",v \d|\bORIGINAL:|@\(#\)")
 
 
 @dataclass(frozen=True)
@@ -52,20 +56,27 @@ class Foreign:
     terms: Terms | None
     keyword: str | None  # of another project's revision mark
 
+    @property
+    def is_only_a_dedication(self) -> bool:
+        return bool(self.terms and self.terms.is_a_dedication) and not (
+            self.holders or self.keyword
+        )
+
 
 class Ownership:
     """Judges the notices and folders of one project."""
 
     def __init__(self, project: Project) -> None:
         self.project = project
+        self._members = Members(project)
         # Headers that declare nothing, each with its setting.
         self.silent_comments: Bounded[Hashable, None] = Bounded(_KEPT_HEADERS)
         self.library_at = lru_cache(_KEPT_FOLDERS)(self._library_at)
         self.licence_at = lru_cache(_KEPT_FOLDERS)(licence_in)
         self.stating_folders = lru_cache(_KEPT_FOLDERS)(self._stating_folders)
 
-    def of(self, file: Path) -> "FileOwnership":
-        return FileOwnership(self, file)
+    def of(self, file: Path, comments: Sequence[Comment]) -> "FileOwnership":
+        return FileOwnership(self, file, comments)
 
     def _stating_folders(self, folder: Path) -> tuple[Path, ...]:
         """List those around a folder, below the top, that have a licence file or a manifest."""
@@ -95,6 +106,9 @@ class Ownership:
         licence = licence_in(folder)
         if not (carried or holders) and (licence is None or _is_within(licence, project.licence)):
             return None
+        is_harmless = licence and (_is_within(licence, project.licence) or _is_permissive(licence))
+        if not carried and is_harmless and self._members.has(folder, holders):
+            return None
         name, version = folder.name, None
         if carried and carried.folder != carried.container:
             name, version = carried.name, carried.version
@@ -104,7 +118,8 @@ class Ownership:
 class FileOwnership:
     """Judges the notices of one file."""
 
-    def __init__(self, ownership: Ownership, file: Path) -> None:
+    def __init__(self, ownership: Ownership, file: Path, comments: Sequence[Comment]) -> None:
+        self._comments = comments
         self._ownership, self._project = ownership, ownership.project
         self.path = self.relative(file)
         self._folders = ownership.stating_folders(file.parent)
@@ -112,7 +127,7 @@ class FileOwnership:
     @cached_property
     def setting(self) -> Hashable:
         """All in its place that bears on whose a notice is."""
-        return self._folders, is_set_apart(self.path), bool(vendored(self.path))
+        return self._folders, is_set_apart(self.path), self.is_imported, bool(vendored(self.path))
 
     @cached_property
     def library(self) -> Library | None:
@@ -150,14 +165,19 @@ class FileOwnership:
                 return True
             is_akin = families(terms.expression) <= families(own)
             if is_akin and (
-                terms.is_vague or project.survey.is_prevailing_licence(terms.expression)
+                terms.is_vague
+                or project.survey.is_prevailing_licence(terms.expression)
+                or project.survey.is_widespread_licence(terms.expression)
             ):
                 return True
         return not has_any and project.survey.is_prevailing_licence(terms.expression)
 
     @cached_property
-    def _is_set_apart(self) -> bool:
-        return bool(self.library) or is_set_apart(self.path)
+    def is_imported(self) -> bool:
+        """Whether its place shows it to be another's. Among stand-ins, it takes a mark too."""
+        if self.library or vendored(self.path):
+            return True
+        return is_set_apart(self.path) and any(_IMPORT_MARK.search(c.text) for c in self._comments)
 
     def _own_licences(self) -> Iterator[str]:
         if self._project.licence:
@@ -169,9 +189,17 @@ class FileOwnership:
         project = self._project
         if project.is_owner(holder) or self._is_usual_holder(holder, notice):
             return True
-        if self._is_set_apart:
+        if self.is_imported:
             return False
-        return self._has_signed_its_header(holder, notice) or project.is_contributor(holder)
+        if self._has_signed_its_header(holder, notice) or project.is_contributor(holder):
+            return True
+        terms = notice.terms
+        if is_set_apart(self.path):
+            has_own_terms = not terms or self._is_usual_licence(terms)
+            return holder.is_a_person and has_own_terms and project.is_credited(holder)
+        return project.survey.is_widespread_holder(holder) and (
+            not terms or self.is_own_licence(terms) or _is_permissive(terms.expression)
+        )
 
     def _is_usual_holder(self, holder: Holder, notice: Notice) -> bool:
         """The more a project says of itself, the less it counts that many files have one holder."""
@@ -185,29 +213,42 @@ class FileOwnership:
         return is_of_many or not has_other_terms
 
     def _has_signed_its_header(self, holder: Holder, notice: Notice) -> bool:
-        """Whether a person has only put their name into the project's usual header."""
+        """Whether a contributor, or an employer of one, has only signed the usual header."""
         terms, survey = notice.terms, self._project.survey
-        if not (holder.is_a_person and terms):
+        if not terms:
             return False
+        if not holder.is_a_person:
+            is_usual = survey.is_signed_by_contributors and self._is_usual_licence(terms)
+            return is_usual and self._project.is_an_employer(holder)
         title = notice.text[:_TITLE_CHARACTERS].partition(holder.name)[0]
         is_under_its_name = len(notice.holders) == 1 and self._project.is_named_in(title)
         if not (is_under_its_name or survey.is_signed_by_contributors):
             return False
-        return survey.is_usual_licence(terms.expression) or self.is_own_licence(terms)
+        return self._is_usual_licence(terms)
+
+    def _is_usual_licence(self, terms: Terms) -> bool:
+        return self._project.survey.is_usual_licence(terms.expression) or self.is_own_licence(terms)
 
     def _are_foreign(self, terms: Terms, *, is_signed: bool) -> bool:
         """Judge a licence that comes with no holder, or with only the project's own."""
-        from memlens.licences.obligations import Strictness, least_strictness  # slow to import
-
         if not (terms.is_granted or terms.is_restrictive) or self.is_own_licence(terms):
             return False
         if not is_signed:
-            return True
+            if self.is_imported or not _is_permissive(terms.expression):
+                return True
+            return not self._project.survey.is_widespread_licence(terms.expression)
         # Its owners may give a file away, or keep it to themselves. Copyleft binds all the rest.
         is_own_choice = not terms.is_named or "-scancode-proprietary" in terms.expression
-        if is_own_choice or least_strictness(terms.expression) <= Strictness.PERMISSIVE:
+        if is_own_choice or _is_permissive(terms.expression):
             return terms.expression == CONFLICTING
         return not self._project.survey.is_prevailing_licence(terms.expression)
+
+
+def _is_permissive(expression: str) -> bool:
+    from memlens.licences.obligations import Strictness, least_strictness  # slow to import
+
+    is_named = expression not in (UNKNOWN, CONFLICTING)
+    return is_named and least_strictness(expression) <= Strictness.PERMISSIVE
 
 
 @lru_cache(maxsize=256)

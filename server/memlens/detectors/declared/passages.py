@@ -66,7 +66,7 @@ class _Reader:
     ) -> None:
         assert outline.language
         self._outline, self._commented, self._layout, self._file = outline, commented, layout, file
-        self.owner: FileOwnership = ownership.of(file)
+        self.owner: FileOwnership = ownership.of(file, commented.comments)
         project = ownership.project
         self._project, self._silent = project, ownership.silent_comments
         self._around = Surroundings(
@@ -122,6 +122,9 @@ class _Reader:
         foreign = self._foreign_part(block, is_expected=is_header or bool(claims))
         if not (claims or foreign):
             return None
+        # Projects give away their own examples and tests.
+        if foreign and foreign.is_only_a_dedication and not (claims or self.owner.is_imported):
+            return None
         is_detached = not layout.is_attached(block.lines[-1].number)
         is_first = comment.line <= layout.whole[0]
         is_module_doc = is_first and comment.text.lstrip().startswith(("//!", '"""', "'''", "/*!"))
@@ -136,9 +139,12 @@ class _Reader:
         return Said((first, last), block, claims, foreign)
 
     def _is_an_origin(self, bare: Claim, comment: Comment) -> bool:
-        """A link alone must head a whole definition, and a linked file must be its namesake."""
+        """A link alone must head a definition. A whole file that it links to must be a namesake."""
         if bare.licence or bare.source.name.startswith("gist."):
-            return self._layout.heads_a_definition(comment)
+            layout = self._layout
+            return layout.heads_a_definition(comment) or layout.stands_above_a_definition(comment)
+        if bare.is_whole_comment and self._layout.stands_above_a_definition(comment):
+            return True
         stem = PurePosixPath(bare.source.path or "").stem
         if len(stem) < _MIN_TELLING_NAME or stem in _COMMON_FILE_NAMES:
             return False

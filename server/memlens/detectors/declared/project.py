@@ -12,12 +12,12 @@ from memlens.base.errors import MemlensError
 from memlens.detectors.declared.folders import is_folder_licence, names_in, text_of
 from memlens.detectors.declared.holders import (
     Holder,
-    emails_in,
     holder_of,
     holders_in,
     key_of,
     plain_words,
 )
+from memlens.detectors.declared.people import People
 from memlens.detectors.declared.survey import Survey
 from memlens.detectors.licensing import declared_names, licence_in
 from memlens.findings.provenance import Source
@@ -35,6 +35,7 @@ _MAX_COMMITS = 40_000
 _TOP_CHARACTERS = 1_200
 _SUFFIXES = ("rs", "js", "py", "go", "rb", "net", "cli", "parent", "portable", "monorepo")
 _PEOPLE_FILE = re.compile(r"(?i)(?:authors|contributors|maintainers)(?:\.\w+)?")
+_CREDITS_FILE = re.compile(r"(?i)(?:credits|thanks|readme)(?:\.\w+)?")
 _OTHERS_HEADING = re.compile(r"(?im)^.{0,40}(?:other projects|(?:third|3rd).party|bundled).{0,40}$")
 _PEOPLE_FIELD = re.compile(
     r"(?i)\b(?:authors?|maintainers?|contributors|company|copyright)\b[\"']?\s{0,9}[:=>]\s{0,9}"
@@ -61,31 +62,24 @@ def first_holders(licence_text: str) -> list[Holder]:
     return next(filter(None, map(holders_in, paragraphs)), [])
 
 
-class People:
-    """Names and addresses, as lists of authors give them."""
-
-    def __init__(self, text: str) -> None:
-        self._emails = set(emails_in(text))
-        pieces = set(re.split(r"[\n\"'<>\[\]()]", text))
-        self._keys = {key for piece in pieces for key in holder_of(piece[:200]).keys}
-
-    def has(self, holder: Holder) -> bool:
-        return not (self._keys.isdisjoint(holder.keys) and self._emails.isdisjoint(holder.emails))
+def repositories_in(manifest: str) -> list[tuple[str, str]]:
+    """Give the owner and the name of the repository that a manifest states, if it does."""
+    return _HOME_FIELD.findall(manifest)[:1]
 
 
 class Project:
     """Each thing is read when it is first asked for. `top` holds the top files that count."""
 
     def __init__(self, root: Path, top: Path) -> None:
-        self.root, self._top = root, top
+        self.root, self.top = root, top
 
     @cached_property
     def licence(self) -> str | None:
-        return licence_in(self._top)
+        return licence_in(self.top)
 
     @cached_property
     def survey(self) -> Survey:
-        return Survey(self.root, self._files)
+        return Survey(self.root, self.files)
 
     def is_called(self, name: str) -> bool:
         return project_key(name) in self._names
@@ -132,6 +126,15 @@ class Project:
             holder.is_a_person and self._has_committed(holder)
         )
 
+    def is_credited(self, holder: Holder) -> bool:
+        """Whether it is named where a project thanks its own people, but others too."""
+        is_thanked = any(f" {key} " in self._credits for key in holder.keys if " " in key)
+        return is_thanked or self.survey.has_holder(holder)
+
+    def is_an_employer(self, holder: Holder) -> bool:
+        """Whether someone has committed from an address at this company."""
+        return any(key.replace(" ", "") in self._committers_domains for key in holder.keys)
+
     def has_person(self, name: str) -> bool:
         holder = holder_of(name)
         return self.is_owner(holder) or self.is_contributor(holder)
@@ -143,8 +146,8 @@ class Project:
     @cached_property
     def _top_texts(self) -> dict[str, str]:
         kinds = is_manifest, is_folder_licence, _PEOPLE_FILE.fullmatch
-        names = (name for name in names_in(self._top) if any(kind(name) for kind in kinds))
-        return {name: text_of(self._top / name) for name in names}
+        names = (name for name in names_in(self.top) if any(kind(name) for kind in kinds))
+        return {name: text_of(self.top / name) for name in names}
 
     @cached_property
     def _dependencies(self) -> set[str]:
@@ -155,13 +158,13 @@ class Project:
     def _repositories(self) -> list[tuple[str, str]]:
         """Each owner and name under which the project is published."""
         manifests = (text for name, text in self._top_texts.items() if is_manifest(name))
-        stated = [match for text in manifests for match in _HOME_FIELD.findall(text)[:1]]
+        stated = [match for text in manifests for match in repositories_in(text)]
         cloned = (re.split("[/:]", url.rstrip("/"))[-2:] for url in remotes(self.root))
         return [*stated, *((parts[0], parts[-1]) for parts in cloned)]
 
     @cached_property
     def _names(self) -> set[str]:
-        names = [*declared_names(self._top), *(name for _, name in self._repositories)]
+        names = [*declared_names(self.top), *(name for _, name in self._repositories)]
         keys = {project_key(name) for name in names or [self.root.name]}
         # A repository is often named for a project and a version, a language or a flavour.
         stems = (re.split(r"[-_.]", basename(name).lower()) for name in names)
@@ -188,6 +191,17 @@ class Project:
         return People("\n".join(_OTHERS_HEADING.split(text, maxsplit=1)[0] for text in lists))
 
     @cached_property
+    def _credits(self) -> str:
+        texts = (text_of(self.top / n) for n in names_in(self.top) if _CREDITS_FILE.fullmatch(n))
+        own = (_OTHERS_HEADING.split(text, maxsplit=1)[0] for text in texts)
+        return f" {key_of(' '.join(own))} "
+
+    @cached_property
+    def _committers_domains(self) -> set[str]:
+        hosts = (line.rpartition("@")[2] for line in self._committers[1] if "@" in line)
+        return {label for host in hosts for label in host.split(".")[:-1]}
+
+    @cached_property
     def _committers(self) -> tuple[set[str], set[str]]:
         lines: set[str] = set()
         if os.path.exists(self.root / ".git"):
@@ -197,7 +211,7 @@ class Project:
         return {key_of(line) for line in lines}, {line.lower() for line in lines}
 
     @cached_property
-    def _files(self) -> list[str]:
+    def files(self) -> list[str]:
         if os.path.exists(self.root / ".git"):
             with suppress(MemlensError):
                 return git_fields(
@@ -214,7 +228,7 @@ class Project:
 
     @cached_property
     def _own_folders(self) -> set[str]:
-        folders = {path.rpartition("/")[0] for path in self._files}
+        folders = {path.rpartition("/")[0] for path in self.files}
         return {folder for folder in folders if not vendored(f"{folder}/_.c")}
 
     @cached_property
@@ -223,5 +237,5 @@ class Project:
 
     @cached_property
     def _file_stems(self) -> set[str]:
-        own = (p for p in self._files if is_source(p) and p.rpartition("/")[0] in self._own_folders)
+        own = (p for p in self.files if is_source(p) and p.rpartition("/")[0] in self._own_folders)
         return {basename(path).partition(".")[0].lstrip("_") for path in own}

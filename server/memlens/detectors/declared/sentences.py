@@ -57,6 +57,10 @@ class Sentence:
         """Whether it denies a copy, only plans one, or is about what is no code."""
         if phrases.NOT_DONE.search(self.before) or phrases.NOT_CODE.search(self.before):
             return True
+        if phrases.A_PEER.match(self.rest) and not LINK.search(self.after):
+            return True
+        if phrases.A_COUNTERPART.match(self.phrase) and phrases.API_REFERENCE.match(self.rest):
+            return True
         if phrases.FACTS.search(self.before):
             return not (self.force is Force.SURE or phrases.FIRM.match(self.phrase))
         is_a_version = self.force is Force.TAKING and phrases.A_VERSION.match(self.phrase)

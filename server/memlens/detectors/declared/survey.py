@@ -36,6 +36,10 @@ _LICENCE_SHARE = 2 / 3
 _SIGNED_SHARE = 0.4
 # The licences of so many different wordings are read.
 _READ_WORDINGS = 8
+# What is in this share of a project's source files is its own, whatever name is on it.
+_LARGE_SHARE = 0.2
+# In a small project, one library may be such a share. It has fewer files than this.
+_MIN_LARGE_FILES = 40
 # Folders in which projects keep stand-ins for what a system lacks, which are mostly others' code.
 _STAND_INS = re.compile(r"(?i)(?:^|/)(?:[\w-]*compat|missing|polyfills?|shims?|gnulib)/")
 
@@ -45,10 +49,15 @@ def is_set_apart(path: str) -> bool:
     return bool(_STAND_INS.search(path) or vendored(path))
 
 
+def is_a_large_share(files: float, total: int) -> bool:
+    return files >= max(_MIN_LARGE_FILES, _LARGE_SHARE * total)
+
+
 class Survey:
     """What the headers of a project's files have in common."""
 
     def __init__(self, root: Path, paths: Sequence[str]) -> None:
+        self._paths = paths
         self._headers: dict[str, Notice] = {}
         for path in sorted(paths, key=lambda path: zlib.crc32(os.fsencode(path))):
             if len(self._headers) == _SAMPLED_FILES:
@@ -62,6 +71,25 @@ class Survey:
 
     def is_holder_of_many(self, holder: Holder) -> bool:
         return self._files_of(holder) >= _MANY_FILES
+
+    def has_holder(self, holder: Holder) -> bool:
+        return any(key in self._files_by_holder for key in holder.keys)
+
+    def is_widespread_holder(self, holder: Holder) -> bool:
+        """Whether it is in a large share of the files, even if they are all in one folder."""
+        return any(self._is_widespread(len(self._files_by_holder.get(k, ()))) for k in holder.keys)
+
+    def is_widespread_licence(self, expression: str) -> bool:
+        return self._is_widespread(self._licences[expression])
+
+    def _is_widespread(self, sampled: int) -> bool:
+        if sampled < _MANY_FILES:
+            return False
+        return is_a_large_share(self._sources * sampled / len(self._headers), self._sources)
+
+    @cached_property
+    def _sources(self) -> int:
+        return sum(is_source(path) and not is_set_apart(path) for path in self._paths)
 
     def _files_of(self, holder: Holder) -> int:
         return max((self._usual_holders.get(key, -1) for key in holder.keys), default=-1)
@@ -95,14 +123,18 @@ class Survey:
         return files >= max(_MIN_USUAL_FILES, _USUAL_SHARE * len(self._headers))
 
     @cached_property
-    def _usual_holders(self) -> dict[str, int]:
+    def _files_by_holder(self) -> dict[str, list[str]]:
         files: dict[str, list[str]] = defaultdict(list)
         for path, header in self._headers.items():
             for key in {key for holder in header.holders for key in holder.keys}:
                 files[key].append(path)
+        return files
+
+    @cached_property
+    def _usual_holders(self) -> dict[str, int]:
         return {
             key: len(paths)
-            for key, paths in files.items()
+            for key, paths in self._files_by_holder.items()
             if self._is_usual(len(paths)) and self._is_spread(paths)
         }
 
