@@ -19,7 +19,7 @@ from benchmarks.real.labels import MATCHES, PEERS, label_of, labels, shared_line
 from memlens.base.storage import write_atomically
 from memlens.source.decoding import read_source
 
-_PROJECTS = {"sudo": ("c", (".c", ".h")), "fasthttp": ("go", (".go",))}
+_PROJECTS = {"libarchive": ("c", (".c", ".h")), "quic-go": ("go", (".go",))}
 _SOURCE_LINES = 300_000
 _MAX_FILE_CHARACTERS = 200_000
 # Of a tool's findings that are on no labelled copy, this many are labelled.

@@ -110,11 +110,12 @@ def test_a_short_verbatim_copy_stays_one_inside_a_long_function(tmp_path):
 
 
 def test_a_weak_match_beside_a_copy_of_the_same_file_is_a_copy(tmp_path):
-    source = SAMPLES["hives.go"] + "\n" + sorted_keys(**THEIRS)
+    source = SAMPLES["hives.go"] + "\n" + sorted_keys(**THEIRS | {"name": "hullTag"})
+    weak = sorted_keys(name="hullTag")
     index = indexed(tmp_path, hives={"hives.go": source})
     own = "".join(f"func own{n}() int {{ return berth.Count{n} * {n + 100} }}\n" for n in range(15))
-    assert kinds(index, "a.go", sorted_keys()) == ["similar"]
-    _, beside = found(index, "a.go", SAMPLES["hives.go"] + own + sorted_keys())
+    assert kinds(index, "a.go", weak) == ["similar"]
+    _, beside = found(index, "a.go", SAMPLES["hives.go"] + own + weak)
     assert not beside.is_similar and "a copy of the same file" in beside.grounds
 
 

@@ -38,6 +38,8 @@ def align(
     runs, pending = [], [(span, source_span, first)]
     while pending:
         (start, end), (low, high), shortest = pending.pop()
+        if end - start < shortest or high - low < shortest:
+            continue
         if run := longest_run(ours, theirs, (start, end), (low, high), shortest):
             runs.append(run)
             pending.append(((start, run.start), (low, run.source_start), later))

@@ -62,7 +62,8 @@ def blanked(text: str, language: str) -> str:
     """Turn comments into spaces, and strings into quotes. No character moves."""
 
     def blank(match: re.Match[str]) -> str:
-        return re.sub(".", " " if match["comment"] else '"', match[0])
+        fill = " " if match["comment"] else '"'
+        return "\n".join(fill * len(line) for line in match[0].split("\n"))
 
     return _pattern(language).sub(blank, text)
 

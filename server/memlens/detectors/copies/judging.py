@@ -1,7 +1,7 @@
 """Whether each of a document's matches is a copy, or only similar.
 
-A match is a copy if its own signs are strong enough (see `index/search/signs.py`), or about half
-as strong beside a copy of the same source file. It is none if one tool generated both files.
+A match is a copy if its own signs are strong enough (see `index/search/signs.py`), or nearly
+so beside a copy of the same source file. It is none if one tool generated both files.
 """
 
 from collections.abc import Iterator, Sequence
@@ -18,7 +18,7 @@ from memlens.syntax.comments import Comment, comments_in
 from memlens.syntax.outline import Outline
 
 # Copies come in runs. Beside one, a match with the same file needs only this strength.
-_NEIGHBOUR_STRENGTH = 0.5
+_NEIGHBOUR_STRENGTH = 0.65
 # A holder may have lost its comments to a bundler, so this many different texts are compared.
 _MAX_COMPARED_TEXTS = 3
 # A generated file that has this share of another was made from the same input, or copied.

@@ -30,7 +30,7 @@ from memlens.syntax.comments import Comment
 from memlens.syntax.tokens import NAME, Codes
 
 # The order of the code makes a copy by itself at this many bits.
-_ORDER_BITS = 225
+_ORDER_BITS = 250
 # What each aligned token adds to that, however ordinary: few idioms are long and unbroken.
 _LENGTH_BITS = 0.5
 # What it costs where the two have different tokens in one place, as two authors of an idiom do.
@@ -44,7 +44,7 @@ _MAX_GAP_BITS = 20
 _CHOICE_BITS = 180
 # What the two gain by sharing one of these, if no other project has it.
 _PHRASE_BITS = 45
-_VARIABLE_BITS = 60
+_VARIABLE_BITS = 55
 _MESSAGE_BITS = 75
 _CONSTANT_BITS = 10
 # What they gain by a private name of any kind, such as a helper's.
@@ -128,9 +128,9 @@ def signs_of(
     gains[(gains > 0) & (is_round | ~is_counted)] = 0
     shape_gains = gains - np.where(is_same, _spelling_gains(query, start, end), 0)
 
-    order_bits, order = best_stretch(
-        _capped(shape_gains + _LENGTH_BITS * is_counted, in_table) - _gap_costs(holder, start, end)
-    )
+    shape_gains += _LENGTH_BITS * is_counted
+    order_gains = _capped(shape_gains, in_table) - _gap_costs(holder, start, end)
+    order_bits, order = best_stretch(order_gains)
     is_break = ~is_same | (np.diff(partners, prepend=-1) != 1)
     verbatim_bits, verbatim = best_stretch(np.where(is_break, -1e6, gains * ~in_table))
     chosen = np.flatnonzero(is_same & is_literal & ~is_round)
@@ -217,7 +217,9 @@ def _variables(words: Sequence[str], is_shared_name: _Mask) -> set[str]:
     places = np.flatnonzero(is_shared_name).tolist()
     uses, following = Counter(words[n] for n in places), [*words[1:], ""]
     values = {words[n] for n in places if following[n] not in _AFTER_NO_VARIABLE}
-    return {name for name in values if uses[name] > 1 and not name[0].isupper()}
+    # Anyone would name a value after its type.
+    types = {spelling(word) for word in set(words) if word[0].isupper()}
+    return {name for name in values if uses[name] > 1 and spelling(name) not in types}
 
 
 def _shared_names(words: Sequence[str], codes: Codes, holder: Holder) -> set[str]:
