@@ -11,6 +11,13 @@ REPOSITORY = "https://github.com/estuary/tidekit"
 ANSWER = "https://stackoverflow.com/a/1234567"
 COMMIT = "9f2c41d07be35a6880c1f4e2d97ab3065c8e71fa"
 ORIGINS = {
+    "Values taken from Tidekit": "Tidekit",
+    "following constants come from tide-kit": "tide-kit",
+    "Modified from tide-kit": "tide-kit",
+    "<p>Copied from the Tidekit Framework while it was small": "Tidekit",
+    "Height ports upstream Tidekit's tide_level": "Tidekit",
+    "Shamelessly stolen from a forum post": None,
+    f"This function is based on following tidekit implementation.\n{REPOSITORY}": "tidekit",
     f"Copied from {REPOSITORY}": "tidekit",
     f"Shamelessly stolen from <{REPOSITORY}/blob/main/a.py>.": "tidekit",
     f"Based on [tidekit]({REPOSITORY})": "tidekit",
@@ -79,7 +86,8 @@ DECOYS = [
     "Adapted from InvoiceTotalBuilder",
     "Based on the current moon phase",
     "The height is derived from Basin",
-    "Values taken from Tidekit",
+    "Values taken from draft-tides-13",
+    "The values are taken from the request",
     "This was not copied from Tidekit",
     "An exception class derived from Python's ValueError",
     "The implementation is based on Theorem 2 in [1]",
@@ -119,7 +127,9 @@ DECOYS = [
 def test_the_ways_to_name_an_origin(found):
     files = {f"t{n}.py": f"{OURS}\n\n{commented(words)}{TIDE}" for n, words in enumerate(ORIGINS)}
     names = {finding["path"]: finding["source"]["name"] for finding in found(files)}
-    assert {words: names.get(f"t{n}.py") for n, words in enumerate(ORIGINS)} == ORIGINS
+    assert {
+        words: names.get(f"t{n}.py", "no finding") for n, words in enumerate(ORIGINS)
+    } == ORIGINS
 
 
 def test_what_only_sounds_so(found):

@@ -197,3 +197,18 @@ def test_an_ignore_comment_is_no_part_of_a_notice(found):
     )
     assert finding["source"]["name"] == "Zed Corp"
     assert finding["declaration"]["text"] == "Copyright 2015 Zed Corp"
+
+
+def test_whoever_signs_the_project_s_header_is_its_own_but_another_project(found):
+    part = "# This file is part of Harbour.\n"
+    files = {"a.py": part + signed("Ada Marsh"), "b.py": part + signed("Estuary Inc.")}
+    theirs = {
+        "c.py": part + signed("The Tidekit Authors"),
+        "d.py": part + signed("Cy Fenn", "AGPL-3.0-only"),
+    }
+    assert paths(found(files | theirs)) == sorted(theirs)
+
+
+def test_a_link_above_mere_constants_only_explains_them(found):
+    link = "# https://github.com/estuary/tidekit/blob/main/a.py#L4\n"
+    assert found({"a.py": f"x = 1\n\n{link}HIGH_TIDE = 1\nLOW_TIDE = 2\n"}) == []

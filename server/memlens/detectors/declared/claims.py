@@ -9,6 +9,7 @@ from itertools import accumulate, islice
 
 from memlens.detectors.declared import phrases
 from memlens.detectors.declared.blocks import Block, Line
+from memlens.detectors.declared.copying import origin_of_a_copy
 from memlens.detectors.declared.folders import is_folder_licence
 from memlens.detectors.declared.links import (
     LINK,
@@ -29,9 +30,10 @@ _REACH_CHARACTERS = 300
 # Of a block with more phrases, the others are not read.
 _MAX_PHRASES = 200
 _OF_CODE = Page.CODE, Page.ANSWER
-_EMPHASIS = re.compile(r"\*(\w+)\*")
+_MARKUP = re.compile(r"\*(\w+)\*|</?(?:p|br|li|para|summary|remarks) ?/?>")
 # As in "KILN ORIGINAL: lib/glaze.c".
 _ORIGINAL_MARK = re.compile(r"([A-Z]\w{2,30}) (?:ORIGINAL|Original): +([\w./-]*[/.]\w+)")
+_CLASS_NAME = re.compile(r"(?:[A-Z][a-z]+){2,}")
 _LINE_ANCHOR = re.compile(r"#L\d")
 _POST = re.compile(r"(?i)\bblogs?\b|blogspot|wordpress|magazine|/(?:19|20)\d\d/\d\d/")
 
@@ -54,7 +56,7 @@ class _Paragraph:
 
     def __init__(self, lines: Sequence[Line]) -> None:
         self._lines = lines
-        words = [" ".join(_EMPHASIS.sub(r"\1", line.words).split()) for line in lines]
+        words = [" ".join(_MARKUP.sub(r"\1", line.words).split()) for line in lines]
         self.text = " ".join(words)
         self._starts = [0, *accumulate(len(line) + 1 for line in words)]
 
@@ -175,6 +177,10 @@ def _claim(
     if sentence.says_something_else:
         return None
     name = name_in(sentence, around)
+    if name and _is_a_part_of_the_project(name, around):
+        name = None
+    elif not name:
+        name = origin_of_a_copy(sentence, around)
     written = link_in(sentence, is_named=bool(name))
     link = read_link(written[0]) if written else None
     is_no_origin = link and (_is_own(link, around) or link.page is Page.STANDARD)
@@ -185,7 +191,7 @@ def _claim(
         source, licence = link.source, link.licence
         if name and link.page is not Page.CODE and not (source.purl or licence):
             source = Source(name, url=source.url)
-    elif name:
+    elif name is not None:
         source, licence = Source(name), SHARE_ALIKE if name == STACK_OVERFLOW else None
     else:
         return None
@@ -193,6 +199,12 @@ def _claim(
     quote = f"{sentence.before}{phrase[0]} {rest[:end]}".strip()
     is_of_the_file = bool(phrases.WHOLE_FILE.search(sentence.before))
     return Claim(source, licence, paragraph.line_at(phrase.start()), quote, is_of_the_file)
+
+
+def _is_a_part_of_the_project(name: str, around: Surroundings) -> bool:
+    if "/" in name:
+        return around.is_defined(name)
+    return bool(_CLASS_NAME.fullmatch(name)) and around.is_defined(name)
 
 
 def _may_lead_somewhere(rest: str) -> bool:

@@ -22,6 +22,9 @@ _CONTINUATION = re.compile(
 )
 # A body's first comment is no further from the start of its function.
 _MAX_SIGNATURE_LINES = 12
+_CONSTANT = re.compile(
+    r"\s*+(?:#\s*define |(?:\S+ ){0,3}[A-Z][A-Z\d_]+(?:: \w+)? = [\w. +<|-]+;?\s*$)"
+)
 _TYPE = re.compile(r"\s*+(?:[a-z]++ ){0,4}(?:class|struct|enum|interface|type) \w")
 
 
@@ -80,6 +83,10 @@ class Layout:
         if first > comment.line + comment.text.rstrip().count("\n") + 1:
             return False
         return self.heads_a_definition(comment) or bool(_TYPE.match(self._code[first - 1]))
+
+    def holds_only_constants(self, lines: Lines) -> bool:
+        code = (self._code[number - 1] for number in self.numbers_in(lines))
+        return all(_CONSTANT.match(line) or _DECORATOR.match(line) for line in code)
 
     def covered_by(self, comment: Comment) -> Lines:
         """Give the function that it opens, or else the definition or the statements below it."""

@@ -41,6 +41,10 @@ _GROUP_WORDS = {
     *("friends", "kg", "llp", "pbc", "plc", "pte", "sarl", "sas", "srl"),
     *("college", "hochschule", "hogskolan", "institut", "universidad", "universitat", "universite"),
 }
+_PROJECT_WORDS = {
+    *("authors", "committers", "community", "consortium", "contributors", "developers"),
+    *("foundation", "institute", "maintainers", "project", "regents", "team", "university"),
+}
 _FILLER_WORDS = frozenset(("the", "or", "and", "of", "all", "respective"))
 _UNTELLING_WORDS = _GROUP_WORDS | _FILLER_WORDS
 
@@ -54,6 +58,11 @@ class Holder:
     keys: tuple[str, ...]  # one for each name. "The authors" has none.
     emails: tuple[str, ...]
     is_a_person: bool  # as far as a name can show
+
+    @property
+    def is_a_project(self) -> bool:
+        """Whether it is a project or an institution, which unlike a company signs no patches."""
+        return not _PROJECT_WORDS.isdisjoint(plain_words(self.name))
 
 
 def holders_in(text: str) -> list[Holder]:

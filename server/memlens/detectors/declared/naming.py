@@ -3,7 +3,7 @@
 import re
 import sys
 from collections.abc import Callable
-from itertools import pairwise
+from itertools import pairwise, takewhile
 from typing import NamedTuple
 
 from memlens.detectors.declared.links import LINK, STACK_OVERFLOW
@@ -11,6 +11,8 @@ from memlens.findings.provenance import Source
 
 # So many words are read for a name.
 _MAX_WORDS = 9
+# A name further on is no longer what a verb is about.
+_MAX_WORDS_TO_NAME = 4
 _LEAD_IN = re.compile(
     r"(?i)(?:(?:the|an?|some|parts? of|portions? of|that of|those (?:of|in)|original|old|older"
     r"|private|excellent|great|upstream|official|similar|equivalent|corresponding|public.domain"
@@ -40,7 +42,7 @@ _DOCUMENT = re.compile(
     r"(?i)(?:rfc\W*\d*|pep\W*\d*|iso\W*\d*|ieee|spec|specs|specification|standard|paper|book"
     r"|docs?|documentation|manual|section|chapter|table|figure|appendix|issue|pr|bug|ticket"
     r"|draft|protocol|format|idea|ideas|suggestion|report|feedback|algorithm|wikipedia|commit"
-    r"|theorem|lemma|equation|eqn?|alg|formula|guide|article|page|et|gh-\d+)"
+    r"|theorem|lemma|equation|eqn?|alg|formula|guide|article|page|et|gh-\d+|draft-\S+)"
 )
 # Where data comes from at run time, and where else in a project code may be.
 _COMMON_WORDS = {
@@ -78,6 +80,8 @@ _CLAUSE_STARTS = {
     *("above", "and", "as", "because", "below", "but", "if", "into", "our", "since", "so", "that"),
     *("this", "to", "when", "where", "which", "while", "with"),
 }
+_FRAMEWORK = re.compile(r"(?i)^ (?:framework|project|library)\b")
+_HERE = {"previous", "earlier", "old", "other", "existing", "current", "same", "parent", "base"}
 _INFLECTED = re.compile(r"[a-z]{3,}(?:ed|ing|ures|ions|ents|ers|ly)")
 # A project may have parts of these kinds.
 _INNER_NOUNS = ("package", "crate", "plugin", "lib", "compiler", "sources")
@@ -103,6 +107,7 @@ class Surroundings(NamedTuple):
     is_own_site: Callable[[Source], bool]
     is_in_code: Callable[[str], bool]  # whether the file uses it, other than in an import
     is_dependency: Callable[[str], bool]
+    is_defined: Callable[[str], bool]  # whether it is a path or a symbol elsewhere in the project
 
     def has(self, name: str) -> bool:
         return self.is_own(name) or self.is_own_file(name) or self.is_own_folder(name)
@@ -164,6 +169,41 @@ def project_among(text: str, around: Surroundings) -> Name | None:
         if name := _stranger(word, following.text, around):
             return name
     return None
+
+
+def outside_origin(text: str, around: Surroundings) -> str | None:
+    """Name what a clause speaks of, unless it is the project's, a document or a run-time thing."""
+    words = _words(_MARKUP.sub("", _LEAD_IN.sub("", text.lstrip(": "), count=1)))
+    clause = [*takewhile(lambda word: word.text not in _CLAUSE_STARTS | _LINKING_WORDS, words)]
+    if not clause or _is_a_document(clause):
+        return None
+    names: list[str] = []
+    for at, (word, is_possessive, _) in enumerate(clause):
+        is_plain = word.isalpha() and word.islower()
+        if word.lower() in _AT_RUN_TIME or word.lower() in _HERE or around.is_own(word):
+            return None
+        if (is_plain or _PROJECT_NOUN.fullmatch(word)) and len(clause) > 1:
+            continue
+        if word.lower() in _COMMON_WORDS | _LANGUAGES or _SETTINGS_FILE.search(word):
+            return None
+        is_a_project = is_possessive or _FRAMEWORK.search(text.partition(word)[2])
+        if not is_a_project and _is_within_the_project(word, around):
+            return None
+        is_a_quality = _QUALITY.fullmatch(word) or _INFLECTED.fullmatch(word)
+        if at < _MAX_WORDS_TO_NAME and word[0].isalpha() and not is_a_quality:
+            names.append(word)
+    # A symbol alone may be one that the project had once.
+    if names and all(_SYMBOL.search(name) and name.isidentifier() for name in names):
+        return None
+    return names[0] if names else ""
+
+
+def _is_within_the_project(word: str, around: Surroundings) -> bool:
+    parts = re.findall(r"[\w-]+", word.rpartition(".")[0] if _FILE.fullmatch(word) else word)
+    if len(parts) > 2 or "/" in word:
+        # Two projects' paths may begin alike, and end alike.
+        return all(map(around.has, parts[-2:])) or any(map(around.is_own, parts))
+    return any(around.has(p) or around.is_in_code(p) or around.is_defined(p) for p in parts)
 
 
 def _stranger(word: _Word, following: str, around: Surroundings) -> Name | None:

@@ -8,6 +8,7 @@ The less a phrase says, the more the rest must. "Stolen from" may be followed by
 import re
 
 from memlens.detectors.declared import phrases
+from memlens.detectors.declared.copying import says_code_was_copied
 from memlens.detectors.declared.holders import emails_in
 from memlens.detectors.declared.links import LINK, Link, Page, read_link
 from memlens.detectors.declared.naming import Name, Surroundings, project_among, project_named
@@ -144,6 +145,7 @@ def link_in(sentence: Sentence, *, is_named: bool) -> re.Match[str] | None:
     if match.start() > len(sentence.after):
         opens_the_next = len(between[len(sentence.after) :].split()) <= 3
         is_firm = is_named or (sentence.is_of_this_code and force is not Force.LOOSE)
+        is_firm = is_firm or says_code_was_copied(sentence)
         return match if opens_the_next and is_firm else None
     is_a_footnote = re.search(r"(?i)\b(?:see|refer)\b", between)
     is_loose_talk = force is Force.LOOSE and is_a_footnote

@@ -33,6 +33,11 @@ _KEPT_HEADERS = 4_096
 _TITLE_CHARACTERS = 400
 # A generator's skeleton has one of these, which leaves the licence of its output to the user.
 _FREES_ITS_OUTPUT = re.compile(r"\S+ WITH (?:Bison|Autoconf|Libtool)-exception\S*")
+# A header with one of these tells of an earlier home.
+_HISTORY = re.compile(
+    r"(?i)\b(?:ported|(?:imported|taken|copied|borrowed|adapted) from|based on|modified for)\b"
+)
+_PART_OF = re.compile(r"(?i)\bfile is (?:a )?part of ((?:\S+ ?){1,3})")
 # A revision mark, or the mark of an original, came with the file from another tree.
 _IMPORT_MARK = re.compile(r",v \d|\bORIGINAL:|@\(#\)")
 
@@ -146,6 +151,8 @@ class FileOwnership:
             return None
         named = [holder for holder in notice.holders if holder.keys]
         others = [holder for holder in named if not self._is_own_holder(holder, notice)]
+        if notice.holders and not named:
+            others = [*filter(self._project.survey.never_says, notice.holders)]
         keyword = notice.revision_mark[1] if notice.revision_mark else None
         if keyword and (
             self._project.is_called(keyword) or self._project.survey.is_usual_mark(keyword)
@@ -170,6 +177,8 @@ class FileOwnership:
                 or project.survey.is_widespread_licence(terms.expression)
             ):
                 return True
+        if project.has_licence_file_for(terms.expression):
+            return project.survey.has_licence(terms.expression)
         return not has_any and project.survey.is_prevailing_licence(terms.expression)
 
     @cached_property
@@ -213,18 +222,19 @@ class FileOwnership:
         return is_of_many or not has_other_terms
 
     def _has_signed_its_header(self, holder: Holder, notice: Notice) -> bool:
-        """Whether a contributor, or an employer of one, has only signed the usual header."""
-        terms, survey = notice.terms, self._project.survey
-        if not terms:
+        """Whether a person or a company has only put a name to the project's own header."""
+        terms, project = notice.terms, self._project
+        if not terms or holder.is_a_project or not self._is_usual_licence(terms):
             return False
+        if not (is_set_apart(self.path) or _HISTORY.search(notice.text)):
+            is_a_part = any(map(project.is_named_in, _PART_OF.findall(notice.text)))
+            if is_a_part or project.survey.is_boilerplate(notice):
+                return True
+        is_the_custom = project.survey.is_signed_by_contributors
         if not holder.is_a_person:
-            is_usual = survey.is_signed_by_contributors and self._is_usual_licence(terms)
-            return is_usual and self._project.is_an_employer(holder)
+            return is_the_custom and project.is_an_employer(holder)
         title = notice.text[:_TITLE_CHARACTERS].partition(holder.name)[0]
-        is_under_its_name = len(notice.holders) == 1 and self._project.is_named_in(title)
-        if not (is_under_its_name or survey.is_signed_by_contributors):
-            return False
-        return self._is_usual_licence(terms)
+        return is_the_custom or (len(notice.holders) == 1 and project.is_named_in(title))
 
     def _is_usual_licence(self, terms: Terms) -> bool:
         return self._project.survey.is_usual_licence(terms.expression) or self.is_own_licence(terms)

@@ -78,6 +78,7 @@ class _Reader:
             project.is_home,
             self._is_in_code,
             self._is_a_dependency,
+            lambda name: project.defines(name, outside=self.owner.path),
         )
         self._notices_read = 0
 
@@ -144,7 +145,8 @@ class _Reader:
             layout = self._layout
             return layout.heads_a_definition(comment) or layout.stands_above_a_definition(comment)
         if bare.is_whole_comment and self._layout.stands_above_a_definition(comment):
-            return True
+            # Above mere constants, it says where they are specified.
+            return not self._layout.holds_only_constants(self._layout.covered_by(comment))
         stem = PurePosixPath(bare.source.path or "").stem
         if len(stem) < _MIN_TELLING_NAME or stem in _COMMON_FILE_NAMES:
             return False

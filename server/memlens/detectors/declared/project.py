@@ -3,7 +3,7 @@
 import os
 import re
 from contextlib import suppress
-from functools import cached_property
+from functools import cached_property, lru_cache
 from itertools import islice
 from pathlib import Path
 from posixpath import basename
@@ -33,6 +33,8 @@ _MAX_FOLDERS = 5_000
 _MAX_COMMITS = 40_000
 # A licence file's own holders are at its top. Further down are those of what it carries.
 _TOP_CHARACTERS = 1_200
+_KEPT_NAMES = 1_024
+_DEFINING = "(class|struct|interface|enum|trait|type|def|fn|func|function|define)"
 _SUFFIXES = ("rs", "js", "py", "go", "rb", "net", "cli", "parent", "portable", "monorepo")
 _PEOPLE_FILE = re.compile(r"(?i)(?:authors|contributors|maintainers)(?:\.\w+)?")
 _CREDITS_FILE = re.compile(r"(?i)(?:credits|thanks|readme)(?:\.\w+)?")
@@ -72,6 +74,7 @@ class Project:
 
     def __init__(self, root: Path, top: Path) -> None:
         self.root, self.top = root, top
+        self._files_defining = lru_cache(_KEPT_NAMES)(self._seek_definition)
 
     @cached_property
     def licence(self) -> str | None:
@@ -99,6 +102,31 @@ class Project:
 
     def has_folder(self, name: str) -> bool:
         return name.strip("./").partition("/")[0] in self._folder_names
+
+    def defines(self, name: str, *, outside: str) -> bool:
+        """Whether it is another file's path, or a type or a function that another file defines."""
+        if "/" in name:
+            part = f"/{name.strip('./')}/"
+            paths = [path for path in self.files if part in f"/{path}/"]
+            return bool(paths) and outside not in paths and not vendored(paths[0])
+        is_a_symbol = re.fullmatch(r"\w+", name) and re.search(r"_|[a-z][A-Z]", name)
+        paths = self._files_defining(name) if is_a_symbol else []
+        return any(path != outside and not vendored(path) for path in paths)
+
+    def _seek_definition(self, name: str) -> list[str]:
+        if os.path.exists(self.root / ".git"):
+            with suppress(MemlensError):  # git fails if there is no match
+                pattern = f"{_DEFINING} {name}"
+                found = git(self.root, "grep", "-lzwIE", "--no-color", "-e", pattern)
+                return [*filter(None, os.fsdecode(found).split("\0"))]
+        return []
+
+    def has_licence_file_for(self, expression: str) -> bool:
+        """Whether a licence file at the top is named after it, as LICENSE.GPL is."""
+        names = " ".join(filter(is_folder_licence, self._top_texts)).upper()
+        return " " not in expression and expression.split("-")[0].upper() in re.findall(
+            "[A-Z]+", names
+        )
 
     def depends_on(self, name: str) -> bool:
         return name.lower() in self._dependencies

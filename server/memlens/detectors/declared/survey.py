@@ -32,6 +32,8 @@ _SMALL_PROJECT_SHARE = 1 / 3
 _MIN_SPREAD = 0.5
 # With no licence file, a licence is the project's if more than this share of its files state it.
 _LICENCE_SHARE = 2 / 3
+# A header in this share of the files is in nearly all.
+_NEARLY_ALL = 0.8
 # Contributors sign their own files, if this share of all files has a person's copyright.
 _SIGNED_SHARE = 0.4
 # The licences of so many different wordings are read.
@@ -94,6 +96,22 @@ class Survey:
     def _files_of(self, holder: Holder) -> int:
         return max((self._usual_holders.get(key, -1) for key in holder.keys), default=-1)
 
+    def is_boilerplate(self, notice: Notice) -> bool:
+        """Whether it is worded as many headers are, and they have no one holder that it lacks."""
+        words = notice.wording.split()
+        alike = [h for h in self._headers.values() if h.wording.split() == words]
+        if len(alike) < _MANY_FILES:
+            return False
+        holders = Counter(key for h in alike for key in {o.keys for o in h.holders})
+        return 0 < max(holders.values(), default=0) < _LICENCE_SHARE * len(alike)
+
+    def never_says(self, holder: Holder) -> bool:
+        """Whether nearly all files have a header, and hardly any has this holder's words."""
+        headers = [header for header in self._headers.values() if header.wording]
+        saying = sum(any(not h.keys for h in header.holders) for header in headers)
+        is_custom = len(headers) >= max(_MANY_FILES, _NEARLY_ALL * len(self._headers))
+        return is_custom and "author" in holder.name.lower() and not self._is_usual(saying)
+
     def is_usual_mark(self, keyword: str) -> bool:
         marks = (header.revision_mark for header in self._headers.values())
         return self._is_usual(sum(mark[1] == keyword for mark in marks if mark))
@@ -101,6 +119,9 @@ class Survey:
     def is_usual_licence(self, expression: str) -> bool:
         """Whether it is one of those that the project's headers often give."""
         return self._is_usual(self._licences[expression])
+
+    def has_licence(self, expression: str) -> bool:
+        return self._licences[expression] >= _MIN_USUAL_FILES
 
     def is_prevailing_licence(self, expression: str) -> bool:
         files = self._licences[expression]
