@@ -176,11 +176,9 @@ def _claim(
         sentence = replace(sentence, force=Force.SURE)
     if sentence.says_something_else:
         return None
-    name = name_in(sentence, around)
+    name = name_in(sentence, around) or origin_of_a_copy(sentence, around)
     if name and _is_a_part_of_the_project(name, around):
         name = None
-    elif not name:
-        name = origin_of_a_copy(sentence, around)
     written = link_in(sentence, is_named=bool(name))
     link = read_link(written[0]) if written else None
     is_no_origin = link and (_is_own(link, around) or link.page is Page.STANDARD)

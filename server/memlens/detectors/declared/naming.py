@@ -178,11 +178,12 @@ def outside_origin(text: str, around: Surroundings) -> str | None:
     if not clause or _is_a_document(clause):
         return None
     names: list[str] = []
+    is_described = len(clause) > 1 or text.lower().startswith(("the ", "a ", "an "))
     for at, (word, is_possessive, _) in enumerate(clause):
         is_plain = word.isalpha() and word.islower()
         if word.lower() in _AT_RUN_TIME or word.lower() in _HERE or around.is_own(word):
             return None
-        if (is_plain or _PROJECT_NOUN.fullmatch(word)) and len(clause) > 1:
+        if (is_plain or _PROJECT_NOUN.fullmatch(word)) and is_described:
             continue
         if word.lower() in _COMMON_WORDS | _LANGUAGES or _SETTINGS_FILE.search(word):
             return None

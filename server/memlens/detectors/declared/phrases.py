@@ -93,7 +93,7 @@ NOT_CODE = re.compile(
 )
 # These are as often facts that were looked up, so it takes a firm word to make them a copy.
 FACTS = re.compile(
-    rf"(?i)\b(?:examples?|defaults?|recommendations?|numbers?|limits?|comments?){_IS}"
+    rf"(?i)\b(?:the values?|the names?|examples?|defaults?|recommendations?|numbers?|limits?|comments?){_IS}"
 )
 FIRM = re.compile(r"(?i)copied|borrow|past")
 # Nobody says these of values at run time.
