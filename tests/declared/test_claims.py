@@ -224,6 +224,11 @@ def test_one_origin_of_one_stretch_is_one_finding(found):
     assert len(found({"a.py": f"# {SAYS}\n\n{OURS}\n\n# {SAYS}/blob/main/a.py\n{TIDE}"})) == 1
 
 
+def test_a_header_on_some_parts_hides_no_comment_on_one(found):
+    text = f"# Some functions were copied from Tidekit\n\n{OURS}\n\n# {SAYS}\n{TIDE}"
+    assert len(found({"a.py": text})) == 2
+
+
 @pytest.mark.parametrize("order", [1, -1])
 def test_an_ignore_comment_works_above_it_and_below(above, order):
     lines = ["memlens: ignore[declared] its author agreed", f"From {ANSWER}"]

@@ -93,7 +93,8 @@ NOT_CODE = re.compile(
 )
 # These are as often facts that were looked up, so it takes a firm word to make them a copy.
 FACTS = re.compile(
-    rf"(?i)\b(?:the values?|the names?|examples?|defaults?|recommendations?|numbers?|limits?|comments?){_IS}"
+    rf"(?i)\b(?:the values?|the names?|examples?|defaults?|recommendations?|numbers?|limits?"
+    rf"|comments?){_IS}"
 )
 FIRM = re.compile(r"(?i)copied|borrow|past")
 # Nobody says these of values at run time.

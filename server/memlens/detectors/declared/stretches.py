@@ -34,6 +34,7 @@ _REPOSITORY_PATH = re.compile(
     r"(?:github|githubusercontent|gitlab|bitbucket|codeberg)\.\w+/[\w./~@+-]+"
 )
 _COMMIT = re.compile(r"[0-9a-f]{7,40}")
+_OF_SOME = re.compile(r"(?i)^(?:some|several|parts|portions)\b(?! copyright)")
 _NOT_STATED = "the comment states none"
 
 
@@ -74,7 +75,9 @@ def _repeats(inner: Declaration, outer: Declaration) -> bool:
     names = inner.source.name.lower(), outer.source.name.lower()
     # A notice at the top and a remark on the file's one class are of one origin, by two names.
     is_same_code = _length(inner) >= _SAME_CODE_SHARE * _length(outer)
-    is_same_origin = is_same_code or not names[0] or names[0] == names[1]
+    # Where only some of the whole is said to be copied, each part tells which.
+    is_said_of_all = not _OF_SOME.search(outer.quote)
+    is_same_origin = is_same_code or (is_said_of_all and names[0] in ("", names[1]))
     adds_no_terms = not inner.states_terms or inner.licence.expression == outer.licence.expression
     is_inside = inner.lines[1] <= outer.lines[1] and not inner.is_attribution
     return is_inside and is_same_origin and adds_no_terms
