@@ -9,8 +9,9 @@ from zipfile import ZipFile
 
 from packageurl import PackageURL
 
-from benchmarks.copies.corpus import HOME, copies, index_of, kept, names
+from benchmarks.copies.corpus import HOME, index_of, kept, matches, names
 from benchmarks.rates import table
+from memlens.findings.copies import Copy
 from memlens.source.decoding import decode
 from memlens.source.git import fetch_files
 from memlens.syntax.outline import Outliner
@@ -27,7 +28,7 @@ def _checkout(name: str, commit: str, pattern: str) -> Path:
     return folder
 
 
-def _ir_plag() -> dict[str, list[bool]]:
+def _ir_plag() -> dict[str, list[list[bool]]]:
     """Each task's original is indexed, and a file counts if it matches that of its own task."""
     folder, found = _checkout(*_IR_PLAG, "*.zip"), defaultdict(list)
     with ZipFile(folder / "IR-Plag-Dataset.zip") as archive:
@@ -38,9 +39,9 @@ def _ir_plag() -> dict[str, list[bool]]:
         (original,) = (path.name for path in (task / "original").glob("*.java"))
         for path in sorted(task.glob("*plagiarized/**/*.java")):
             kind, level = path.relative_to(task).parts[:2]
-            own = copies(Outliner(path.name).outline(decode(path.read_bytes())), index)
-            hit = any(s.path == original for c in own for s in (c.source, *c.others))
-            found[level if kind == "plagiarized" else "independent"].append(hit)
+            own = matches(Outliner(path.name).outline(decode(path.read_bytes())), index)
+            hits = [c for c in own if any(s.path == original for s in (c.source, *c.others))]
+            found[level if kind == "plagiarized" else "independent"].append(_kinds(hits))
     return found
 
 
@@ -55,16 +56,25 @@ def _aboutcode() -> list[list[bool]]:
         name = "/".join(filter(None, (purl.namespace, purl.name)))
         stem = f"{name}-{purl.version}".replace("@", "-").replace("/", "__")
         text = decode((folder / "generated" / f"pkg-npm__{stem}.js").read_bytes())
-        own = sorted(copies(Outliner("a.js").outline(text), index), key=lambda copy: -copy.bits)
-        rows.append([bool(own), bool(own) and names(own[0])[0] == name])
+        own = sorted(matches(Outliner("a.js").outline(text), index), key=lambda copy: -copy.bits)
+        rows.append([*_kinds(own), bool(own) and names(own[0])[0] == name])
     return rows
 
 
+def _kinds(found: list[Copy]) -> list[bool]:
+    """Say whether there is a finding among these matches, and whether there is any."""
+    return [any(not match.is_similar for match in found), bool(found)]
+
+
 def report() -> Iterator[str]:
-    levels = sorted(kept("ir-plag", _ir_plag).items())
-    yield table(
-        ["IR-Plag", *(n for n, _ in levels)],
-        [["matched", *(f"{sum(v)} of {len(v)}" for _, v in levels)]],
+    levels = sorted(kept("ir-plag-matches", _ir_plag).items())
+    rows = [
+        [title, *(f"{sum(file[column] for file in files)} of {len(files)}" for _, files in levels)]
+        for column, title in enumerate(("A finding", "Or similar"))
+    ]
+    yield table(["IR-Plag", *(level for level, _ in levels)], rows)
+    found, matched, right = map(sum, zip(*kept("aboutcode-matches", _aboutcode), strict=True))
+    yield (
+        f"AboutCode: {found} of 100 files get a finding, and {matched} any match; "
+        f"{right} name the imitated package first.\n"
     )
-    matched, right = map(sum, zip(*kept("aboutcode", _aboutcode), strict=True))
-    yield f"AboutCode: {matched} of 100 files match; {right} name the imitated package first.\n"

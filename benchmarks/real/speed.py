@@ -8,8 +8,9 @@ from benchmarks.copies.corpus import HOME, kept, starter
 from benchmarks.rates import table
 from benchmarks.real.audits import Project, Version, checkout, projects, run_audit
 
-# One has the project's licence header in every file, and the other many copies and declarations.
-_PROJECTS = "caddy", "openssh-portable"
+# Each has 75,000 to 111,000 lines. The first has the project's licence header in every file, and
+# many copies and declarations.
+_PROJECTS = "caddy", "crush", "helix", "vite"
 _TURNS = 3
 _VERSIONS: tuple[Version, ...] = "release", "today"
 
