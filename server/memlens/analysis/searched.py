@@ -12,8 +12,8 @@ NO_INDEX = (
     "`memlens index add --starter` makes one."
 )
 # The error rate on whole real projects, against the starter index: see docs/benchmarks.md.
-_REAL_COPIES_IN_100 = 90
-_LINES_TO_AN_IDIOM = 100_000
+_REAL_COPIES_IN_100 = 92
+_LINES_TO_AN_IDIOM = 130_000
 ERROR_RATE = (
     f"On real projects, {_REAL_COPIES_IN_100} in 100 of the copies that memlens reports are real, "
     f"and it reports an idiom about once in {_LINES_TO_AN_IDIOM:,} lines."

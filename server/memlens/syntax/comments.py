@@ -4,7 +4,7 @@ import re
 from functools import cache
 from typing import NamedTuple
 
-from memlens.syntax.lexicons import lexicon
+from memlens.syntax.lexicons import lexicon, plain_code
 
 _DOCSTRING = r"""^[ \t]*[rRuU]?(?:\"\"\"[\s\S]*?(?:\"\"\"|\Z)|'''[\s\S]*?(?:'''|\Z))"""
 _OTHER_COMMENTS = {"python": _DOCSTRING, "ruby": r"^=begin\b[\s\S]*?(?:^=end|\Z)"}
@@ -43,8 +43,5 @@ def _pattern(language: str) -> re.Pattern[str]:
     comment = "|".join(filter(None, (_OTHER_COMMENTS.get(language), rules.comment)))
     # The look ahead spares most characters the trial of every alternative.
     opening = r"""(?=[#/=\\]|[\w$@]{0,2}#*["'`]|^[ \t]*[rRuU]?["'])"""
-    # Plain code is passed in one step, up to the two characters that may be a string's prefix.
-    marks = "#/\\\\\"'`" + ("=" if language == "ruby" else "")
-    plain = rf"[^{marks}\s](?:[^{marks}]*[^{marks}\s])?(?=[^{marks}]{{2}})"
-    pattern = f"{plain}|{opening}(?:(?P<comment>{comment})|{rules.string})"
+    pattern = f"{plain_code(language)}|{opening}(?:(?P<comment>{comment})|{rules.string})"
     return re.compile(pattern, re.MULTILINE)

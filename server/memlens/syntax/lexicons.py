@@ -62,6 +62,8 @@ def blanked(text: str, language: str) -> str:
     """Turn comments into spaces, and strings into quotes. No character moves."""
 
     def blank(match: re.Match[str]) -> str:
+        if match.lastgroup == "plain":
+            return match[0]
         fill = " " if match["comment"] else '"'
         return "\n".join(fill * len(line) for line in match[0].split("\n"))
 
@@ -74,4 +76,11 @@ def _pattern(language: str) -> re.Pattern[str]:
     comment = own.comment + r"|^=begin\b[\s\S]*?(?:^=end|\Z)" * (language == "ruby")
     # The look ahead spares most characters the trial of every alternative.
     opening = r"""(?=[#/=\\]|[\w$@]{0,2}#*["'`])"""
-    return re.compile(f"{opening}(?:(?P<comment>{comment})|{own.string})", re.MULTILINE)
+    marked = f"{opening}(?:(?P<comment>{comment})|{own.string})"
+    return re.compile(f"(?P<plain>{plain_code(language)})|{marked}", re.MULTILINE)
+
+
+def plain_code(language: str) -> str:
+    """Give a pattern that passes plain code in one step, up to what may be a string's prefix."""
+    marks = "#/\\\\\"'`" + ("=" if language == "ruby" else "")
+    return rf"[^{marks}\s](?:[^{marks}]*[^{marks}\s])?(?=[^{marks}]{{2}})"

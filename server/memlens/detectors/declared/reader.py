@@ -22,7 +22,7 @@ class Reader:
     def __init__(self, staged_folder: Path | None = None) -> None:
         self._staged_folder = staged_folder
         self.ownership = lru_cache(_KEPT_PROJECTS)(self._ownership)
-        self._has_a_licence_file = lru_cache(_KEPT_FOLDERS)(_has_a_licence_file)
+        self._licence_files_in = lru_cache(_KEPT_FOLDERS)(licence_files_in)
 
     def declarations(self, outline: Outline, file: Path, root: Path) -> list[Declaration]:
         """Give all that a text declares. Under a change, give only what is new."""
@@ -45,7 +45,8 @@ class Reader:
         return new_among(found, Layout(outline, comments.code), earlier)
 
     def _may_declare(self, comments: Commented, file: Path, root: Path) -> bool:
-        return bool(comments.comments) or self._has_a_licence_file(root, file.parent)
+        folders = folders_below(root, file.parent)
+        return bool(comments.comments) or any(map(self._licence_files_in, folders))
 
     def _read(
         self, outline: Outline, comments: Commented, file: Path, root: Path
@@ -59,7 +60,3 @@ class Reader:
         from memlens.detectors.declared.project import Project
 
         return Ownership(Project(root, self._staged_folder or root))
-
-
-def _has_a_licence_file(root: Path, folder: Path) -> bool:
-    return any(map(licence_files_in, folders_below(root, folder)))

@@ -73,13 +73,18 @@ def enumeration_entries(tokens: Tokens) -> NDArray[np.int64]:
     literals = np.flatnonzero(tokens.is_literal)
     sizes, before = np.diff(literals, prepend=-1), tokens.codes[literals - 1]
     is_entry = (
-        ((before >= NAME) | np.isin(before, tokenize("= : =>", "c").codes))
+        ((before >= NAME) | (before[:, None] == _assigning_codes()).any(axis=1))
         & (sizes <= _MAX_ENTRY_TOKENS)
         & (tokens.ends[literals] - tokens.starts[literals] <= _MAX_VALUE_CHARACTERS)
     )
     is_entry &= np.append(False, is_entry[:-1] & (sizes[1:] == sizes[:-1]))[: len(literals)]
     numbers = np.repeat(np.where(is_entry, np.cumsum(is_entry), 0), sizes)
-    return np.pad(numbers, (0, len(tokens.codes) - len(numbers)))
+    return np.append(numbers, np.zeros(len(tokens.codes) - len(numbers), np.int64))
+
+
+@cache
+def _assigning_codes() -> Codes:
+    return tokenize("= : =>", "c").codes
 
 
 @cache
