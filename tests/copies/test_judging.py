@@ -291,3 +291,13 @@ def test_files_of_one_declared_origin_are_one_entry(tmp_path):
     assert text.count("note[declared]") == 1 and "So declared in 5 more places" in text
     (row,) = audit(*NONE)["summary"]["declared_origins"]
     assert (row["findings"], row["files"]) == (6, 6)
+
+
+def test_a_later_version_of_the_prevailing_licence_is_the_projects_own(tmp_path):
+    def tagged(licence, seed):
+        return f"# SPDX-License-Identifier: {licence}\n" + "".join(filler(1, seed))
+
+    files = {f"a{n}.py": tagged("GPL-2.0-only", n) for n in range(12)}
+    odd = {"later.py": tagged("GPL-2.0-or-later", 20), "other.py": tagged("AGPL-3.0-only", 21)}
+    write(tmp_path, files | odd)
+    assert [finding["path"] for finding in audit(*NONE)["findings"]] == ["other.py"]

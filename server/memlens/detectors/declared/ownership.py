@@ -179,7 +179,9 @@ class FileOwnership:
                 return True
         if project.has_licence_file_for(terms.expression):
             return project.survey.has_licence(terms.expression)
-        return not has_any and project.survey.is_prevailing_licence(terms.expression)
+        # "Or any later version" only adds a choice to the licence that the other files have.
+        spellings = terms.expression, terms.expression.replace("-or-later", "-only")
+        return not has_any and any(map(project.survey.is_prevailing_licence, spellings))
 
     @cached_property
     def is_imported(self) -> bool:
