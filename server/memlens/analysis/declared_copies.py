@@ -30,7 +30,8 @@ def without_repeats(document: Document, findings: Sequence[Finding]) -> list[Fin
     # A copy answers for its declaration, but an allowed one does not for one that is denied.
     taken: set[tuple[int, str]] = set()  # a comment's line, and a severity
     for finding in findings:
-        if isinstance(copy := finding.evidence, Copy) and copy.declaration:
+        copy = finding.evidence
+        if isinstance(copy, Copy) and copy.declaration and copy.replaces_declaration:
             taken |= {(copy.declaration.comment_line, s) for s in ("note", finding.severity)}
 
     def is_taken(finding: Finding) -> bool:

@@ -34,6 +34,7 @@ class Copy(Provenance):
     weight: float = 0  # of those grounds, by which copies are sorted
     is_similar: bool = False
     declaration: Declaration | None = None  # a comment that says so too
+    replaces_declaration: bool = False  # which has no other origin or lines to tell of
 
     @property
     def tokens(self) -> int:

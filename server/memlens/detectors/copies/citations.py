@@ -30,7 +30,12 @@ _ANY_STANDARD_LIBRARY = r"\bstd ?lib\b|\bstandard library\b"
 
 
 def cites(declaration: Declaration, file: File) -> bool:
-    """Whether it names this file's project, its path or package, or its copyright holder."""
+    """Whether it names this file as the origin, or at least has its copyright holder."""
+    return names_origin(declaration, file) or _has_holder(file, declaration)
+
+
+def names_origin(declaration: Declaration, file: File) -> bool:
+    """Whether it names this file's project, path or package."""
     source = declaration.source
     said = " ".join(filter(None, (source.name, source.url, declaration.quote))).lower()
     words = re.findall(r"[a-z0-9]+", said)
@@ -46,7 +51,7 @@ def cites(declaration: Declaration, file: File) -> bool:
     *folders, name = file.path.lower().split("/")
     # A file with its folder, or a package such as net/http.
     places = ["/".join(parts) for parts in ([*folders[-1:], name], folders[-2:]) if len(parts) > 1]
-    return any(place in said for place in places) or _has_holder(file, declaration)
+    return any(place in said for place in places)
 
 
 def _has_holder(file: File, declaration: Declaration) -> bool:

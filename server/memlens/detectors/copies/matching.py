@@ -6,7 +6,7 @@ from itertools import pairwise
 
 import numpy as np
 
-from memlens.detectors.copies.citations import cites, covering, is_about
+from memlens.detectors.copies.citations import cites, covering, is_about, names_origin
 from memlens.detectors.copies.grounds import CITED
 from memlens.detectors.copies.judging import Found, Judge
 from memlens.findings.copies import Copy, MatchedLine
@@ -128,10 +128,12 @@ def _describe(
             if 0 < last - match.end <= _MAX_WIDENING_TOKENS:
                 end = last
     (origin, *others), why = rank(match.holders, lambda f: any(cites(d, f) for d in declarations))
+    files = [holder.file for holder in (origin, *others)]
     # A comment that names the source makes a copy of a match. Any other is evidence only for one.
-    evidence = [d for d in declarations if any(cites(d, h.file) for h in (origin, *others))]
+    evidence = [d for d in declarations if any(cites(d, file) for file in files)]
     if judgement.is_copy:
         evidence += (d for d in declarations if is_about(d, found.lines))
+    declaration = next(iter(evidence), None)
     grounds = CITED if evidence and not judgement.is_copy else judgement.grounds
     source = source_of(origin, searcher.sources_named)
     first_line, last_line = source.ranges[0][0], source.ranges[-1][1]
@@ -147,7 +149,12 @@ def _describe(
         grounds=grounds,
         weight=judgement.strength,
         is_similar=not judgement.is_copy,
-        declaration=next(iter(evidence), None),
+        declaration=declaration,
+        replaces_declaration=declaration is not None
+        and (
+            is_about(declaration, found.lines)
+            or any(map(partial(names_origin, declaration), files))
+        ),
     )
     return copy, origin
 
