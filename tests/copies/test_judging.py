@@ -154,6 +154,11 @@ def test_a_small_copy_does_not_hide_the_origin_that_its_whole_file_declares(tmp_
     write(tmp_path / "app", {"a.py": forked + TIDES + "".join(filler(12)), "LICENSE": MIT})
     findings = audit("app", *NONE, "--against", "tides")["findings"]
     assert sorted(finding["source"]["name"] for finding in findings) == ["barges", "tides"]
+    memlens("accept", "app/a.py:1", "--reason", "Agreed with its author", "--against", "tides")
+    findings = audit("app", *NONE, "--against", "tides")["findings"]
+    assert [f["source"]["name"] for f in findings if f.get("settled_by") == "baseline"] == [
+        "barges"
+    ]
 
 
 def test_what_one_tool_generated_is_similar_but_a_mark_alone_hides_nothing(tmp_path):

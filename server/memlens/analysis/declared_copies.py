@@ -65,7 +65,7 @@ def entry_by_other_evidence(
 def _is_declaration_of(copy: Copy, finding: Finding) -> bool:
     """Whether a finding is the copy's own declaration, and covers all of it."""
     found = finding.evidence
-    if not (isinstance(found, Declaration) and copy.declaration):
+    if not (isinstance(found, Declaration) and copy.declaration and copy.replaces_declaration):
         return False
     covers = found.lines[0] <= copy.lines[0] and copy.lines[1] <= found.lines[1]
     return covers and found.comment_line == copy.declaration.comment_line
