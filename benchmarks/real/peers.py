@@ -6,6 +6,7 @@ It is compared at its setting with the fewest findings that has memlens's recall
 """
 
 import random
+import re
 from collections.abc import Callable, Iterator
 from functools import partial
 from pathlib import Path
@@ -22,6 +23,9 @@ from memlens.source.decoding import read_source
 _PROJECTS = {"libarchive": ("c", (".c", ".h")), "quic-go": ("go", (".go",))}
 _SOURCE_LINES = 300_000
 _MAX_FILE_CHARACTERS = 200_000
+# A file with more numbers in lists is given to no tool, since PMD does not finish on long tables.
+_MAX_TABLE_ENTRIES = 1_500
+_TABLE_ENTRY = re.compile(r"\b\d\w*\s*,")
 # Of a tool's findings that are on no labelled copy, this many are labelled.
 _SAMPLE = 50
 
@@ -54,15 +58,20 @@ def _lay_out(name: str) -> dict[str, str]:
         if room > 0 and len(text := file.read()) < _MAX_FILE_CHARACTERS:
             room -= text.count("\n")
             files.append(file)
-    for file in (file for file in files if file.path.endswith(suffixes)):
+    for file in (f for f in files if f.path.endswith(suffixes) and not _has_tables(f.read())):
         write_atomically(
             folder / f"sources/{file.text}{Path(file.path).suffix}", file.read().encode()
         )
     paths = {}
     for number, path in enumerate(sorted(p for p in root.rglob("*") if p.suffix in suffixes)):
-        write_atomically(folder / f"unseen/{number}{path.suffix}", read_source(path).encode())
-        paths[f"{number}{path.suffix}"] = path.relative_to(root).as_posix()
+        if not _has_tables(text := read_source(path)):
+            write_atomically(folder / f"unseen/{number}{path.suffix}", text.encode())
+            paths[f"{number}{path.suffix}"] = path.relative_to(root).as_posix()
     return paths
+
+
+def _has_tables(text: str) -> bool:
+    return len(_TABLE_ENTRY.findall(text)) > _MAX_TABLE_ENTRIES
 
 
 def _labelled(name: str, label: str | None = None) -> list[Found]:
@@ -73,9 +82,10 @@ def _labelled(name: str, label: str | None = None) -> list[Found]:
 def _real_copies() -> list[Found]:
     """List the labelled copies. Of two that overlap, as two releases' findings do, one counts."""
     real: list[Found] = []
-    for name, (_, suffixes) in _PROJECTS.items():
+    for name in _PROJECTS:
+        paths = set(kept(f"real/peers/{name}", partial(_lay_out, name)).values())
         for found in _labelled(name, "copy"):
-            if found.path.endswith(suffixes) and not any(shared_lines(found, f) for f in real):
+            if found.path in paths and not any(shared_lines(found, f) for f in real):
                 real.append(found)
     return real
 
@@ -110,7 +120,8 @@ def compared() -> dict[str, Trial]:
     """Choose each tool's setting."""
     trials: dict[str, list[Trial]] = {}
     for tool, setting, run in settings():
-        if "--similarity" not in setting:  # which takes hours on this many lines
+        # These are too slow on this many lines.
+        if "--similarity" not in setting and (tool, setting) != ("PMD CPD", "20 tokens"):
             trials.setdefault(tool, []).append(_trial(tool, setting, run))
     wanted = trials["memlens"][0].recall
     return {
