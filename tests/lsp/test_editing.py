@@ -99,8 +99,9 @@ async def test_the_quick_fixes(editor, uri, known, tmp_path):
     assert "| line | token | pythia-410m | pythia-160m |" in explained["markdown"]
 
     params = types.CodeActionParams(document, span(0, 3, 3), types.CodeActionContext([]))
-    accept, ignore, *_ = await editor.client.text_document_code_action_async(params)
+    accept, until, ignore, *_ = await editor.client.text_document_code_action_async(params)
     assert accept.title.startswith("Accept this membership finding")
+    assert until.title.startswith("Accept it until")
     (edit,) = ignore.edit.changes[uri]
     editor.change(uri, edit.new_text + known)
     await editor.until(lambda: not editor.diagnostics(uri))

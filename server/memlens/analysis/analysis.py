@@ -101,7 +101,7 @@ class Analysis:
         is_searched = self.searcher and not any(d.awaits(document) for d in self.quick_detectors)
         if is_searched and self._models:
             ordered = corroborate(ordered, self._models.test.models.target.title)
-        return [verdict.accepting({}) if verdict.findings else verdict for verdict in ordered]
+        return [v.with_settled_apart() if v.findings else v for v in ordered]
 
     def found_quickly(self, document: Document) -> list[Finding]:
         """Examine a document with no model, and give what is found, before any decision."""

@@ -14,10 +14,11 @@ from memlens.analysis.scored import Scores
 from memlens.analysis.searched import NO_INDEX, Searched
 from memlens.analysis.verdicts import Verdict
 from memlens.base.wording import counted
+from memlens.findings.baseline import Baselines
 from memlens.findings.copies import Copy
 from memlens.findings.finding import Finding
 from memlens.findings.regeneration import Regeneration
-from memlens.findings.rules import COPIED, RULES, SIMILAR
+from memlens.findings.rules import COPIED, SIMILAR
 from memlens.source.changes import Change
 from memlens.source.discovery import Skipped
 
@@ -162,6 +163,14 @@ class Audit:
         """Count the places whose findings are all accepted."""
         return sum(verdict.status == "accepted" for verdict in self.verdicts)
 
-    def accepting_all(self, reason: str) -> "Audit":
-        reasons = dict.fromkeys(RULES.keys() - {SIMILAR}, reason)
-        return replace(self, verdicts=[verdict.accepting(reasons) for verdict in self.verdicts])
+    def accepting(self, baselines: Baselines) -> "Audit":
+        """Settle the open findings that have just been given entries in these baselines."""
+
+        def decided(finding: Finding) -> Finding:
+            entries = (b.entry_for(finding) for b in baselines.governing(finding.place.path))
+            if finding.code == SIMILAR or not (entry := next(filter(None, entries), None)):
+                return finding
+            return replace(finding, decision=entry.as_decision()).accepted("baseline", entry.reason)
+
+        verdicts = (replace(v, findings=tuple(map(decided, v.findings))) for v in self.verdicts)
+        return replace(self, verdicts=[verdict.with_settled_apart() for verdict in verdicts])

@@ -1,6 +1,5 @@
 """All that is known about one place: a unit, or other lines that have a finding."""
 
-from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from typing import Literal, TypeVar
 
@@ -11,7 +10,6 @@ from memlens.findings.finding import Finding, Place
 from memlens.findings.regeneration import Regeneration
 from memlens.findings.secrets import Leak
 from memlens.syntax.functions import Function
-from memlens.syntax.ignores import ANY_CODE
 from memlens.syntax.regions import Region
 from memlens.syntax.units import Unit
 
@@ -89,11 +87,9 @@ class Verdict:
             return []
         return distinctive_lines(self.region, self.score.tokens)
 
-    def accepting(self, reasons: Mapping[str, str]) -> "Verdict":
-        """Accept the findings whose codes have a reason, and list the settled ones apart."""
-        every = reasons.get(ANY_CODE)
-        findings = [f.accepted("baseline", reasons.get(f.code, every)) for f in self.findings]
-        findings += self.accepted
+    def with_settled_apart(self) -> "Verdict":
+        """Move the findings that have been settled to `accepted`."""
+        findings = [*self.findings, *self.accepted]
         return replace(
             self,
             findings=tuple(finding for finding in findings if finding.reason is None),

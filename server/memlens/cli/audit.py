@@ -248,7 +248,7 @@ def _accept(result: Audit, paths: tuple[Path, ...], named: Path | None, reason: 
     if result.change and result.change.staged:
         tell("They stay open until the baseline is staged.")
         return result
-    return result.accepting_all(reason)
+    return result.accepting(baseline.Baselines(named))
 
 
 def _render(result: Audit, form: str, projects: Projects, progress: Progress) -> str | list[Text]:
