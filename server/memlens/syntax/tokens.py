@@ -46,6 +46,7 @@ class Tokens:
     ends: NDArray[np.int64]
     lines: NDArray[np.int64]  # on which they start, from 1
     is_literal: NDArray[np.bool_]
+    words: list[str]  # as they are written
 
 
 def tokenize(text: str, language: str) -> Tokens:
@@ -65,7 +66,7 @@ def tokenize(text: str, language: str) -> Tokens:
     is_literal = (
         (first - ord("0") < 10) | (last == ord('"')) | (last == ord("'")) | (last == ord("`"))
     )
-    return Tokens(codes, starts - 1, ends - 1, lines, is_literal)
+    return Tokens(codes, starts - 1, ends - 1, lines, is_literal, words)
 
 
 def shapes(codes: Codes) -> Codes:

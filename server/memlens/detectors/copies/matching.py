@@ -12,7 +12,8 @@ from memlens.detectors.copies.judging import Found, Judge
 from memlens.findings.copies import Copy, MatchedLine
 from memlens.findings.declarations import Declaration
 from memlens.index.search.matches import Holder, find_matches
-from memlens.index.search.origins import rank, source_of
+from memlens.index.search.naming import source_of
+from memlens.index.search.origins import rank
 from memlens.index.search.query import Query
 from memlens.index.searcher import Searcher
 from memlens.index.store.reader import File
