@@ -18,6 +18,7 @@ from unearth.errors import URLError
 from unearth.fetchers import Fetcher, PyPIClient
 
 from memlens.base.errors import MemlensError
+from memlens.packages import debian
 from memlens.packages.ecosystems import cargo, gem, golang, maven, npm, nuget, pypi
 from memlens.packages.ecosystems.common import public_registry
 from memlens.source.secrets import masked
@@ -141,23 +142,6 @@ def _npm(purl: PackageURL, given: dict[str, str], client: PyPIClient) -> tuple[s
     return version, f"{registry}/{name}/-/{purl.name}-{version}.tgz"
 
 
-def _debian(purl: PackageURL, given: dict[str, str], client: PyPIClient) -> tuple[str, str]:
-    """Find the upstream archive of a source package."""
-    if purl.namespace not in ("debian", "ubuntu"):
-        raise MemlensError("It needs a distribution, as in pkg:deb/debian/zlib@1.2.13.dfsg-1.")
-    url = _default_url(purl._replace(qualifiers=given | {"arch": "source"}))
-    url = re.sub(r"/l/(lib.)([^/]*/[^/]+)$", r"/\1/\1\2", url)  # the pool splits up "lib"
-    name = given.get("file_name")
-    if not name:
-        listed = re.findall(
-            r"^ \w+ \d+ (\S+\.tar\.\w+)$", client.get(url).raise_for_status().text, re.M
-        )
-        upstream = (file for file in listed if ".debian." not in file and ".orig-" not in file)
-        if not (name := next(upstream, None)):
-            raise MemlensError("Its description names no archive.")
-    return purl.version or "", f"{url.rpartition('/')[0]}/{name}"
-
-
 def _maven(purl: PackageURL, given: dict[str, str], client: PyPIClient) -> tuple[str, str]:
     def url_at(registry: str | None) -> str:
         place = {"repository_url": registry.rstrip("/")} if registry else {}
@@ -226,7 +210,7 @@ def _default_url(purl: PackageURL) -> str:
 _FINDERS = {
     "pypi": _pypi,
     "npm": _npm,
-    "deb": _debian,
+    "deb": debian.find_archive,
     "cargo": _cargo,
     "golang": _golang,
     "maven": _maven,
