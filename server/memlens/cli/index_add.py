@@ -10,7 +10,7 @@ import click
 from memlens.base.errors import MemlensError
 from memlens.base.wording import counted, visible
 from memlens.cli import options
-from memlens.cli.index_lists import announce_starter
+from memlens.cli.index_lists import announce_popular, announce_starter, popular_option
 from memlens.cli.index_outcomes import chosen_folder, conclude, told
 from memlens.cli.terminal import console, showing_progress, tell
 from memlens.index.store import catalog
@@ -19,6 +19,7 @@ from memlens.index.store import catalog
 @click.command()
 @click.argument("sources", metavar="[SOURCE]...", nargs=-1)
 @click.option("--starter", is_flag=True, help="Add a pinned list of widely copied projects.")
+@popular_option
 @click.option(
     "--dependencies",
     is_flag=False,
@@ -44,11 +45,11 @@ def add(sources: tuple[str, ...], starter: bool, dependencies: Path | None, **fl
     from memlens.licences.expressions import as_spdx
     from memlens.packages.dependencies import read_dependencies
 
-    if not (sources or starter or dependencies):
+    if not (sources or starter or flags["popular"] or dependencies):
         folder = chosen_folder(flags, must_exist=False)
         if (folder / catalog.FILENAME).exists() and not flags["licence"]:
             return _refresh(folder, flags)
-        raise click.UsageError("Name a SOURCE, or give --starter or --dependencies.")
+        raise click.UsageError("Name a SOURCE, or give --starter, --popular or --dependencies.")
     licence = flags["licence"] and as_spdx(flags["licence"])
     if flags["licence"] and not licence:
         raise MemlensError(
@@ -67,6 +68,8 @@ def add(sources: tuple[str, ...], starter: bool, dependencies: Path | None, **fl
             tell(sentence)
     if starter:
         wanted += announce_starter(threads or os.cpu_count() or 1)
+    if flags["popular"]:
+        wanted += announce_popular(flags["popular"], threads or os.cpu_count() or 1)
     with (
         showing_progress() as progress,
         workers(threads, flags["ray"]) as pool,

@@ -1,0 +1,36 @@
+"""The popular list: the most used packages of each ecosystem that the starter lacks."""
+
+import csv
+from pathlib import Path
+from typing import NamedTuple
+
+_LIST = Path(__file__).with_name("popular.tsv")
+
+
+class PopularPackage(NamedTuple):
+    """A row of the list."""
+
+    ecosystem: str
+    rank: int  # within its ecosystem, from 1
+    source: str  # the package URL that is fetched
+    upstream: str  # the project's own package URL, if the source is Debian's
+    kilobytes: int | None  # to download, where that is known
+    evidence: str  # that it is much used
+
+
+def popular_packages(count: int | None = None) -> list[PopularPackage]:
+    """Give the first `count` of each ecosystem, or all, with the most used of each first."""
+    with _LIST.open(encoding="utf-8", newline="") as file:
+        packages = [
+            PopularPackage(
+                row["ecosystem"],
+                int(row["rank"]),
+                row["source"],
+                row["upstream"],
+                int(row["kilobytes"]) if row["kilobytes"] else None,
+                row["evidence"],
+            )
+            for row in csv.DictReader(file, delimiter="\t")
+        ]
+    chosen = [package for package in packages if count is None or package.rank <= count]
+    return sorted(chosen, key=lambda package: package.rank)
