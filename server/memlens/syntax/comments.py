@@ -4,6 +4,8 @@ import re
 from functools import cache
 from typing import NamedTuple
 
+from memlens.syntax.grammarless import ROWS
+from memlens.syntax.grammarless.scanning import layout_pattern
 from memlens.syntax.lexicons import lexicon, plain_code
 
 _DOCSTRING = r"""^[ \t]*[rRuU]?(?:\"\"\"[\s\S]*?(?:\"\"\"|\Z)|'''[\s\S]*?(?:'''|\Z))"""
@@ -39,6 +41,8 @@ def comments_in(text: str, language: str) -> tuple[list[Comment], str]:
 
 @cache
 def _pattern(language: str) -> re.Pattern[str]:
+    if language in ROWS:
+        return layout_pattern(ROWS[language])
     rules = lexicon(language)
     comment = "|".join(filter(None, (_OTHER_COMMENTS.get(language), rules.comment)))
     # The look ahead spares most characters the trial of every alternative.

@@ -1,4 +1,7 @@
-"""The language table. A new language is a row here and its query files."""
+"""The language table. A language that a model reads is a row here and its query files.
+
+One that is only searched for copies is a row in `grammarless`.
+"""
 
 import importlib
 import re
@@ -8,6 +11,8 @@ from pathlib import Path, PurePath
 
 import tree_sitter
 
+from memlens.syntax.grammarless import ROWS
+
 
 @dataclass(frozen=True)
 class Language:
@@ -15,7 +20,7 @@ class Language:
     title: str
     extensions: str
     editor_ids: str
-    grammar: str  # the module tree_sitter_<grammar>
+    grammar: str  # the module tree_sitter_<grammar>; empty if there is none
     query: str  # the file queries/<query>.scm
     entry_point: str = "language"
     comment: str = "//"
@@ -47,15 +52,22 @@ LANGUAGES = (
 PLAIN_TEXT = Language("text", "Text", "", "", "", "", comment="#")  # it has no grammar
 TITLES = {language.name: language.title for language in LANGUAGES}
 
-_BY_EXTENSION = {extension: row for row in LANGUAGES for extension in row.extensions.split()}
-_BY_EDITOR_ID = {editor_id: row for row in LANGUAGES for editor_id in row.editor_ids.split()}
+GRAMMARLESS = {
+    name: Language(name, row.title, row.extensions, row.editor_ids, "", "", "", row.line_comment)
+    for name, row in ROWS.items()
+}
+
+_ALL = (*LANGUAGES, *GRAMMARLESS.values())
+_BY_EXTENSION = {extension: row for row in _ALL for extension in row.extensions.split()}
+_BY_EDITOR_ID = {editor_id: row for row in _ALL for editor_id in row.editor_ids.split()}
 _PROGRAMS = {
+    **{name: row.editor_ids.split()[0] for row in ROWS.values() for name in row.programs.split()},
     **dict.fromkeys(("python", "pypy", "uv"), "python"),
     **dict.fromkeys(("node", "nodejs"), "javascript"),
     **dict.fromkeys(("deno", "bun", "tsx", "ts-node"), "typescript"),
     **dict.fromkeys(("ruby", "jruby"), "ruby"),
 }
-_SHEBANG = re.compile(r"\ufeff?#! *\S*/(?:env +(?:-\S+ +|\w+=\S* +)*)?([a-z][a-z-]*)")
+_SHEBANG = re.compile(r"\ufeff?#! *\S*/(?:env +(?:-\S+ +|\w+=\S* +)*)?(Rscript|[a-z][a-z-]*)")
 _INHERITS = re.compile(r"^; inherits: (\w+)$", re.MULTILINE)
 # Qt keeps translations as XML in .ts files, which take seconds each to parse as TypeScript.
 _QT_TRANSLATIONS = re.compile(r"\ufeff?(?:<\?xml[^>]*>\s*)?<!DOCTYPE TS>")
@@ -64,6 +76,18 @@ _CPP_ONLY = re.compile(
     r"|class\s+\w[\w \t]*\s*[:{]|(?:public|private):)",
     re.MULTILINE,
 )
+_OBJECTIVE_C = re.compile(r"^@(?:interface|implementation|protocol)[ \t]++\w", re.MULTILINE)
+_C_FAMILY = re.compile(r"^[ \t]*+(?:#[ \t]*+(?:import|include|define)\b|/[/*]|[-+] ?\()", re.M)
+_MATLAB = re.compile(r"^[ \t]*+(?:%|function\b|classdef\b|end;?$)|\A(?![^{]*+\{)\s*+\w", re.M)
+# What shows that a file is in another language than its extension suggests.
+_NAMESAKES = {
+    ".pl": r"(?m)^:- ?\w|^[a-z]\w*+\([^\n]*\) *+:-",  # Prolog
+    ".v": r"(?m)^(?:Require|From \S++ Require|Proof\.|Qed\.|(?:pub )?fn \w)",  # Rocq, and V
+    ".d": r"\A[^\s:]++(?: [^\s:]++)?(?<=\.[od]):|\A/[\w.][^\s:]*+:",  # a compiler's list for make
+    ".cl": r"(?m)^\((?:def|in-package)",  # Lisp
+}
+# A file's language is told from this many characters at its start.
+_TELLING_CHARACTERS = 20_000
 
 
 def is_source(filename: str | PurePath) -> bool:
@@ -73,6 +97,13 @@ def is_source(filename: str | PurePath) -> bool:
 def detect_language(filename: str, text: str, editor_id: str = "") -> Language | None:
     """The extension decides before the editor does, so that both front ends agree on a file."""
     extension = PurePath(filename).suffix.lower()
+    start = text[:_TELLING_CHARACTERS]
+    if extension in (".h", ".m") and _OBJECTIVE_C.search(start):
+        return GRAMMARLESS["objective-c"]
+    if extension == ".m" and not _C_FAMILY.search(start) and _MATLAB.search(start):
+        return GRAMMARLESS["matlab"]
+    if extension in _NAMESAKES and re.search(_NAMESAKES[extension], start):
+        return None
     if extension == ".h":
         return _CPP if _CPP_ONLY.search(text) else _C
     if extension == ".ts" and _QT_TRANSLATIONS.match(text):
@@ -80,6 +111,14 @@ def detect_language(filename: str, text: str, editor_id: str = "") -> Language |
     program = "" if extension else interpreter(PurePath(filename).name, text)
     named = _PROGRAMS.get(program, editor_id.lower())
     return _BY_EXTENSION.get(extension) or _BY_EDITOR_ID.get(named)
+
+
+def indexed_language(filename: str, content: bytes) -> str:
+    """Name the language in which an index tokenizes a file, or give nothing if it is no code."""
+    language = detect_language(filename, content[:_TELLING_CHARACTERS].decode(errors="replace"))
+    if language is _CPP and filename.lower().endswith(".h"):
+        return _C.name  # their tokens are the same, and the name is part of a stored text's key
+    return language.name if language else ""
 
 
 def interpreter(filename: str, text: str) -> str:

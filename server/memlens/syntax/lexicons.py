@@ -4,8 +4,12 @@ The index's tokens depend on them, so a change here needs a new version of its f
 """
 
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache
+
+from memlens.syntax.grammarless import ROWS
+from memlens.syntax.grammarless.patterns import CPP_RAW
+from memlens.syntax.grammarless.scanning import layout_pattern
 
 _DOUBLE, _SINGLE = r'"(?:[^"\\\n]++|\\[\s\S])*+"?', r"'(?:[^'\\\n]++|\\[\s\S])*+'?"
 _TRIPLE = r'"""(?:[^"\\]++|\\[\s\S]|"(?!""))*+(?:""")?'
@@ -31,6 +35,22 @@ _C_LIKE = Lexicon(
     rf"{_TRIPLE}|`[^`]*+`?|r#+\"(?:[^\"]++|\"(?!#))*+(?:\"#+)?|R\"\((?:[^)]++|\)(?!\"))*+(?:\)\")?"
     rf"|(?:\$@|@\$?)\"(?:[^\"]++|\"\")*+\"?|[$bL]?{_DOUBLE}|'(?:\\.[^'\n]{{0,8}}|[^'\\\n])'",
 )
+# A raw string ends only at the marks that it began with. A scan may have passed Rust's `b` already.
+_RAW_STRINGS = {
+    "c": CPP_RAW,
+    "cpp": CPP_RAW,
+    "rust": r'[bc]?r(?P<hashes>#++)"(?:[^"]++|"(?!(?P=hashes)))*+(?:"#++)?'
+    r'|"(?:(?<=\br")|(?<=\b[bc]r"))[^"]*+"?',
+    "csharp": r'\${0,9}+(?P<quotes>"{3,}+)(?:[^"]++|(?!(?P=quotes))"++)*+(?P=quotes)?',
+}
+# The raw strings that were misread when indexes had format 1.
+_CPP_MISREAD = r'R"(?:[^\s()\\"]{1,16}+\(|(?<=[8uUL]R")\()'
+_ONCE_MISREAD = {
+    "c": _CPP_MISREAD,
+    "cpp": _CPP_MISREAD,
+    "rust": r'r(?:##++"|(?<=[bc]r)#"|"(?<!\w\wr")[^"\n]*+(?:\n|(?<=\\)"))',
+    "csharp": r'"""(?:"|(?<=[$\\]"""))',
+}
 _JAVASCRIPT = Lexicon(
     _SLASHES,
     r"(?:import\b|export(?= (?:type )?[{*]))[\w\s{},*$]{0,2000}+['\"][^\n;]*|['\"]use strict['\"]"
@@ -51,6 +71,10 @@ _LEXICONS = {
     ),
     "javascript": _JAVASCRIPT,
     "typescript": _JAVASCRIPT,
+    **{
+        language: replace(_C_LIKE, string=f"{raw}|{_C_LIKE.string}")
+        for language, raw in _RAW_STRINGS.items()
+    },
 }
 
 
@@ -58,11 +82,16 @@ def lexicon(language: str) -> Lexicon:
     return _LEXICONS.get(language, _C_LIKE)
 
 
+def has_new_tokens(text: str, language: str) -> bool:
+    """Whether an index of format 1 may hold other tokens for this text than it has now."""
+    return language in _ONCE_MISREAD and re.search(_ONCE_MISREAD[language], text) is not None
+
+
 def blanked(text: str, language: str) -> str:
     """Turn comments into spaces, and strings into quotes. No character moves."""
 
     def blank(match: re.Match[str]) -> str:
-        if match.lastgroup == "plain":
+        if match.lastgroup in ("plain", "fixed"):
             return match[0]
         fill = " " if match["comment"] else '"'
         return "\n".join(fill * len(line) for line in match[0].split("\n"))
@@ -72,6 +101,8 @@ def blanked(text: str, language: str) -> str:
 
 @cache
 def _pattern(language: str) -> re.Pattern[str]:
+    if language in ROWS:
+        return layout_pattern(ROWS[language])
     own = lexicon(language)
     comment = own.comment + r"|^=begin\b[\s\S]*?(?:^=end|\Z)" * (language == "ruby")
     # The look ahead spares most characters the trial of every alternative.

@@ -152,7 +152,7 @@ class Outliner:
         if self._is_cell:
             language_id = notebooks.cell_language(self._editor_id, text)
             language = detect_language("", "", language_id)
-            if language is None:
+            if language is None or not language.grammar:
                 problem = f"a {language_id} cell, which is not a language that memlens reads"
                 return Outline(text, problem=problem, foreign=Foreign(language_id, "#"))
             code = notebooks.without_magics(text, language.comment)
@@ -163,7 +163,7 @@ class Outliner:
             language, code = detect_language("", "", language_id), markup.only(text, scripts)
         else:
             language = detect_language(self._filename, text, self._editor_id)
-        if language is None:
+        if language is None or not language.grammar:
             foreign = foreign_language(self._filename, text)
             if not foreign and is_configuration(PurePath(self._filename).name):
                 foreign = CONFIGURATION

@@ -14,14 +14,16 @@ from functools import cache, lru_cache
 import numpy as np
 from numpy.typing import NDArray
 
+from memlens.syntax.grammarless import ROWS
+from memlens.syntax.grammarless.row import Row
+from memlens.syntax.grammarless.scanning import LITERAL, VARIABLE, coder, token_pattern
 from memlens.syntax.lexicons import lexicon
+from memlens.syntax.spellings import NAME as NAME  # noqa: PLC0414
+from memlens.syntax.spellings import OPERATORS, QUOTED, SYNONYMS, string_value
 
 Codes = NDArray[np.uint16]
 
-# A code is a hash of the spelling, with this bit set for a name that a copier is free to change.
-NAME = 0x8000
-
-# Only words that are seldom a variable in another language, so that one list serves all ten.
+# Those of the ten languages that have a grammar: only words that are seldom a variable in another.
 _KEYWORDS = frozenset(
     """abstract and as async await bool boolean break case catch chan char class const continue def
     default defer delete do double elif else elsif ensure enum except extends extern false False
@@ -31,12 +33,6 @@ _KEYWORDS = frozenset(
     super switch template then this throw throws trait true True try typedef typename typeof
     undefined unless unsafe unsigned until virtual void when while with yield""".split()  # noqa: SIM905
 )
-# What a linter's automatic fixes change.
-_SYNONYMS = {"let": "const", "var": "const", "===": "==", "!==": "!=", "?.": "."}
-_HOLE = re.compile(r"[$#]?\{[^{}\n]*\}")  # a string's interpolated names
-_QUOTED = re.compile(r"""[A-Za-z@$]{0,2}#*(["'`].*)""", re.DOTALL)
-
-_OPERATORS = r"[=!]==?|[-+*/|&^%<>:]=|=>|->|::|&&|\|\||\+\+|--|<<|\.\.\.?|\?\."
 
 
 @dataclass(frozen=True)
@@ -51,22 +47,36 @@ class Tokens:
 
 def tokenize(text: str, language: str) -> Tokens:
     text = "\n" + text.replace("\ufeff", " ", 1)
-    pairs = _pattern(language).findall(text)
+    row = ROWS.get(language)
+    pairs = (token_pattern(row) if row else _pattern(language)).findall(text)
     while pairs and not pairs[-1][1]:
         pairs.pop()
     gaps, words = [pair[0] for pair in pairs], [pair[1] for pair in pairs]
-    codes = np.fromiter(map(_code, words), np.uint16, len(words))
     sizes = np.fromiter(map(len, words), np.int64, len(words))
     ends = np.cumsum(np.fromiter(map(len, gaps), np.int64, len(words)) + sizes)
-    before = codes[:-1]
-    codes[1:][(before == _DOT) | (before == _ARROW) | (before == _SCOPE)] &= NAME - 1
     characters = np.frombuffer(text.encode("utf-32-le", "replace"), np.uint32)
     lines = np.searchsorted(np.flatnonzero(characters == ord("\n")), starts := ends - sizes)
-    first, last = characters[starts], characters[ends - 1]
-    is_literal = (
-        (first - ord("0") < 10) | (last == ord('"')) | (last == ord("'")) | (last == ord("`"))
-    )
+    if row:
+        codes, is_literal = _codes_by_row(words, row)
+    else:
+        codes = np.fromiter(map(_code, words), np.uint16, len(words))
+        before = codes[:-1]
+        codes[1:][(before == _DOT) | (before == _ARROW) | (before == _SCOPE)] &= NAME - 1
+        first, last = characters[starts], characters[ends - 1]
+        is_literal = (
+            (first - ord("0") < 10) | (last == ord('"')) | (last == ord("'")) | (last == ord("`"))
+        )
     return Tokens(codes, starts - 1, ends - 1, lines, is_literal, words)
+
+
+def _codes_by_row(words: list[str], row: Row) -> tuple[Codes, NDArray[np.bool_]]:
+    """Give each word's code, and whether it is a literal."""
+    code = coder(row)
+    marked = np.fromiter(map(code, words), np.uint32, len(words))
+    codes = marked.astype(np.uint16)
+    for mark in row.member_marks.split():
+        codes[1:][(marked[:-1] == code(mark)) & (marked[1:] < VARIABLE)] &= NAME - 1
+    return codes, marked & LITERAL > 0
 
 
 def shapes(codes: Codes) -> Codes:
@@ -85,16 +95,16 @@ def _pattern(language: str) -> re.Pattern[str]:
     own, blank = lexicon(language), r"[ \t,;]*+"
     gap = rf"{blank}(?:(?:\n[ \t]*+(?:{own.ignored})?|{own.comment}|\s){blank})*+"
     word = r"[\w$]++(?![\"'#@])"  # most tokens; what follows may make it a string's prefix
-    token = rf"[(){{}}\[\]]|\d\w*+\.\d\w*+|{word}|{own.string}|[\w$]++|{_OPERATORS}|\S|\Z"
+    token = rf"[(){{}}\[\]]|\d\w*+\.\d\w*+|{word}|{own.string}|[\w$]++|{OPERATORS}|\S|\Z"
     return re.compile(f"({gap})({token})", re.MULTILINE)
 
 
 @lru_cache(maxsize=1 << 15)
 def _code(word: str) -> int:
-    word = _SYNONYMS.get(word, word)
+    word = SYNONYMS.get(word, word)
     is_name = word.replace("$", "_").isidentifier() and word not in _KEYWORDS
-    if not is_name and (quoted := _QUOTED.fullmatch(word)):
-        word = '"' + " ".join(_HOLE.sub("", quoted[1]).strip("\"'`#").replace("\\", "").split())
+    if not is_name and QUOTED.fullmatch(word):
+        word = string_value(word)
     return zlib.crc32(word.encode(errors="replace")) % NAME | NAME * is_name
 
 
