@@ -23,7 +23,7 @@ from memlens.source.decoding import MAX_SEARCHED_BYTES
 from memlens.source.discovery import discover
 from memlens.source.manifests import Manifest, is_manifest, project_key, read_manifest
 from memlens.source.records import read_records
-from memlens.syntax.languages import detect_language, is_source
+from memlens.syntax.languages import detect_language, indexed_language, is_source
 from memlens.syntax.snippets import language_named
 
 # The folders, from a package's top, in which a manifest is the package's own.
@@ -47,8 +47,10 @@ class Tree(Package):
             self.share_read, self._newest = member.share, max(self._newest, member.modified)
             folder, _, name = member.path.rpartition("/")
             top = folder + "/" if top is None else top[: common_prefix(top, folder + "/")]
-            is_code = is_source(name) and (not self._subpath or self._within.match(member.path))
-            is_kept = is_code or is_notice(member.path)
+            is_within = not self._subpath or self._within.match(member.path)
+            is_code = is_within and is_source(name)
+            may_be_script = is_within and "." not in name  # its #! line will tell
+            is_kept = is_code or may_be_script or is_notice(member.path)
             may_describe_it = is_manifest(name) and member.path.count("/") < 5
             if member.size > MAX_SEARCHED_BYTES:
                 if is_code:
@@ -57,9 +59,10 @@ class Tree(Package):
                 content = member.read()
                 if may_describe_it:
                     self._manifests[member.path] = read_manifest(name, content)
-                if is_kept:
-                    language = detect_language(name, "")
-                    yield Entry(member.path, content, language.name if language else "")
+                if is_notice(member.path):
+                    yield Entry(member.path, content, "")
+                elif is_kept and (language := indexed_language(name, content)):
+                    yield Entry(member.path, content, language)
         self.top_folder = "" if is_unpacked else self._wrapper(top or "")
 
     def about(self) -> SourceMetadata:
@@ -101,7 +104,8 @@ class Tree(Package):
 
 def _on_disk(root: Path) -> Iterator[Member]:
     def wanted(path: Path) -> bool:
-        return is_source(path) or is_manifest(path.name) or is_notice(path.as_posix())
+        may_be_code = is_source(path) or "." not in path.name
+        return may_be_code or is_manifest(path.name) or is_notice(path.as_posix())
 
     files = [item for item in discover([root], wanted) if isinstance(item, Path) and item.is_file()]
     for number, file in enumerate(files):

@@ -1,4 +1,4 @@
-"""What the tokens of all languages have in common, so that a literal has one code in all of them."""
+"""What the tokens of all languages have in common, so that a literal has one code in each."""
 
 import re
 

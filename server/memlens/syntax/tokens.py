@@ -18,7 +18,7 @@ from memlens.syntax.grammarless import ROWS
 from memlens.syntax.grammarless.row import Row
 from memlens.syntax.grammarless.scanning import LITERAL, VARIABLE, coder, token_pattern
 from memlens.syntax.lexicons import lexicon
-from memlens.syntax.spellings import NAME as NAME  # noqa: PLC0414
+from memlens.syntax.spellings import NAME as NAME
 from memlens.syntax.spellings import OPERATORS, QUOTED, SYNONYMS, string_value
 
 Codes = NDArray[np.uint16]

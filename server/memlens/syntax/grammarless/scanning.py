@@ -1,4 +1,4 @@
-"""Reading a text by its language's row: its tokens' codes, and where its comments and strings are."""
+"""Reading a text by its language's row: its tokens' codes, its comments and its strings."""
 
 import re
 import zlib

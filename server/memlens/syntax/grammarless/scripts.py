@@ -9,7 +9,9 @@ _SHELL_CODE = f"{p.DOLLAR_PARENTHESES}|{p.DOLLAR_BRACES}"
 _HYPHENATED = r"[^\W\d]\w*+(?:-\w++)*+"
 _FLAG = r"""(?<![\w)}\]"'])--?[A-Za-z][\w-]*+"""
 
-_PERL_BRACKETS = "(?:" + "|".join(p.bracketed(pair, depth=4) for pair in ("{}", "()", "[]", "<>")) + ")"
+_PERL_BRACKETS = (
+    "(?:" + "|".join(p.bracketed(pair, depth=4) for pair in ("{}", "()", "[]", "<>")) + ")"
+)
 _PERL_PART = r"(?:\\[\s\S]|(?!(?P=mark))[^\\]){0,4000}+(?P=mark)"
 # Such as qw(a b), m|a|, s/a/b/g and tr{a}{b}.
 _PERL_QUOTE = (
@@ -18,13 +20,16 @@ _PERL_QUOTE = (
     rf"""|(?:[ ](?=/))?(?P<mark>[/!|#~:'"@%^+]|(?<=[sm]),(?=\S)){_PERL_PART}(?(two){_PERL_PART}))"""
     r"[msixpodualngcer]*+"
 )
-_PERL_MATCH = r"(?:(?<=[=!]~ )|(?<=[=!]~)|(?<=split )|(?<=split\())/(?:[^\\/]|\\[\s\S]){0,4000}+/[a-z]*+"
+_PERL_MATCH = (
+    r"(?:(?<=[=!]~ )|(?<=[=!]~)|(?<=split )|(?<=split\())/(?:[^\\/]|\\[\s\S]){0,4000}+/[a-z]*+"
+)
 _LONG_BRACKETS = "|".join(p.block(f"[{'=' * n}[", f"]{'=' * n}]") for n in range(9))
 _RUBY_DOUBLE = p.quoted('"', p.HASH_BRACES, spans_lines=True)
 
 # fmt: off
 ROWS = (
-    Row("shell", "Shell", ".sh .bash .zsh .ksh .fish .bats", "shellscript sh bash zsh ksh fish shell",
+    Row("shell", "Shell", ".sh .bash .zsh .ksh .fish .bats",
+        "shellscript sh bash zsh ksh fish shell",
         programs="sh bash zsh dash ksh mksh ash fish bats",
         keywords="""break case cd continue declare do done echo elif else esac eval exec exit export
         false fi for function if in local printf read readonly return set shift then trap true
@@ -69,7 +74,8 @@ ROWS = (
     Row("lua", "Lua", ".lua .luau", "lua luau", programs="lua luajit texlua",
         keywords="""and break do else elseif end false for function goto if in local nil not or
         repeat return self then true until while""",
-        function=r"(?:local[ \t]++)?(?:function[ \t]++([\w.:]++)|([\w.]++)[ \t]*+=[ \t]*+function\b)",
+        function=r"(?:local[ \t]++)?"
+        r"(?:function[ \t]++([\w.:]++)|([\w.]++)[ \t]*+=[ \t]*+function\b)",
         line_comment="--", comments=rf"--(?:(?=\[)(?:{_LONG_BRACKETS})|[^\n]*+)|^#![^\n]*+",
         strings=rf"{p.DOUBLE}|{p.SINGLE}|(?=\[[\[=])(?:{_LONG_BRACKETS})",
         imports=r"""(?:local \w++ *+= *+)?require[ (]*+["'][^"'\n]*+["']\)?$""",

@@ -73,7 +73,7 @@ ROWS = (
         me mod module new next not nothing object of optional or orelse overrides private property
         protected public readonly return select set shared step string sub then throw to true try
         until using wend while with""",
-        function="(?i:" + p.after("public private protected friend shared overrides overloads async")
+        function="(?i:" + p.after("public private protected friend shared overrides async")
         + r"(?:function|sub))[ \t]++(\w++)",
         line_comment="'", comments=p.line(r"(?:'|(?<![\w.])(?i:rem)\b)"), strings=p.doubled('"'),
         imports=r"(?i:imports|option) \w[^\n']*+", passed=r"(?<= )_$", fixed="<>",
