@@ -11,6 +11,7 @@ from pathlib import Path, PurePath
 
 import tree_sitter
 
+from memlens.source.scope import is_dump
 from memlens.syntax.grammarless import ROWS
 
 
@@ -115,7 +116,8 @@ def detect_language(filename: str, text: str, editor_id: str = "") -> Language |
 
 def indexed_language(filename: str, content: bytes) -> str:
     """Name the language in which an index tokenizes a file, or give nothing if it is no code."""
-    language = detect_language(filename, content[:_TELLING_CHARACTERS].decode(errors="replace"))
+    start = content[:_TELLING_CHARACTERS].decode(errors="replace")
+    language = None if is_dump(filename, start) else detect_language(filename, start)
     if language is _CPP and filename.lower().endswith(".h"):
         return _C.name  # their tokens are the same, and the name is part of a stored text's key
     return language.name if language else ""

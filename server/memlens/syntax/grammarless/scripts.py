@@ -69,7 +69,7 @@ ROWS = (
         imports=r"(?:use|no|require|package) (?!constant|overload)[\w:.]++[^;{}#]{0,2000}+;",
         passed=r"^__DATA__$(?:\n(?!=[a-z])[^\n]*+)*+",
         word=r"(?:\$#|[$@%])?[^\W\d]\w*+", sigils="$#@%",
-        fixed=r"""\$(?:\d++|[!@/\\&'"`|,;.]|#(?!\w))|[=!]~|(?<!split )(?<![(~])//=?""",
+        fixed=r"""\$(?:\d++|[!@/\\&'"`|,;.\]]|#(?!\w))|[=!]~|(?<!split )(?<![(~])//=?""",
         member_marks="-> ::"),
     Row("lua", "Lua", ".lua .luau", "lua luau", programs="lua luajit texlua",
         keywords="""and break do else elseif end false for function goto if in local nil not or

@@ -28,9 +28,11 @@ ROWS = (
         r"(?:definer\S{1,100}+\s++|materialized\s++)?(?:function|proc(?:edure)?|trigger|view)"
         r"|function|procedure)\s++([^\s(]++))",
         line_comment="--", comments=rf"{p.DASHES}|{p.block('/*', '*/')}|^#(?!\w)[^\n]*+",
-        strings=f"[NnEe]?{_SQL_STRING}", imports=_SQL_DATA,
+        # Between dollars there is a string if they close on their line, and else a function's body.
+        strings=rf"[NnEe]?{_SQL_STRING}|(?P<dollars>\$\w*+\$)(?:.{{0,200}}?(?P=dollars))?",
+        imports=_SQL_DATA,
         word=r'@?[^\W\d]\w*+|"[^"\n]{1,200}+"|`[^`\n]{1,200}+`|\[[^\W\d][\w ]{0,200}+\]',
-        sigils='@"`[]', fixed=r"\$\w*+\$|\$\d++|@@\w++|<>", member_marks="", ignores_case=True,
+        sigils='@"`[]', fixed=r"\$\d++|@@\w++|<>", member_marks="", ignores_case=True,
         has_braces=False),
     Row("pascal", "Pascal", ".pas .dpr", "pascal objectpascal",
         keywords="""and array as begin boolean case class const constructor destructor div do downto
