@@ -8,15 +8,16 @@ from typing import Any, Literal, NamedTuple
 
 from memlens.base.errors import MemlensError
 from memlens.base.storage import cache_dir, write_atomically
-from memlens.detectors.copies.matching import copies_in
+from memlens.detectors.copies.matching import copies_in, looked_up
 from memlens.detectors.membership.samples.sampling import seeded_rank
 from memlens.detectors.membership.samples.sources import PINNED_SOURCES, checkout, read_sources
 from memlens.findings.copies import Copy
 from memlens.index.build import building
-from memlens.index.local import LocalSearcher
 from memlens.index.searcher import together
-from memlens.index.store.reader import File, Index
+from memlens.index.store.reader import Index
+from memlens.index.store.store import File
 from memlens.index.store.writer import writing
+from memlens.index.store_searcher import StoreSearcher
 from memlens.packages.locations import fetched, location_of
 from memlens.packages.starter import starter_projects
 from memlens.source.decoding import read_source
@@ -116,10 +117,11 @@ def copies(outline: Outline, *indexes: Index) -> list[Copy]:
 
 def matches(outline: Outline, *indexes: Index) -> list[Copy]:
     """Find the copies, and the matches that are only similar."""
-    searcher = together(*map(LocalSearcher, indexes))
+    searcher = together(*map(StoreSearcher, indexes))
     if outline.problem or not searcher:
         return []
-    return list(copies_in(Document(None, outline), searcher, lambda _: False))
+    (search,) = looked_up([Document(None, outline)], searcher)
+    return list(copies_in(search, searcher, lambda _: False))
 
 
 def names(copy: Copy) -> list[str]:

@@ -7,7 +7,8 @@ from typing import Any
 
 from benchmarks.copies.corpus import copies, index_of, kept, starter
 from benchmarks.rates import share, table
-from memlens.index.store.reader import File, Index
+from memlens.index.store.reader import Index
+from memlens.index.store.store import File
 from memlens.source.manifests import project_key
 from memlens.syntax.languages import is_source
 from memlens.syntax.outline import Outliner

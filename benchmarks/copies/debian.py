@@ -20,7 +20,8 @@ from benchmarks.copies.corpus import Half, index_of, kept
 from benchmarks.rates import share, table
 from memlens.detectors.membership.samples.sampling import seeded_rank
 from memlens.index.search.licensing import licence_of
-from memlens.index.store.reader import File, Index
+from memlens.index.store.reader import Index
+from memlens.index.store.store import File
 from memlens.licences.licence import CONFLICTING, UNKNOWN
 from memlens.licences.obligations import is_permissive
 from memlens.licences.reuse import dep5_paragraphs

@@ -11,7 +11,7 @@ import numpy as np
 
 from benchmarks.copies.corpus import Half, indexed, starter, unseen
 from benchmarks.disguises import with_other_names, without_comments
-from memlens.index.store.reader import File
+from memlens.index.store.store import File
 from memlens.source.scope import why_generated
 from memlens.syntax.functions import Function
 from memlens.syntax.languages import TITLES

@@ -7,7 +7,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from benchmarks.copies.corpus import indexed
-from memlens.index.search.vocabulary import (
+from memlens.index.store.store import File
+from memlens.index.vocabulary import (
     MIN_FILES,
     MIN_PROJECTS,
     TABLE,
@@ -15,7 +16,6 @@ from memlens.index.search.vocabulary import (
     spelling,
     word_keys,
 )
-from memlens.index.store.reader import File
 from memlens.syntax.comments import comments_in
 from memlens.syntax.languages import TITLES
 from memlens.syntax.tokens import tokenize

@@ -60,10 +60,26 @@ def checkout(project: Project) -> Path:
 
 def run_audit(folder: Path, version: Version, index: Path, output: Path) -> None:
     """Audit a folder from the command line, with no model."""
-    older = {"PYTHONPATH": str(_release() / "server")} if version == "release" else {}
     options = "--model=none", "--format=json", f"--index={index}", f"--output={output}"
     output.parent.mkdir(parents=True, exist_ok=True)
-    command = sys.executable, "-m", "memlens", "audit", *options
+    _run(folder, version, "audit", *options)
+
+
+@cache
+def starter_of(version: Version) -> Path:
+    """Give the starter index in the format that a version reads."""
+    if version == "today":
+        return starter().folder
+    if not (folder := _FOLDER / f"starter-{RELEASE}").exists():
+        draft = folder.with_suffix(".draft")
+        _run(Path.cwd(), version, "index", "add", "--starter", f"--index={draft}")
+        draft.rename(folder)
+    return folder
+
+
+def _run(folder: Path, version: Version, *arguments: str) -> None:
+    older = {"PYTHONPATH": str(_release() / "server")} if version == "release" else {}
+    command = sys.executable, "-m", "memlens", *arguments
     subprocess.run(command, cwd=folder, env=os.environ | older, check=True, capture_output=True)
 
 
@@ -71,7 +87,7 @@ def run_audit(folder: Path, version: Version, index: Path, output: Path) -> None
 def report(project: Project, version: Version) -> dict[str, Any]:
     """Audit a project against the starter, once. Delete the report to audit it again."""
     if not (path := _FOLDER / version / f"{project.name}.json").exists():
-        run_audit(checkout(project), version, starter().folder, path)
+        run_audit(checkout(project), version, starter_of(version), path)
     return dict(json.loads(path.read_text(encoding="utf-8")))
 
 

@@ -4,9 +4,9 @@ import time
 from collections.abc import Iterator
 from statistics import median
 
-from benchmarks.copies.corpus import HOME, kept, starter
+from benchmarks.copies.corpus import HOME, kept
 from benchmarks.rates import table
-from benchmarks.real.audits import Project, Version, checkout, projects, run_audit
+from benchmarks.real.audits import Project, Version, checkout, projects, run_audit, starter_of
 
 # Each has 75,000 to 111,000 lines. The first has the project's licence header in every file, and
 # many copies and declarations.
@@ -17,7 +17,7 @@ _VERSIONS: tuple[Version, ...] = "release", "today"
 
 def _seconds(project: Project, version: Version) -> float:
     folder, started = checkout(project), time.perf_counter()
-    run_audit(folder, version, starter().folder, HOME / "real/timed.json")
+    run_audit(folder, version, starter_of(version), HOME / "real/timed.json")
     return time.perf_counter() - started
 
 

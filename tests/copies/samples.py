@@ -5,11 +5,11 @@ import json
 import tarfile
 
 from benchmarks.disguises import with_other_names
-from memlens.detectors.copies.matching import copies_in
+from memlens.detectors.copies.matching import copies_in, looked_up
 from memlens.index.build import building
-from memlens.index.local import LocalSearcher
 from memlens.index.store.reader import Index
 from memlens.index.store.writer import writing
+from memlens.index.store_searcher import StoreSearcher
 from memlens.syntax.outline import Document, Outliner
 from tests.support import write
 
@@ -140,5 +140,6 @@ def indexed(home, **projects):
 
 
 def found(index, name, text):
-    searcher = LocalSearcher(Index(index))
-    return list(copies_in(Document(None, Outliner(name).outline(text)), searcher, lambda _: False))
+    searcher = StoreSearcher(Index(index))
+    (search,) = looked_up([Document(None, Outliner(name).outline(text))], searcher)
+    return list(copies_in(search, searcher, lambda _: False))

@@ -33,7 +33,7 @@ def test_every_report_names_the_source_and_the_licence(tmp_path, sources):
     for text in forms.values():
         for words in ("kiln 2.1.0", "GPL-3.0-only", "The Harbour Project"):
             assert words in " ".join(text.split())
-    assert all("Searched tides and kiln" in forms[form] for form in ("text", "html"))
+    assert all("Searched kiln 2.1.0 and tides" in forms[form] for form in ("text", "html"))
     assert '<span class="renamed">readings</span>' in forms["html"]
 
 

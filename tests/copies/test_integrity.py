@@ -1,6 +1,4 @@
 import random
-import shutil
-from pathlib import Path
 
 import pytest
 from click.testing import CliRunner
@@ -18,18 +16,14 @@ from tests.copies.samples import GPL_HEADER, KILN, SAMPLES, TIDES, add, found, i
 from tests.copies.stored import execute, export
 from tests.support import refusal, write
 
-WITHOUT_CHECKSUMS = Path(__file__).parents[1] / "formats/index-1"
-
 
 @pytest.fixture
 def index(tmp_path):
     return indexed(tmp_path, tides={"tides.py": GPL_HEADER + TIDES})
 
 
-@pytest.fixture(params=["with checksums", "without"])
-def either_index(request, tmp_path):
-    if request.param == "without":
-        return shutil.copytree(WITHOUT_CHECKSUMS, tmp_path / "index")
+@pytest.fixture
+def full_index(tmp_path):
     return indexed(tmp_path, crafts=SAMPLES)
 
 
@@ -59,8 +53,8 @@ def test_a_lost_catalog_is_damage(index):
         configured(index)
 
 
-def test_any_change_to_the_fingerprints_is_noticed_and_can_be_repaired(either_index):
-    (segment,) = either_index.glob("*.postings")
+def test_any_change_to_the_fingerprints_is_noticed_and_can_be_repaired(full_index):
+    (segment,) = full_index.glob("*.postings")
     whole, rng = segment.read_bytes(), random.Random(1)
     damaged = [bytes(len(whole)), bytes(8) + whole[8:], whole[:-8] + bytes(8)]
     for at in rng.sample(range(len(whole)), 25):
@@ -68,33 +62,21 @@ def test_any_change_to_the_fingerprints_is_noticed_and_can_be_repaired(either_in
     for content in damaged:
         segment.write_bytes(content)
         with pytest.raises(MemlensError, match="memlens index repair"):
-            configured(either_index)
-    with writing(either_index) as writer:
+            configured(full_index)
+    with writing(full_index) as writer:
         with pytest.raises(MemlensError, match="memlens index repair"):
             writer.remove([1])
         writer.repair()
-    assert found(either_index, "a.py", TIDES)
+    assert found(full_index, "a.py", TIDES)
 
 
-def test_zeros_show_in_a_large_index_without_checksums(tmp_path, monkeypatch):
-    monkeypatch.setattr(integrity, "_SMALL_CATALOG_BYTES", 0)
-    index = shutil.copytree(WITHOUT_CHECKSUMS, tmp_path / "index")
-    (segment,) = index.glob("*.postings")
-    whole = segment.read_bytes()
-    assert configured(index)
-    for at in (0, 800):
-        segment.write_bytes(whole[:at] + bytes(8) + whole[at + 8 :])
-        with pytest.raises(MemlensError, match="overwritten"):
-            configured(index)
-
-
-def test_an_overwritten_catalog_is_refused_or_finds_the_same(either_index):
+def test_an_overwritten_catalog_is_refused_or_finds_the_same(full_index):
     def results():
-        return [found(either_index, name, SAMPLES[name]) for name in ("tides.py", "looms.rs")]
+        return [found(full_index, name, SAMPLES[name]) for name in ("tides.py", "looms.rs")]
 
-    whole, expected, refused = (either_index / FILENAME).read_bytes(), results(), 0
+    whole, expected, refused = (full_index / FILENAME).read_bytes(), results(), 0
     for at in range(0, len(whole), 512):
-        (either_index / FILENAME).write_bytes(whole[:at] + bytes(512) + whole[at + 512 :])
+        (full_index / FILENAME).write_bytes(whole[:at] + bytes(512) + whole[at + 512 :])
         if not any(whole[at : at + 512]):
             continue
         try:

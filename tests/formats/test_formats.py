@@ -18,7 +18,6 @@ from memlens.findings import baseline
 from memlens.findings.finding import Place
 from memlens.models import hub
 from memlens.syntax.outline import Outliner
-from tests.copies.samples import SAMPLES, found, renamed
 from tests.samples import FRESH_JAVASCRIPT, FRESH_PYTHON, ROOT
 from tests.source.test_notebooks import notebook
 from tests.support import audit, commit, memlens, write
@@ -129,13 +128,3 @@ def test_a_baseline_keeps_fields_that_a_user_added(tmp_path):
     after = json.loads(path.read_text())
     assert after["owner"] == "legal" and len(after["accepted"]) == 2
     assert content["accepted"][0] in after["accepted"]
-
-
-def test_an_index_opens_and_so_does_its_export(tmp_path):
-    shutil.copytree(HERE / "index-1", tmp_path / "index")
-    memlens("index", "import", tmp_path / "index/catalog.sqlite", "--index", "imported")
-    for folder in ("index", "imported"):
-        (copy,) = found(tmp_path / folder, "a.py", renamed("tides.py"))
-        assert (copy.source.title, copy.licence.expression) == ("crafts 1.0", "MIT")
-        assert (copy.text, copy.aligned) == (SAMPLES["tides.py"].strip(), copy.tokens)
-        assert all(found(tmp_path / folder, name, text) for name, text in SAMPLES.items())

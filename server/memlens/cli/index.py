@@ -39,12 +39,15 @@ index.add_command(add)
 def list_sources(form: str, output: Path | None, **flags: Any) -> None:
     """Show the indexed sources."""
     from memlens.index.search.licensing import licence_of_source
-    from memlens.index.store import reader
+    from memlens.index.store.reader import Index
+    from memlens.index.store.store import IndexedSource
 
     folder = chosen_folder(flags, must_exist=False)
-    indexed, unfinished = (
-        reader.list_sources(folder) if (folder / catalog.FILENAME).exists() else ([], [])
-    )
+    indexed, unfinished = list[IndexedSource](), list[str]()
+    if (folder / catalog.FILENAME).exists():
+        with showing_progress() as progress:
+            store = Index(folder, progress)
+        indexed, unfinished = [IndexedSource(store, n) for n in store.sources], store.unfinished
     rows: list[dict[str, Any]] = [
         asdict(source.about) | {"licence": licence_of_source(source), "label": label(source.about)}
         for source in indexed
@@ -170,6 +173,5 @@ def repair(**flags: Any) -> None:
         showing_progress() as progress,
         writing(folder := chosen_folder(flags), progress) as writer,
     ):
-        progress("Making the fingerprints again", None)
-        writer.repair()
+        writer.repair(progress)
     console().print(visible(f"Repaired {folder}."), soft_wrap=True)

@@ -29,6 +29,7 @@ class Copy(Provenance):
     text: str = ""  # the source's, from its first line that was taken to its last
     why: str = ""  # this source is named first
     others: Sequence[Source] = ()
+    relicensed: str = ""  # a sentence, if another release has this code under another licence
     renamed: int = 0  # distinct names
     grounds: str = ""  # a sentence on what the two share, or on what could explain it
     weight: float = 0  # of those grounds, by which copies are sorted
@@ -81,6 +82,9 @@ class Copy(Provenance):
             f"Source: {self.source}. {self.aligned:,} of {self.tokens:,} tokens match"
             + (f", with {names}." if self.renamed else ".")
         )
+        if versions := self.source.versions:
+            held = f"{len(versions):,} indexed versions, from {versions[0]} to {versions[-1]}"
+            yield f"The same code is in {held}. {self.relicensed}".strip()
         yield from self.licence_details()
         if self.others:
             others = listed([*map(str, self.others)])

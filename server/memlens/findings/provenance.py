@@ -26,6 +26,7 @@ class Source:
     found_in: str | None = None  # the indexed project that vendors it
     found_in_purl: str | None = None
     url: str | None = None  # that a comment or a reviewer gave
+    versions: tuple[str, ...] = ()  # in order, if several indexed releases have the same code
 
     @property
     def start_line(self) -> int | None:
@@ -56,6 +57,8 @@ class Source:
     @property
     def fields(self) -> dict[str, Any]:
         fields = {name: value for name, value in asdict(self).items() if value}
+        if self.versions:
+            fields["versions"] = list(self.versions)
         return {
             "name": self.name or None,
             "version": self.version,

@@ -21,7 +21,7 @@ from memlens.packages.package import SourceMetadata
 if TYPE_CHECKING:
     from memlens.index.search.candidates import Candidate
     from memlens.index.search.query import Query
-    from memlens.index.store.reader import IndexedSource
+    from memlens.index.store.store import IndexedSource, Store
 
 
 class Searcher(Hashable, Protocol):
@@ -39,8 +39,12 @@ class Searcher(Hashable, Protocol):
     def state(self) -> object:
         """Equal for two searchers whose results cannot differ."""
 
-    def candidates(self, query: "Query") -> Sequence["Candidate"]:
-        """Find the places that share enough with a query to be worth aligning."""
+    @property
+    def stores(self) -> Sequence["Store"]:
+        """The indexes that it reads."""
+
+    def candidates(self, queries: Sequence["Query"]) -> Iterator[list["Candidate"]]:
+        """Find, for each query, the places that share enough with it to be worth aligning."""
 
     def sources_named(self, key: str) -> Sequence["IndexedSource"]:
         """Find the sources that have this name, as `project_key` spells it."""
@@ -52,10 +56,12 @@ class _JoinedSearcher:
     def __init__(self, parts: Sequence[Searcher]) -> None:
         self._parts = parts
         self.sources = list({label(s): s for part in parts for s in part.sources}.values())
+        self.stores = [store for part in parts for store in part.stores]
         self.state = [part.state for part in parts]
 
-    def candidates(self, query: "Query") -> list["Candidate"]:
-        return [candidate for part in self._parts for candidate in part.candidates(query)]
+    def candidates(self, queries: Sequence["Query"]) -> Iterator[list["Candidate"]]:
+        for found in zip(*(part.candidates(queries) for part in self._parts), strict=True):
+            yield [candidate for of_part in found for candidate in of_part]
 
     def sources_named(self, key: str) -> list["IndexedSource"]:
         return [source for part in self._parts for source in part.sources_named(key)]
@@ -108,9 +114,9 @@ def temporary_searcher(
 
 
 def _open_folder(folder: Path) -> Searcher:
-    from memlens.index.local import LocalSearcher
     from memlens.index.store.reader import Index
+    from memlens.index.store_searcher import StoreSearcher
 
     index = Index(folder)
     index.require_finished()
-    return LocalSearcher(index)
+    return StoreSearcher(index, folder)

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from itertools import pairwise
 
 from memlens.findings.declarations import Declaration
-from memlens.index.store.reader import File
+from memlens.index.store.store import File
 from memlens.source.manifests import project_key
 from memlens.source.vendoring import vendored
 

@@ -17,7 +17,8 @@ from memlens.findings.finding import Finding
 from memlens.syntax.outline import Document
 
 if TYPE_CHECKING:
-    from memlens.index.store.reader import File
+    from memlens.detectors.copies.matching import Search
+    from memlens.index.store.store import File
 
 
 _KEPT_DOCUMENTS = 100_000  # more than one slice of an audit has
@@ -45,10 +46,16 @@ class CopyDetector(Detector):
         return resources.searcher is not None
 
     def examine(self, request: Request) -> None:
-        for document in filter(self.awaits, request.documents):
-            evidence = (finding.evidence for finding in request.found_so_far(document))
+        # Two cells of a notebook may be alike.
+        awaited = {_key(d): d for d in request.documents if self.awaits(d)}
+        if not awaited:
+            return
+        from memlens.detectors.copies.matching import looked_up  # numpy is slow to import
+
+        for search in looked_up(awaited.values(), self._searcher):
+            evidence = (finding.evidence for finding in request.found_so_far(search.document))
             declarations = [item for item in evidence if isinstance(item, Declaration)]
-            self._copies[_key(document)] = self._search(document, declarations)
+            self._copies[_key(search.document)] = self._copies_in(search, declarations)
 
     def awaits(self, document: Document) -> bool:
         return document.outline.is_searchable and _key(document) not in self._copies
@@ -60,9 +67,10 @@ class CopyDetector(Detector):
         for copy in self._copies.get(_key(document), ()):
             yield finding_of(document, copy, self._licensing)
 
-    def _search(self, document: Document, declarations: list[Declaration]) -> list[Copy]:
-        from memlens.detectors.copies.matching import copies_in  # numpy is slow to import
+    def _copies_in(self, search: "Search", declarations: list[Declaration]) -> list[Copy]:
+        from memlens.detectors.copies.matching import copies_in
 
+        document = search.document
         path = document.path and Path(os.path.abspath(document.path))
         project = self._project(path and self._licensing.project_root(path.parent))
 
@@ -71,7 +79,7 @@ class CopyDetector(Detector):
                 self._left_out.add(file.about.title)
             return owns
 
-        return list(copies_in(document, self._searcher, is_own, declarations))
+        return list(copies_in(search, self._searcher, is_own, declarations))
 
 
 def _key(document: Document) -> Hashable:

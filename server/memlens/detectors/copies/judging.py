@@ -13,7 +13,7 @@ from memlens.index.search.generators import shared_generator
 from memlens.index.search.matches import Holder, Match
 from memlens.index.search.query import Query
 from memlens.index.search.signs import Signs, signs_of
-from memlens.index.store.reader import File
+from memlens.index.store.store import File
 from memlens.syntax.comments import Comment, comments_in
 from memlens.syntax.outline import Outline
 
@@ -61,6 +61,10 @@ class Judge:
                 found, signs
             ):
                 self._copied_files |= found.files
+
+    @property
+    def text(self) -> str:
+        return self._outline.text
 
     def judge(self, found: Found) -> Judgement:
         """Judge one of the matches, or a part of one."""

@@ -1,22 +1,29 @@
 """From a document to its copies, each with its origin and licence."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import replace
 from functools import partial
 from itertools import pairwise
+from typing import NamedTuple
 
 import numpy as np
 
+from memlens.base.sequences import batches
 from memlens.detectors.copies.citations import cites, covering, is_about, names_origin
 from memlens.detectors.copies.grounds import CITED
 from memlens.detectors.copies.judging import Found, Judge
 from memlens.findings.copies import Copy, MatchedLine
 from memlens.findings.declarations import Declaration
+from memlens.findings.provenance import Source
+from memlens.index.search.candidates import Candidate
 from memlens.index.search.matches import Holder, find_matches
 from memlens.index.search.naming import source_of
 from memlens.index.search.origins import rank
 from memlens.index.search.query import Query
+from memlens.index.search.releases import Releases, by_project
 from memlens.index.searcher import Searcher
-from memlens.index.store.reader import File
+from memlens.index.store.store import File
+from memlens.licences.licence import Licence
 from memlens.source.markup import only
 from memlens.syntax.outline import Document, Outline
 from memlens.syntax.tokens import Tokens, tokenize
@@ -25,23 +32,44 @@ from memlens.syntax.tokens import Tokens, tokenize
 _MOST_OF_A_FUNCTION = 0.7
 # Near means within this many tokens: about a signature that was changed.
 _MAX_WIDENING_TOKENS = 16
+# A lookup reads much of a large index however few hashes it has, so it is given this many tokens.
+_BATCH_TOKENS = 150_000
 
 _Described = tuple[Copy, Holder]  # with the holder that is named as its origin
 
 
+class Search(NamedTuple):
+    """A document that has been looked up: each reading of its text, with that one's candidates."""
+
+    document: Document
+    readings: list[tuple[Query, list[Candidate]]]
+
+
+def looked_up(documents: Iterable[Document], searcher: Searcher) -> Iterator[Search]:
+    """Look up documents, several at a time."""
+    queried = ((document, _queries(document.outline)) for document in documents)
+    for batch in batches(queried, _BATCH_TOKENS, lambda d: sum(len(q.shapes) for q in d[1])):
+        found = searcher.candidates([query for _, queries in batch for query in queries])
+        for document, queries in batch:
+            yield Search(document, [(query, next(found)) for query in queries])
+
+
+def _queries(outline: Outline) -> list[Query]:
+    functions = [(function.start, function.end) for function in outline.searched_functions]
+    return [Query(tokens, functions) for tokens in _readings(outline)]
+
+
 def copies_in(
-    document: Document,
+    search: Search,
     searcher: Searcher,
     is_own: Callable[[File], bool],
     declarations: Sequence[Declaration] = (),
 ) -> Iterator[Copy]:
     """Find a text's matches, and judge them. Under a change, those it had before are left out."""
-    outline = document.outline
-    functions = [(function.start, function.end) for function in outline.searched_functions]
+    document, outline = search.document, search.document.outline
     found: list[Found] = []
-    for tokens in _readings(outline):
-        query = Query(tokens, functions)
-        matches = find_matches(query, searcher.candidates(query), is_own)
+    for query, candidates in search.readings:
+        matches = find_matches(query, candidates, is_own)
         found += [new for match in matches if not _is_repeat(new := Found(query, match), found)]
     judge = Judge(outline, document.path.name if document.path else "", found)
     if found and outline.predecessors:
@@ -128,7 +156,10 @@ def _describe(
                 start = first
             if 0 < last - match.end <= _MAX_WIDENING_TOKENS:
                 end = last
-    (origin, *others), why = rank(match.holders, lambda f: any(cites(d, f) for d in declarations))
+    projects, why = rank(
+        by_project(match.holders, judge.text), lambda f: any(cites(d, f) for d in declarations)
+    )
+    origin, *others = (project.cited for project in projects)
     files = [holder.file for holder in (origin, *others)]
     # A comment that names the source makes a copy of a match. Any other is evidence only for one.
     evidence = [d for d in declarations if any(cites(d, file) for file in files)]
@@ -136,16 +167,18 @@ def _describe(
         evidence += (d for d in declarations if is_about(d, found.lines))
     declaration = next(iter(evidence), None)
     grounds = CITED if evidence and not judgement.is_copy else judgement.grounds
-    source = source_of(origin, searcher.sources_named)
+    source, *other_sources = (_source_of(project, searcher) for project in projects)
     first_line, last_line = source.ranges[0][0], source.ranges[-1][1]
+    licence = licence_of(origin.file, first_line, last_line)
     copy = Copy(
         lines=(int(query.tokens.lines[start]), int(query.tokens.lines[end - 1])),
         source=source,
-        licence=licence_of(origin.file, first_line, last_line),
+        licence=licence,
         matched=list(_matched_lines(query, origin, start, end)),
         text="\n".join(origin.file.read().split("\n")[first_line - 1 : last_line]),
         why=why,
-        others=tuple(source_of(other, searcher.sources_named) for other in others),
+        others=tuple(other_sources),
+        relicensed=_relicensed(projects[0], licence, searcher),
         renamed=_renamed(query, origin),
         grounds=grounds,
         weight=judgement.strength,
@@ -158,6 +191,29 @@ def _describe(
         ),
     )
     return copy, origin
+
+
+def _source_of(project: Releases, searcher: Searcher) -> Source:
+    """Cite one release, with the versions of all that have the same code."""
+    source = source_of(project.cited, searcher.sources_named)
+    if len(project.alike) == 1:
+        return source
+    each = (source_of(holder, searcher.sources_named).version for holder in project.alike)
+    versions = tuple(dict.fromkeys(filter(None, each)))
+    return replace(source, versions=versions if len(versions) > 1 else ())
+
+
+def _relicensed(project: Releases, licence: Licence, searcher: Searcher) -> str:
+    """Say so, if the first or the last release that has the same code has another licence."""
+    from memlens.index.search.licensing import licence_of
+
+    for holder in (project.alike[0], project.alike[-1]):
+        if holder is not project.cited:
+            source = source_of(holder, searcher.sources_named)
+            other = licence_of(holder.file, source.ranges[0][0], source.ranges[-1][1])
+            if other.expression != licence.expression:
+                return f"In {source.title} its licence is {other.expression}."
+    return ""
 
 
 def _matched_lines(query: Query, holder: Holder, start: int, end: int) -> Iterator[MatchedLine]:

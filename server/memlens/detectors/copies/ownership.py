@@ -28,7 +28,7 @@ from memlens.source.vendoring import vendored
 from memlens.syntax.languages import is_source
 
 if TYPE_CHECKING:
-    from memlens.index.store.reader import File
+    from memlens.index.store.store import File
 
 # A monorepo says that it is one with one of these files, or with the field in one of the manifests.
 _WORKSPACE_FILES = "pnpm-workspace.yaml", "lerna.json", "go.work"

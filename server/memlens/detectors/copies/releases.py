@@ -15,7 +15,7 @@ from memlens.source.manifests import is_manifest, project_key
 from memlens.source.vendoring import Vendored, vendored
 
 if TYPE_CHECKING:
-    from memlens.index.store.reader import File, IndexedSource
+    from memlens.index.store.store import File, IndexedSource
 
 # The fields in which manifests give a package's home, and the URL that follows.
 _HOME = re.compile(

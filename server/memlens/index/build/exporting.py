@@ -32,7 +32,7 @@ def export(folder: Path, path: Path, progress: Progress = silent) -> None:
         progress(locking.WAITING, None)
         time.sleep(_POLL_SECONDS)
     progress("Exporting", None)
-    with closing(Index(folder)) as index:
+    with closing(Index(folder, progress)) as index:
         index.require_finished()
     is_stream = path.exists() and not path.is_file()  # a pipe or a device must not be replaced
     try:
@@ -40,7 +40,7 @@ def export(folder: Path, path: Path, progress: Progress = silent) -> None:
         if beside:
             beside.mkdir(parents=True, exist_ok=True)
         with tempfile.TemporaryDirectory(dir=beside) as scratch:
-            _write(Path(scratch, "export"), folder)
+            _write(Path(scratch, "export"), index.folder, catalog.identity(folder))
             if is_stream:
                 with open(Path(scratch, "export"), "rb") as draft, path.open("wb") as stream:
                     shutil.copyfileobj(draft, stream)
@@ -53,16 +53,16 @@ def export(folder: Path, path: Path, progress: Progress = silent) -> None:
         ) from error
 
 
-def _write(draft: Path, folder: Path) -> None:
+def _write(draft: Path, folder: Path, identity: str) -> None:
     draft.write_bytes(catalog.blank())
     with closing(sqlite3.connect(draft)) as database, database:
-        for table, row in _rows(folder):
+        for table, row in _rows(folder, identity):
             database.execute(f"INSERT INTO {table} VALUES ({','.join('?' * len(row))})", row)
 
 
-def _rows(folder: Path) -> Iterator[tuple[str, tuple[object, ...]]]:
+def _rows(folder: Path, identity: str) -> Iterator[tuple[str, tuple[object, ...]]]:
     """Give each row of an export, after its table's name."""
-    path, identity = folder / catalog.FILENAME, catalog.identity(folder)
+    path = folder / catalog.FILENAME
     with (
         closing(catalog.connect(path)) as database,
         catalog.checked(path),

@@ -18,6 +18,7 @@ from memlens.index.build.building import Outcome, Workers, add
 from memlens.index.store import catalog, integrity, texts, versions
 from memlens.index.store.writer import Writer
 from memlens.packages.package import Entry, Package
+from memlens.syntax.lexicons import has_new_tokens
 
 
 class Export:
@@ -29,7 +30,7 @@ class Export:
             raise MemlensError(f"{path} is not a file that `memlens index export` wrote.")
         with self.reading() as database:
             integrity.check_catalog(database)
-            self.sources = catalog.read_sources(database)
+            self.format, self.sources = catalog.format_of(database), catalog.read_sources(database)
             self.unfinished = set(catalog.read_unfinished(database).values())
         self.unfinished -= {metadata.location for metadata in self.sources.values()}
         if not all(metadata.imported for metadata in self.sources.values()):
@@ -105,6 +106,9 @@ class _ExportedSource(Package):
             FROM files JOIN texts ON texts.id = files.text WHERE source = ? ORDER BY files.rowid"""
         with self._export.reading() as database:
             for path, language, row, licence, *packed in database.execute(query, [self._source]):
-                content = texts.unpack_checked(*packed).encode()
-                _, codes, layout = packed
-                yield texts.TokenizedEntry(path, content, language, row, licence, codes, layout)
+                text, (_, codes, layout) = texts.unpack_checked(*packed), packed
+                content = text.encode()
+                if self._export.format == 1 and language and has_new_tokens(text, language):
+                    yield Entry(path, content, language, row, licence)
+                else:
+                    yield texts.TokenizedEntry(path, content, language, row, licence, codes, layout)

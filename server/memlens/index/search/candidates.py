@@ -6,20 +6,29 @@ in the source less the position in the query stays about the same. So hits are c
 and diagonal, and a cluster whose n-grams cover enough bits is a candidate.
 """
 
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from memlens.base.alignment import Span
 from memlens.index.search.query import PREDICTABLE_SHARE, Query
-from memlens.index.store.fingerprints import GRAM, SLOT_TOKENS, gram_hashes
-from memlens.index.store.reader import Index, Numbers, StoredText
+from memlens.index.store.fingerprints import (
+    GRAM,
+    HASH_MASK,
+    SLOT_TOKENS,
+    Hashes,
+    Numbers,
+    gram_hashes,
+)
+from memlens.index.store.store import Hits, Places, Store, StoredText
 
 # An n-gram of fewer bits is in all kinds of code, and is not looked up.
 _MIN_GRAM_BITS = 8
-# An n-gram with more postings is taken for an idiom, and gives no hits.
-_MAX_POSTINGS = 48
-# But one with this many bits is code that many have copied. It gives its oldest postings.
+# An n-gram that more unrelated places have is taken for an idiom, and gives no hits.
+_MAX_WEIGHT = 48
+# But one with this many bits is code that many have copied, and gives them all the same.
 _DISTINCTIVE_GRAM_BITS = 45
 # Diagonals this close are one: a posting gives only its slot, and edits shift the code.
 _MAX_DRIFT_TOKENS = 2 * SLOT_TOKENS
@@ -33,6 +42,8 @@ _MARGIN_TOKENS = 60
 _ENOUGH_BITS = 60
 # In a short function, this share of the function's bits is enough.
 _ENOUGH_FUNCTION_SHARE = 0.3
+# Enough bits for any diagonal of a text, which leaves 37 for the id of the text.
+_TEXT_BITS = 26
 
 
 class Candidate(NamedTuple):
@@ -40,29 +51,62 @@ class Candidate(NamedTuple):
 
     bits: float  # that its hits cover
     text: StoredText
+    signature: int  # of that text: see `families`
     hits: Span  # of the query, from the first hit to the last
     span: Span  # the same, with a margin
     source_span: Span
 
 
-def candidates(query: Query, index: Index) -> list[Candidate]:
-    """Look up a query in one index."""
+class _Grams(NamedTuple):
+    """The n-grams of a query that are worth looking up."""
+
+    starts: Numbers
+    hashes: Hashes
+    is_distinctive: NDArray[np.bool_]
+    bits_before: NDArray[np.float64]  # each token of the query
+
+
+def candidates(queries: Sequence[Query], store: Store) -> Iterator[list[Candidate]]:
+    """Give each query's candidates in one index. One lookup of them all is much the quickest."""
+    if not queries:
+        return
+    every = [_grams(query) for query in queries]
+    hashes = np.concatenate([grams.hashes for grams in every])
+    is_distinctive = np.concatenate([grams.is_distinctive for grams in every])
+    # What is distinctive in one text may not be in another, so the two kinds are kept apart.
+    plain = Places(store, hashes[~is_distinctive], _MAX_WEIGHT, hashes[:0])
+    distinctive = Places(store, hashes[is_distinctive], _MAX_WEIGHT, hashes[is_distinctive])
+    for query, grams in zip(queries, every, strict=True):
+        kinds = (plain, ~grams.is_distinctive), (distinctive, grams.is_distinctive)
+        parts = [places.of(grams.hashes[is_kind]) for places, is_kind in kinds]
+        hits = Hits._make(np.concatenate(column) for column in zip(*parts, strict=True))
+        starts = np.concatenate([grams.starts[is_kind] for _, is_kind in kinds])
+        yield _clustered(query, store, np.repeat(starts, hits.counts), hits, grams.bits_before)
+
+
+def _grams(query: Query) -> _Grams:
     size, hashes = len(query.shapes), gram_hashes(query.shapes)
     # A phrase that came just before, as in the rows of a table, is no new evidence.
     previous = query.previous_phrase
     is_echo = (previous >= 0) & (np.arange(size) - previous < 2 * GRAM)
     bits_before = np.append(0, np.cumsum(query.bits * np.where(is_echo, PREDICTABLE_SHARE, 1)))
     gram_bits = bits_before[GRAM:] - bits_before[: len(hashes)]
-
     asked = np.flatnonzero(gram_bits >= _MIN_GRAM_BITS)
     is_distinctive = gram_bits[asked] >= _DISTINCTIVE_GRAM_BITS
-    which, texts, source_starts = index.lookup(hashes[asked], _MAX_POSTINGS, is_distinctive)
-    if not len(which):
+    return _Grams(asked, hashes[asked] & HASH_MASK, is_distinctive, bits_before)
+
+
+def _clustered(
+    query: Query, store: Store, starts: Numbers, hits: Hits, bits_before: NDArray[np.float64]
+) -> list[Candidate]:
+    """Make candidates of a query's hits. `starts` has each one's position in the query."""
+    if not len(starts):
         return []
+    size = len(query.shapes)
 
     # From here on the hits are sorted by cluster. `firsts` and `lasts` index each cluster's ends.
-    order, firsts = _clusters(asked[which], texts, source_starts)
-    starts, texts, source_starts = asked[which[order]], texts[order], source_starts[order]
+    order, firsts = _clusters(starts, hits.texts, hits.tokens)
+    starts, source_starts, leaders = starts[order], hits.tokens[order], order[firsts]
     lasts = np.append(firsts[1:], len(starts)) - 1
     # A hit ends where its cluster's next begins, so that no token's bits count twice.
     ends = np.minimum(starts + GRAM, np.append(starts[1:], size))
@@ -78,16 +122,18 @@ def candidates(query: Query, index: Index) -> list[Candidate]:
 
     lows = np.minimum.reduceat(source_starts, firsts)
     highs = np.maximum.reduceat(source_starts, firsts) + SLOT_TOKENS + GRAM
-    columns = covered_bits, texts[firsts], starts[firsts], ends[lasts], lows, highs
+    texts, signatures = hits.texts[leaders], hits.signatures[leaders]
+    columns = covered_bits, texts, signatures, starts[firsts], ends[lasts], lows, highs
     return [
         Candidate(
             bits,
-            StoredText(index, text),
+            StoredText(store, text),
+            signature,
             hits=(start, end),
             span=(max(start - _MARGIN_TOKENS, 0), min(end + _MARGIN_TOKENS, size)),
             source_span=(max(low - _MARGIN_TOKENS, 0), high + _MARGIN_TOKENS),
         )
-        for bits, text, start, end, low, high in zip(
+        for bits, text, signature, start, end, low, high in zip(
             *(column[is_enough].tolist() for column in columns), strict=True
         )
     ]
@@ -100,7 +146,7 @@ def _clusters(starts: Numbers, texts: Numbers, source_starts: Numbers) -> tuple[
     sorted by position in the query, and cut at wide gaps and at a greatest length. Both sorts pack
     two keys into one number, so that a step to another text or band is a wide gap too.
     """
-    diagonals = (texts << 32) + source_starts - starts
+    diagonals = (texts << _TEXT_BITS) + source_starts - starts
     by_diagonal = np.argsort(diagonals)
     bands = np.cumsum(np.diff(diagonals[by_diagonal], prepend=0) > _MAX_DRIFT_TOKENS)
     places = (bands << 32) + starts[by_diagonal]

@@ -3,7 +3,7 @@
 import re
 from posixpath import basename
 
-from memlens.index.store.reader import File
+from memlens.index.store.store import File
 from memlens.source.manifests import project_key
 from memlens.source.vendoring import Vendored, split_version
 

@@ -3,7 +3,7 @@
 from functools import lru_cache
 
 from memlens.index.search.fixtures import project_in_fixture
-from memlens.index.store.reader import File, IndexedSource
+from memlens.index.store.store import File, IndexedSource
 from memlens.licences.inherited import inherited
 from memlens.licences.licence import UNKNOWN, Licence
 from memlens.licences.reader import FileReader

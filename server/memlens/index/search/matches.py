@@ -24,7 +24,7 @@ from memlens.index.search.query import Query
 from memlens.index.search.scoring import Piece
 from memlens.index.search.stretches import stretches
 from memlens.index.search.surprise import Bits
-from memlens.index.store.reader import File, StoredText
+from memlens.index.store.store import File, StoredText
 
 # Two pieces of one text are joined across at most this many tokens of other code.
 _MAX_JOINED_GAP_TOKENS = 120
@@ -125,7 +125,7 @@ def _claims(
             heapq.heappush(queue, (-bits, next(arrivals), text, group))
 
     # By name, so that a tie does not go to the source that was added first.
-    for text in sorted(pieces, key=lambda text: min((f.about.title, f.path) for f in files[text])):
+    for text in sorted(pieces, key=lambda text: min(file.order for file in files[text])):
         enqueue(text, pieces[text])
     while queue:
         *_, text, group = heapq.heappop(queue)
@@ -206,4 +206,4 @@ def _holder(file: File, pieces: Sequence[Piece], spans: list[Span]) -> Holder:
 
 
 def _closest_first(holders: Iterable[Holder]) -> list[Holder]:
-    return sorted(holders, key=lambda h: (-round(h.bits), h.file.about.title, h.file.path))
+    return sorted(holders, key=lambda h: (-round(h.bits), h.file.order))

@@ -8,7 +8,7 @@ from memlens.findings.provenance import Source
 from memlens.index.search.fixtures import project_in_fixture
 from memlens.index.search.matches import Holder
 from memlens.index.search.stretches import source_ranges
-from memlens.index.store.reader import File, IndexedSource
+from memlens.index.store.store import File, IndexedSource
 from memlens.source.manifests import project_key
 from memlens.source.vendoring import Vendored, split_version, vendored
 

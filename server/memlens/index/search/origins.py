@@ -7,21 +7,21 @@ winner from the runner-up is the reason that a finding gives.
 
 import re
 from collections.abc import Callable, Sequence
+from functools import lru_cache
 from itertools import pairwise
 from operator import itemgetter
 from typing import NamedTuple
 
 from memlens.index.search.fixtures import is_fixture
-from memlens.index.search.matches import Holder
-from memlens.index.store.reader import File
-from memlens.index.store.versions import label
+from memlens.index.search.releases import Releases
+from memlens.index.store.store import File
 from memlens.source.manifests import project_key
 from memlens.source.vendoring import is_derived, names_in, vendored
 from memlens.syntax.languages import detect_language
 from memlens.syntax.tokens import tokenize
 
-# No more holders are ranked or named, since each one's header has to be read.
-_MAX_HOLDERS = 40
+# Every project is ranked, and no more than this many are named.
+_MAX_LISTED = 40
 # A header is the comments among this many tokens, so that it may follow a guard or a package line.
 _HEADER_TOKENS = 40
 # No more of a file is tokenized to find them.
@@ -45,6 +45,8 @@ class _Signs(NamedTuple):
     is_further: bool  # from the examined text than the closest holder
     date: str
     depth: int  # of its path
+    missing_bits: int  # that the closest holder has
+    tokens: int  # of its file, since a fork more often adds than cuts
 
 
 # One for each field of `_Signs`, in the same order.
@@ -61,41 +63,42 @@ _REASONS = (
     "it is the closest match",
     "it is the earliest release",
     "it is nearest to the top of its project",
+    "it is the closest match",
+    "the others' files have more code around it",
 )
 
 
-def rank(holders: Sequence[Holder], is_cited: Callable[[File], bool]) -> tuple[list[Holder], str]:
-    """Put the likeliest origin first, keep one file of each source, and say why it is first."""
-    kept = _one_of_each_source(holders)
-    if len(kept) == 1:
-        return kept, "no other indexed source has it"
-    # Where there are too many, records of training data are the first to go.
-    kept = sorted(kept, key=lambda holder: holder.file.row is not None)[:_MAX_HOLDERS]
-    names = {name for holder in kept for name in holder.file.about.names}
-    vendored_names = {project_key(inner.name) for h in kept if (inner := vendored(h.file.path))}
-    most_bits = max(holder.bits for holder in kept)
-    signs = (_signs(h, names, vendored_names, most_bits, is_cited=is_cited(h.file)) for h in kept)
-    ranked = sorted(zip(signs, kept, strict=True), key=itemgetter(0))
+def rank(
+    projects: Sequence[Releases], is_cited: Callable[[File], bool]
+) -> tuple[list[Releases], str]:
+    """Put the likeliest origin first, and say why it is first. They come closest first."""
+    if len(projects) == 1:
+        return list(projects), "no other indexed source has it"
+    records = [project for project in projects if project.cited.file.row]
+    kept = [*(p for p in projects if not p.cited.file.row), *records[:_MAX_LISTED]]
+    files = [project.cited.file for project in kept]
+    names = {name for file in files for name in file.about.names}
+    vendored_names = {project_key(inner.name) for f in files if (inner := vendored(f.path))}
+    most_bits = max(project.cited.bits for project in kept)
+    signs = (
+        _signs(p, names, vendored_names, most_bits, is_cited=is_cited(p.cited.file)) for p in kept
+    )
+    ranked = sorted(zip(signs, kept, strict=True), key=itemgetter(0))[:_MAX_LISTED]
     compared = zip(_REASONS, ranked[0][0], ranked[1][0], strict=True)
     reasons = (reason for reason, first, second in compared if first != second)
-    return [holder for _, holder in ranked], next(reasons, "nothing tells the sources apart")
-
-
-def _one_of_each_source(holders: Sequence[Holder]) -> list[Holder]:
-    """Keep the closest file that was not built. A record or a vendored project is a source too."""
-    chosen: dict[tuple[object, ...], Holder] = {}
-    for holder in holders:
-        file, inner = holder.file, vendored(holder.file.path)
-        key = label(file.about), file.row, inner and inner.folder
-        if key not in chosen or (is_derived(chosen[key].file.path) and not is_derived(file.path)):
-            chosen[key] = holder
-    return list(chosen.values())
+    return [project for _, project in ranked], next(reasons, "nothing tells the sources apart")
 
 
 def _signs(
-    holder: Holder, names: set[str], vendored_names: set[str], most_bits: float, *, is_cited: bool
+    project: Releases,
+    names: set[str],
+    vendored_names: set[str],
+    most_bits: float,
+    *,
+    is_cited: bool,
 ) -> _Signs:
     """Weigh a holder against the names of all holders, and of the projects that they vendor."""
+    holder = project.cited
     file, own_names = holder.file, set(holder.file.about.names)
     other_names, in_path = names - own_names, names_in(file.path)
     words = re.findall(r"[a-z]\w+", _header(file).lower())
@@ -111,11 +114,14 @@ def _signs(
         is_uncited=not is_cited,
         lacks_own_name=own_names.isdisjoint(in_header),
         is_further=holder.bits < _AS_CLOSE_SHARE * most_bits,
-        date=file.about.date or "unknown",  # which sorts after any date
+        date=project.date,
         depth=file.path.count("/"),
+        missing_bits=round(most_bits - holder.bits),
+        tokens=len(file.codes()),
     )
 
 
+@lru_cache(maxsize=256)
 def _header(file: File) -> str:
     """Give the comments and docstrings among a file's first tokens: what lies between those."""
     text, language = file.read()[:_HEADER_CHARACTERS], detect_language(file.path, "")

@@ -7,8 +7,8 @@ from itertools import groupby
 
 from memlens.index.search.matches import Holder, Match
 from memlens.index.search.query import Query
-from memlens.index.search.vocabulary import phrases, rarity_of
-from memlens.index.store.reader import File
+from memlens.index.store.store import File
+from memlens.index.vocabulary import phrases, rarity_of
 from memlens.syntax.comments import Comment, comments_in
 from memlens.syntax.languages import detect_language
 

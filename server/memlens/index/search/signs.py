@@ -24,8 +24,8 @@ from memlens.index.search.query import Query
 from memlens.index.search.scoring import best_stretch
 from memlens.index.search.shared_comments import shared_comments
 from memlens.index.search.stretches import source_ranges
-from memlens.index.search.vocabulary import private_among, rarity_of, spelling
-from memlens.index.store.reader import File
+from memlens.index.store.store import File
+from memlens.index.vocabulary import private_among, rarity_of, spelling
 from memlens.syntax.comments import Comment
 from memlens.syntax.tokens import NAME, Codes
 

@@ -18,7 +18,8 @@ from memlens.packages.package import SourceMetadata
 
 FILENAME = "catalog.sqlite"
 # The version of an index, and of an export. A change to the schema, tokens or postings raises it.
-FORMAT = 1
+# Format 1 has the same tables, with other segments and, for a few files, other tokens.
+FORMAT = 2
 SEGMENT_SUFFIX = ".postings"
 _IDENTITY_FILENAME = "identity"
 # In SQLite's header, where it tells a catalog from any other database.
@@ -110,20 +111,24 @@ def connect(path: Path, *, is_export: bool = False) -> sqlite3.Connection:
             isolation_level=None,
             check_same_thread=False,
         )
-        application, version, page_size, pages = (
+        application, page_size, pages = (
             database.execute(f"PRAGMA {name}").fetchone()[0]
-            for name in ("application_id", "user_version", "page_size", "page_count")
+            for name in ("application_id", "page_size", "page_count")
         )
         # SQLite notices lost pages, and not a part of the last one.
         if not pages or path.stat().st_size % page_size:
             raise Damage("it is cut short")
     if application != _APPLICATION_ID:
         raise MemlensError(f"{path} is not a memlens index.")
-    if version != FORMAT:
+    if not 1 <= (version := format_of(database)) <= FORMAT:
         raise MemlensError(
             f"{path} has format {version}, and this memlens reads format {FORMAT}. Upgrade memlens."
         )
     return database
+
+
+def format_of(database: sqlite3.Connection) -> int:
+    return int(database.execute("PRAGMA user_version").fetchone()[0])
 
 
 @contextmanager

@@ -12,15 +12,11 @@ from contextlib import suppress
 from pathlib import Path
 from sqlite3 import Connection
 
-import numpy as np
-
 from memlens.base.errors import MemlensError
 from memlens.base.storage import cache_dir, file_stamp, write_atomically
 from memlens.index.store import catalog, texts
 from memlens.index.store.catalog import Damage
-from memlens.index.store.fingerprints import postings
 from memlens.index.store.segments import Segment
-from memlens.syntax.tokens import shapes
 
 # Up to this size, every text is unpacked. In a larger catalog, a text is checked when it is read.
 _SMALL_CATALOG_BYTES = 16_000_000
@@ -45,6 +41,15 @@ def damaged_fingerprints(folder: Path, cause: str) -> MemlensError:
     )
 
 
+def read_segments(database: Connection, folder: Path) -> list[Segment]:
+    """Open the segments that a catalog names, the oldest first."""
+    rows = database.execute("SELECT name, postings, texts FROM segments ORDER BY rowid").fetchall()
+    try:
+        return [Segment.open(folder, *row) for row in rows]
+    except (FileNotFoundError, ValueError, TypeError, OverflowError) as error:
+        raise damaged_fingerprints(folder, "is missing or cut short") from error
+
+
 def check_index(
     database: Connection, folder: Path, segments: Sequence[Segment], *, is_changing: bool = False
 ) -> None:
@@ -53,22 +58,17 @@ def check_index(
     A catalog that `is_changing` was checked by its writer, before that began to add.
     """
     passed, path = _PassedFiles(folder), folder / catalog.FILENAME
-    is_small = path.stat().st_size <= _SMALL_CATALOG_BYTES
     if passed.needs_check(path) and not is_changing:
         check_catalog(database)
-        if is_small:
+        if path.stat().st_size <= _SMALL_CATALOG_BYTES:
             for row in database.execute("SELECT text, codes, layout FROM texts"):
                 texts.unpack_checked(*row)
         text_ids = [number for (number,) in database.execute("SELECT id FROM texts ORDER BY id")]
-        if text_ids != [slot for segment in segments for slot in segment.first_slots.tolist()]:
+        if text_ids != [slot for segment in segments for slot in segment.texts.tolist()]:
             raise damaged_fingerprints(folder, "does not cover the stored sources")
     for segment in segments:
-        if passed.needs_check(folder / segment.name):
-            is_intact = segment.is_intact()
-            if is_intact and is_small and not segment.has_checksum:
-                is_intact = _agrees_with_texts(database, segment)
-            if not is_intact:
-                raise damaged_fingerprints(folder, "was overwritten")
+        if passed.needs_check(folder / segment.name) and not segment.is_intact():
+            raise damaged_fingerprints(folder, "was overwritten")
     if not is_changing:
         passed.save()
 
@@ -89,17 +89,6 @@ def check_catalog(database: Connection) -> None:
     for path, row, _ in database.execute("SELECT path, row, licence FROM files"):
         if row is None and "\0" in path:
             raise Damage("a file's path was overwritten")
-
-
-def _agrees_with_texts(database: Connection, segment: Segment) -> bool:
-    """Make a segment's postings again, and compare."""
-    expected = []
-    for text in segment.first_slots.tolist():
-        row = database.execute("SELECT codes FROM texts WHERE id = ?", [text]).fetchone()
-        if row is None:
-            return False
-        expected.append(postings(shapes(texts.unpack_codes(row[0]))) + np.uint64(text))
-    return np.array_equal(np.sort(np.concatenate(expected)), segment.postings)
 
 
 class _PassedFiles:

@@ -11,11 +11,14 @@ from numpy.typing import NDArray
 
 from memlens.base.errors import Unscorable
 from memlens.index.store.catalog import Damage
-from memlens.index.store.fingerprints import SLOT_TOKENS, Hashes, postings
+from memlens.index.store.families import signature_of
+from memlens.index.store.fingerprints import SLOT_TOKENS, distinct, postings
+from memlens.index.store.shards import Fingerprints
+from memlens.index.store.words import word_postings
 from memlens.packages.package import Entry
 from memlens.source.decoding import MAX_SEARCHED_BYTES, decode
 from memlens.source.secrets import masked
-from memlens.syntax.tokens import Codes, shapes, tokenize
+from memlens.syntax.tokens import Codes, Tokens, shapes, tokenize
 
 EMPTY = zlib.compress(b"")
 # A file whose lines are longer on average is left out: nobody can read a match in it.
@@ -33,14 +36,13 @@ class TokenizedEntry(Entry):
 
 
 class Packed(NamedTuple):
-    """A text in the form that a catalog holds, with its postings."""
+    """A text in the form that a catalog holds, with its fingerprints."""
 
     lines: int  # of code, so none for a notice
-    slots: int  # that its tokens take up
     codes: bytes
     layout: bytes  # the count of tokens that start on each line
     text: bytes
-    postings: Hashes
+    fingerprints: Fingerprints
 
 
 def digest_of(entry: Entry, is_private: bool) -> bytes:
@@ -65,7 +67,7 @@ def pack_each(files: Sequence[tuple[Entry, bool]]) -> list[Packed | None]:
 def _pack(entry: Entry, is_private: bool) -> Packed | None:
     """A licence file has no language. A binary or minified file gives None."""
     if isinstance(entry, TokenizedEntry):
-        text, codes, layout = entry.content.decode(), unpack_codes(entry.codes), entry.layout
+        text = entry.content.decode()
     else:
         try:
             text = decode(entry.content)
@@ -73,17 +75,37 @@ def _pack(entry: Entry, is_private: bool) -> Packed | None:
             return None
         if entry.language and len(text) > _MINIFIED_LINE_CHARACTERS * max(_count_lines(text), 4):
             return None
-        tokens = tokenize(text if entry.language else "", entry.language)
-        codes = tokens.codes
-        layout = zlib.compress(np.bincount(tokens.lines).astype("<u4").tobytes(), 3)
+    stored = masked(text) if is_private else text
+    tokens = _tokens(stored, entry.language)
+    if isinstance(entry, TokenizedEntry):
+        codes, layout = unpack_codes(entry.codes), entry.layout
+    else:
+        with_secrets = tokens if stored == text else _tokens(text, entry.language)
+        codes = with_secrets.codes
+        layout = zlib.compress(np.bincount(with_secrets.lines).astype("<u4").tobytes(), 3)
     return Packed(
         _count_lines(text) if entry.language else 0,
-        1 + len(codes) // SLOT_TOKENS,
         zlib.compress(codes.astype("<u2").tobytes(), 3),
         layout,
-        pack_text(masked(text) if is_private else text),
-        postings(shapes(codes)),
+        pack_text(stored),
+        _fingerprints(codes, tokens),
     )
+
+
+def fingerprints_of(language: str, codes: bytes, text: bytes) -> Fingerprints:
+    """Make a stored text's fingerprints again."""
+    return _fingerprints(unpack_codes(codes), _tokens(unpack_text(text), language))
+
+
+def _fingerprints(codes: Codes, stored: Tokens) -> Fingerprints:
+    """The words are those of the text as it is stored, so that none tells of a hidden secret."""
+    slots = 1 + len(codes) // SLOT_TOKENS
+    every = distinct(np.append(postings(shapes(codes)), word_postings(stored, slots)))
+    return Fingerprints(every, slots, signature_of(codes, every))
+
+
+def _tokens(text: str, language: str) -> Tokens:
+    return tokenize(text if language else "", language)
 
 
 def _count_lines(text: str) -> int:

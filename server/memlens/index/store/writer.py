@@ -6,34 +6,31 @@ Finishing writes the metadata and deletes the source's earlier versions, in one 
 segment's file is written before the catalog names it, and deleted only once it no longer does.
 """
 
-from collections.abc import Iterable, Iterator, Sequence
+import logging
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 from sqlite3 import Connection
 
 import msgspec
-import numpy as np
 
-from memlens.base.errors import MemlensError
 from memlens.base.progress import Progress, silent
 from memlens.base.sequences import batches
-from memlens.index.store import catalog, integrity, locking, segments, versions
-from memlens.index.store.fingerprints import SLOT_BITS, Hashes, postings
-from memlens.index.store.reader import read_segments
+from memlens.base.wording import visible
+from memlens.index.store import catalog, integrity, locking, shards, versions
 from memlens.index.store.segments import Segment
-from memlens.index.store.texts import Packed, unpack_codes
+from memlens.index.store.shards import Fingerprints
+from memlens.index.store.texts import Packed, fingerprints_of, pack_each, unpack_text
 from memlens.packages.package import Entry, SourceMetadata
-from memlens.syntax.tokens import shapes
+from memlens.syntax.lexicons import has_new_tokens
 
-# A segment is merged into the one before unless that is this many times larger, so there are few.
-_SEGMENT_SIZE_RATIO = 4
 # A repair holds about this many postings in memory: 32 MB.
 _REPAIR_POSTINGS = 4_000_000
 
 
 @contextmanager
 def writing(folder: Path, progress: Progress = silent) -> Iterator["Writer"]:
-    """Open an index, or make one. A second writer waits here for the first."""
+    """Open an index in today's format, or make one. A second writer waits here for the first."""
     folder.mkdir(parents=True, exist_ok=True)
     path = folder / catalog.FILENAME
     with locking.sole_writer(folder, progress):
@@ -41,7 +38,10 @@ def writing(folder: Path, progress: Progress = silent) -> Iterator["Writer"]:
             catalog.create(folder)
         with closing(catalog.connect(path)) as database, catalog.checked(path):
             database.execute("PRAGMA secure_delete = ON")  # a removed source may be private
-            yield Writer(folder, database)
+            writer = Writer(folder, database)
+            if catalog.format_of(database) < catalog.FORMAT:
+                writer.upgrade(progress)
+            yield writer
 
 
 class Writer:
@@ -55,8 +55,7 @@ class Writer:
     def check(self) -> None:
         """Refuse a damaged index, or a merge would give its damage a new checksum."""
         if not self._is_checked:
-            found = read_segments(self._database, self._folder)
-            integrity.check_index(self._database, self._folder, found)
+            integrity.check_index(self._database, self._folder, self._segments())
             self._is_checked = True
 
     def sources(self) -> dict[int, SourceMetadata]:
@@ -111,25 +110,17 @@ class Writer:
 
     def store(self, source: int, files: Iterable[tuple[Entry, bytes, Packed | None]]) -> None:
         """Add files, each with its digest, and the packed form of any text that is new."""
-        database, new_postings = self._database, {}
+        database, new = self._database, {}
         with catalog.transaction(database):
-            (slot,) = database.execute("SELECT slot FROM next_slot").fetchone()
             for entry, digest, packed in files:
                 text = self.text_with(digest)
                 if text is None and packed:
-                    text, slot = slot, slot + packed.slots
-                    new_postings[text] = packed.postings
-                    values = entry.language, packed.lines, packed.codes, packed.layout, packed.text
-                    database.execute(
-                        "INSERT INTO texts VALUES (?,?,?,?,?,?,?)", (text, digest, *values)
-                    )
+                    text = self._insert(digest, entry.language, packed)
+                    new[text] = packed.fingerprints
                 if text is not None:
                     row = source, entry.path, text, entry.row, entry.licence
                     database.execute("INSERT INTO files VALUES (?,?,?,?,?)", row)
-            if slot >> SLOT_BITS:
-                raise MemlensError(f"The index {self._folder} is full. Use another, with --index.")
-            database.execute("UPDATE next_slot SET slot = ?", [slot])
-            self._append(new_postings)
+            self._append(new)
         self._delete_unused_segments()
 
     def finish(
@@ -168,16 +159,59 @@ class Writer:
             self._delete(sources)
         self._delete_unused_segments()
 
-    def repair(self) -> None:
-        """Make the segments again, from the tokens in the catalog."""
+    def repair(self, progress: Progress = silent) -> None:
+        """Make the segments again, from the texts in the catalog."""
         integrity.check_catalog(self._database)
         with catalog.transaction(self._database):
-            self._database.execute("DELETE FROM segments")
-            rows = self._database.execute("SELECT id, codes FROM texts ORDER BY id")
-            found = ((text, postings(shapes(unpack_codes(codes)))) for text, codes in rows)
-            for batch in batches(found, _REPAIR_POSTINGS, lambda item: len(item[1])):
-                self._append(dict(batch))
+            self._rebuild(progress, "Making the fingerprints again")
         self._delete_unused_segments()
+
+    def upgrade(self, progress: Progress) -> None:
+        """Bring an index of format 1 up to date. It has all that this needs."""
+        activity = "Upgrading the index, once"
+        logging.getLogger("memlens").warning(
+            visible(f"Upgrading the index {self._folder} to format {catalog.FORMAT}, once.")
+        )
+        progress(activity, None)
+        integrity.check_catalog(self._database)
+        with catalog.transaction(self._database):
+            self._tokenize_again()
+            self._rebuild(progress, activity)
+            self._database.execute(f"PRAGMA user_version = {catalog.FORMAT}")
+        self._delete_unused_segments()
+
+    def _tokenize_again(self) -> None:
+        """Give new tokens, and so new slots, to the texts that format 1 misread."""
+        database = self._database
+        rows = database.execute("SELECT id, language, text FROM texts WHERE language != ''")
+        misread = [n for n, language, text in rows if has_new_tokens(unpack_text(text), language)]
+        for old in misread:
+            query = "SELECT digest, language, text FROM texts WHERE id = ?"
+            digest, language, text = database.execute(query, [old]).fetchone()
+            if packed := pack_each([(Entry("", unpack_text(text).encode(), language), False)])[0]:
+                database.execute("DELETE FROM texts WHERE id = ?", [old])
+                new = self._insert(digest, language, packed)
+                database.execute("UPDATE files SET text = ? WHERE text = ?", [new, old])
+
+    def _rebuild(self, progress: Progress, activity: str) -> None:
+        committed = self._segment_names()
+        self._database.execute("DELETE FROM segments")
+        (slots,) = self._database.execute("SELECT slot FROM next_slot").fetchone()
+        rows = self._database.execute("SELECT id, language, codes, text FROM texts ORDER BY id")
+        made = ((text, fingerprints_of(*stored)) for text, *stored in rows)
+        for batch in batches(made, _REPAIR_POSTINGS, lambda item: 1 + len(item[1].postings)):
+            self._append(dict(batch))
+            self._delete_unused_segments(committed)
+            progress(activity, batch[-1][0] / max(slots, 1))
+
+    def _insert(self, digest: bytes, language: str, packed: Packed) -> int:
+        """Store a text in the next free slots, and give its id."""
+        database = self._database
+        (text,) = database.execute("SELECT slot FROM next_slot").fetchone()
+        row = text, digest, language, packed.lines, packed.codes, packed.layout, packed.text
+        database.execute("INSERT INTO texts VALUES (?,?,?,?,?,?,?)", row)
+        database.execute("UPDATE next_slot SET slot = slot + ?", [packed.fingerprints.slots])
+        return int(text)
 
     def _earlier_versions(self, source: int, metadata: SourceMetadata) -> list[int]:
         labels = self.labels()
@@ -192,18 +226,9 @@ class Writer:
                 earlier.add(number)
         return sorted(earlier)
 
-    def _append(self, new_postings: dict[int, Hashes]) -> None:
-        """Add each new text's postings, whose slots are counted from the start of that text."""
-        if not new_postings:
-            return
-        placed = np.concatenate([part + np.uint64(text) for text, part in new_postings.items()])
-        first_slots = np.array(list(new_postings), np.uint64)
-        kept = read_segments(self._database, self._folder)
-        merged, size = [Segment("", np.sort(placed), first_slots)], len(placed)
-        while kept and len(kept[-1].postings) <= _SEGMENT_SIZE_RATIO * size:
-            size += len(kept[-1].postings)
-            merged.insert(0, kept.pop())
-        self._set_segments([*kept, segments.merge(self._folder, merged)])
+    def _append(self, new: Mapping[int, Fingerprints]) -> None:
+        if new:
+            self._set_segments(shards.with_texts(self._folder, self._segments(), new))
 
     def _delete(self, sources: Sequence[int]) -> None:
         """Delete sources, with the texts and postings that no other source has."""
@@ -216,21 +241,22 @@ class Writer:
             "DELETE FROM texts WHERE id = ? AND id NOT IN (SELECT text FROM files WHERE text = ?)"
         )
         gone = [text for (text,) in texts if database.execute(unused, (text, text)).rowcount]
-        kept = []
-        for segment in read_segments(database, self._folder):
-            is_gone = np.isin(segment.first_slots, np.array(gone, np.uint64))
-            if not is_gone.all():
-                kept.append(segment.without(self._folder, is_gone) if is_gone.any() else segment)
-        self._set_segments(kept)
+        self._set_segments(shards.without_texts(self._folder, self._segments(), gone))
+
+    def _segments(self) -> list[Segment]:
+        return integrity.read_segments(self._database, self._folder)
 
     def _set_segments(self, kept: Sequence[Segment]) -> None:
         self._database.execute("DELETE FROM segments")
-        rows = [(s.name, len(s.postings), len(s.first_slots)) for s in kept]
+        rows = [(s.name, len(s.postings), len(s.texts)) for s in kept]
         self._database.executemany("INSERT INTO segments VALUES (?,?,?)", rows)
 
-    def _delete_unused_segments(self) -> None:
+    def _segment_names(self) -> set[str]:
+        return {name for (name,) in self._database.execute("SELECT name FROM segments")}
+
+    def _delete_unused_segments(self, also_kept: Iterable[str] = ()) -> None:
         """Delete the segments that were replaced, or that a killed writer left."""
-        named = {name for (name,) in self._database.execute("SELECT name FROM segments")}
+        named = self._segment_names().union(also_kept)
         for path in self._folder.glob(f"*{catalog.SEGMENT_SUFFIX}"):
             if path.name not in named:
                 with suppress(PermissionError):  # on Windows, while a reader has it mapped

@@ -2,7 +2,8 @@
 
 A *word* is a name, a literal, or a phrase of a comment. The table has the hash of each one that
 several unrelated projects use, with their number, and of each name that several files use. It is
-fixed, so that a verdict does not depend on what else is indexed.
+fixed, so that a verdict does not depend on what else is indexed. An index has postings only for
+the words that it shows to be rare, so a change to it needs a new format.
 """
 
 import re
@@ -47,8 +48,12 @@ def phrases(comment: str) -> list[str]:
     return [" ".join(words[n : n + PHRASE_WORDS]) for n in range(len(words) - PHRASE_WORDS + 1)]
 
 
+def word_key(word: str) -> int:
+    return zlib.crc32(word.encode(errors="replace"))
+
+
 def word_keys(words: Iterable[str]) -> NDArray[np.uint32]:
-    return np.fromiter((zlib.crc32(word.encode(errors="replace")) for word in words), np.uint32)
+    return np.fromiter(map(word_key, words), np.uint32)
 
 
 def rarity_of(words: Collection[str], *, are_phrases: bool = False) -> dict[str, float]:
@@ -68,10 +73,14 @@ def private_among(names: Collection[str]) -> list[str]:
 
 
 def _projects_using(words: Iterable[str]) -> list[int]:
+    return list(projects_using(word_keys(words)).tolist())
+
+
+def projects_using(keys: NDArray[np.uint32]) -> NDArray[np.uint8]:
     """Count the projects that use each word. It is 0 for one that the table lacks."""
-    (known, counts), keys = _table(), word_keys(words)
+    known, counts = _table()
     places = np.minimum(np.searchsorted(known, keys), len(known) - 1)
-    return list(np.where(known[places] == keys, counts[places], 0).tolist())
+    return np.where(known[places] == keys, counts[places], 0)
 
 
 @cache
