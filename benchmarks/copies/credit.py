@@ -52,7 +52,12 @@ def _origins() -> list[list[Any]]:
         if is_source(file.path) and (found := copies(_outline(file), *indexes)):
             first = max(found, key=lambda copy: copy.tokens).source
             rows.append(
-                [kind, project_key(first.name) == project_key(truth), file.path, str(first)]
+                [
+                    kind,
+                    project_key(first.as_indexed.name) == project_key(truth),
+                    file.path,
+                    str(first),
+                ]
             )
     return rows
 

@@ -8,8 +8,9 @@ from pathlib import Path
 
 from packageurl import PackageURL
 
-from memlens.packages.debian_names import registry_of, upstream_commit, upstream_release
+from memlens.packages.debian_names import registry_of
 from memlens.packages.forges import forge_purl
+from memlens.packages.upstreams import at_version
 from memlens.source.manifests import project_key
 
 Paragraph = dict[str, str]
@@ -49,22 +50,22 @@ class DebianSource:
 
     def upstream(self) -> PackageURL | None:
         """Give the project's own package URL, in its registry or else on its forge."""
-        version = upstream_release(self.version)
+        project = self._project()
+        return project and at_version(project, self.version)
+
+    def _project(self) -> PackageURL | None:
         home = self.fields.get("Homepage", "")
         if module := re.split(r"[,\s]+", self.fields.get("Go-Import-Path", "").strip())[0]:
             namespace, _, name = module.rstrip("/").rpartition("/")
-            version = f"v{version}" if version else upstream_commit(self.version)
-            return PackageURL("golang", namespace, name, version)
+            return PackageURL("golang", namespace, name)
         for kind, pattern in _PAGES.items():
             if match := re.search(pattern, home):
-                return PackageURL(kind, None, match[1], version)
+                return PackageURL(kind, None, match[1])
         kind, name = registry_of(self.name)
         # A crate's name decides Debian's. A gem's does not, so its home page must agree.
         if kind == "cargo" or (kind == "gem" and project_key(home) == project_key(name)):
-            return PackageURL(kind, None, self._spelling(name), version)
-        if repository := forge_purl(home):
-            return repository._replace(version=version or upstream_commit(self.version))
-        return None
+            return PackageURL(kind, None, self._spelling(name))
+        return forge_purl(home)
 
     def _spelling(self, name: str) -> str:
         """Debian writes a hyphen for an underscore, which the home page may still show."""

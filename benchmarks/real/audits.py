@@ -100,7 +100,10 @@ def findings(project: Project, version: Version, code: str) -> dict[Found, dict[
 
 def _found(project: Project, fields: dict[str, Any]) -> Found:
     source, lines = fields["source"], (fields["start_line"], fields["end_line"])
-    return Found(project.name, fields["path"], *lines, source["name"] or "", source["path"] or "")
+    # The labels know a project that came from Debian by the name of Debian's package.
+    is_from_debian = source.get("purl") and source.get("found_in")
+    name = source["found_in"].split()[0] if is_from_debian else source["name"]
+    return Found(project.name, fields["path"], *lines, name or "", source["path"] or "")
 
 
 @cache

@@ -47,7 +47,7 @@ def test_each_kind_of_package_is_fetched_and_none_of_it_is_run(tmp_path, registr
     (outcome,) = add(tmp_path / "index", f"pkg:{purl}?repository_url={registry}")
     assert outcome.error is None and not (tmp_path / "ran").exists()
     (copy,) = found(tmp_path / "index", "a.js", KILN)
-    assert copy.source.purl == f"pkg:{purl}"
+    assert copy.source.as_indexed.purl == f"pkg:{purl}"
     (tmp_path / "registry" / path).unlink()
     assert add(tmp_path / "index", f"pkg:{purl}?repository_url={registry}")[0].was_there
 

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from memlens.analysis.verdicts import Verdict
 from memlens.findings.decisions import Decision
 from memlens.findings.finding import Finding
-from memlens.findings.provenance import Provenance
+from memlens.findings.provenance import Provenance, Source
 from memlens.findings.rules import SIMILAR
 
 
@@ -46,7 +46,11 @@ class Choice:
             return False
         if not isinstance(finding.evidence, Provenance):
             return not (self.source or self.decision.is_about_origin)
-        source = finding.evidence.source
-        any_release = source.purl and re.split(r"[@?](?!.*/)", source.purl)[0]
-        names = source.name, source.title, source.purl, any_release, source.url
-        return not self.source or self.source.lower() in {name.lower() for name in names if name}
+        names = (name for source in finding.evidence.source.spellings for name in _names(source))
+        return not self.source or self.source.lower() in names
+
+
+def _names(source: Source) -> set[str]:
+    any_release = source.purl and re.split(r"[@?](?!.*/)", source.purl)[0]
+    names = source.name, source.title, source.purl, any_release, source.url
+    return {name.lower() for name in names if name}

@@ -114,7 +114,7 @@ class Accepted:
         for entry in self._relicensed:
             is_here = _file_name(entry) == path.name and _is_same_place(entry, region)
             licence = spdx_expression(str(entry.corrected_licence))
-            has_source = region.source.name in _names_in(str(entry.source))
+            has_source = any(s.name in _source_names(entry) for s in region.source.spellings)
             if is_here and has_source and is_stricter(licence, region.licence):
                 return entry
         return None
@@ -166,7 +166,7 @@ class Accepted:
             text, located = ShapedText(document.outline.whole), []
             for entry, shapes in self._shaped:
                 for span in text.occurrences(shapes):
-                    names = _names_in(str(entry.source))
+                    names = _source_names(entry)
                     if licence := self._licence_accepted(entry, shapes.digest, names):
                         located.append(_Located(entry, licence, text.lines_of(span)))
             self._located[key] = located
@@ -187,7 +187,7 @@ class Accepted:
             else:
                 named = text.spans_named(str(entry.name))
                 named = [span for span in named if not any(map(span.overlap, matched))]
-                wanted = [(entry, _names_in(str(entry.source)))]
+                wanted = [(entry, _source_names(entry))]
                 spans = [span for _, span in _search(document, text, named, wanted)]
             if any(not any(map(span.overlap, matched)) for span in spans):
                 yield entry
@@ -280,6 +280,12 @@ def _search(
 
 def _file_name(entry: Entry) -> str:
     return PurePosixPath(str(entry.path)).name
+
+
+def _source_names(entry: Entry) -> set[str]:
+    """Give what may be the name of an entry's source, as it was shown or as the index has it."""
+    indexed = {entry.indexed} if isinstance(entry.indexed, str) else set()
+    return _names_in(str(entry.source)) | indexed
 
 
 def _names_in(title: str) -> set[str]:

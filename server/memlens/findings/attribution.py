@@ -47,10 +47,14 @@ class Credit:
 
     def _was_written_for(self, other: Source, copy: Copy) -> bool:
         """Whether `attribute` wrote it while another holder of the code was named first."""
-        if not (self.licences and any(self.copyrights)) or other.name == copy.source.name:
+        if not (self.licences and any(self.copyrights)):
             return False
-        names_other = self._says(_words(f"{_COMMENT} From {other.name}"))
+        names_other = self._is_from(_names(other) - _names(copy.source))
         return names_other and not is_stricter(copy.licence.expression, self._stated)
+
+    def _is_from(self, names: set[str]) -> bool:
+        """Whether it gives one of these names in the words that `attribute` writes."""
+        return any(self._says(_words(f"{_COMMENT} From {name}")) for name in names)
 
     @property
     def _stated(self) -> str:
@@ -63,8 +67,7 @@ class Credit:
             return True
         # `attribute` wrote the licence as it was read then. A closer reading does not undo that.
         licence = copy.licence
-        is_written_by_memlens = self._says(_words(f"{_COMMENT} From {copy.source.name}"))
-        if not is_written_by_memlens or is_stricter(licence.expression, stated):
+        if not self._is_from(_names(copy.source)) or is_stricter(licence.expression, stated):
             return False
         in_source = families(" ".join([licence.expression, *licence.nearby]))
         is_a_variant = families(licence.expression).isdisjoint(_COMMON_FAMILIES)
@@ -73,10 +76,11 @@ class Credit:
     def _gives_holder(self, copy: Copy) -> bool:
         """It must have one of the source's notices, or the start of one, or credit its authors."""
         notices = [*map(_words, _notices(copy))]
-        names_source = self._says(_words(copy.source.name))
+        names_source = any(self._says(_words(name)) for name in _names(copy.source))
         if not notices:
             return names_source
-        if any(map(self._says, notices)) or _words(_authors(copy)) in self.copyrights:
+        authors = {_words(_authors(name)) for name in _names(copy.source)}
+        if any(map(self._says, notices)) or not authors.isdisjoint(self.copyrights):
             return True
         for stated in filter(None, self.copyrights):
             is_part = any(_is_start_of(stated, notice) for notice in notices)
@@ -152,7 +156,7 @@ def _obstacle(copy: Copy, credits: Sequence[Credit]) -> str | None:
 def _head(outline: Outline, copy: Copy) -> list[str]:
     address = copy.source.purl.partition("?")[0] if copy.source.purl else copy.source.url
     tags = [
-        *((_COPYRIGHT, notice) for notice in _notices(copy) or [_authors(copy)]),
+        *((_COPYRIGHT, notice) for notice in _notices(copy) or [_authors(copy.source.name)]),
         (_LICENCE, copy.licence.expression),
         (_COMMENT, f"From {copy.source} ({address})" if address else f"From {copy.source}"),
     ]
@@ -163,8 +167,12 @@ def _notices(copy: Copy) -> list[str]:
     return copyright_lines(copy.licence.copyright or "")
 
 
-def _authors(copy: Copy) -> str:
-    return f"The authors of {copy.source.name}"
+def _authors(name: str) -> str:
+    return f"The authors of {name}"
+
+
+def _names(source: Source) -> set[str]:
+    return {spelling.name for spelling in source.spellings}
 
 
 def _values(tag: str, comments: Sequence[str]) -> tuple[str, ...]:

@@ -54,7 +54,9 @@ class CopiedLines(TakenLines):
         sources = self.source, *self.others
         # A decision may name the project that carries the code, whose title ends in its version.
         hosts = (source.found_in.rsplit(" ", 1)[0] for source in sources if source.found_in)
-        return list(dict.fromkeys([*(source.name for source in sources), *hosts]))
+        # The index's name comes first, so that a fingerprint does not depend on the shipped lists.
+        names = (name for source in sources for name in (source.as_indexed.name, source.name))
+        return list(dict.fromkeys([*names, *hosts]))
 
 
 @dataclass(frozen=True)

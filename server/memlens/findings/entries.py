@@ -116,7 +116,8 @@ def stored(place: Place, code: str, path: str, decision: Decision) -> Stored:
         shapes = Shapes(
             len(region.shapes) // 2, region.shapes[: 2 * _OPENING_TOKENS], region.digest
         )
-        entry |= {"indexed": region.source.found_in or region.source.name, "shapes": str(shapes)}
+        indexed = region.source.as_indexed
+        entry |= {"indexed": indexed.found_in or indexed.name, "shapes": str(shapes)}
     if decision.kind != "accepted":
         entry["decision"] = decision.kind
     fields = decision.fields

@@ -141,8 +141,9 @@ def _lists(listing: _Listing, found: Provenance, path: Path) -> bool:
         return False
     if holders and not _share_one(holders, listing.holders):
         return False
-    if name := source.name or source.url:
-        return f"{listing.title} ".startswith((f"{name} ", f"{name}, row "))
+    if source.name or source.url:
+        names = (spelling.name or spelling.url for spelling in source.spellings)
+        return any(f"{listing.title} ".startswith((f"{n} ", f"{n}, row ")) for n in names)
     return bool(holders) or any(path.as_posix().endswith(f"/{used}") for used in listing.paths)
 
 
@@ -164,6 +165,10 @@ def _credits(entry: str, found: Provenance) -> bool:
 
 
 def _names(entry: str, source: Source) -> bool:
+    return any(_names_as_spelled(entry, spelling) for spelling in source.spellings)
+
+
+def _names_as_spelled(entry: str, source: Source) -> bool:
     """Whether it has the source's address, or its name as a name and not as a common word."""
     addresses = source.purl and re.split(r"[@?](?!.*/)", source.purl)[0], source.url
     if any(a and re.search(re.escape(a.rstrip("/")) + _END_OF_NAME, entry) for a in addresses):

@@ -1,7 +1,7 @@
 """Where some lines came from, and under what licence. A copy and a declaration both say that."""
 
 from collections.abc import Iterator
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from typing import Any
 
 from memlens.licences.licence import Licence, Ruling
@@ -23,10 +23,24 @@ class Source:
     path: str | None = None
     ranges: tuple[Lines, ...] = ()  # of that file, in order: the lines that were taken
     row: int | None = None  # of training data
-    found_in: str | None = None  # the indexed project that vendors it
+    found_in: str | None = None  # the indexed project that vendors it, or Debian's package of it
     found_in_purl: str | None = None
     url: str | None = None  # that a comment or a reviewer gave
     versions: tuple[str, ...] = ()  # in order, if several indexed releases have the same code
+    indexed_name: str | None = None  # Debian's name for it, under which the index has it
+
+    @property
+    def as_indexed(self) -> "Source":
+        """Spell it as the index does. Decisions and credits may know it by either spelling."""
+        if not (self.indexed_name and self.found_in):
+            return self
+        version = self.found_in.removeprefix(self.indexed_name).strip() or None
+        spelled = replace(self, name=self.indexed_name, version=version, purl=self.found_in_purl)
+        return replace(spelled, found_in=None, found_in_purl=None, indexed_name=None)
+
+    @property
+    def spellings(self) -> tuple["Source", ...]:
+        return (self, self.as_indexed) if self.indexed_name else (self,)
 
     @property
     def start_line(self) -> int | None:
@@ -49,16 +63,23 @@ class Source:
         ranges = ",".join(f"{first}-{last}" for first, last in self.ranges)
         return ":".join(filter(None, (self.path, ranges)))
 
+    @property
+    def place(self) -> str:
+        """Its lines, and the indexed source that has them if that goes by another name."""
+        holder = f"Debian's {self.found_in}" if self.indexed_name else self.found_in
+        return f"{self.lines} in {holder}" if holder else self.lines
+
     def __str__(self) -> str:
         if not self.path or (self.row and self.path == self.name):
             return self.title
-        return f"{self.title}, {self.lines}" + (f" in {self.found_in}" if self.found_in else "")
+        return f"{self.title}, {self.place}"
 
     @property
     def fields(self) -> dict[str, Any]:
         fields = {name: value for name, value in asdict(self).items() if value}
         if self.versions:
             fields["versions"] = list(self.versions)
+        fields.pop("indexed_name", None)  # `found_in` has it
         return {
             "name": self.name or None,
             "version": self.version,

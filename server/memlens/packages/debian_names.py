@@ -3,7 +3,7 @@
 import re
 
 # What Debian adds to a version: that it repacked the archive, or bundled other projects with it.
-_REPACKED = re.compile(r"(?:[+~.-](?:dfsg|ds|debian|deb|repack|cs|nmu)(?![a-z])|\+~|\+nmu).*")
+_REPACKED = re.compile(r"(?:[+~.-](?:dfsg|ds|debian|deb|repack|cs|nmu)(?![a-z])|\+~).*")
 # A version that is no release, but a day or a commit in the project's history.
 _SNAPSHOT = re.compile(r"(?<![a-z])(?:git|svn|hg|bzr|cvs|snapshot)|[+~][a-z]*\.?(?:19|20)\d{6}")
 _COMMIT = re.compile(r"[.+~-]g?((?=\d*[a-f])[0-9a-f]{7,40}|\d{7})$")
@@ -27,6 +27,19 @@ def registry_of(package: str) -> tuple[str, str]:
         if match := re.fullmatch(pattern, package):
             return kind, match[1]
     return "generic", package
+
+
+def plain_name(name: str, version: str) -> str:
+    """Drop the number that lets Debian ship two versions at once, as in lua5.1 or openjdk-17."""
+    match = re.fullmatch(r"(.*?[a-z+])(?:-(\d+)(?:\.\d+)*|(\d+)\.\d+)", name)
+    if match and (match[2] or match[3]) == re.sub(r"^\d+:", "", version).partition(".")[0]:
+        return match[1]
+    return name
+
+
+def without_revision(version: str) -> str:
+    """Drop what counts Debian's own changes. That is a number after the last hyphen."""
+    return re.sub(r"-\d[^-]*$", "", version)
 
 
 def upstream_release(version: str) -> str | None:

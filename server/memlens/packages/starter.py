@@ -11,6 +11,7 @@ _LIST = Path(__file__).with_name("starter.tsv")
 class Project(NamedTuple):
     language: str
     source: str
+    upstream: str  # the project's own package URL, if the source is Debian's and that is known
     kilobytes: int  # to download
     evidence: str  # that it is copied
 
@@ -19,5 +20,6 @@ def starter_projects() -> list[Project]:
     with _LIST.open(encoding="utf-8", newline="") as file:
         rows = csv.DictReader(file, delimiter="\t")
         return [
-            Project(r["language"], r["source"], int(r["kilobytes"]), r["evidence"]) for r in rows
+            Project(r["language"], r["source"], r["upstream"], int(r["kilobytes"]), r["evidence"])
+            for r in rows
         ]

@@ -50,7 +50,7 @@ class Tree(Package):
             is_within = not self._subpath or self._within.match(member.path)
             is_code = is_within and is_source(name)
             may_be_script = is_within and "." not in name  # its #! line will tell
-            is_kept = is_code or may_be_script or is_notice(member.path)
+            is_kept = is_code or may_be_script or self._describes_it(member.path)
             may_describe_it = is_manifest(name) and member.path.count("/") < 5
             if member.size > MAX_SEARCHED_BYTES:
                 if is_code:
@@ -59,7 +59,7 @@ class Tree(Package):
                 content = member.read()
                 if may_describe_it:
                     self._manifests[member.path] = read_manifest(name, content)
-                if is_notice(member.path):
+                if self._describes_it(member.path):
                     yield Entry(member.path, content, "")
                 elif is_kept and (language := indexed_language(name, content)):
                     yield Entry(member.path, content, language)
@@ -93,6 +93,11 @@ class Tree(Package):
             notices_version=NOTICES_VERSION,
             date=date.fromtimestamp(self._newest).isoformat() if is_dated else None,
         )
+
+    def _describes_it(self, path: str) -> bool:
+        """Whether a file may give its licence, or else the Go module that Debian has renamed."""
+        is_module = self.location.startswith("pkg:deb/") and re.fullmatch(r"[^/]+/go\.mod", path)
+        return bool(is_module) or is_notice(path)
 
     def _wrapper(self, common: str) -> str:
         """The folder that a release is wrapped in. A Go module's is its whole name."""

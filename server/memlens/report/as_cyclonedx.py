@@ -74,7 +74,8 @@ def _evidence(found: Provenance) -> str:
         return "is declared by a comment to come from this source"
     if not found.source.lines:
         return "comes from this source, by a reviewer's correction"
-    return f"matches {found.source.lines} in {found.aligned:,} of {found.tokens:,} tokens"
+    place = f"{found.source.place}," if found.source.found_in else found.source.lines
+    return f"matches {place} in {found.aligned:,} of {found.tokens:,} tokens"
 
 
 def _properties(**values: str) -> list[Object]:

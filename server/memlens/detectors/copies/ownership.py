@@ -58,8 +58,7 @@ class Project:
         """
         metadata, top = file.about, Path(file.about.location)
         inner = vendored(file.path)
-        names = [inner.name] if inner else [metadata.name, f"{metadata.name}@{metadata.version}"]
-        if not self._own_sources.isdisjoint(names):
+        if self._own_sources and not self._own_sources.isdisjoint(_names_of(file)):
             return True
         if metadata.kind == "folder" and audited and audited.is_relative_to(top):
             # A folder of several projects was indexed, or else this one.
@@ -77,6 +76,16 @@ class Project:
         place = audited.relative_to(self._root).as_posix() if audited else ""
         released = self._checkout(self._root).folder_released_as(Release(file.source, inner))
         return released is not None and place.startswith(released)
+
+
+def _names_of(file: "File") -> list[str]:
+    """List what `own_sources` may call a file's project: the index's name, or a finding's."""
+    from memlens.index.search.naming import project_of  # slow to import
+
+    if inner := vendored(file.path):
+        return [inner.name]
+    projects = file.about, project_of(file)
+    return [name for p in projects for name in (p.name, f"{p.name}@{p.version}")]
 
 
 class _Checkout:

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable, Iterable
+from dataclasses import replace
 from posixpath import basename
 
 from memlens.findings.provenance import Source
@@ -9,7 +10,9 @@ from memlens.index.search.fixtures import project_in_fixture
 from memlens.index.search.matches import Holder
 from memlens.index.search.stretches import source_ranges
 from memlens.index.store.store import File, IndexedSource
-from memlens.source.manifests import project_key
+from memlens.packages.own_names import kind_of
+from memlens.packages.upstreams import Upstream, is_from_debian, upstream_of
+from memlens.source.manifests import is_manifest, project_key
 from memlens.source.vendoring import Vendored, split_version, vendored
 
 # Finds the indexed sources that have a name, as `project_key` spells it.
@@ -27,9 +30,26 @@ def source_of(holder: Holder, sources_named: _SourcesNamed) -> Source:
         inner = vendored(file.path) or project_in_fixture(file)
         inner = inner or _carried_project(file, sources_named)
     if inner is None:
-        return Source(metadata.name, metadata.version, metadata.purl, file.path, ranges, file.row)
+        source = Source(*project_of(file), file.path, ranges, file.row)
+        if not is_from_debian(metadata):
+            return source
+        # The lines are those of Debian's archive, which may have been repacked.
+        return replace(
+            source, found_in=metadata.title, found_in_purl=metadata.purl, indexed_name=metadata.name
+        )
     version = inner.version or _listed_version(file, inner)
     return Source(inner.name, version, None, file.path, ranges, None, metadata.title, metadata.purl)
+
+
+def project_of(file: File) -> Upstream:
+    """Name the project that a file's source is a release of."""
+    if not is_from_debian(file.about):
+        return upstream_of(file.about)
+    described = [notice for notice in file.source.notices() if is_manifest(basename(notice.path))]
+    if kind_of(file.path) == "gem" or file.about.name.startswith("ruby-"):
+        # A gem's manifest is Ruby, so it is among the code.
+        described += (other for other in file.source.files() if other.path.endswith(".gemspec"))
+    return upstream_of(file.about, file.path, {other.path: other.read for other in described})
 
 
 def _carried_project(file: File, sources_named: _SourcesNamed) -> Vendored | None:
