@@ -1,7 +1,6 @@
 """Which of a project's dependencies are fetched, and from where."""
 
 import json
-import os
 from http.server import BaseHTTPRequestHandler
 
 import pytest
@@ -24,16 +23,7 @@ POM = (
 FEEDS = '<configuration><packageSources><add key="a" value="URL"/></packageSources></configuration>'
 
 
-@pytest.fixture(autouse=True)
-def home(tmp_path, monkeypatch):
-    """A user with no settings."""
-    for name in os.environ:
-        if name.upper().startswith(("PIP_", "UV_", "NPM_", "YARN_", "GO", "CARGO_", "XDG_")):
-            monkeypatch.delenv(name)
-    for name in ("HOME", "USERPROFILE"):
-        monkeypatch.setenv(name, str(tmp_path / "home"))
-    monkeypatch.setenv("no_proxy", "127.0.0.1")
-    return tmp_path / "home"
+pytestmark = pytest.mark.usefixtures("home")
 
 
 @pytest.fixture
@@ -68,9 +58,13 @@ def fetch(purls, folder):
 @pytest.mark.parametrize(
     ("name", "text", "purl"),
     [
-        ("requirements.txt", "-e .\nSix[x]==1.16.0 \\\n --hash=sha256:0", "pypi/six@1.16.0"),
+        (
+            "requirements.txt",
+            "-e .\nSix[x]==1.16.0 \\\n --hash=sha256:0",
+            "pypi/six@1.16.0?checksum=sha256:0",
+        ),
         ("requirements.txt", f"-i {PYPI}\nsix==1", "pypi/six@1"),
-        ("pyproject.toml", '[project]\ndependencies = ["six>=1"]', "pypi/six"),
+        ("pyproject.toml", '[project]\ndependencies = ["six>=1"]', "pypi/six?range=%3E%3D1"),
         (
             "uv.lock",
             f'[[package]]\nname="a"\nversion="1"\nsource={{registry="{PYPI}"}}\n'

@@ -17,7 +17,7 @@ MODULES = {
     "data": ["pyarrow"],
     "model": [
         *("torch", "transformers", "peft", "safetensors", "tokenizers", "pyarrow"),
-        *("apted", "pydantic_monty", "quickjs", "sacrebleu", "stamina"),
+        *("apted", "pydantic_monty", "quickjs", "sacrebleu"),
         *("matplotlib", "sklearn", "scipy", "spellchecker", "ruff"),
     ],
     "ray": ["ray"],

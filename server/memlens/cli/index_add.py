@@ -26,7 +26,7 @@ from memlens.index.store import catalog
     flag_value=".",
     type=options.EXISTING,
     metavar="[PATH]",
-    help="Add what this project's lock files and manifests name.",
+    help="Add what this project's lock files and manifests, or a bill of materials, name.",
 )
 @click.option("--licence", "--license", metavar="SPDX", help="For files whose headers state none.")
 @click.option("--threads", type=int, metavar="N", help="Use at most N cores.")
@@ -40,10 +40,11 @@ def add(sources: tuple[str, ...], starter: bool, dependencies: Path | None, **fl
 
     With no SOURCE, it refreshes the sources that lack the files that licence reading needs.
     """
-    from memlens.index.build.building import add_sources, workers
+    from memlens.index.build.building import Outcome, add_sources, workers
     from memlens.index.store.writer import writing
     from memlens.licences.expressions import as_spdx
     from memlens.packages.dependencies import read_dependencies
+    from memlens.packages.resolving import resolve_ranges
 
     if not (sources or starter or flags["popular"] or dependencies):
         folder = chosen_folder(flags, must_exist=False)
@@ -60,12 +61,13 @@ def add(sources: tuple[str, ...], starter: bool, dependencies: Path | None, **fl
         chosen_folder(flags, must_exist=False),
         options.settings_for(Path(), flags).threads,
     )
-    wanted = list(sources)
+    wanted, resolved = list(sources), []
     if dependencies:
         named = read_dependencies(dependencies)
-        wanted += named.purls
         for sentence in named.skipped:
             tell(sentence)
+        resolved += resolve_ranges(named.purls)
+    wanted += (source for source, error in resolved if not error)
     if starter:
         wanted += announce_starter(threads or os.cpu_count() or 1)
     if flags["popular"]:
@@ -76,6 +78,7 @@ def add(sources: tuple[str, ...], starter: bool, dependencies: Path | None, **fl
         writing(folder, progress) as writer,
     ):
         outcomes = told(add_sources(writer, wanted, pool, progress, licence))
+    outcomes += (Outcome(source, error=error) for source, error in resolved if error)
     return conclude(outcomes, folder)
 
 

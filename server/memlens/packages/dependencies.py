@@ -1,4 +1,4 @@
-"""The packages that a project's lock files and manifests name, as package URLs.
+"""The packages that a project's lock files, manifests or bill of materials name, as package URLs.
 
 A name may be private, and then no other registry may hear it or answer for it. So a package is
 fetched only if the project takes it from the public registry, or from one that the user's own
@@ -8,9 +8,7 @@ settings name too. The address always comes from those settings, and never from 
 import os
 import re
 from collections import defaultdict
-from collections.abc import Callable
 from dataclasses import dataclass
-from fnmatch import fnmatchcase
 from functools import cache
 from pathlib import Path
 
@@ -18,45 +16,32 @@ from packageurl import PackageURL
 from packaging.utils import canonicalize_name
 
 from memlens.base.errors import MemlensError
-from memlens.packages import registries
-from memlens.packages.ecosystems import cargo, gem, golang, maven, npm, nuget, pypi
+from memlens.base.wording import counted
+from memlens.packages import ranges, registries
+from memlens.packages.ecosystems import golang
 from memlens.packages.ecosystems.common import (
+    BAD_SETTINGS,
     LOCAL,
     Dependency,
     Member,
-    Mentions,
+    Unread,
     host_of,
     is_public,
     is_within,
+    without_login,
 )
+from memlens.packages.readers import is_readable, read_file
+from memlens.packages.resolving import RANGE
 from memlens.source.discovery import discover
 from memlens.source.manifests import MALFORMED
 from memlens.source.secrets import masked
 
-# For each pattern of file names, the type of its package URLs and its reader.
-_READERS: dict[str, tuple[str, Callable[[Path], Mentions]]] = {
-    "requirements*.txt": ("pypi", pypi.requirements),
-    "*[-_]requirements.txt": ("pypi", pypi.requirements),
-    "pyproject.toml": ("pypi", pypi.pyproject),
-    "uv.lock": ("pypi", pypi.uv_lock),
-    "poetry.lock": ("pypi", pypi.poetry_lock),
-    "pdm.lock": ("pypi", pypi.pdm_lock),
-    "pylock*.toml": ("pypi", pypi.pylock),
-    "Pipfile.lock": ("pypi", pypi.pipfile_lock),
-    "package.json": ("npm", npm.manifest),
-    "package-lock.json": ("npm", npm.npm_lock),
-    "npm-shrinkwrap.json": ("npm", npm.npm_lock),
-    "yarn.lock": ("npm", npm.yarn_lock),
-    "pnpm-lock.yaml": ("npm", npm.pnpm_lock),
-    "Cargo.lock": ("cargo", cargo.cargo_lock),
-    "go.mod": ("golang", golang.go_mod),
-    "Gemfile.lock": ("gem", gem.gemfile_lock),
-    "pom.xml": ("maven", maven.pom),
-    "gradle.lockfile": ("maven", maven.gradle_lock),
-    "packages.lock.json": ("nuget", nuget.packages_lock),
-    "*.csproj": ("nuget", nuget.csproj),
-}
-_NAME = re.compile(r"@?\w[\w.~+-]*(?:[/:]\w[\w.~+-]*)*")
+# One sentence names no more files that were not read.
+_MAX_NAMED_FILES = 10
+# A longer list of names comes after its count and its reason.
+_MAX_UNCOUNTED_NAMES = 3
+_NAME = re.compile(r"@?\w[\w.~+-]*(?:[/:][\w~][\w.~+-]*)*")
+_TAG = re.compile(r"[A-Za-z][\w.-]*")  # npm's name for a version, such as "next"
 _VERSION = re.compile(r"\w[\w.!+-]*")
 
 
@@ -82,9 +67,9 @@ class _Mention:
 
 
 def read_dependencies(root: Path) -> Dependencies:
-    """Read a lock file or manifest, or every such file under a folder.
+    """Read a lock file, manifest or bill of materials, or those of the first two under a folder.
 
-    A pinned version of a package stands in for any mention of it that is not pinned.
+    A package URL has a range in place of a version if no file settles that. See `resolving`.
     """
     mentions, members, unread = _read_files(root)
     if not mentions:
@@ -92,42 +77,84 @@ def read_dependencies(root: Path) -> Dependencies:
             " ".join(unread) or f"No lock file or manifest in {root} names a dependency."
         )
     choice = _Choice(mentions, members)
-    purls: dict[tuple[str, str], set[PackageURL]] = defaultdict(set)
-    for mention in mentions:
-        if not choice.obstacle(mention):
-            purls[mention.package].add(choice.purl(mention))
-    skipped: dict[tuple[Path, str], set[str]] = defaultdict(set)
-    for mention in mentions:
-        # A manifest's loose mention needs no word, if a lock file has settled the package.
-        is_settled = mention.package in purls and not mention.dependency.is_locked
-        if (obstacle := choice.obstacle(mention)) and not is_settled:
-            skipped[mention.file, obstacle].add(mention.dependency.name)
-    sentences = [_sentence(file, obstacle, names) for (file, obstacle), names in skipped.items()]
-    wanted = (p for group in purls.values() for p in {p for p in group if p.version} or group)
-    return Dependencies(sorted({purl.to_string() for purl in wanted}), unread + sentences)
+    obstacles = [(mention, choice.obstacle(mention)) for mention in mentions]
+    pinned: dict[tuple[str, str], list[_Mention]] = defaultdict(list)
+    for mention, obstacle in obstacles:
+        if mention.dependency.version and not obstacle:
+            pinned[mention.package].append(mention)
+    wanted: dict[str, tuple[PackageURL, set[str]]] = {}
+    skipped: dict[str, list[_Mention]] = defaultdict(list)
+    for mention, obstacle in obstacles:
+        dependency = mention.dependency
+        is_loose = not dependency.is_locked and (obstacle or not dependency.version)
+        if is_loose and any(_settles(other, mention) for other in pinned[mention.package]):
+            continue
+        if obstacle:
+            skipped[obstacle].append(mention)
+        else:
+            purl = choice.purl(mention)
+            wanted.setdefault(purl.to_string(), (purl, set()))[1].update(dependency.checksums)
+    sentences = [_sentence(*item) for item in skipped.items()]
+    return Dependencies(sorted(_checked(*item) for item in wanted.values()), unread + sentences)
+
+
+def _settles(pinned: _Mention, loose: _Mention) -> bool:
+    """Whether one version stands in for a mention that has none: it is locked, or in the range."""
+    if pinned.dependency.is_locked and loose.file.is_relative_to(pinned.file.parent):
+        return True
+    wanted = loose.dependency.range
+    if not wanted or not ranges.is_range(loose.kind, wanted):
+        return loose.dependency == Dependency(
+            loose.dependency.name, None, loose.dependency.registries
+        )
+    return ranges.chosen(loose.kind, wanted, [str(pinned.dependency.version)]) is not None
+
+
+def _checked(purl: PackageURL, checksums: set[str]) -> str:
+    qualifiers = registries.qualifiers_of(purl) | {"checksum": ",".join(sorted(checksums))}
+    return purl._replace(qualifiers=qualifiers).to_string()
 
 
 def _read_files(root: Path) -> tuple[list[_Mention], set[tuple[str, str]], list[str]]:
-    """Give the dependencies, the project's own packages, and a sentence on each unread file."""
-    mentions, members, unread = [], set(), []
-    for file in discover([root], lambda path: bool(_reader(path.name))):
+    """Give the dependencies, the project's own packages, and sentences on what was not read."""
+    mentions, members, sentences = [], set(), []
+    unread: dict[str, list[str]] = defaultdict(list)
+    for file in discover([root], is_readable):
         if not isinstance(file, Path):
+            if file.effect == "not_searched":
+                unread[file.reason].append(file.path)
             continue
-        if not (reader := _reader(file.name)):
-            raise MemlensError(f"{file} is none of {', '.join(_READERS)}.")
-        kind, read = reader
         try:
-            found = [(item, _package(kind, item.name)) for item in read(file)]
-        except (*MALFORMED, *registries.BAD_SETTINGS) as error:
+            items = list(read_file(file, is_named=file == root))
+            for _, item in items:
+                _require_text(item)
+        except (*MALFORMED, *BAD_SETTINGS) as error:
             cause = masked(" ".join(str(error).split())).rstrip(".")
-            unread.append(f"Skipped {file}, as it or its settings cannot be read: {cause}.")
+            sentences.append(f"Skipped {file}, as it or its settings cannot be read: {cause}.")
             continue
-        for item, package in found:
-            if isinstance(item, Member):
-                members.add(package)
+        for kind, item in items:
+            if isinstance(item, Unread):
+                unread[item.reason].append(str(file))
+            elif isinstance(item, Member):
+                members.add(_package(kind, item.name))
             else:
                 mentions.append(_Mention(file, kind, item))
-    return mentions, members, unread
+    for reason, files in unread.items():
+        named = ", ".join(files[:_MAX_NAMED_FILES])
+        if len(files) > _MAX_NAMED_FILES:
+            named += f" and {len(files) - _MAX_NAMED_FILES:,} more files"
+        sentences.append(f"Not read, or not in full: {named}, as {reason}.")
+    return mentions, members, sentences
+
+
+def _require_text(item: Dependency | Member | Unread) -> None:
+    """JSON or TOML may have a number or a table where a name, a version or an address belongs."""
+    for field, value in vars(item).items():
+        parts = value if isinstance(value, tuple) else [value]
+        if field == "is_locked" or (value is None and field != "name"):
+            continue
+        if not all(isinstance(part, str) for part in parts):
+            raise ValueError(f"a package's {field} is not text")
 
 
 class _Choice:
@@ -153,6 +180,8 @@ class _Choice:
             origin = self._origins.get(mention.package)
         if origin:
             return f"comes from {origin}"
+        if dependency.obstacle:
+            return dependency.obstacle
         for url in self._registries(mention):
             if not self._users(mention.kind, url):
                 where = host_of(url) or "a registry or a folder"
@@ -161,6 +190,10 @@ class _Choice:
             return f"is kept from the module proxy by {setting}"
         if not _NAME.fullmatch(dependency.name):
             return "is no package's name"
+        if wanted := dependency.range:
+            is_tag = mention.kind == "npm" and _TAG.fullmatch(wanted)
+            is_clear = is_tag or ranges.is_range(mention.kind, wanted)
+            return None if is_clear else "has a range of versions that memlens cannot read"
         may_float = dependency.version is None and mention.kind in registries.TYPES_WITH_LATEST
         if not may_float and not _VERSION.fullmatch(str(dependency.version or "")):
             return "has no exact version there"
@@ -169,9 +202,9 @@ class _Choice:
     def purl(self, mention: _Mention) -> PackageURL:
         kind, dependency = mention.kind, mention.dependency
         namespace, _, name = dependency.name.replace(":", "/").rpartition("/")
-        qualifiers = {}
+        qualifiers = {RANGE: dependency.range} if dependency.range else {}
         if private := self._registries(mention):
-            qualifiers["repository_url"] = self._users(kind, private[0])
+            qualifiers["repository_url"] = without_login(self._users(kind, private[0]))
         return PackageURL(kind, namespace or None, name, dependency.version, qualifiers)
 
     def _registries(self, mention: _Mention) -> list[str]:
@@ -194,11 +227,12 @@ def _package(kind: str, name: str) -> tuple[str, str]:
     return kind, canonicalize_name(name) if kind == "pypi" else name.lower()
 
 
-def _reader(filename: str) -> tuple[str, Callable[[Path], Mentions]] | None:
-    return next((row for pattern, row in _READERS.items() if fnmatchcase(filename, pattern)), None)
-
-
-def _sentence(file: Path, obstacle: str, names: set[str]) -> str:
-    listed = ", ".join(re.sub(r"(?<=://)[^/]*@", "", name) for name in sorted(names))
+def _sentence(obstacle: str, mentions: list[_Mention]) -> str:
+    names = {mention.dependency.name for mention in mentions}
+    first, *others = dict.fromkeys(mention.file for mention in mentions)
+    file = f"{first} and {counted(len(others), 'more file')}" if others else first
+    listed = ", ".join(map(without_login, sorted(names)))
+    if len(names) > _MAX_UNCOUNTED_NAMES:
+        return f"Skipped {len(names):,} in {file}, as each {obstacle}: {listed}."
     subject = "it" if len(names) == 1 else "each"
     return f"Skipped {listed} in {file}: {subject} {obstacle}."

@@ -14,8 +14,10 @@ from msgspec.structs import replace
 
 from memlens.base.errors import MemlensError
 from memlens.packages import registries
+from memlens.packages.archives import members
 from memlens.packages.package import Package, SourceMetadata, Unreachable
 from memlens.packages.trees import TrainingData, Tree, printable
+from memlens.source.decoding import MAX_SEARCHED_BYTES
 from memlens.source.git import Submodule, archive_revision, remotes, submodules
 from memlens.source.manifests import project_key
 from memlens.source.records import is_training_data
@@ -138,6 +140,8 @@ def _named_as(about: SourceMetadata, filename: str) -> SourceMetadata:
 def _package(about: SourceMetadata, source: str, folder: Path) -> Package:
     purl, archive = registries.download_package(registries.parse(source), folder)
     purl = purl._replace(qualifiers={})
+    if purl.type == "nuget":
+        _require_source(archive)
     has_scope = purl.namespace and purl.type in ("npm", "golang")
     about = replace(
         about,
@@ -148,6 +152,21 @@ def _package(about: SourceMetadata, source: str, folder: Path) -> Package:
         purl=purl._replace(subpath=None).to_string(),
     )
     return Tree(about, archive, purl.subpath or "")
+
+
+def _require_source(archive: Path) -> None:
+    """Most NuGet packages hold only compiled code, and some say where its source is."""
+    advice = "Add its repository instead."
+    for member in members(archive):
+        # Scripts that install a package are not what it is made of.
+        if is_source(member.path) and not member.path.lower().startswith("tools/"):
+            return
+        if member.path.endswith(".nuspec") and member.size < MAX_SEARCHED_BYTES:
+            tag = "".join(re.findall(r"<repository\b[^>]*", member.read().decode(errors="replace")))
+            if url := re.search(r'''\burl="(https://[\w./~-]+)"''', tag):
+                commit = "".join(f"@{c}" for c in re.findall(r'\bcommit="([0-9a-f]{40})"', tag))
+                advice = f"It names its repository, which you can add instead: {url[1]}{commit}"
+    raise MemlensError(f"This NuGet package has no source code, only what was built. {advice}")
 
 
 def _repository(about: SourceMetadata, url: str, revision: str, folder: Path) -> Package:

@@ -1,34 +1,40 @@
 """From a package URL to a downloaded archive. No package's code or build script is run."""
 
-import configparser
 import hashlib
 import re
+from collections.abc import Callable, Collection, Iterator
+from contextlib import suppress
 from pathlib import Path
-from typing import cast
+from typing import Any, cast
 from urllib.parse import unquote, urlsplit
-from xml.etree.ElementTree import ParseError
 
 import httpx2
-import yaml
+import stamina
 from packageurl import PackageURL
 from packageurl.contrib.purl2url import get_download_url
-from packaging.requirements import InvalidRequirement
-from unearth import PackageFinder
-from unearth.errors import URLError
-from unearth.fetchers import Fetcher, PyPIClient
+from unearth import Link, PackageFinder
+from unearth.fetchers import Fetcher
 
 from memlens.base.errors import MemlensError
-from memlens.packages import debian
-from memlens.packages.ecosystems import cargo, gem, golang, maven, npm, nuget, pypi
-from memlens.packages.ecosystems.common import public_registry
-from memlens.source.secrets import masked
+from memlens.packages import checksums, debian
+from memlens.packages.client import ATTEMPTS, BROKEN_OFF, FAILURES, RegistryClient, cause_of
+from memlens.packages.ecosystems import (
+    USER_REGISTRIES,
+    cargo,
+    gem,
+    golang,
+    maven,
+    npm_settings,
+    nuget,
+    pip_settings,
+)
+from memlens.packages.ecosystems.common import BAD_SETTINGS, public_registry, without_login
 
 TYPES = ("pypi", "npm", "deb", "cargo", "golang", "maven", "gem", "nuget")
 TYPES_WITH_LATEST = ("pypi", "npm")  # for which a package URL needs no version
-BAD_SETTINGS = (configparser.Error, yaml.YAMLError, ParseError, ValueError, LookupError)
 MAX_DOWNLOAD_BYTES = 1_000_000_000
-_SECONDS, _TRIES = 60, 3
-_FAILURES = (httpx2.HTTPError, httpx2.InvalidURL, URLError, InvalidRequirement, OSError)
+# Where an index gives no hashes, so many of a release's files are tried for a lock file's checksum.
+_MAX_FILES_TRIED = 4
 
 
 def parse(text: str) -> PackageURL:
@@ -45,104 +51,124 @@ def parse(text: str) -> PackageURL:
 
 def user_registries(kind: str) -> list[str]:
     """Give the registries that the user's own settings name for a type of package."""
-    readers = {
-        "pypi": pypi.user_registries,
-        "npm": npm.user_registries,
-        "cargo": cargo.user_registries,
-        "gem": gem.user_registries,
-        "maven": maven.user_registries,
-        "nuget": nuget.user_registries,
-    }
     try:
-        return readers[kind]()
+        return USER_REGISTRIES[kind]()
     except BAD_SETTINGS as error:
-        raise MemlensError(f"Cannot read your settings for {kind}: {_cause(error)}") from error
+        raise MemlensError(f"Cannot read your settings for {kind}: {cause_of(error)}") from error
+
+
+def qualifiers_of(purl: PackageURL) -> dict[str, str]:
+    return dict(purl.qualifiers) if isinstance(purl.qualifiers, dict) else {}
 
 
 def download_package(purl: PackageURL, folder: Path) -> tuple[PackageURL, Path]:
     """Give the package's URL with its version, and its archive."""
-    qualifiers = dict(purl.qualifiers) if isinstance(purl.qualifiers, dict) else {}
-    with _client() as client:
+    qualifiers = qualifiers_of(purl)
+    with RegistryClient() as client:
         try:
-            version, url = _FINDERS[purl.type](purl, qualifiers, client)
-        except (*_FAILURES, *BAD_SETTINGS) as error:
-            raise MemlensError(f"Cannot find it: {_cause(error)}") from error
-    checksum = qualifiers.get("checksum", "").partition("sha256:")[2][:64]
-    # A jar or a gem has no top folder, and its name says so.
-    suffix = {"gem": ".gem", "maven": ".jar"}.get(purl.type, Path(urlsplit(url).path).suffix)
-    return purl._replace(version=version), download(url, folder, suffix, checksum)
+            version, *urls = _FINDERS[purl.type](purl, qualifiers, client)
+        except (*FAILURES, *BAD_SETTINGS) as error:
+            raise MemlensError(f"Cannot find it: {cause_of(error)}") from error
+
+    def archive_at(url: str) -> tuple[PackageURL, Path]:
+        # A jar or a gem has no top folder, and its name says so.
+        suffix = {"gem": ".gem", "maven": ".jar"}.get(purl.type, Path(urlsplit(url).path).suffix)
+        return purl._replace(version=version), download(url, folder, suffix, _expected(qualifiers))
+
+    for url in urls[:-1]:
+        with suppress(checksums.Mismatch):
+            return archive_at(url)
+    return archive_at(urls[-1])
 
 
-def download(url: str, folder: Path, suffix: str, sha256: str = "") -> Path:
-    """Download a file, unless the folder has it already."""
+def _expected(qualifiers: dict[str, str]) -> tuple[str, ...]:
+    return checksums.from_hex(*qualifiers.get("checksum", "").split(","))
+
+
+def download(url: str, folder: Path, suffix: str, expected: Collection[str] = ()) -> Path:
+    """Download a file, unless the folder has it already. It must match a checksum, if any."""
     target = folder / (hashlib.sha256(url.encode()).hexdigest()[:24] + suffix)
-    draft = target.with_suffix(".part")
-    for tries_left in reversed(range(0 if target.exists() else _TRIES)):
+    if not target.exists():
+        draft = target.with_suffix(".part")
         try:
-            digest = _save(url, draft)
-        except _FAILURES as error:
-            if tries_left and isinstance(error, httpx2.ReadError | httpx2.RemoteProtocolError):
-                continue
-            raise MemlensError(f"Cannot download it: {_cause(error)}") from error
-        if sha256 and digest != sha256:
-            raise MemlensError(f"Its SHA-256 is {digest}, and should be {sha256}.")
-        draft.replace(target)
-        break
+            _save(url, draft)
+            checksums.verify(draft, expected)
+            draft.replace(target)
+        except (*FAILURES, _CutShort) as error:
+            raise MemlensError(f"Cannot download it: {cause_of(error)}") from error
+        finally:
+            draft.unlink(missing_ok=True)
     return target
 
 
-def _save(url: str, path: Path) -> str:
-    digest = hashlib.sha256()
-    with _client() as client, client.stream("GET", url) as response, path.open("wb") as file:
+class _CutShort(Exception):
+    """A download broke off after it had begun. The client itself retries what comes before."""
+
+
+@stamina.retry(on=_CutShort, attempts=ATTEMPTS, timeout=None, wait_jitter=0.5)
+def _save(url: str, path: Path) -> None:
+    with RegistryClient() as client, client.stream("GET", url) as response, path.open("wb") as file:
         response.raise_for_status()
         announced = int(response.headers.get("content-length", 0))
-        for chunk in response.iter_bytes():
-            if max(announced, file.tell()) > MAX_DOWNLOAD_BYTES:
-                raise MemlensError(f"It is past the limit of {MAX_DOWNLOAD_BYTES / 1e9:g} GB.")
-            file.write(chunk)
-            digest.update(chunk)
-    return digest.hexdigest()
+        try:
+            for chunk in response.iter_bytes():
+                if max(announced, file.tell()) > MAX_DOWNLOAD_BYTES:
+                    raise MemlensError(f"It is past the limit of {MAX_DOWNLOAD_BYTES / 1e9:g} GB.")
+                file.write(chunk)
+        except BROKEN_OFF as error:
+            raise _CutShort(str(error)) from error
 
 
-def _client() -> PyPIClient:
-    return PyPIClient(timeout=_SECONDS, follow_redirects=True)
-
-
-def _cause(error: Exception) -> str:
-    """Leave out the URL, which may hold a password."""
-    if isinstance(error, httpx2.HTTPStatusError):
-        return f"{error.request.url.host} answered {error.response.status_code}."
-    return f"{masked(str(error)).rstrip('.') or type(error).__name__}."
-
-
-def _pypi(purl: PackageURL, given: dict[str, str], client: PyPIClient) -> tuple[str, str]:
-    indexes = [given["repository_url"]] if "repository_url" in given else pypi.user_registries()
-    wanted = f"{purl.name}=={purl.version}" if purl.version else purl.name
-    found = []
+def python_finders(given: dict[str, str], client: RegistryClient) -> Iterator[PackageFinder]:
+    """Give one for each index, in the order to ask them."""
+    if "repository_url" in given:
+        indexes = [given["repository_url"]]
+    else:  # the client logs in, and the finder would log a part of a login
+        indexes = [*map(without_login, pip_settings.user_registries())]
     for index in indexes:
-        finder = PackageFinder(cast(Fetcher, client), index_urls=[index], ignore_compatibility=True)
-        if found := list(finder.find_matches(wanted)):
-            break
-    if not found:
+        yield PackageFinder(cast(Fetcher, client), index_urls=[index], ignore_compatibility=True)
+
+
+def _pypi(purl: PackageURL, given: dict[str, str], client: RegistryClient) -> tuple[str, ...]:
+    wanted = f"{purl.name}=={purl.version}" if purl.version else purl.name
+    matches = (list(finder.find_matches(wanted)) for finder in python_finders(given, client))
+    if not (found := next(filter(None, matches), None)):
         raise MemlensError("The package index has no such release, or cannot be reached.")
-    release = [package for package in found if package.version == found[0].version]
-    # Only a source distribution has the C files and the tests.
-    best = min(release, key=lambda p: (p.link.filename != given.get("file_name"), p.link.is_wheel))
-    return best.version or "", best.link.url_without_fragment
+    expected = set(_expected(given))
+
+    def rank(link: Link) -> tuple[bool, bool, bool]:
+        stated = {f"{name}:{hashes[0]}" for name, hashes in (link.hash_option or {}).items()}
+        # Only a source distribution has the C files and the tests.
+        return link.filename != given.get("file_name"), not stated & expected, link.is_wheel
+
+    links = sorted((p.link for p in found if p.version == found[0].version), key=rank)
+    is_known = "file_name" in given or links[0].hash_option or not expected
+    urls = [link.url_without_fragment for link in links[: 1 if is_known else _MAX_FILES_TRIED]]
+    return found[0].version or "", *urls
 
 
-def _npm(purl: PackageURL, given: dict[str, str], client: PyPIClient) -> tuple[str, str]:
+def _npm_place(purl: PackageURL, given: dict[str, str]) -> tuple[str, str]:
+    """Give the registry to ask, and the package's whole name."""
+    registry = given.get("repository_url") or npm_settings.user_registry(purl.namespace)
     name = f"{purl.namespace}/{purl.name}" if purl.namespace else purl.name
-    registry = given.get("repository_url") or npm.user_registry(purl.namespace)
-    registry = (registry or public_registry("npm")).rstrip("/")
-    version = purl.version
-    if not version:
-        listing = client.get(f"{registry}/{name.replace('/', '%2f')}").raise_for_status().json()
-        version = str(listing["dist-tags"]["latest"])
+    return (registry or public_registry("npm")).rstrip("/"), name
+
+
+def npm_listing(purl: PackageURL, given: dict[str, str], client: RegistryClient) -> Any:
+    """Give what the registry says of a package's versions and tags."""
+    registry, name = _npm_place(purl, given)
+    short_form = {"accept": "application/vnd.npm.install-v1+json, application/json; q=0.8, */*"}
+    answer = client.get(f"{registry}/{name.replace('/', '%2f')}", headers=short_form)
+    return answer.raise_for_status().json()
+
+
+def _npm(purl: PackageURL, given: dict[str, str], client: RegistryClient) -> tuple[str, str]:
+    registry, name = _npm_place(purl, given)
+    version = purl.version or str(npm_listing(purl, given, client)["dist-tags"]["latest"])
     return version, f"{registry}/{name}/-/{purl.name}-{version}.tgz"
 
 
-def _maven(purl: PackageURL, given: dict[str, str], client: PyPIClient) -> tuple[str, str]:
+def _maven(purl: PackageURL, given: dict[str, str], client: RegistryClient) -> tuple[str, str]:
     def url_at(registry: str | None) -> str:
         place = {"repository_url": registry.rstrip("/")} if registry else {}
         return _default_url(purl._replace(qualifiers={"classifier": "sources"} | given | place))
@@ -157,41 +183,49 @@ def _maven(purl: PackageURL, given: dict[str, str], client: PyPIClient) -> tuple
     return purl.version or "", url_at(registry)
 
 
-def _golang(purl: PackageURL, given: dict[str, str], _client: PyPIClient) -> tuple[str, str]:
+def _golang(purl: PackageURL, given: dict[str, str], _client: RegistryClient) -> tuple[str, str]:
     module = f"{purl.namespace}/{purl.name}" if purl.namespace else purl.name
     if "repository_url" not in given and (setting := golang.forbidding_setting(module)):
         raise MemlensError(f"{setting} keeps it from the module proxy. Add its git URL instead.")
     return _at(given.get("repository_url") or golang.user_proxy(), purl)
 
 
-def _cargo(purl: PackageURL, given: dict[str, str], client: PyPIClient) -> tuple[str, str]:
-    registry, name, version = given.get("repository_url", ""), purl.name, purl.version or ""
+def _cargo(purl: PackageURL, given: dict[str, str], client: RegistryClient) -> tuple[str, str]:
+    registry = given.get("repository_url") or cargo.user_mirror() or ""
+    name, version = purl.name, purl.version or ""
     if not registry.startswith(cargo.SPARSE):
         return _at(registry, purl)
     settings = client.get(f"{registry.removeprefix(cargo.SPARSE).rstrip('/')}/config.json")
     template = settings.raise_for_status().json()["dl"]
     if "{" not in template:
         template = template.rstrip("/") + "/{crate}/{version}/download"
-    prefix = {1: "1", 2: "2", 3: f"3/{name[0]}"}.get(len(name), f"{name[:2]}/{name[2:4]}")
+    prefix = cargo.prefix(name)
     markers = {"crate": name, "version": version, "prefix": prefix, "lowerprefix": prefix.lower()}
+    markers["sha256-checksum"] = given.get("checksum", "").partition("sha256:")[2][:64]
     return version, re.sub(r"\{([\w-]+)\}", lambda marker: markers[marker[1]], template)
 
 
-def _gem(purl: PackageURL, given: dict[str, str], _client: PyPIClient) -> tuple[str, str]:
+def _gem(purl: PackageURL, given: dict[str, str], _client: RegistryClient) -> tuple[str, str]:
     registry = given.get("repository_url", "")
-    if registry not in gem.user_registries():
+    if registry not in map(without_login, gem.user_registries()):
         return _at(registry, purl)
     return purl.version or "", f"{registry.rstrip('/')}/gems/{purl.name}-{purl.version}.gem"
 
 
-def _nuget(purl: PackageURL, given: dict[str, str], client: PyPIClient) -> tuple[str, str]:
+def _nuget(purl: PackageURL, given: dict[str, str], client: RegistryClient) -> tuple[str, str]:
     registry = given.get("repository_url", "")
     if not registry.endswith("/index.json"):
         return _at(registry, purl)
-    resources = client.get(registry).raise_for_status().json()["resources"]
-    base = {entry["@type"]: entry["@id"] for entry in resources}["PackageBaseAddress/3.0.0"]
-    path = f"{purl.name}/{purl.version}/{purl.name}.{purl.version}.nupkg".lower()
-    return purl.version or "", f"{base.rstrip('/')}/{path}"
+    version = nuget.normalized(purl.version or "")
+    path = f"{purl.name}/{version}/{purl.name}.{version}.nupkg".lower()
+    return purl.version or "", f"{nuget_files(registry, client)}/{path}"
+
+
+def nuget_files(feed: str, client: RegistryClient) -> str:
+    """Give the address under which a feed keeps its packages."""
+    resources = client.get(feed).raise_for_status().json()["resources"]
+    addresses = {entry["@type"]: entry["@id"] for entry in resources}
+    return str(addresses["PackageBaseAddress/3.0.0"]).rstrip("/")
 
 
 def _at(registry: str, purl: PackageURL) -> tuple[str, str]:
@@ -206,8 +240,8 @@ def _default_url(purl: PackageURL) -> str:
     return unquote(url)
 
 
-# Each gives a package's version, and its archive's URL.
-_FINDERS = {
+# Each gives a package's version, and then its archive's URL, or several to try in turn.
+_FINDERS: dict[str, Callable[[PackageURL, dict[str, str], RegistryClient], tuple[str, ...]]] = {
     "pypi": _pypi,
     "npm": _npm,
     "deb": debian.find_archive,

@@ -1,5 +1,6 @@
 """What every package manager's reader gives, and how registries are told apart."""
 
+import configparser
 import os
 import re
 import tomllib
@@ -7,10 +8,11 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 from urllib.parse import urlsplit
 from xml.etree import ElementTree
 
+import yaml
 from packageurl.contrib.purl2url import get_download_url
 from packageurl.contrib.url2purl import purl_router
 from unearth import PackageFinder
@@ -21,6 +23,9 @@ from memlens.source.discovery import repository_root
 # Where a dependency comes from, if not from a registry. Each follows "comes from".
 LOCAL = "a folder or a workspace"
 REMOTE = "a repository or a URL"
+# Stands for a registry that has no address, and so is none of the user's.
+UNNAMED_REGISTRY = "unnamed"
+BAD_SETTINGS = (configparser.Error, yaml.YAMLError, ElementTree.ParseError, ValueError, LookupError)
 _MAX_FILE_BYTES = 50_000_000
 
 
@@ -34,6 +39,9 @@ class Dependency:
     registries: tuple[str, ...] = ()
     origin: str | None = None  # what it comes from instead of a registry
     is_locked: bool = False  # the package manager itself found it in a registry
+    range: str | None = None  # of versions, if it has no one version
+    checksums: tuple[str, ...] = ()  # of its archive, or of each of its archives
+    obstacle: str | None = None  # any other reason not to fetch it, in words that follow "it"
 
 
 @dataclass(frozen=True)
@@ -43,7 +51,22 @@ class Member:
     name: str
 
 
-Mentions = Iterator[Dependency | Member]
+@dataclass(frozen=True)
+class Unread:
+    """Says that a file, or a part of it, was not read."""
+
+    reason: str
+
+
+class Login(NamedTuple):
+    """What the user's settings log in to a registry with."""
+
+    url: str
+    user: str
+    password: str
+
+
+Mentions = Iterator[Dependency | Member | Unread]
 
 
 def text_of(file: Path) -> str:
@@ -56,6 +79,13 @@ def toml_of(file: Path) -> dict[str, Any]:
 
 def xml_of(file: Path) -> ElementTree.Element:
     return ElementTree.fromstring(text_of(file).lstrip())
+
+
+def yaml_of(file: Path) -> dict[str, Any]:
+    """Every value stays a string. pnpm may put its lock in the last of several documents."""
+    loader = getattr(yaml, "CBaseLoader", yaml.BaseLoader)
+    documents = [document for document in yaml.load_all(text_of(file), loader) if document]
+    return dict(documents[-1]) if documents else {}
 
 
 def existing(*files: Path) -> list[Path]:
@@ -88,6 +118,10 @@ def host_of(url: str) -> str:
         return urlsplit(url).hostname or ""
     except ValueError:
         return ""
+
+
+def without_login(url: str) -> str:
+    return re.sub(r"(?<=://)[^/]*@", "", url)
 
 
 def is_within(url: str, registry: str) -> bool:

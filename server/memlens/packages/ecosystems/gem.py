@@ -3,6 +3,7 @@
 import re
 from pathlib import Path
 
+from memlens.packages.checksums import from_hex
 from memlens.packages.ecosystems.common import (
     LOCAL,
     REMOTE,
@@ -23,9 +24,16 @@ def user_registries() -> list[str]:
 
 
 def gemfile_lock(file: Path) -> Mentions:
-    for section in re.split(r"\n(?=\S)", text_of(file)):
+    text = text_of(file)
+    # One for a platform's build has the platform after its version, and so is never looked up.
+    listed = dict(re.findall(r"^  (\S+ \(\S+\)) (sha\d+=\S+)", text, re.MULTILINE))
+    for section in re.split(r"\n(?=\S)", text):
         heading = section.partition("\n")[0].strip()
         if heading in _ORIGINS:
             remotes = tuple(re.findall(r"^  remote: (\S+)", section, re.MULTILINE))
             for name, version in re.findall(r"^ {4}(\S+) \(([^-)]+)", section, re.MULTILINE):
-                yield Dependency(name, version, remotes, _ORIGINS[heading], is_locked=True)
+                checksums = from_hex(*listed.get(f"{name} ({version})", "").split(","))
+                origin = _ORIGINS[heading]
+                yield Dependency(
+                    name, version, remotes, origin, is_locked=True, checksums=checksums
+                )

@@ -8,6 +8,7 @@ from pathlib import Path
 
 import platformdirs
 
+from memlens.packages.checksums import GO_FILES, from_base64
 from memlens.packages.ecosystems.common import (
     LOCAL,
     Dependency,
@@ -26,6 +27,10 @@ def user_proxy() -> str:
     entries = (entry.strip() for entry in re.split("[,|]", _setting("GOPROXY")))
     first = next(filter(None, entries), public_registry("golang"))
     return first if first in ("off", "direct") or "://" in first else f"https://{first}"
+
+
+def user_registries() -> list[str]:
+    return [proxy] if (proxy := user_proxy()).startswith(("http://", "https://")) else []
 
 
 def forbidding_setting(module: str) -> str | None:
@@ -69,14 +74,20 @@ def go_mod(file: Path) -> Mentions:
         for verb, words in directives
         if verb == "replace"
     }
+    excluded = [words for verb, words in directives if verb == "exclude"]
+    sums = "".join(map(text_of, existing(file.with_name("go.sum"))))
+    digests = dict(re.findall(r"^(\S+ \S+) h1:(\S+)", sums, re.MULTILINE))
     for verb, words in directives:
         if verb == "module":
             yield Member(words[0])
         elif verb == "require":
             name, version = words
             target = replacements.get((name, version)) or replacements.get((name,)) or words
-            if len(target) == 2:
-                yield Dependency(target[0], target[1])
+            if words in excluded:
+                yield Dependency(name, obstacle="is required at a version that is excluded")
+            elif len(target) == 2:
+                checksums = from_base64(GO_FILES, digests.get(" ".join(target), ""))
+                yield Dependency(target[0], target[1], checksums=checksums)
             else:
                 yield Dependency(name, origin=LOCAL)
 

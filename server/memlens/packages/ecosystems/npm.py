@@ -1,102 +1,39 @@
-"""JavaScript's packages: npm, Yarn and pnpm."""
+"""JavaScript's packages: npm, Yarn, pnpm and Bun."""
 
 import json
-import os
 import re
 from collections.abc import Iterator
 from pathlib import Path
-from typing import Any
 from urllib.parse import unquote
 
-import yaml
-
+from memlens.packages.checksums import from_hex, from_integrity
 from memlens.packages.ecosystems.common import (
     LOCAL,
     REMOTE,
     Dependency,
     Member,
     Mentions,
-    existing,
     is_public,
     origin_of,
-    settings_near,
     text_of,
-    toml_of,
+    yaml_of,
 )
+from memlens.packages.ecosystems.npm_settings import project_settings
 
-_SETTINGS_FILES = (".npmrc", ".yarnrc", ".yarnrc.yml", "bunfig.toml")
-# `registry=URL` and `@scope:registry=URL`, or the same as .yarnrc spells them.
-_REGISTRY_SETTING = re.compile(
-    r"""^[ \t]*"?(?:--(?:install\.)?)?(?:(@[^:\s]+):)?registry"?[ \t=]+["']?([^\s"']+)""",
-    re.MULTILINE,
-)
 _GROUPS = ("dependencies", "devDependencies", "optionalDependencies")
 _EXACT_VERSION = re.compile(r"\d+\.\d+\.\d+[\w.+-]*")
+_YARN_FIELD = re.compile(r'^  (version|resolved|resolution|integrity):? "?([^"\n]+)', re.MULTILINE)
+# An override's selector may have the packages above it first, as in `a/b` or `a@1>b`.
+_NAME_IN_SELECTOR = re.compile(r"(?:^|/|(?<![@ ])>)((?:@[\w.-]+/)?[\w.-]+)")
 _BUNDLE = "another package's archive"
 _CATALOG = "a catalog that memlens does not read"
 
-# The URL of each scope's registry. The empty scope stands for all other packages.
-_Registries = dict[str, str]
 
-
-def user_registry(scope: str | None) -> str | None:
-    """Only the user's own settings count. A project's .npmrc must not choose a host."""
-    settings = _user_settings()
-    found = (registries[key] for key in (scope, "") for registries in settings if key in registries)
-    return next(found, None)
-
-
-def user_registries() -> list[str]:
-    return [url for registries in _user_settings() for url in registries.values()]
-
-
-def _user_settings() -> list[_Registries]:
-    variables = {name.lower(): value for name, value in os.environ.items() if value}
-    pattern = re.compile(r"(?:npm_config_(?:(@.+):)?|yarn_|yarn_npm_)registry(?:_server)?")
-    matches = ((pattern.fullmatch(name), value) for name, value in variables.items())
-    from_variables = {match[1] or "": value for match, value in matches if match}
-    if "npm_config_registry" in variables:
-        from_variables[""] = variables["npm_config_registry"]
-    npmrc = Path(variables.get("npm_config_userconfig") or Path.home() / ".npmrc")
-    files = existing(npmrc, Path.home() / ".yarnrc", Path.home() / ".yarnrc.yml")
-    from_files = (
-        {scope: os.path.expandvars(url) for scope, url in _registries_in(file).items()}
-        for file in files
-    )
-    return [from_variables, *from_files]
-
-
-def _registries_in(file: Path) -> _Registries:
-    if file.suffix == ".yml":
-        settings = _yaml_of(file)
-        scopes = {f"@{name}": scope for name, scope in settings.get("npmScopes", {}).items()}
-        urls = {
-            name: part.get("npmRegistryServer") for name, part in (scopes | {"": settings}).items()
-        }
-    elif file.suffix == ".toml":
-        install = toml_of(file).get("install", {})
-        urls = {f"@{name.lstrip('@')}": url for name, url in install.get("scopes", {}).items()}
-        urls[""] = install.get("registry")
-        urls = {
-            name: url.get("url") if isinstance(url, dict) else url for name, url in urls.items()
-        }
-    else:
-        urls = dict(_REGISTRY_SETTING.findall(text_of(file)))
-    return {scope: url for scope, url in urls.items() if url}
-
-
-def _yaml_of(file: Path) -> dict[str, Any]:
-    """Every value stays a string. pnpm may put its lock in the last of several documents."""
-    loader = getattr(yaml, "CBaseLoader", yaml.BaseLoader)
-    documents = [document for document in yaml.load_all(text_of(file), loader) if document]
-    return dict(documents[-1]) if documents else {}
-
-
-class _Project:
+class Project:
     """The registries that a project's own settings name."""
 
     def __init__(self, file: Path) -> None:
-        self._settings = [*map(_registries_in, settings_near(file, *_SETTINGS_FILES))]
+        self._settings = project_settings(file)
 
     def dependency(self, name: str, wanted: str) -> Dependency:
         """Read a name and what a manifest wants of it: a range, an alias, a path or a URL."""
@@ -110,21 +47,26 @@ class _Project:
             return Dependency(name, origin=REMOTE)
         if re.search(r"[:/\\]|^\.|\.(?:tgz|tar|tar\.gz)$", wanted):
             return Dependency(name, origin=origin_of(wanted))
-        version = wanted if _EXACT_VERSION.fullmatch(wanted) else None
-        return Dependency(name, version, self._registries(name))
+        if exact := _EXACT_VERSION.fullmatch(wanted.lstrip("=v ")):
+            return Dependency(name, exact[0], self.registries(name))
+        is_any = wanted.strip() in ("", "*", "latest")
+        return Dependency(name, None, self.registries(name), range=None if is_any else wanted)
 
-    def locked(self, name: str, version: str, resolved: str = "") -> Dependency:
+    def locked(self, name: str, version: str, resolved: str, integrity: str) -> Dependency:
         """Read a lock file's entry, with the address that it was resolved to, if it gives one."""
         if not _EXACT_VERSION.fullmatch(version):
             return Dependency(name, origin=origin_of(resolved or version))
         if resolved and not re.match(r"https?://.*/(?:-|download)/", resolved):
             return Dependency(name, origin=origin_of(resolved))
         # To npm, the public registry's address in a lock file means whichever is configured.
-        if resolved and not is_public("npm", resolved):
-            return Dependency(name, version, (resolved,), is_locked=True)
-        return Dependency(name, version, self._registries(name), is_locked=True)
+        is_elsewhere = resolved and not is_public("npm", resolved)
+        registries = (resolved,) if is_elsewhere else self.registries(name)
+        # Yarn once had only a SHA-1, after the address.
+        older = re.findall(r"#([0-9a-f]{40})$", resolved)
+        checksums = from_integrity(integrity) or from_hex(*(f"sha1:{digest}" for digest in older))
+        return Dependency(name, version, registries, is_locked=True, checksums=checksums)
 
-    def _registries(self, name: str) -> tuple[str, ...]:
+    def registries(self, name: str) -> tuple[str, ...]:
         scope = name.partition("/")[0]
         scoped = tuple(settings[scope] for settings in self._settings if scope in settings)
         return scoped or tuple(settings[""] for settings in self._settings if "" in settings)
@@ -137,21 +79,26 @@ def _split(descriptor: str) -> tuple[str, str]:
 
 
 def manifest(file: Path) -> Mentions:
-    content, project = json.loads(text_of(file)), _Project(file)
+    content, project = json.loads(text_of(file)), Project(file)
     if isinstance(name := content.get("name"), str):
         yield Member(name)
     for group in _GROUPS:
         yield from (project.dependency(*item) for item in content.get(group, {}).items())
+    # npm installs a peer too, unless it is optional or the project has it anyway.
+    for name, wanted in content.get("peerDependencies", {}).items():
+        is_optional = content.get("peerDependenciesMeta", {}).get(name, {}).get("optional")
+        if not (is_optional or any(name in content.get(group, {}) for group in _GROUPS)):
+            yield project.dependency(name, wanted)
     pnpm = content.get("pnpm", {})
     for overrides in (content.get("overrides"), content.get("resolutions"), pnpm.get("overrides")):
         for selector, wanted in (overrides or {}).items():
-            name = _split(selector.removeprefix("**/"))[0]
+            name = "".join(_NAME_IN_SELECTOR.findall(selector)[-1:])
             if isinstance(wanted, str) and (replaced := project.dependency(name, wanted)).origin:
                 yield replaced
 
 
 def npm_lock(file: Path) -> Mentions:
-    lock, project = json.loads(text_of(file)), _Project(file)
+    lock, project = json.loads(text_of(file)), Project(file)
     for path, package in lock.get("packages", {}).items():
         name = package.get("name") or path.rpartition("node_modules/")[2]
         if "node_modules/" not in path:
@@ -161,7 +108,7 @@ def npm_lock(file: Path) -> Mentions:
         elif package.get("inBundle") and "resolved" not in package:
             yield Dependency(name, origin=_BUNDLE)
         elif "version" in package:
-            yield project.locked(name, package["version"], package.get("resolved") or "")
+            yield project.locked(name, package["version"], *_download_of(package))
     pending = [] if "packages" in lock else [lock]
     while pending:
         for name, package in pending.pop().get("dependencies", {}).items():
@@ -172,14 +119,18 @@ def npm_lock(file: Path) -> Mentions:
             if package.get("bundled"):
                 yield Dependency(name, origin=_BUNDLE)
             else:
-                yield project.locked(name, version, package.get("resolved") or "")
+                yield project.locked(name, version, *_download_of(package))
+
+
+def _download_of(package: dict[str, str]) -> tuple[str, str]:
+    return package.get("resolved") or "", package.get("integrity") or ""
 
 
 def yarn_lock(file: Path) -> Mentions:
-    project = _Project(file)
+    project = Project(file)
     for entry in re.split(r"\n(?=\S)", text_of(file)):
         heading = entry.partition("\n")[0]
-        fields = dict(re.findall(r'^  (version|resolved|resolution):? "?([^"\n]+)', entry, re.M))
+        fields = dict(_YARN_FIELD.findall(entry))
         if heading.startswith(("#", "__metadata")) or "version" not in fields:
             continue
         descriptors = [part.strip('" ') for part in heading.removesuffix(":").split(",")]
@@ -189,7 +140,7 @@ def yarn_lock(file: Path) -> Mentions:
 
 
 def _yarn_entry(
-    project: _Project, descriptors: list[tuple[str, str]], fields: dict[str, str]
+    project: Project, descriptors: list[tuple[str, str]], fields: dict[str, str]
 ) -> Iterator[Dependency | Member]:
     name, wanted = next((d for d in descriptors if d[1].startswith("workspace:")), descriptors[0])
     wanted, _, parameters = wanted.partition("::")
@@ -202,11 +153,13 @@ def _yarn_entry(
         if dependency.origin:
             yield dependency
         else:
-            yield project.locked(dependency.name, fields["version"], resolved)
+            # From version 2, Yarn's checksum is of a zip that it makes, and so cannot be checked.
+            integrity = fields.get("integrity", "")
+            yield project.locked(dependency.name, fields["version"], resolved, integrity)
 
 
 def pnpm_lock(file: Path) -> Mentions:
-    lock, project = _yaml_of(file), _Project(file)
+    lock, project = yaml_of(file), Project(file)
     # Before version 6, a slash comes before the version, and an underscore before the peers.
     slashed = re.compile(r"/((?:@[^/]+/)?[^/@]+)/(\d[^_]*)")
     for key, package in lock.get("packages", {}).items():
@@ -218,9 +171,26 @@ def pnpm_lock(file: Path) -> Mentions:
         elif "directory" in resolution:
             yield Dependency(name, origin=LOCAL)
         else:
-            yield project.locked(name, version, resolution.get("tarball", ""))
+            tarball, integrity = resolution.get("tarball", ""), resolution.get("integrity", "")
+            yield project.locked(name, version, tarball, integrity)
     for importer in lock.get("importers", {".": lock}).values():
         for name, wanted in (item for group in _GROUPS for item in importer.get(group, {}).items()):
             version = wanted if isinstance(wanted, str) else wanted["version"]
             if version.startswith("link:"):
                 yield Dependency(name, origin=LOCAL)
+
+
+def bun_lock(file: Path) -> Mentions:
+    """It is JSON with trailing commas, which YAML allows."""
+    lock, project = yaml_of(file), Project(file)
+    for workspace in lock.get("workspaces", {}).values():
+        if "name" in workspace:
+            yield Member(workspace["name"])
+    for descriptor, *rest in lock["packages"].values():
+        name, version = _split(descriptor)
+        if not _EXACT_VERSION.fullmatch(version):
+            yield Dependency(name, origin=origin_of(version))
+        elif rest[0] and "/-/" not in rest[0]:  # a registry's address, and not an archive's
+            yield project.locked(name, version, f"{rest[0].rstrip('/')}/{name}/-/", rest[-1])
+        else:
+            yield project.locked(name, version, rest[0], rest[-1])
