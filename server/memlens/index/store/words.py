@@ -5,6 +5,7 @@ underscores, so `max_depth` is `maxDepth`. An index has a posting for each rare 
 """
 
 import re
+import zlib
 from functools import lru_cache
 from itertools import pairwise
 from typing import NamedTuple
@@ -71,10 +72,12 @@ def _plain_key(token: str) -> int:
     return word_key(spelling(word)) if word[0].isalnum() or word[0] == "_" else _NO_WORD
 
 
+@lru_cache(maxsize=1 << 12)
 def _string_keys(literal: str) -> list[int]:
     """Give a key for each two words in a row. A string of one word stands for that name."""
-    body = literal[:_MAX_STRING_CHARACTERS].lstrip("rRbBfFuUL")
-    words = [word.lower().replace("_", "") for word in _STRING_WORD.findall(body)]
-    if len(words) == 1:
-        return [word_key(words[0])] if len(words[0]) >= _MIN_CHARACTERS else []
-    return [word_key(f"{first} {second}") for first, second in pairwise(words)]
+    found = _STRING_WORD.findall(literal[:_MAX_STRING_CHARACTERS].lstrip("rRbBfFuUL"))
+    spelled = " ".join(found).lower().replace("_", "")
+    if len(found) < 2:
+        return [word_key(spelled)] if len(spelled) >= _MIN_CHARACTERS else []
+    words = spelled.encode(errors="replace").split(b" ")
+    return list(map(zlib.crc32, map(b" ".join, pairwise(words))))  # as `word_key` does, but faster
