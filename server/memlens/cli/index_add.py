@@ -10,6 +10,7 @@ import click
 from memlens.base.errors import MemlensError
 from memlens.base.wording import counted, visible
 from memlens.cli import options
+from memlens.cli.index_cited import cited_sources
 from memlens.cli.index_lists import announce_popular, announce_starter, popular_option
 from memlens.cli.index_outcomes import chosen_folder, conclude, told
 from memlens.cli.terminal import console, showing_progress, tell
@@ -28,6 +29,15 @@ from memlens.index.store import catalog
     metavar="[PATH]",
     help="Add what this project's lock files and manifests, or a bill of materials, name.",
 )
+@click.option(
+    "--cited",
+    is_flag=False,
+    flag_value=".",
+    type=options.EXISTING,
+    metavar="[PATH]",
+    help="Add the repositories and packages that this project's comments say its code came from.",
+)
+@click.option("--yes", is_flag=True, help="With --cited, fetch what is listed without asking.")
 @click.option("--licence", "--license", metavar="SPDX", help="For files whose headers state none.")
 @click.option("--threads", type=int, metavar="N", help="Use at most N cores.")
 @click.option("--ray", metavar="ADDRESS", help="Tokenize on this running Ray cluster.")
@@ -46,11 +56,13 @@ def add(sources: tuple[str, ...], starter: bool, dependencies: Path | None, **fl
     from memlens.packages.dependencies import read_dependencies
     from memlens.packages.resolving import resolve_ranges
 
-    if not (sources or starter or flags["popular"] or dependencies):
+    if not (sources or starter or flags["popular"] or dependencies or flags["cited"]):
         folder = chosen_folder(flags, must_exist=False)
         if (folder / catalog.FILENAME).exists() and not flags["licence"]:
             return _refresh(folder, flags)
-        raise click.UsageError("Name a SOURCE, or give --starter, --popular or --dependencies.")
+        raise click.UsageError(
+            "Name a SOURCE, or give --starter, --popular, --dependencies or --cited."
+        )
     licence = flags["licence"] and as_spdx(flags["licence"])
     if flags["licence"] and not licence:
         raise MemlensError(
@@ -62,6 +74,10 @@ def add(sources: tuple[str, ...], starter: bool, dependencies: Path | None, **fl
         options.settings_for(Path(), flags).threads,
     )
     wanted, resolved = list(sources), []
+    if flags["cited"]:  # first, since nothing may be fetched if the answer is no
+        resolved += cited_sources(flags["cited"], is_agreed=flags["yes"])
+        if not (resolved or sources or starter or flags["popular"] or dependencies):
+            return None
     if dependencies:
         named = read_dependencies(dependencies)
         for sentence in named.skipped:

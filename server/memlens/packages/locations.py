@@ -13,7 +13,7 @@ from urllib.parse import urlsplit
 from msgspec.structs import replace
 
 from memlens.base.errors import MemlensError
-from memlens.packages import registries
+from memlens.packages import anonymous_git, registries
 from memlens.packages.archives import members
 from memlens.packages.package import Package, SourceMetadata, Unreachable
 from memlens.packages.trees import TrainingData, Tree, printable
@@ -54,16 +54,21 @@ def _omission(about: SourceMetadata, submodule: Submodule) -> str:
     return f"{sentence} Add its repository, at {submodule.commit}, as a source of its own."
 
 
+def _is_local(source: str) -> bool:
+    """A project must not answer for a package or a link with a folder or a symlink of that name."""
+    return not source.startswith(("pkg:", anonymous_git.ANONYMOUS)) and os.path.lexists(source)
+
+
 def location_of(source: str) -> str:
     """Spell a source the same way each time, and without any password."""
-    if os.path.lexists(source):
+    if _is_local(source):
         return printable(os.path.abspath(source))
     if source.startswith("pkg:"):
         try:
             return registries.parse(source)._replace(qualifiers={}).to_string()
         except MemlensError:
             pass
-    return printable(re.sub(r"(?<=://)[^/]*@", "", source))
+    return printable(re.sub(r"(?<=://)[^/]*@", "", source.removeprefix(anonymous_git.ANONYMOUS)))
 
 
 def fetched(
@@ -96,15 +101,18 @@ def _opened(source: str, folder: Path, licence: str | None) -> Package:
     try:
         folder /= hashlib.sha256(about.location.encode()).hexdigest()[:24]  # two may share a file
         folder.mkdir(exist_ok=True)
-        if os.path.lexists(source):
+        if _is_local(source):
             return _local(about, Path(os.path.abspath(source)))
         if source.startswith("pkg:"):
             return _package(about, source, folder)
         if source.startswith("http") and _ARCHIVE.fullmatch(path := urlsplit(source).path):
             archive = registries.download(source, folder, Path(path).suffix)
             return Tree(_named_as(about, Path(path).name), archive)
-        if match := _GIT.fullmatch(source):
-            return _repository(about, match[1], match[2] or "HEAD", folder)
+        if match := _GIT.fullmatch(source.removeprefix(anonymous_git.ANONYMOUS)):
+            remote = anonymous_git.Remote(match[1], dict(os.environ))
+            if source.startswith(anonymous_git.ANONYMOUS):
+                remote, _ = anonymous_git.reach(match[1], folder)
+            return _repository(about, match[1], match[2] or "HEAD", remote, folder)
         raise MemlensError("It is no file, folder, git URL or package URL.")
     except (MemlensError, OSError, ValueError) as error:
         return Unreachable(about.location, error)
@@ -169,9 +177,11 @@ def _require_source(archive: Path) -> None:
     raise MemlensError(f"This NuGet package has no source code, only what was built. {advice}")
 
 
-def _repository(about: SourceMetadata, url: str, revision: str, folder: Path) -> Package:
+def _repository(
+    about: SourceMetadata, url: str, revision: str, remote: anonymous_git.Remote, folder: Path
+) -> Package:
     archive = folder / "files.tar"
-    commit, absent = archive_revision(url, revision, archive)
+    commit, absent = archive_revision(remote.url, revision, archive, remote.environment)
     name = re.split("[/:]", url.rstrip("/").removesuffix(".git").rstrip("/"))[-1]
     version = commit[:12] if revision in ("HEAD", commit) else revision
     about = replace(about, kind="git", name=printable(name), version=version)

@@ -4,6 +4,7 @@ import os
 import re
 import subprocess
 import tempfile
+from collections.abc import Mapping
 from pathlib import Path
 from typing import NamedTuple
 
@@ -21,20 +22,26 @@ class Submodule(NamedTuple):
     url: str | None
 
 
-def git(folder: Path, *arguments: str, stdin: bytes = b"", as_hook: bool = False) -> bytes:
+def git(
+    folder: Path,
+    *arguments: str,
+    stdin: bytes = b"",
+    as_hook: bool = False,
+    environment: Mapping[str, str] = os.environ,
+) -> bytes:
     """Give what git prints. `as_hook` makes it read the index that a hook was started on."""
     # Inside a git hook these point at the hook's repository, whatever folder is asked for.
     inherited = ("GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE")
-    environment = {name: value for name, value in os.environ.items() if name not in inherited}
+    variables = {name: value for name, value in environment.items() if name not in inherited}
     if as_hook and (index := os.environ.get("GIT_INDEX_FILE")):  # as in `git commit --all`
-        environment["GIT_INDEX_FILE"] = index
+        variables["GIT_INDEX_FILE"] = index
     try:
         result = subprocess.run(
             # A repository's own configuration must not get to run a program.
             ["git", "-c", "core.fsmonitor=false", "-C", str(folder), *arguments],
             input=stdin,
             capture_output=True,
-            env=environment | {"GIT_TERMINAL_PROMPT": "0"},
+            env=variables | {"GIT_TERMINAL_PROMPT": "0"},
             check=False,
         )
     except FileNotFoundError as error:
@@ -59,10 +66,12 @@ def fetch_files(url: str, commit: str, patterns: list[str], folder: Path) -> Non
     git(folder, "checkout", "--quiet", "--detach", commit)
 
 
-def archive_revision(url: str, revision: str, archive: Path) -> tuple[str, list[Submodule]]:
+def archive_revision(
+    url: str, revision: str, archive: Path, environment: Mapping[str, str] = os.environ
+) -> tuple[str, list[Submodule]]:
     """Write one revision's files to a tar archive, with no checkout.
 
-    Give its commit, and the submodules that the archive lacks.
+    Give its commit, and the submodules that the archive lacks. `environment` is for the fetch.
     """
     with tempfile.TemporaryDirectory(dir=archive.parent, ignore_cleanup_errors=True) as scratch:
         git(folder := Path(scratch), "init", "--quiet", "--bare", "--template=")
@@ -73,7 +82,7 @@ def archive_revision(url: str, revision: str, archive: Path) -> tuple[str, list[
         wanted = (
             ("--", url, "+refs/*:refs/*") if is_abbreviated else ("--depth=1", "--", url, revision)
         )
-        git(folder, "fetch", "--quiet", *wanted)
+        git(folder, "fetch", "--quiet", *wanted, environment=environment)
         name = f"{revision if is_abbreviated else 'FETCH_HEAD'}^{{commit}}"
         commit = git(folder, "rev-parse", "--verify", name).decode().strip()
         git(folder, "archive", "--format=tar", f"--output={archive.absolute()}", commit)

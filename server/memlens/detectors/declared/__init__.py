@@ -5,5 +5,6 @@ a claim (`claims.py`), which is a sentence (`sentences.py`) whose origin (`origi
 (`links.py`) or a name (`naming.py`). Or it may hold a notice (`notices.py`), which counts unless
 `ownership.py` finds it to be the project's own, by its files (`project.py`) and its usual header
 (`survey.py`). `extent.py` gives the code that a comment covers. Under a change, `novelty.py` keeps
-what is new, and `removals.py` finds what the change took away.
+what is new, and `removals.py` finds what the change took away. `linked.py` adds what an index
+knows of the file that a link leads to.
 """

@@ -3,13 +3,16 @@
 import os
 from collections.abc import Hashable, Iterator
 from dataclasses import replace
+from functools import lru_cache, partial
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from memlens.base.bounded import Bounded
 from memlens.detectors.declared.reader import Reader
 from memlens.detectors.licensing import Licensing
 from memlens.detectors.protocol import Detector, Judged, Request, Resources
 from memlens.detectors.provenance import finding_of
+from memlens.findings.copied_lines import DeclaredLines
 from memlens.findings.declarations import Declaration
 from memlens.findings.finding import Finding
 from memlens.syntax.comments import comments_in
@@ -17,6 +20,10 @@ from memlens.syntax.ignores import ignored_lines
 from memlens.syntax.outline import Document
 from memlens.syntax.regions import Region
 
+if TYPE_CHECKING:
+    from memlens.index.searcher import Searcher
+
+_KEPT_DECLARATIONS = 4_096
 _KEPT_DOCUMENTS = 100_000  # more than one slice of an audit has
 
 
@@ -27,6 +34,7 @@ class DeclaredDetector(Detector):
 
     def __init__(self, resources: Resources) -> None:
         self._licensing, self._folders = Licensing(resources), resources.folders
+        self._completed = lru_cache(_KEPT_DECLARATIONS)(partial(_completed, resources.searcher))
         self._reader = Reader(resources.staged_folder)
         self._declarations: Bounded[Hashable, list[Declaration]] = resources.results.setdefault(
             (self.name, tuple(self._folders)), Bounded(_KEPT_DOCUMENTS)
@@ -35,16 +43,19 @@ class DeclaredDetector(Detector):
     def examine(self, request: Request) -> None:
         for document in filter(self.awaits, request.documents):
             file, root = self._place_of(document)
-            self._declarations[_key(document)] = self._reader.declarations(
-                document.outline, file, root
-            )
+            declarations = self._reader.declarations(document.outline, file, root)
+            self._declarations[_key(document)] = declarations
+            for declaration in declarations:  # it reads the index, and findings must come at once
+                self._completed(declaration)
 
     def awaits(self, document: Document) -> bool:
         return document.outline.is_searchable and _key(document) not in self._declarations
 
     def findings(self, document: Document) -> Iterator[Finding]:
         for declaration in self._declarations.get(_key(document), ()):
-            found = finding_of(document, declaration, self._licensing)
+            found = finding_of(document, self._completed(declaration), self._licensing)
+            if found.is_denied_copy and not declaration.states_terms:
+                found = _stricter_than(found, declaration.licence.expression)
             if found.is_denied_copy or not declaration.is_attribution:
                 yield _with_inner_ignores(found)
 
@@ -66,6 +77,23 @@ class DeclaredDetector(Detector):
         file = Path(os.path.abspath(path))
         given = (folder for folder in self._folders if folder in file.parents)
         return file, self._licensing.project_root(file.parent) or next(given, file.parent)
+
+
+def _completed(searcher: "Searcher | None", declaration: Declaration) -> Declaration:
+    if not (searcher and declaration.source.url) or declaration.is_attribution:
+        return declaration
+    from memlens.detectors.declared.linked import with_linked_file  # slow to import
+
+    return with_linked_file(declaration, searcher)
+
+
+def _stricter_than(finding: Finding, unstated: str) -> Finding:
+    """Whoever accepted a note with no licence did not know of the denied one behind its link."""
+    region = finding.place.region
+    assert isinstance(region, DeclaredLines)
+    by_policy = region.is_stricter_than
+    stricter = replace(region, is_stricter_than=lambda other: other == unstated or by_policy(other))
+    return replace(finding, place=replace(finding.place, region=stricter))
 
 
 def _with_inner_ignores(finding: Finding) -> Finding:
