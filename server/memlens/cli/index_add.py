@@ -86,14 +86,15 @@ def add(sources: tuple[str, ...], starter: bool, dependencies: Path | None, **fl
     wanted += (source for source, error in resolved if not error)
     if starter:
         wanted += announce_starter(threads or os.cpu_count() or 1)
+    popular = []
     if flags["popular"]:
-        wanted += announce_popular(flags["popular"], threads or os.cpu_count() or 1)
+        popular = announce_popular(flags["popular"], threads or os.cpu_count() or 1)
     with (
         showing_progress() as progress,
         workers(threads, flags["ray"]) as pool,
         writing(folder, progress) as writer,
     ):
-        outcomes = told(add_sources(writer, wanted, pool, progress, licence))
+        outcomes = told(add_sources(writer, wanted, pool, progress, licence, popular))
     outcomes += (Outcome(source, error=error) for source, error in resolved if error)
     return conclude(outcomes, folder)
 

@@ -5,6 +5,7 @@ import sys
 
 import click
 
+from memlens.base.wording import counted
 from memlens.cli.terminal import tell
 from memlens.packages.popular import popular_packages
 from memlens.packages.starter import LINES, starter_projects
@@ -13,6 +14,9 @@ from memlens.packages.starter import LINES, starter_projects
 _LINES_A_SECOND = 50_000
 # For estimates: the disk space that an indexed line takes.
 _BYTES_A_LINE = 33
+# For estimates: one process reads the archives and writes the index, and it keeps so many busy.
+_MAX_USEFUL_CORES = 4
+_RESUMING = "You can interrupt it, and run it again to go on."
 _WHOLE_LIST = "all"
 
 
@@ -42,17 +46,31 @@ popular_option = click.option(
 
 def announce_starter(cores: int) -> list[str]:
     projects = starter_projects()
-    minutes = math.ceil(LINES / _LINES_A_SECOND / min(cores, 4) / 60)
-    tell(
-        f"The starter list has {len(projects)} projects. It downloads "
-        f"{sum(p.kilobytes for p in projects) / 1e3:,.0f} MB, takes about {minutes} minutes "
-        f"beyond that, and needs {LINES * _BYTES_A_LINE / 1e9:.1f} GB of disk. "
-        "You can interrupt it, and run it again to go on."
-    )
+    cost = _cost(sum(project.kilobytes for project in projects), LINES, cores)
+    tell(f"The starter list has {len(projects)} projects. {cost} {_RESUMING}")
     return [project.source for project in projects]
 
 
 def announce_popular(count: int, cores: int) -> list[str]:
     packages = popular_packages(count)
-    tell(f"Adding {len(packages):,} packages of the popular list, on {cores} cores.")
+    ecosystems = counted(len({package.ecosystem for package in packages}), "ecosystem")
+    lines = sum(package.likely_lines for package in packages)
+    cost = _cost(sum(package.likely_kilobytes for package in packages), lines, cores)
+    tell(
+        f"--popular adds {counted(len(packages), 'package')} of {ecosystems}, beyond those of "
+        f"--starter. {cost} These are rough estimates, for an index that has none of them yet. "
+        f"{_RESUMING}"
+    )
     return [package.source for package in packages]
+
+
+def _cost(kilobytes: int, lines: int, cores: int) -> str:
+    minutes = math.ceil(lines / _LINES_A_SECOND / min(cores, _MAX_USEFUL_CORES) / 60)
+    return (
+        f"It downloads {_size(kilobytes * 1_000)}, takes about {counted(minutes, 'minute')} "
+        f"beyond that, and needs {_size(lines * _BYTES_A_LINE)} of disk."
+    )
+
+
+def _size(size: int) -> str:
+    return f"{size / 1e9:.1f} GB" if size >= 1e9 else f"{math.ceil(size / 1e6)} MB"

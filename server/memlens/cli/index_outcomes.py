@@ -37,6 +37,8 @@ def told(outcomes: Iterable["Outcome"], verb: str = "Added") -> list["Outcome"]:
                 size += f" ({outcome.new_lines:,} new)"
             if outcome.left_out:
                 size += f"; left out {outcome.left_out:,} binary, minified or too large"
+            if outcome.skipped:
+                size += f"; skipped {outcome.skipped:,} built or tests' data"
             tell(f"{verb} {metadata.title}: {size}.")
         for omission in outcome.omissions:
             tell(omission)

@@ -5,6 +5,12 @@ from pathlib import Path
 from typing import NamedTuple
 
 _LIST = Path(__file__).with_name("popular.tsv")
+# For estimates: the lines of code in a kilobyte of archive, as in the starter's Debian sources.
+_LINES_A_KILOBYTE = 83
+# For estimates: a package's download and lines, where the list has no size. Most are far smaller,
+# and a few far larger. These are guesses, above the means of the starter's packages.
+_USUAL_KILOBYTES = {"pypi": 2_000, "npm": 100}
+_USUAL_LINES = {"pypi": 50_000, "npm": 4_000}
 
 
 class PopularPackage(NamedTuple):
@@ -16,6 +22,16 @@ class PopularPackage(NamedTuple):
     upstream: str  # the project's own package URL, if the source is Debian's
     kilobytes: int | None  # to download, where that is known
     evidence: str  # that it is much used
+
+    @property
+    def likely_kilobytes(self) -> int:
+        return self.kilobytes or _USUAL_KILOBYTES[self.ecosystem]
+
+    @property
+    def likely_lines(self) -> int:
+        if self.kilobytes:
+            return self.kilobytes * _LINES_A_KILOBYTE
+        return _USUAL_LINES[self.ecosystem]
 
 
 def popular_packages(count: int | None = None) -> list[PopularPackage]:

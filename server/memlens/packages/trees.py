@@ -12,6 +12,7 @@ from memlens.base.errors import MemlensError
 from memlens.base.sequences import common_prefix
 from memlens.licences.filenames import is_notice
 from memlens.packages.archives import Member, members
+from memlens.packages.own_code import is_test_data_or_bundle, needless_builds
 from memlens.packages.package import (
     NOTICES_VERSION,
     Entry,
@@ -40,9 +41,12 @@ class Tree(Package):
         self.path, self._within = path, re.compile(rf"([^/]+/)?{re.escape(subpath)}/")
         self._subpath, self._newest = subpath, 0.0
         self._manifests: dict[str, Manifest] = {}
+        # If set, tests' data and built bundles are only counted.
+        self.is_own_code_only, self.skipped = False, 0
 
     def entries(self) -> Iterator[Entry]:
         is_unpacked, top = self._about.kind == "folder", None
+        needless = self._needless_builds()
         for member in _on_disk(self.path) if is_unpacked else members(self.path):
             self.share_read, self._newest = member.share, max(self._newest, member.modified)
             folder, _, name = member.path.rpartition("/")
@@ -62,7 +66,10 @@ class Tree(Package):
                 if self._describes_it(member.path):
                     yield Entry(member.path, content, "")
                 elif is_kept and (language := indexed_language(name, content)):
-                    yield Entry(member.path, content, language)
+                    if member.path in needless or self._skips(member.path, content):
+                        self.skipped += 1
+                    else:
+                        yield Entry(member.path, content, language)
         self.top_folder = "" if is_unpacked else self._wrapper(top or "")
 
     def about(self) -> SourceMetadata:
@@ -93,6 +100,17 @@ class Tree(Package):
             notices_version=NOTICES_VERSION,
             date=date.fromtimestamp(self._newest).isoformat() if is_dated else None,
         )
+
+    def _needless_builds(self) -> set[str]:
+        """Look through an npm package's names first, since what is needed depends on the rest."""
+        if not (self.is_own_code_only and self.location.startswith("pkg:npm/")):
+            return set()
+        files = {member.path.partition("/")[2]: member for member in members(self.path)}
+        sizes = {path: file.size for path, file in files.items() if file.size <= MAX_SEARCHED_BYTES}
+        return {files[path].path for path in needless_builds(sizes)}
+
+    def _skips(self, path: str, content: bytes) -> bool:
+        return self.is_own_code_only and is_test_data_or_bundle(path, content)
 
     def _describes_it(self, path: str) -> bool:
         """Whether a file may give its licence, or else the Go module that Debian has renamed."""

@@ -9,7 +9,7 @@ import multiprocessing
 import os
 import tempfile
 import threading
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Container, Iterable, Iterator, Mapping, Sequence
 from concurrent.futures import Future, ProcessPoolExecutor
 from contextlib import contextmanager
 from dataclasses import dataclass, field
@@ -55,6 +55,7 @@ class Outcome:
     about: SourceMetadata | None = None  # if it is now in the index
     error: str | None = None
     left_out: int = 0  # files that are binary, minified or too large
+    skipped: int = 0  # files of tests' data, or that were built
     new_lines: int = 0
     was_there: bool = False
     omissions: Sequence[str] = ()  # a sentence on each submodule that was left out
@@ -131,13 +132,19 @@ def add_sources(
     pool: Workers,
     progress: Progress = silent,
     licence: str | None = None,
+    popular: Sequence[str] = (),
 ) -> Iterator[Outcome]:
-    """Fetch and index what a user names. A release that is here already is not fetched again."""
+    """Fetch and index what a user names. A release that is here already is not fetched again.
+
+    `popular` are further sources, of which tests' data and built bundles are skipped.
+    """
     writer.check()
     releases = {s.location: s for s in writer.sources().values() if s.kind == "package"}
     unfinished = set(writer.unfinished().values())
     licences: dict[str, str | None] = {}
-    for location, source in {location_of(source): source for source in sources}.items():
+    named = {location_of(source): source for source in sources}
+    listed = {at: source for source in popular if (at := location_of(source)) not in named}
+    for location, source in (named | listed).items():
         release = releases.get(location)
         if release is None:
             licences[source] = licence
@@ -149,11 +156,15 @@ def add_sources(
             yield Outcome(location, release, was_there=True)
         else:
             licences[source] = licence or release.stated_licence
-    yield from fetch_and_add(writer, licences, pool, progress)
+    yield from fetch_and_add(writer, licences, pool, progress, own_code_only=listed.keys())
 
 
 def fetch_and_add(
-    writer: Writer, licences: Mapping[str, str | None], pool: Workers, progress: Progress
+    writer: Writer,
+    licences: Mapping[str, str | None],
+    pool: Workers,
+    progress: Progress,
+    own_code_only: Container[str] = (),
 ) -> Iterator[Outcome]:
     """Index each source in `licences`, under the licence that the user stated for it."""
     with (
@@ -161,7 +172,14 @@ def fetch_and_add(
         tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as scratch,
     ):
         packages = _then_deleted(fetched(licences, Path(scratch), licences), Path(scratch))
-        yield from add(writer, packages, pool, progress, len(licences))
+        yield from add(writer, _narrowed(packages, own_code_only), pool, progress, len(licences))
+
+
+def _narrowed(packages: Iterable[Package], locations: Container[str]) -> Iterator[Package]:
+    for package in packages:
+        if isinstance(package, Tree):
+            package.is_own_code_only = package.location in locations
+        yield package
 
 
 def _then_deleted(packages: Iterable[Package], downloads: Path) -> Iterator[Package]:
@@ -233,6 +251,8 @@ def _finish(writer: Writer, job: _Job) -> Outcome:
     """Show a source to readers, or else remove what was stored of it and say why."""
     outcome, package = job.outcome, job.package
     outcome.left_out += package.too_large
+    if isinstance(package, Tree):
+        outcome.skipped = package.skipped
     if isinstance(package, Checkout):
         outcome.omissions = package.omissions
     if outcome.error is None and _is_another_package(writer, job):
@@ -243,6 +263,8 @@ def _finish(writer: Writer, job: _Job) -> Outcome:
     if outcome.error is None:
         outcome.about = writer.finish(job.source, package.about(), package.top_folder)
     if outcome.about is None:
+        if outcome.error is None and outcome.skipped:
+            outcome.error = "It holds only tests' data and built files. Name it to add those."
         outcome.error = outcome.error or "It holds no source code in a language that memlens reads."
         writer.remove([job.source])
     return outcome
