@@ -171,7 +171,7 @@ def _beyond_the_starter(rows: Iterable[_Row]) -> Iterator[_Row]:
 def main(pypi: Path, npm: Path, sources: Path, packages: Path) -> None:
     ranked: dict[str, Iterable[_Row]] = {"pypi": _pypi(pypi), "npm": _npm(npm)}
     ranked |= _debian(read_suite(sources, packages))
-    with Path(popular.__file__).with_suffix(".tsv").open("w", encoding="utf-8") as file:
+    with popular.LIST.open("w", encoding="utf-8") as file:
         writer = csv.writer(file, delimiter="\t", lineterminator="\n")
         writer.writerow(popular.PopularPackage._fields)
         for ecosystem, count in _COUNTS.items():

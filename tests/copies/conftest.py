@@ -5,6 +5,7 @@ import pytest
 import stamina
 
 from memlens.base.storage import data_dir
+from memlens.packages import debian
 from tests.copies.registry import Registry
 from tests.copies.samples import GPL_HEADER, KILN, MIT, TIDES, add, manifest
 from tests.support import serving, write
@@ -49,3 +50,12 @@ def loopback(home, monkeypatch):
         write(home, {".cargo/config.toml": mirror})
         registry.files["/config.json"] = json.dumps({"dl": f"{registry.url}/crates"})
         yield registry
+
+
+@pytest.fixture
+def debian_hosts(loopback, monkeypatch):
+    """The same registry, with a folder in place of each of Debian's hosts."""
+    monkeypatch.setattr(debian, "user_mirrors", lambda _: [f"{loopback.url}/own"])
+    monkeypatch.setattr(debian, "public_mirror", lambda _: f"{loopback.url}/public")
+    monkeypatch.setattr(debian, "HISTORY_URL", loopback.url + "/{service}")
+    return loopback

@@ -32,9 +32,13 @@ def registry_of(package: str) -> tuple[str, str]:
 def plain_name(name: str, version: str) -> str:
     """Drop the number that lets Debian ship two versions at once, as in lua5.1 or openjdk-17."""
     match = re.fullmatch(r"(.*?[a-z+])(?:-(\d+)(?:\.\d+)*|(\d+)\.\d+)", name)
-    if match and (match[2] or match[3]) == re.sub(r"^\d+:", "", version).partition(".")[0]:
+    if match and (match[2] or match[3]) == without_epoch(version).partition(".")[0]:
         return match[1]
     return name
+
+
+def without_epoch(version: str) -> str:
+    return re.sub(r"^\d+:", "", version)
 
 
 def without_revision(version: str) -> str:
@@ -58,6 +62,6 @@ def upstream_commit(version: str) -> str | None:
 
 
 def _without_additions(version: str) -> str:
-    version = re.sub(r"^\d+:", "", version)  # the epoch
+    version = without_epoch(version)
     version = re.split(r"[+~.-]?really[+~.-]?", version)[-1]  # a step back to an older release
     return _REPACKED.sub("", version)

@@ -4,7 +4,7 @@ import csv
 from pathlib import Path
 from typing import NamedTuple
 
-_LIST = Path(__file__).with_name("popular.tsv")
+LIST = Path(__file__).with_name("popular.tsv")
 # For estimates: the lines of code in a kilobyte of archive, as in the starter's Debian sources.
 _LINES_A_KILOBYTE = 83
 # For estimates: a package's download and lines, where the list has no size. Most are far smaller,
@@ -36,7 +36,7 @@ class PopularPackage(NamedTuple):
 
 def popular_packages(count: int | None = None) -> list[PopularPackage]:
     """Give the first `count` of each ecosystem, or all, with the most used of each first."""
-    with _LIST.open(encoding="utf-8", newline="") as file:
+    with LIST.open(encoding="utf-8", newline="") as file:
         packages = [
             PopularPackage(
                 row["ecosystem"],

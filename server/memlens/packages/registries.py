@@ -63,6 +63,8 @@ def qualifiers_of(purl: PackageURL) -> dict[str, str]:
 
 def download_package(purl: PackageURL, folder: Path) -> tuple[PackageURL, Path]:
     """Give the package's URL with its version, and its archive."""
+    if purl.type == "deb":
+        return purl, _download_from_debian(purl, folder)
     qualifiers = qualifiers_of(purl)
     with RegistryClient() as client:
         try:
@@ -79,6 +81,22 @@ def download_package(purl: PackageURL, folder: Path) -> tuple[PackageURL, Path]:
         with suppress(checksums.Mismatch):
             return archive_at(url)
     return archive_at(urls[-1])
+
+
+def _download_from_debian(purl: PackageURL, folder: Path) -> Path:
+    """If Debian has it nowhere, the project's own registry may have the same bytes."""
+
+    def save(url: str, name: str, checksum: str) -> Path:
+        return download(url, folder, Path(name).suffix, _expected({"checksum": checksum}))
+
+    try:
+        with RegistryClient() as client:
+            return debian.download_archive(purl, qualifiers_of(purl), client, save)
+    except MemlensError:
+        for crate in debian.same_crates(purl, qualifiers_of(purl)):
+            with suppress(MemlensError):
+                return download_package(crate, folder)[1]
+        raise
 
 
 def _expected(qualifiers: dict[str, str]) -> tuple[str, ...]:
@@ -244,7 +262,6 @@ def _default_url(purl: PackageURL) -> str:
 _FINDERS: dict[str, Callable[[PackageURL, dict[str, str], RegistryClient], tuple[str, ...]]] = {
     "pypi": _pypi,
     "npm": _npm,
-    "deb": debian.find_archive,
     "cargo": _cargo,
     "golang": _golang,
     "maven": _maven,
