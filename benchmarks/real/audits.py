@@ -95,10 +95,10 @@ def findings(project: Project, version: Version, code: str) -> dict[Found, dict[
     """Give the findings of one code, settled or not, each with its fields."""
     whole = report(project, version)
     listed = whole.get("similar", []) if code == "similar" else whole["findings"]
-    return {_found(project, fields): fields for fields in listed if fields["code"] == code}
+    return {found_of(project, fields): fields for fields in listed if fields["code"] == code}
 
 
-def _found(project: Project, fields: dict[str, Any]) -> Found:
+def found_of(project: Project, fields: dict[str, Any]) -> Found:
     source, lines = fields["source"], (fields["start_line"], fields["end_line"])
     # The labels know a project that came from Debian by the name of Debian's package.
     is_from_debian = source.get("purl") and source.get("found_in")

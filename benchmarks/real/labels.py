@@ -24,7 +24,7 @@ _SAME_SHARE = 0.7
 def labels(name: str) -> dict[tuple[str, str], dict[Found, str]]:
     """Read a file of labels, by project and path."""
     by_file: dict[tuple[str, str], dict[Found, str]] = defaultdict(dict)
-    with Path(__file__).with_name(name).open(encoding="utf-8") as file:
+    with (Path(__file__).parent / name).open(encoding="utf-8") as file:
         _, *rows = csv.reader(file, delimiter="\t", quoting=csv.QUOTE_NONE)
     for project, path, first, last, source, source_path, label, *_ in rows:
         found = Found(project, path, int(first), int(last), source, source_path)

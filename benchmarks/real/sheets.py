@@ -15,6 +15,7 @@ from benchmarks.copies.corpus import Half, starter
 from benchmarks.real import peers
 from benchmarks.real.audits import Found, Project, checkout, findings, projects
 from benchmarks.real.labels import DECLARED, MATCHES, PEERS, is_same_match, label_of
+from memlens.index.store.reader import Index
 from memlens.source.decoding import MAX_SEARCHED_BYTES, read_source
 
 _CONTEXT_LINES = 8
@@ -41,8 +42,9 @@ def excerpt(text: str, first: int, last: int) -> str:
     return "\n".join(shown)
 
 
-def match_sheet(project: Project, found: Found, source: dict[str, Any]) -> str:
-    index, title = starter(), source.get("found_in") or source["name"]
+def match_sheet(project: Project, found: Found, fields: dict[str, Any], index: Index) -> str:
+    source = fields["source"]
+    title = source.get("found_in") or source["name"]
     holders = (n for n, about in index.sources.items() if title in (about.name, about.title))
     file = next(f for n in holders for f in index.files_in(n, source["path"]))
     ours = excerpt(_read(checkout(project) / found.path), found.first, found.last)
@@ -57,7 +59,7 @@ def _project_sheets(half: Half) -> Iterator[tuple[str, Found, str]]:
         for found, fields in sorted(matches.items()):
             if not label_of(found, MATCHES) and not any(is_same_match(found, f) for f in listed):
                 listed.append(found)
-                yield "match", found, match_sheet(project, found, fields["source"])
+                yield "match", found, match_sheet(project, found, fields, starter())
         for found, fields in findings(project, "today", "declared").items():
             if not label_of(found, DECLARED):
                 path, line = checkout(project) / found.path, fields["declaration"]["line"]
