@@ -156,6 +156,8 @@ def test_a_declared_finding_becomes_a_copy_or_gains_its_licence_and_lines(tmp_pa
     told = memlens("index", "add", "--cited", "app", "--yes", status=2).stderr
     assert f"Cannot add {POTS}@old. The repository has no such branch or tag now." in told
     assert set(indexed_locations()) == {POTS, f"{POTS}@{first}", f"{POTS}@fix/tides"}
+    again = memlens("index", "add", "--cited", "app", "--yes", status=2).stdout
+    assert "1 had been added before" in again
     assert len(audit("app", "--model", "none")["findings"]) == len(files)
     after = findings()
     copy, port, renamed = (after[f"app/{name}.py"] for name in ("copy", "port", "renamed_branch"))

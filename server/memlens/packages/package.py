@@ -46,6 +46,12 @@ class SourceMetadata(Struct, frozen=True, omit_defaults=True):
         return self.kind == "training data" or self.notices_version >= NOTICES_VERSION
 
     @property
+    def is_fixed(self) -> bool:
+        """Whether its location always has the same files: it is a release, or a whole hash."""
+        is_commit = self.kind == "git" and re.search(r"@[0-9a-f]{40}$", self.location)
+        return self.kind == "package" or bool(is_commit)
+
+    @property
     def title(self) -> str:
         return f"{self.name} {self.version}" if self.version else self.name
 

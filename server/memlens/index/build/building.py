@@ -139,7 +139,7 @@ def add_sources(
     `popular` are further sources, of which tests' data and built bundles are skipped.
     """
     writer.check()
-    releases = {s.location: s for s in writer.sources().values() if s.kind == "package"}
+    releases = {s.location: s for s in writer.sources().values() if s.is_fixed}
     unfinished = set(writer.unfinished().values())
     licences: dict[str, str | None] = {}
     named = {location_of(source): source for source in sources}
