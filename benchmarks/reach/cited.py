@@ -78,7 +78,7 @@ def _audit(
     """Give the copies and the similar matches, settled or not, as `memlens audit` finds them."""
     given = {"model": NO_MODEL, "index": str(index.folder), "similar": True}
     environment = Environment(lambda folder: load_settings(folder, given, "memlens"), print)
-    environment.against = StoreSearcher(added) if added else None
+    environment.against = StoreSearcher(added, added.folder) if added else None
     opened = Projects(files, environment)
     audit = auditing.audit(opened, opened.workspace())
     for finding in (*audit.findings, *audit.settled):
