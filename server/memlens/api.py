@@ -18,6 +18,7 @@ from memlens.analysis.searched import NO_INDEX
 from memlens.base.errors import MemlensError
 from memlens.base.progress import silent
 from memlens.config.catalog import Row, anchored
+from memlens.config.servers import anchored_index
 from memlens.config.settings import Device, Precision, Settings, load_settings
 from memlens.index.searcher import temporary_searcher
 from memlens.inference.client import LocalHost
@@ -127,7 +128,7 @@ def _run(paths: list[Path], content: bytes | None, given: dict[str, Any]) -> Rep
     given["reference"] = [
         anchored(name, Path.cwd()) for name in _listed(given.get("reference", ()))
     ]
-    given["index"] = given.get("index") and os.path.abspath(os.path.expanduser(given["index"]))
+    given["index"] = given.get("index") and anchored_index(given["index"])
     if content is not None:  # what is new may come after a unit's opening
         given["full_scores"] = True
     regenerates = bool(regenerate or given.get("execute") or given.get("judge"))

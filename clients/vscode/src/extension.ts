@@ -8,7 +8,8 @@ import { FindingsTree, openFinding } from "./findingsTree";
 import { HeatMap } from "./heatMap";
 import { calibrate, chooseModel, offerCalibration } from "./models";
 import { type Finding, LANGUAGES } from "./protocol";
-import { addToIndex, offerIndex, showIndex } from "./sources";
+import { addToIndex, offerIndex, showIndex, warnOfWorkspaceServer } from "./sources";
+import { indexServer } from "./settings";
 import { StatusItem } from "./statusItem";
 import { showError } from "./text";
 
@@ -81,6 +82,7 @@ export function activate(context: vscode.ExtensionContext): void {
     showMenu: () => status.showMenu(),
     openFinding,
   };
+  let server = indexServer();
   subscriptions.push(
     log,
     fileEvents,
@@ -101,11 +103,16 @@ export function activate(context: vscode.ExtensionContext): void {
     vscode.workspace.onDidGrantWorkspaceTrust(() => connection.sendSettings()),
     vscode.workspace.onDidChangeConfiguration(async (event) => {
       const restarting = ["memlens.serverPath", "memlens.secrets"];
-      if (restarting.some((name) => event.affectsConfiguration(name))) await restart();
-      else if (event.affectsConfiguration("memlens")) await connection.sendSettings();
+      if (event.affectsConfiguration("memlens.index")) warnOfWorkspaceServer();
+      const hasOtherServer = indexServer() !== server;
+      server = indexServer();
+      if (hasOtherServer || restarting.some((name) => event.affectsConfiguration(name))) {
+        await restart();
+      } else if (event.affectsConfiguration("memlens")) await connection.sendSettings();
     }),
   );
   void vscode.commands.executeCommand("setContext", "memlens.languages", LANGUAGES);
+  warnOfWorkspaceServer();
   active = connection;
   connection
     .start(false)

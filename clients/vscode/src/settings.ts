@@ -14,7 +14,28 @@ export function serverSettings(): Record<string, unknown> {
     const key = name.replace(/[A-Z]/g, (letter) => `_${letter.toLowerCase()}`);
     return [key, (workspaceValue ?? globalValue) === undefined ? null : settings.get(name)];
   });
-  return { ...Object.fromEntries(given), trusted: vscode.workspace.isTrusted };
+  const usersIndex = settings.inspect("index")?.globalValue ?? null;
+  return {
+    ...Object.fromEntries(given),
+    ...(workspaceNamesAServer() ? { index: usersIndex } : {}),
+    trusted: vscode.workspace.isTrusted,
+  };
+}
+
+/** Wider than the server's own test, so that no spelling passes here and is a URL there. */
+function isUrl(index: unknown): boolean {
+  return typeof index === "string" && /:\/\/|^\W*http\S?:/iu.test(index);
+}
+
+/** Such a server would be sent the user's token, so the setting is left out. */
+export function workspaceNamesAServer(): boolean {
+  return isUrl(vscode.workspace.getConfiguration("memlens").inspect("index")?.workspaceValue);
+}
+
+/** The served index in the user's own settings. The server takes one only as it starts. */
+export function indexServer(): unknown {
+  const { index } = serverSettings();
+  return isUrl(index) ? index : undefined;
 }
 
 /** Changes a setting in the place where it takes effect. */

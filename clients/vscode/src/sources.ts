@@ -3,6 +3,7 @@ import * as vscode from "vscode";
 import type { Connection } from "./connection";
 import { runInTerminal } from "./terminal";
 import { listSources, type Status } from "./protocol";
+import { workspaceNamesAServer } from "./settings";
 import { plain } from "./text";
 
 const TOLD = "toldOfNoIndex";
@@ -16,6 +17,14 @@ export async function offerIndex(memory: vscode.Memento, status: Status): Promis
     "Add to the Index",
   );
   if (answer) await vscode.commands.executeCommand("memlens.addToIndex");
+}
+
+export function warnOfWorkspaceServer(): void {
+  if (!workspaceNamesAServer()) return;
+  void vscode.window.showWarningMessage(
+    'memlens ignores "memlens.index" in this workspace\'s settings: a workspace cannot name a ' +
+      "server. To use that index, put its URL in your user settings.",
+  );
 }
 
 async function chooseFolder(): Promise<string[] | undefined> {

@@ -6,12 +6,10 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from memlens.base.errors import MemlensError
-from memlens.base.storage import file_stamp
 from memlens.config.settings import Settings
 from memlens.detectors.protocol import new_results
 from memlens.findings.baseline import Baselines
 from memlens.index.searcher import Searcher, open_searcher, together
-from memlens.index.store import catalog
 
 if TYPE_CHECKING:
     from memlens.models.resolve import Consent
@@ -19,6 +17,20 @@ if TYPE_CHECKING:
 
 def _raise(error: MemlensError) -> None:
     raise error
+
+
+def opened_once(
+    open_index: Callable[[Settings], Searcher | None] = open_searcher,
+) -> Callable[[Settings], Searcher | None]:
+    """Keep each index as it was first opened, so that all of a run searches one state of it."""
+    opened: dict[str, Searcher | None] = {}
+
+    def index_of(settings: Settings) -> Searcher | None:
+        if settings.index not in opened:
+            opened[settings.index] = open_index(settings)
+        return opened[settings.index]
+
+    return index_of
 
 
 @dataclass
@@ -32,20 +44,17 @@ class Environment:
     against: Searcher | None = None  # the sources that were named for this run alone
     # An editor tells of a broken index or baseline and goes on. Other front ends stop.
     on_error: Callable[[MemlensError], None] = _raise
+    # An editor follows its indexes as they change, and opens them in the background.
+    index_of: Callable[[Settings], Searcher | None] = field(default_factory=opened_once)
 
     def __post_init__(self) -> None:
         self.results = new_results()
         self.model_results = new_results()  # which are void once the models change
-        self._opened: dict[str, tuple[object, Searcher | None]] = {}  # by the `index` setting
+        self._joined: dict[Searcher | None, Searcher | None] = {}  # each index, with `against`
 
     def searcher(self, settings: Settings) -> Searcher | None:
-        """Open the index that the settings choose, or again if it has changed."""
-        stamp = file_stamp(catalog.index_folder(settings) / catalog.FILENAME)
-        earlier_stamp, searcher = self._opened.pop(settings.index, ("never opened", None))
-        if stamp != earlier_stamp:
-            opened = together(open_searcher(settings), self.against)
-            # A long `add` writes often, and only a finished source changes a result.
-            if not (opened and searcher and opened.state == searcher.state):
-                searcher = opened
-        self._opened[settings.index] = stamp, searcher
-        return searcher
+        """Give the index that the settings choose, with the sources of this run."""
+        index = self.index_of(settings)
+        if not self.against:
+            return index
+        return self._joined.setdefault(index, together(index, self.against))

@@ -21,13 +21,13 @@ from memlens.base.storage import cache_dir, config_dir, data_dir
 from memlens.base.version import __version__
 from memlens.base.wording import counted, visible
 from memlens.cli import options
+from memlens.cli.examining import open_index
 from memlens.cli.terminal import console
 from memlens.config.settings import NO_MODEL, Settings, project_file
 from memlens.detectors.membership.significance import MembershipTest
 from memlens.detectors.regeneration.execution import differential
 from memlens.detectors.regeneration.execution.sandboxes import sandbox_for
-from memlens.index.searcher import open_searcher
-from memlens.index.store.catalog import index_folder
+from memlens.index.searcher import place_of_index
 from memlens.inference.address import Address
 from memlens.inference.client import LocalHost
 from memlens.inference.messages import Inspect, Request, Urgency
@@ -65,7 +65,7 @@ def _checks(settings: Settings, host: LocalHost) -> Iterator[tuple[str, str]]:
     yield "config", str(config_dir())
     yield "data", _writable(data_dir())
     yield "cache", _writable(cache_dir())
-    library, folder = open_searcher(settings), index_folder(settings)
+    library, folder = open_index(settings), place_of_index(settings)
     yield "index", f"{folder} ({counted(len(library.sources), 'source')})" if library else NO_INDEX
     if settings.model == NO_MODEL:
         return

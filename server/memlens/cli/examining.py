@@ -5,16 +5,23 @@ from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import Any
 
-from memlens.analysis.environment import Environment
+from memlens.analysis.environment import Environment, opened_once
 from memlens.analysis.projects import Projects
 from memlens.analysis.searched import NO_INDEX
 from memlens.base.errors import MemlensError
 from memlens.base.progress import Progress
 from memlens.cli import options
 from memlens.cli.terminal import showing_progress
+from memlens.config.settings import Settings
 from memlens.findings.baseline import Baselines
-from memlens.index.searcher import temporary_searcher
+from memlens.index.searcher import Searcher, open_searcher, temporary_searcher
 from memlens.source.changes import Change
+
+
+def open_index(settings: Settings) -> Searcher | None:
+    """Open an index, and show the progress of an upgrade."""
+    with showing_progress() as progress:
+        return open_searcher(settings, progress)
 
 
 @contextmanager
@@ -31,6 +38,7 @@ def opened(
         options.announce_download,
         baselines or Baselines(),
         regenerates=any(map(flags.get, ("regenerate", "execute", "judge"))),
+        index_of=opened_once(open_index),
     )
     with ExitStack() as stack:
         if against := flags["against"]:

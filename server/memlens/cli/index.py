@@ -15,8 +15,11 @@ from memlens.base.errors import MemlensError
 from memlens.base.wording import counted, visible
 from memlens.cli import options
 from memlens.cli.index_add import add
-from memlens.cli.index_outcomes import chosen_folder, conclude, told
+from memlens.cli.index_outcomes import chosen_folder, chosen_settings, conclude, told
+from memlens.cli.index_serve import serve
 from memlens.cli.terminal import console, deliver, showing_progress
+from memlens.config.servers import names_a_server
+from memlens.index.searcher import place_of_index
 from memlens.index.store import catalog
 from memlens.index.store.versions import label
 from memlens.packages.package import SourceMetadata
@@ -31,6 +34,7 @@ def index(context: click.Context, index: str | None) -> None:
 
 
 index.add_command(add)
+index.add_command(serve)
 
 
 @index.command("list")
@@ -42,25 +46,34 @@ def list_sources(form: str, output: Path | None, **flags: Any) -> None:
     from memlens.index.store.reader import Index
     from memlens.index.store.store import IndexedSource
 
-    folder = chosen_folder(flags, must_exist=False)
-    indexed, unfinished = list[IndexedSource](), list[str]()
-    if (folder / catalog.FILENAME).exists():
+    place = place_of_index(chosen_settings(flags))
+    indexed, unfinished = list[tuple[IndexedSource, SourceMetadata]](), list[str]()
+    where = f"at {place}"
+    if names_a_server(place):
+        from memlens.index.served.client import ServedIndex
+
+        served = ServedIndex(place)
+        indexed = [(IndexedSource(served, n), a) for n, a in served.sources_as_listed.items()]
+    elif Path(place, catalog.FILENAME).exists():
         with showing_progress() as progress:
-            store = Index(folder, progress)
-        indexed, unfinished = [IndexedSource(store, n) for n in store.sources], store.unfinished
+            store = Index(Path(place), progress)
+        indexed = [(IndexedSource(store, n), about) for n, about in store.sources.items()]
+        unfinished = store.unfinished
+        size = sum(file.stat().st_size for file in Path(place).glob("*") if file.is_file())
+        where = f"{size / 1e6:,.1f} MB, in {place}"
     rows: list[dict[str, Any]] = [
-        asdict(source.about) | {"licence": licence_of_source(source), "label": label(source.about)}
-        for source in indexed
+        asdict(about) | {"licence": licence_of_source(source), "label": label(about)}
+        for source, about in indexed
     ]
     rows.sort(key=lambda row: (row["name"].lower(), row["location"]))
     columns = "name", "version", "licence", "files", "lines", "location"
-    outdated = [source.about for source in indexed if not source.about.has_current_notices]
+    outdated = [about for _, about in indexed if not about.has_current_notices]
     if form == "json":
         sources = [
             {name: row[name] for name in (*columns, "purl", "kind", "imported")} for row in rows
         ]
         listing = {
-            "folder": str(folder),
+            "folder": place,
             "sources": sources,
             "unfinished": unfinished,
             "needs_refresh": [label(metadata) for metadata in outdated],
@@ -74,9 +87,8 @@ def list_sources(form: str, output: Path | None, **flags: Any) -> None:
         values = [row["label" if name == "location" else name] for name in columns]
         cells = [f"{value:,}" if isinstance(value, int) else value or "" for value in values]
         table.add_row(*(Text(visible(cell)) for cell in cells))
-    size = sum(file.stat().st_size for file in folder.glob("*") if file.is_file())
     total = f"{counted(len(rows), 'source')}, {sum(row['lines'] for row in rows):,} lines"
-    notes = [f"{total}, {size / 1e6:,.1f} MB, in {folder}." if rows else NO_INDEX]
+    notes = [f"{total}, {where}." if rows else NO_INDEX]
     if unfinished:
         notes.append(
             f"Unfinished: {', '.join(unfinished)}. "
@@ -153,7 +165,7 @@ def import_sources(file: Path, **flags: Any) -> None:
     from memlens.index.build import building, importing
     from memlens.index.store.writer import writing
 
-    exported, folder = importing.Export(file), chosen_folder(flags, must_exist=False)
+    folder, exported = chosen_folder(flags, must_exist=False), importing.Export(file)
     with (
         showing_progress() as progress,
         building.workers(options.settings_for(Path(), flags).threads) as pool,

@@ -11,16 +11,22 @@ from memlens.base.errors import MemlensError
 from memlens.base.wording import counted, visible
 from memlens.cli import options
 from memlens.cli.terminal import console, tell
+from memlens.config.settings import Settings
 from memlens.index.store import catalog
 
 if TYPE_CHECKING:
     from memlens.index.build.building import Outcome
 
 
-def chosen_folder(flags: dict[str, Any], *, must_exist: bool = True) -> Path:
+def chosen_settings(flags: dict[str, Any]) -> Settings:
     """--index may come before the subcommand or after it."""
     named = {"index": flags["index"] or click.get_current_context().obj}
-    folder = catalog.index_folder(options.settings_for(Path(), named))
+    return options.settings_for(Path(), named)
+
+
+def chosen_folder(flags: dict[str, Any], *, must_exist: bool = True) -> Path:
+    """Give the index's folder. A server's URL is refused."""
+    folder = catalog.index_folder(chosen_settings(flags))
     if must_exist and not (folder / catalog.FILENAME).exists():
         raise MemlensError(f"{folder} has no index. `memlens index add` makes one.")
     return folder

@@ -16,6 +16,7 @@ from memlens.base.errors import MemlensError
 from memlens.base.progress import Progress
 from memlens.cli.terminal import showing_progress, tell
 from memlens.config.catalog import Row, anchored
+from memlens.config.servers import anchored_index
 from memlens.config.settings import NAMES, Device, Locate, Precision, Settings, load_settings
 
 if TYPE_CHECKING:
@@ -63,7 +64,9 @@ method_option = click.option(
     "--method", type=_MethodName(), help="The score behind membership findings."
 )
 index_option = click.option(
-    "--index", metavar="DIR", help="The index of sources.  [default: in the data folder]"
+    "--index",
+    metavar="DIR|URL",
+    help="The index of sources, or its server.  [default: in the data folder]",
 )
 against_option = click.option(
     "--against",
@@ -164,7 +167,7 @@ def given(flags: Mapping[str, Any]) -> dict[str, Any]:
     for name in ("model", "judge"):
         values[name] = values[name] and anchored(values[name], Path.cwd())
     values["reference"] = [anchored(name, Path.cwd()) for name in values["reference"] or ()]
-    values["index"] = values["index"] and os.path.abspath(os.path.expanduser(values["index"]))
+    values["index"] = values["index"] and anchored_index(values["index"])
     return values
 
 

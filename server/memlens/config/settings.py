@@ -1,4 +1,4 @@
-"""Settings: flags or the editor first, then the project's file, then the user's."""
+"""Settings: flags or the editor, then MEMLENS_INDEX, the project's file, and the user's."""
 
 import difflib
 import logging
@@ -13,11 +13,16 @@ from pathspec import GitIgnoreSpec
 from memlens.base.errors import MemlensError
 from memlens.base.storage import DEFAULT_CACHE_GB, as_stored, config_dir, read_toml
 from memlens.config.catalog import anchored
+from memlens.config.servers import anchored_index, names_a_server, server_url
 
 FORMAT = 1  # of memlens.toml
 FILENAME, NO_MODEL = "memlens.toml", "none"
 # These run code, send it away or empty the cache, so a file in the workspace cannot set them.
 USER_ONLY = ("execute", "judge", "judge_url", "cache_gb")
+INDEX_VARIABLE = "MEMLENS_INDEX"
+WHO_NAMES_A_SERVER = (
+    f"Only you can name one: with --index, in {INDEX_VARIABLE}, or in your own {FILENAME}."
+)
 # Gives the path from which a project's file is read, which under --staged is a copy.
 Locate = Callable[[Path], Path]
 _log = logging.getLogger(__name__)
@@ -66,7 +71,7 @@ class Settings(Struct, frozen=True):
     vendored: Annotated[bool, _SWITCH] = False
     secrets: Annotated[bool, _SWITCH] = False
     similar: Annotated[bool, _SWITCH] = False
-    index: Annotated[str, Meta(description="a folder")] = ""
+    index: Annotated[str, Meta(description="a folder, or a server's URL")] = ""
     licences: Annotated[Licences, _POLICY] = Licences()
     own_sources: Annotated[tuple[str, ...], _SOURCES] = ()
 
@@ -84,10 +89,18 @@ def load_settings(
     start: Path | None, overrides: Mapping[str, Any], origin: str, locate: Locate = Path
 ) -> Settings:
     """`start` is the project's folder. An override of None or "" is no override."""
-    layers = [_read(config_dir() / FILENAME), _project_layer(start, locate) if start else {}]
+    users = _read(config_dir() / FILENAME)
     given = {name: value for name, value in overrides.items() if value not in (None, "", (), [])}
+    chosen = _checked(given, origin, start)
+    if "index" not in chosen and (index := os.environ.get(INDEX_VARIABLE)):
+        chosen |= _checked({"index": index}, INDEX_VARIABLE, None)
+    projects = _project_layer(start, locate) if start else {}
+    if start and names_a_server(projects.get("index")):
+        named = projects.pop("index")
+        if named != (users | chosen).get("index"):
+            _refuse_server(project_file(start, locate), is_overridden="index" in chosen)
     merged: dict[str, Any] = {}
-    for layer in (*layers, _checked(given, origin, start)):
+    for layer in (users, projects, chosen):
         if "model" in layer and layer["model"] != merged.get("model", layer["model"]):
             merged.pop("reference", None)  # it was chosen for another model
         merged |= layer
@@ -102,6 +115,14 @@ def _project_layer(start: Path, locate: Locate) -> dict[str, Any]:
         if layer.pop(name, None):
             _log.warning("%s: `%s` is ignored. Only you can set it, not a project.", path, name)
     return layer
+
+
+def _refuse_server(path: Path | None, *, is_overridden: bool) -> None:
+    """It would be sent the user's token. And to search another index in its place could mislead."""
+    message = f"{path}: `index` names a server, which a project cannot do. {WHO_NAMES_A_SERVER}"
+    if not is_overridden:
+        raise MemlensError(message)
+    _log.warning(message)
 
 
 def project_file(start: Path, locate: Locate = Path) -> Path | None:
@@ -160,6 +181,8 @@ def _checked(values: Mapping[str, Any], origin: str, folder: Path | None) -> dic
             raise MemlensError(
                 f"{origin}: `{name}` must be {_wanted(name)}, not {value!r}."
             ) from None
+        if name == "index" and names_a_server(value):
+            checked[name] = server_url(value, origin)
     return checked
 
 
@@ -171,7 +194,7 @@ def _value(name: str, value: Any, folder: Path | None) -> Any:
     if name in ("include", "exclude"):
         GitIgnoreSpec.from_lines(value)
     if name == "index":
-        return os.path.abspath((folder or Path()) / os.path.expanduser(value))
+        return anchored_index(value, folder)
     if folder and name == "reference":
         return tuple(anchored(one, folder) for one in value)
     return anchored(value, folder) if folder and name in ("model", "judge") else value

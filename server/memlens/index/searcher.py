@@ -11,9 +11,11 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Protocol
 
 from memlens.base.errors import MemlensError
-from memlens.base.progress import Progress
+from memlens.base.progress import Progress, silent
 from memlens.base.wording import visible
+from memlens.config.servers import names_a_server
 from memlens.config.settings import Settings
+from memlens.index.served.errors import ServerFailure
 from memlens.index.store import catalog
 from memlens.index.store.versions import label
 from memlens.packages.package import SourceMetadata
@@ -73,26 +75,24 @@ def together(*searchers: Searcher | None) -> Searcher | None:
     return _JoinedSearcher(parts) if parts else None
 
 
-def open_searcher(settings: Settings) -> Searcher | None:
-    """Open the index that the settings choose. Give None if it has no source.
+def open_searcher(settings: Settings, progress: Progress = silent) -> Searcher | None:
+    """Open the index that the settings choose. Give None if it is a folder with no source.
 
     One that would miss copies in silence, being damaged or unfinished, is refused.
     """
+    if names_a_server(settings.index):
+        return _open_server(settings.index)
     folder = catalog.index_folder(settings)
-    if (folder / catalog.FILENAME).exists():
-        searcher = _open_folder(folder)
-        return searcher if searcher.sources else None
-    if any(folder.glob(f"*{catalog.SEGMENT_SUFFIX}")):
-        raise MemlensError(
-            f"The index {folder} is damaged: its {catalog.FILENAME} is missing. "
-            "Restore it from a copy, or add its sources again."
-        )
-    if settings.index:
-        raise MemlensError(
-            f"{folder} has no index. Correct --index or the `index` setting, "
-            "or make the index with `memlens index add` or `memlens index import`."
-        )
-    return None
+    if not (settings.index or (folder / catalog.FILENAME).exists() or catalog.has_segments(folder)):
+        return None
+    catalog.require_index(folder)
+    searcher = _open_folder(folder, progress)
+    return searcher if searcher.sources else None
+
+
+def place_of_index(settings: Settings) -> str:
+    """Give the folder or the URL of the index that the settings choose."""
+    return settings.index or str(catalog.index_folder(settings))
 
 
 @contextmanager
@@ -113,10 +113,19 @@ def temporary_searcher(
         yield _open_folder(Path(scratch))
 
 
-def _open_folder(folder: Path) -> Searcher:
+def _open_folder(folder: Path, progress: Progress = silent) -> Searcher:
     from memlens.index.store.reader import Index
     from memlens.index.store_searcher import StoreSearcher
 
-    index = Index(folder)
+    index = Index(folder, progress)
     index.require_finished()
     return StoreSearcher(index, folder)
+
+
+def _open_server(url: str) -> Searcher:
+    from memlens.index.served.client import ServedIndex, ServedSearcher
+
+    index = ServedIndex(url)
+    if not index.sources:
+        raise ServerFailure(url, "has no sources, so it would find no copy. Add some there.")
+    return ServedSearcher(index)

@@ -51,6 +51,8 @@ class Commands:
     async def execute(self, params: types.ExecuteCommandParams) -> Any:
         first = params.arguments[0] if params.arguments else None
         argument = first if isinstance(first, dict) else {}
+        if params.command in (to_proto.ACCEPT, to_proto.PRUNE, to_proto.SOURCE):
+            await self._session.until(lambda: not self._session.runtime.indexes.activity)
         match params.command:
             case to_proto.AUDIT:
                 return await self._audit_workspace(params.work_done_token)
@@ -79,6 +81,7 @@ class Commands:
                 self._session.runtime.retry()
                 self._session.runtime.configure()
                 self._session.reread_baselines()
+                await self._session.runtime.indexes.catch_up()
                 return None
             case to_proto.PAUSE | to_proto.RESUME:
                 self._session.runtime.pause(params.command == to_proto.PAUSE)

@@ -7,8 +7,17 @@ from typing import Any
 
 from msgspec.structs import replace
 
+from memlens.base.errors import MemlensError
 from memlens.base.storage import config_dir
-from memlens.config.settings import FILENAME, NAMES, Settings, load_settings, project_file
+from memlens.config.servers import names_a_server
+from memlens.config.settings import (
+    FILENAME,
+    NAMES,
+    WHO_NAMES_A_SERVER,
+    Settings,
+    load_settings,
+    project_file,
+)
 
 _log = logging.getLogger(__name__)
 
@@ -29,6 +38,12 @@ class Preferences:
     def load(self, folder: Path | None) -> Settings:
         """A workspace that is not trusted has no say."""
         editor = self._initial | self._changed
+        # Editors mix a workspace's settings into those that they send later.
+        if names_a_server(index := editor.get("index")) and index != self._initial.get("index"):
+            raise MemlensError(
+                "Editor settings: `index` names a server, which a workspace cannot do. "
+                f"{WHO_NAMES_A_SERVER}"
+            )
         given = {name: editor[name] for name in NAMES if editor.get(name) not in (None, "", [])}
         settings = load_settings(
             folder if self._is_trusted else None, self._flags | given, "Editor settings"

@@ -21,11 +21,13 @@ from memlens.config.catalog import Row
 from memlens.config.settings import NO_MODEL, Settings
 from memlens.detectors.membership.significance import MembershipTest
 from memlens.index.searcher import Searcher, together
+from memlens.index.served.errors import ServerFailure
 from memlens.inference.client import LocalHost
 from memlens.inference.messages import Urgency
 from memlens.inference.tracer import ModelChanged, Tracer
 from memlens.lsp.documents import Documents
 from memlens.lsp.editor import Editor
+from memlens.lsp.indexes import Indexes
 from memlens.lsp.preferences import Preferences
 from memlens.lsp.scheduler import Scheduler
 from memlens.lsp.tasks import in_thread, spawn
@@ -62,7 +64,13 @@ class Runtime:
         self._editor, self._documents, self._changed = editor, documents, changed
         self._preferences = preferences
         self.settings: Settings | None = None
-        self.environment = Environment(self._settings_of, _no_download, on_error=self.tell_error)
+        self.indexes = Indexes(editor, self.configure, changed)
+        self.environment = Environment(
+            self._settings_of,
+            _no_download,
+            on_error=self.tell_error,
+            index_of=self.indexes.index_of,
+        )
         self.projects: Projects | None = None  # None until the settings are valid
         self.tracer: Tracer | None = None
         self._task: asyncio.Task[None] | None = None
@@ -132,6 +140,7 @@ class Runtime:
             self.restart()  # the failure may have been that method's
         else:
             self._assemble()
+        self._tell_if_no_index()
         self._apply_limits()
         self._changed()
 
@@ -152,9 +161,13 @@ class Runtime:
         """Nothing is downloaded or loaded until there is code to score."""
         if not self._is_wanted:
             self._is_wanted = True
-            if not (self.searchers or self.index_error or self._editor.is_ours):
-                self.tell_once(NO_INDEX, types.MessageType.Info)
+            self._tell_if_no_index()
             self.restart()
+
+    def _tell_if_no_index(self) -> None:
+        has_one = self.searchers or self.index_error or self.indexes.activity
+        if self._is_wanted and not (has_one or self._editor.is_ours):
+            self.tell_once(NO_INDEX, types.MessageType.Info)
 
     def recover(self) -> None:
         """Try again after a shortage of memory, which other programs may have ended."""
@@ -191,6 +204,8 @@ class Runtime:
             state, message = "failed", problem
         elif self.is_paused:
             state, message = "paused", "Paused"
+        elif opening := self.indexes.activity:
+            state, message = "loading", opening
         elif self.why_no_model:
             state, message = "ready", "Looks for copies, with no model" if searcher else NO_INDEX
             if self.projects and self.projects.missing_model:
@@ -255,6 +270,7 @@ class Runtime:
     def _assemble(self) -> None:
         """Make the projects for the settings and models now at hand."""
         self.projects = None
+        self.indexes.forget_uses()
         if self._misconfigured or not self.settings:
             return
         try:
@@ -319,6 +335,12 @@ class Runtime:
 
     def _warn(self, message: str) -> None:
         self.tell_once(message, types.MessageType.Warning)
+
+    def search_failed(self, error: BaseException) -> None:
+        if isinstance(error, ServerFailure):
+            self.indexes.note_failure(error)  # its projects then tell the user
+        else:
+            self.tell_error(error)
 
     def tell_error(self, error: BaseException) -> None:
         self.tell_once(str(error) or repr(error), types.MessageType.Error)

@@ -18,8 +18,7 @@ from memlens.base.errors import MemlensError
 from memlens.base.stdio import claim_standard_streams
 from memlens.base.version import __version__
 from memlens.config.settings import Settings
-from memlens.index.searcher import together
-from memlens.index.store.catalog import index_folder
+from memlens.index.searcher import place_of_index, together
 from memlens.lsp import commands, reads, sync
 from memlens.lsp.editor import Editor
 from memlens.lsp.preferences import Preferences
@@ -156,12 +155,13 @@ async def _models(_params: Any) -> list[dict[str, Any]]:
     ]
 
 
-def _index(session: Session, _params: Any) -> dict[str, Any]:
-    session.runtime.configure()  # a source may have been added since the watcher last looked
+async def _index(session: Session, _params: Any) -> dict[str, Any]:
+    session.runtime.configure()
+    await session.runtime.indexes.catch_up()  # with what was added since the watcher last looked
     searcher, settings = together(*session.runtime.searchers), session.runtime.settings
     fields = "name", "version", "location", "files", "lines"
     return {
-        "folder": str(index_folder(settings or Settings())),
+        "folder": place_of_index(settings or Settings()),
         "sources": [
             {name: getattr(about, name) for name in fields}
             for about in (searcher.sources if searcher else ())

@@ -23,7 +23,7 @@ from memlens.lsp.regenerations import Regenerations
 from memlens.lsp.runtime import Runtime
 from memlens.lsp.scheduler import Scheduler
 from memlens.lsp.secrets import SecretSearches
-from memlens.lsp.tasks import Soon, in_thread, spawn
+from memlens.lsp.tasks import Soon, in_search_thread, spawn
 from memlens.syntax.outline import Document
 
 STATUS, FINDINGS, SCORED = "memlens/status", "memlens/findings", "memlens/scored"
@@ -121,18 +121,20 @@ class Session:
         is_closed = self.documents.get(document.uri) is not document
         if not (is_closed or document.is_ready):
             return False
+        if self.runtime.indexes.are_about_to_open and not (self.runtime.is_paused or is_closed):
+            return False
         if not (analysis and analysis.quick_detectors) or self.runtime.is_paused or is_closed:
             return True
         state, work = self._examining.get(document, (None, None))
         if not work or (work.done() and state != (analysis, document.text)):
-            work = in_thread(partial(analysis.examine, [document.source], with_models=False))
+            work = in_search_thread(partial(analysis.examine, [document.source], with_models=False))
             work.add_done_callback(self._examined)
             self._examining[document] = (analysis, document.text), work
         return work.done()
 
     def _examined(self, work: asyncio.Future[None]) -> None:
         if not work.cancelled() and (error := work.exception()):
-            self.runtime.tell_error(error)
+            self.runtime.search_failed(error)
         self.refresh()
 
     def is_settled(self, document: OpenDocument) -> bool:
@@ -140,7 +142,11 @@ class Session:
         if not self.is_examined(document):
             return False
         is_closed = self.documents.get(document.uri) is not document
-        if self.runtime.why_no_model or self.runtime.is_paused or is_closed:
+        if self.runtime.is_paused or is_closed:
+            return True
+        if self.runtime.indexes.activity:
+            return False
+        if self.runtime.why_no_model:
             return True
         if self.runtime.scheduler is None:
             has_secrets = (self.runtime.settings or Settings()).secrets

@@ -10,12 +10,18 @@ T = TypeVar("T")
 
 # Not the loop's default pool, which would hold up the exit until a download ends.
 _threads = ThreadPoolExecutor(thread_name_prefix="memlens")
+# Searches may all be waiting for a served index, and must not hold up other work.
+_search_threads = ThreadPoolExecutor(thread_name_prefix="memlens-search")
 _running: set[asyncio.Task[Any]] = set()
 _log = logging.getLogger(__name__)
 
 
 def in_thread(work: Callable[[], T]) -> asyncio.Future[T]:
     return asyncio.get_running_loop().run_in_executor(_threads, work)
+
+
+def in_search_thread(work: Callable[[], T]) -> asyncio.Future[T]:
+    return asyncio.get_running_loop().run_in_executor(_search_threads, work)
 
 
 def spawn(work: Coroutine[Any, Any, T]) -> asyncio.Task[T]:

@@ -9,7 +9,6 @@ from lsprotocol import types
 from memlens.base.storage import file_stamp
 from memlens.detectors.membership.places import probe_path
 from memlens.detectors.membership.store import user_path
-from memlens.index.store import catalog
 from memlens.lsp.session import Session
 from memlens.lsp.uris import file_key
 
@@ -43,6 +42,7 @@ class Watcher:
         if (settings := self._settings_stamps()) != self._settings:
             self._settings = settings
             session.runtime.configure()
+        session.runtime.indexes.look()
         if not session.runtime.environment.baselines.is_current:
             session.reread_baselines()
         session.audited.check(session.audited.with_findings())
@@ -51,8 +51,6 @@ class Watcher:
         session = self._session
         folders = {*session.editor.folders, *(d.path.parent for d in session.documents if d.path)}
         files = session.preferences.files(folders)
-        analyses = session.runtime.projects.analyses if session.runtime.projects else ()
-        files += (catalog.index_folder(a.settings) / catalog.FILENAME for a in analyses)
         if tracer := session.runtime.tracer:
             files += [
                 user_path(tracer.models.identities),

@@ -14,6 +14,7 @@ from memlens.analysis.workspace import Workspace, modified
 from memlens.base.errors import MemlensError
 from memlens.base.progress import Pace, Progress, silent
 from memlens.base.sequences import batches
+from memlens.index.served.errors import ServerFailure
 from memlens.lsp.scheduler import Priority, Scheduler, requests
 from memlens.lsp.session import Session
 from memlens.lsp.tasks import in_thread
@@ -36,6 +37,9 @@ async def audit_workspace(session: Session, progress: Progress) -> None:
     runtime.want()
     runtime.retry()
     runtime.pause(False)
+    if opening := runtime.indexes.activity:
+        progress(opening, None)
+    await runtime.indexes.catch_up()
     progress("Starting the model", None)
     await session.until(lambda: (runtime.test and runtime.scheduler) or runtime.why_no_model)
     scheduler, searchers = runtime.scheduler, runtime.searchers
@@ -56,10 +60,15 @@ async def audit_workspace(session: Session, progress: Progress) -> None:
         if is_replaced():
             state = "none"
             raise MemlensError(
-                runtime.problem or "A change of model, method or index stopped the audit."
+                runtime.problem
+                or runtime.index_error
+                or "A change of model, method or index stopped the audit."
             )
         auditing.result()
         state = "done"
+    except ServerFailure as error:
+        runtime.search_failed(error)
+        raise
     finally:
         auditing.cancel()
         replaced.cancel()
@@ -101,7 +110,7 @@ async def follow_workspace(session: Session) -> None:
             await asyncio.wait([following], timeout=_SETTLE_SECONDS)
         following.cancel()
         if following.done() and not following.cancelled() and (error := following.exception()):
-            session.runtime.tell_error(error)
+            session.runtime.search_failed(error)
 
 
 async def _follow(

@@ -92,8 +92,13 @@ def _rows(folder: Path, identity: str) -> Iterator[tuple[str, tuple[object, ...]
 
 
 def _as_exported(metadata: SourceMetadata, identity: str) -> SourceMetadata:
-    location = metadata.location
-    if location.startswith("http"):  # a download's token is often in the query
-        address, mark, query = location.partition("?")
-        location = address + mark + masked(query)
+    location = without_download_token(metadata.location)
     return replace(metadata, location=location, imported=metadata.imported or identity)
+
+
+def without_download_token(location: str) -> str:
+    """Make a source's location fit for others to see. A download's token is often in the query."""
+    if not location.startswith("http"):
+        return location
+    address, mark, query = location.partition("?")
+    return address + mark + masked(query)

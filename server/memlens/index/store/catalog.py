@@ -13,6 +13,7 @@ import msgspec
 
 from memlens.base.errors import MemlensError
 from memlens.base.storage import data_dir, write_atomically
+from memlens.config.servers import names_a_server
 from memlens.config.settings import Settings
 from memlens.packages.package import SourceMetadata
 
@@ -53,7 +54,30 @@ class Damage(Exception):
 
 
 def index_folder(settings: Settings) -> Path:
+    if names_a_server(settings.index):
+        raise MemlensError(
+            f"{settings.index} is a served index, which can only be searched and listed. "
+            "Run this on the server's machine, or name a folder with --index."
+        )
     return Path(settings.index) if settings.index else data_dir() / "index"
+
+
+def require_index(folder: Path) -> None:
+    if (folder / FILENAME).exists():
+        return
+    if has_segments(folder):
+        raise MemlensError(
+            f"The index {folder} is damaged: its {FILENAME} is missing. "
+            "Restore it from a copy, or add its sources again."
+        )
+    raise MemlensError(
+        f"{folder} has no index. Correct --index or the `index` setting, "
+        "or make the index with `memlens index add` or `memlens index import`."
+    )
+
+
+def has_segments(folder: Path) -> bool:
+    return any(folder.glob(f"*{SEGMENT_SUFFIX}"))
 
 
 def blank() -> bytes:

@@ -56,6 +56,19 @@ def lookup(segments: Sequence[Segment], hashes: Hashes, max_weight: int, wanted:
     )
 
 
+def postings_read(
+    segments: Sequence[Segment], hashes: Hashes, max_weight: int, wanted: Hashes
+) -> Numbers:
+    """Give the most postings that `lookup` would read for each hash, without reading them."""
+    limits = np.where(np.isin(hashes, wanted), _ANY_WEIGHT, max_weight)
+    read = np.zeros(len(hashes), np.int64)
+    for segment in segments:
+        weights, counts, _ = segment.lookup(hashes, limits, 0)
+        # A hash past its limit here is not read here, and gives no places at all.
+        read += counts * ((weights <= limits) & (counts <= _MAX_POSTINGS))
+    return read
+
+
 def _postings(
     segments: Sequence[Segment], hashes: Hashes, max_weights: Numbers
 ) -> tuple[Numbers, Postings]:
