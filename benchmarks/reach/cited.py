@@ -57,9 +57,13 @@ class Result(NamedTuple):
         return f"names {', '.join(others)}" if others else "nothing"
 
 
+def _entries(cited: Sequence[Citation]) -> set[str]:
+    return {entry for citation in cited for entry in citation.entries.split()}
+
+
 def listed_sources(cited: Sequence[Citation]) -> Index:
     """Index those of the origins that are on the popular list, as `--popular` would."""
-    wanted = {entry for citation in cited for entry in citation.entries.split()}
+    wanted = _entries(cited)
     popular = {p.source.partition("@")[0]: p.source for p in popular_packages()}
     in_starter = {project.source.partition("@")[0] for project in starter_projects()}
     if unlisted := wanted - popular.keys() - in_starter:
@@ -135,6 +139,10 @@ def report(*, with_large: bool = True) -> Iterator[str]:
         f"{_of(in_starter, len(cited))}. Intervals are Wilson's, at 95%, and treat copies as "
         "independent.\n"
     )
+    indexes = added, starter()
+    held = {about.location.partition("@")[0] for i in indexes for about in i.sources.values()}
+    if absent := sorted(_entries(cited) - held):
+        yield f"Could not be added, so their copies count as missed: {', '.join(absent)}.\n"
 
 
 if __name__ == "__main__":
