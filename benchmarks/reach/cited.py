@@ -39,11 +39,12 @@ class Result(NamedTuple):
 
     @property
     def naming(self) -> list[Copy]:
-        """The matches that name the origin first."""
+        """The matches that name the origin first, but for its own copy of the audited project."""
         return [
             match
             for match in self.matches
             if any(self.citation.is_named(source.name) for source in match.source.spellings)
+            and self.citation.project not in (match.source.path or "").split("/")
         ]
 
     @property
