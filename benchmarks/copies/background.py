@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterator
+from pathlib import Path
 
 import numpy as np
 from numpy.typing import NDArray
@@ -36,7 +37,7 @@ def _steps(shares: Counts) -> NDArray[np.uint8]:
 def _alone(projects: list[tuple[str, Codes]]) -> tuple[Counts, Counts]:
     """Give each shape's and each spelling's share, in the language where it is commonest."""
     of_shapes, of_codes = np.zeros(NAME + 1), np.zeros(2 * NAME)
-    for language in TITLES:
+    for language in dict(projects):
         counts = np.array(
             [np.bincount(c, minlength=2 * NAME) for n, c in projects if n == language]
         )
@@ -49,7 +50,7 @@ def _alone(projects: list[tuple[str, Codes]]) -> tuple[Counts, Counts]:
     return of_shapes, of_codes
 
 
-def _grams(every: list[Codes], order: int) -> tuple[NDArray[np.uint32], Counts]:
+def _grams(every: list[Codes], order: int, least: int) -> tuple[NDArray[np.uint32], Counts]:
     """Give the n-grams of several projects, and each one's share of what follows its context."""
     grams, contexts = (
         [keys_of(own, order) for own in every],
@@ -58,18 +59,18 @@ def _grams(every: list[Codes], order: int) -> tuple[NDArray[np.uint32], Counts]:
     spread = np.unique(np.concatenate([np.unique(own) for own in grams]), return_counts=True)[1]
     keys, first, counts = np.unique(np.concatenate(grams), return_index=True, return_counts=True)
     _, which, totals = np.unique(np.concatenate(contexts), return_inverse=True, return_counts=True)
-    is_kept = spread >= _PROJECTS
+    is_kept = spread >= least
     return keys[is_kept], ((counts - 0.5) / totals[which[first]])[is_kept]
 
 
-def main() -> None:
-    projects = list(_projects())
+def write_table(table: Path, projects: list[tuple[str, Codes]], least: int = _PROJECTS) -> None:
+    """Count these projects, each with its language. Keep the n-grams that `least` of them have."""
     of_shapes, of_codes = _alone(projects)
-    found = [_grams([shapes(codes) for _, codes in projects], order) for order in ORDERS]
+    found = [_grams([shapes(codes) for _, codes in projects], order, least) for order in ORDERS]
     keys, shares = (np.concatenate(column) for column in zip(*found, strict=True))
     order = np.argsort(keys)
     np.savez_compressed(
-        TABLE,
+        table,
         key_steps=np.diff(keys[order], prepend=np.uint32(0)),
         grams=_steps(shares[order]),
         shapes=_steps(of_shapes),
@@ -80,4 +81,4 @@ def main() -> None:
 
 
 if __name__ == "__main__":
-    main()
+    write_table(TABLE, list(_projects()))

@@ -116,6 +116,10 @@ class Analysis:
         outline = document.outline
         is_whole = self.searcher and outline.earlier is None
         functions = outline.searched_functions if is_whole else outline.functions
+        if self.searcher and outline.lacks_grammar and not is_whole:
+            new = set(outline.code_lines)
+            every = outline.searched_functions
+            functions = [f for f in every if new.intersection(range(f.start_line, f.end_line + 1))]
         judged = {detector.name: detector.judged(document) for detector in self.detectors}
         return Examined(verdicts, coverage_of(document, judged), len(functions))
 

@@ -76,11 +76,14 @@ def examine(
 def gathered(projects: Projects, examined: Sequence[Examined], skipped: Iterable[Skipped]) -> Audit:
     """Make the audit of documents that have been examined."""
     models, functions = projects.models, sum(record.searched_functions for record in examined)
-    searched = searched_by(projects.analyses, functions)
+    coverage = Coverage.total(record.coverage for record in examined)
+    searched = searched_by(
+        projects.analyses, functions, has_grammarless_code=coverage.has_grammarless_code
+    )
     return Audit(
         [verdict for record in examined for verdict in record.verdicts],
         list(as_examined(skipped, has_index=bool(searched), has_model=bool(models))),
-        Coverage.total(record.coverage for record in examined),
+        coverage,
         searched,
         models.test if models else None,
         projects.missing_model,

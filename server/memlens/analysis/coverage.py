@@ -10,6 +10,7 @@ from memlens.detectors.protocol import Judged
 from memlens.syntax.outline import Document
 
 OTHER_LANGUAGE = "a language that memlens does not read"
+NO_SEARCH = "there is no index, and no model reads the language"
 # What each detector does to a line, in the order in which reports list them.
 _DOINGS = {
     "copies": "searched for copies",
@@ -17,6 +18,7 @@ _DOINGS = {
     "membership": "judged by the model's score",
     "regeneration": "tried by regeneration",
 }
+_NO_INDEX = "there is no index and no model reads them"
 _LISTED = 6
 _Why = tuple[str, str]  # a reason, and a language
 
@@ -30,6 +32,9 @@ class Coverage:
     by_detector: Counter[str] = field(default_factory=Counter)
     unexamined: Counter[_Why] = field(default_factory=Counter)
     files: dict[_Why, set[object]] = field(default_factory=dict)
+    # Where a model ran: the lines of each language that it does not read.
+    unread_by_model: Counter[str] = field(default_factory=Counter)
+    has_grammarless_code: bool = False
 
     @classmethod
     def total(cls, parts: Iterable["Coverage"]) -> "Coverage":
@@ -39,6 +44,8 @@ class Coverage:
             whole.examined_lines += part.examined_lines
             whole.by_detector.update(part.by_detector)
             whole.unexamined.update(part.unexamined)
+            whole.unread_by_model.update(part.unread_by_model)
+            whole.has_grammarless_code |= part.has_grammarless_code
             for why, files in part.files.items():
                 whole.files.setdefault(why, set()).update(files)
         return whole
@@ -57,31 +64,29 @@ class Coverage:
             "examined_lines": self.examined_lines,
             "by_detector": dict(self.by_detector),
             "not_examined": self.not_examined,
+            **({"not_read_by_model": dict(self.unread_by_model)} if self.unread_by_model else {}),
         }
 
     @property
     def other_languages(self) -> str:
-        """A sentence that counts the lines in languages that memlens does not read, if any."""
-        counts = [
-            f"{counted(lines, 'line')} of {language}"
-            for (reason, language), lines in self.unexamined.most_common()
-            if reason == OTHER_LANGUAGE and lines
-        ]
-        if len(counts) > _LISTED:
-            counts[_LISTED:] = [counted(len(counts) - _LISTED, "more language")]
-        return (
-            f"Not examined, as memlens does not read them: {', '.join(counts)}." if counts else ""
-        )
+        """Sentences that count the lines that their language has kept from being examined."""
+        sentences = []
+        for wanted, why in (OTHER_LANGUAGE, "memlens does not read them"), (NO_SEARCH, _NO_INDEX):
+            lines = {title: n for (reason, title), n in self.unexamined.items() if reason == wanted}
+            if listed := _listed(Counter(lines)):
+                sentences.append(f"Not examined, as {why}: {listed}.")
+        return " ".join(sentences)
 
     @property
     def sentence(self) -> str:
         parts = [f"{n:,} {_DOINGS.get(name, name)}" for name, n in self.by_detector.items() if n]
         examined = f"Examined {self.examined_lines:,} of {counted(self.code_lines, 'line')} of code"
-        rest = list(self._rest())
+        rest, unread = list(self._rest()), _listed(self.unread_by_model)
         more = [f"{len(rest) - _LISTED} more kinds"] * (len(rest) > _LISTED)
         return (
             f"{examined}{': ' * bool(parts)}{', '.join(parts)}."
             + f" Not examined: {'; '.join(rest[:_LISTED] + more)}." * bool(rest)
+            + (f" No model scored or regenerated {unread}." if unread else "")
         )
 
     def _rest(self) -> Iterator[str]:
@@ -89,9 +94,10 @@ class Coverage:
         lines: Counter[str] = Counter()
         files: dict[str, set[object]] = defaultdict(set)
         for (reason, language), count in self.unexamined.items():
-            label = (
-                f"{language}, which memlens does not read" if reason == OTHER_LANGUAGE else reason
-            )
+            label = {
+                OTHER_LANGUAGE: f"{language}, which memlens does not read",
+                NO_SEARCH: f"{language}, which needs an index",
+            }.get(reason, reason)
             lines[label] += count
             files[label] |= self.files[reason, language]
         for label, count in lines.most_common():
@@ -101,6 +107,14 @@ class Coverage:
             )
 
 
+def _listed(lines: Counter[str]) -> str:
+    """Count the lines of each language, the largest first."""
+    counts = [f"{counted(n, 'line')} of {language}" for language, n in lines.most_common() if n]
+    if len(counts) > _LISTED:
+        counts[_LISTED:] = [counted(len(counts) - _LISTED, "more language")]
+    return ", ".join(counts)
+
+
 def coverage_of(document: Document, by_name: Mapping[str, Judged | None]) -> Coverage:
     """Count one document's lines, from what each detector says that it has judged."""
     outline = document.outline
@@ -108,7 +122,9 @@ def coverage_of(document: Document, by_name: Mapping[str, Judged | None]) -> Cov
     answers = {name: judged for name in (*_DOINGS, *by_name) if (judged := by_name.get(name))}
     examined = {name: code.intersection(judged.lines) for name, judged in answers.items()}
     some = set[int]().union(*examined.values())
-    if outline.problem and not answers:
+    if outline.lacks_grammar and not answers:
+        rest = {NO_SEARCH: len(code)} if code else {}
+    elif outline.problem and not answers:
         # What follows the colon differs from file to file. An unread file's lines are not known.
         reason = OTHER_LANGUAGE if outline.foreign else outline.problem.partition(":")[0]
         rest = {reason: len(code)} if code or not outline.text else {}
@@ -119,9 +135,10 @@ def coverage_of(document: Document, by_name: Mapping[str, Judged | None]) -> Cov
     # A detector that says why it judged nothing here is not listed as having run.
     ran = (name for name in answers if examined[name] or not answers[name].other_reason)
     by_detector = Counter({name: len(examined[name]) for name in ran})
-    return Coverage(
-        len(code), len(some), by_detector, unexamined, {why: {document.path} for why in unexamined}
-    )
+    files: dict[_Why, set[object]] = {why: {document.path} for why in unexamined}
+    is_grammarless = outline.lacks_grammar and bool(some)
+    unread = Counter({title: len(some)} if is_grammarless and "membership" in by_name else {})
+    return Coverage(len(code), len(some), by_detector, unexamined, files, unread, is_grammarless)
 
 
 def _why_not_judged(line: int, answers: Iterable[Judged]) -> str:

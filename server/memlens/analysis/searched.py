@@ -30,6 +30,8 @@ class Searched:
     functions: int  # of the audited code
     own_sources: Sequence[str] = ()
     outdated: Sequence[str] = ()  # sources without the files that licence reading needs
+    # Sources indexed without the languages that have no grammar, if such code was audited.
+    lacking_languages: Sequence[str] = ()
 
     def headline(self, copies: int) -> str:
         functions = counted(self.functions, "function")
@@ -49,15 +51,25 @@ class Searched:
 
     @property
     def outdated_notice(self) -> str:
-        if not self.outdated:
-            return ""
-        names = ", ".join(self.outdated[:_LISTED])
-        if len(self.outdated) > _LISTED:
-            names += f" and {len(self.outdated) - _LISTED:,} more (see `memlens index list`)"
-        return (
-            f"Indexed without manifests and REUSE files, so their licences may be wrong: {names}. "
-            "`memlens index add` refreshes them."
-        )
+        sentences = []
+        if self.outdated:
+            sentences.append(
+                "Indexed without manifests and REUSE files, so their licences may be wrong: "
+                f"{_named(self.outdated)}."
+            )
+        if self.lacking_languages:
+            sentences.append(
+                "Indexed without files in PHP, shell and the other languages that have no grammar, "
+                f"so copies of those cannot be found: {_named(self.lacking_languages)}."
+            )
+        return " ".join([*sentences, "`memlens index add` refreshes them."]) if sentences else ""
+
+
+def _named(sources: Sequence[str]) -> str:
+    names = ", ".join(sources[:_LISTED])
+    if len(sources) > _LISTED:
+        names += f" and {len(sources) - _LISTED:,} more (see `memlens index list`)"
+    return names
 
 
 def expected_idioms(lines: int) -> float:
@@ -65,7 +77,9 @@ def expected_idioms(lines: int) -> float:
     return lines / _LINES_TO_AN_IDIOM
 
 
-def searched_by(analyses: Sequence[Analysis], functions: int) -> Searched | None:
+def searched_by(
+    analyses: Sequence[Analysis], functions: int, *, has_grammarless_code: bool
+) -> Searched | None:
     """Describe what these projects' indexes hold together. Give None if they have none."""
     searchers = dict.fromkeys(analysis.searcher for analysis in analyses)
     if not (searcher := together(*searchers)):
@@ -78,4 +92,5 @@ def searched_by(analyses: Sequence[Analysis], functions: int) -> Searched | None
         functions,
         sorted(left_out),
         [source.title for source in sources if not source.has_current_notices],
+        [s.title for s in sources if has_grammarless_code and not s.has_all_languages],
     )

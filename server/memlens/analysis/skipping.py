@@ -17,13 +17,15 @@ def skips(
 ) -> list[Skipped]:
     """List what is not examined in one text.
 
-    Files in other languages are many, so they are counted, and listed only if named.
+    Files in languages that no model reads are many, so they are counted, and listed only if named.
     """
     cell = outline.cell
     if secrets and len(outline.text) > MAX_TRIED_CHARACTERS:
         reason = f"not tried for secrets: it has over {MAX_TRIED_CHARACTERS:,} characters"
         return [Skipped(path, reason, cell=cell), *skips(path, outline)]
     if (secrets and outline.problem == NOT_READ) or outline.problem == PACKAGES:
+        return []
+    if outline.lacks_grammar and not (is_named or cell):
         return []
     if outline.problem and outline.is_searchable:
         return [Skipped(path, outline.problem, cell=cell, effect="not_scored")]

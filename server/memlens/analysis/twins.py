@@ -9,7 +9,7 @@ from memlens.base.errors import Unscorable
 from memlens.findings.copied_lines import TakenLines, shapes_of
 from memlens.findings.finding import Finding
 from memlens.source.decoding import MAX_SEARCHED_BYTES, read_source
-from memlens.syntax.languages import detect_language
+from memlens.syntax.languages import detect_language, is_source
 from memlens.syntax.outline import Document, read_outlines
 
 
@@ -36,10 +36,11 @@ def twins(decided: Sequence[Finding], projects: Projects) -> Iterator[Finding]:
 
 def _may_have(path: Path, wanted: set[bytes]) -> bool:
     """Tell from a file's tokens alone, which is much quicker than a search."""
-    language = detect_language(path.name, "")
-    if language is None:  # such as a notebook, whose code is in strings
+    if not is_source(path):  # such as a notebook, whose code is in strings
         return True
     with suppress(Unscorable):
-        present = shapes_of(read_source(path, MAX_SEARCHED_BYTES), language.name)
+        text = read_source(path, MAX_SEARCHED_BYTES)
+        language = detect_language(path.name, text)
+        present = shapes_of(text, language.name) if language else b""
         return any(copied in present for copied in wanted)
     return False

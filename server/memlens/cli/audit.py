@@ -280,7 +280,7 @@ def _show(result: Audit, report: str | list[Text], output: Path | None) -> None:
         tell(result.blind_spots)
     if not result.searched:
         tell(NO_INDEX)
-    elif result.searched.outdated:
+    elif result.searched.outdated_notice:
         tell(result.searched.outdated_notice)
     # A pipeline's log should say what happened, wherever the report went.
     if output or result.gate:

@@ -68,6 +68,7 @@ def list_sources(form: str, output: Path | None, **flags: Any) -> None:
     rows.sort(key=lambda row: (row["name"].lower(), row["location"]))
     columns = "name", "version", "licence", "files", "lines", "location"
     outdated = [about for _, about in indexed if not about.has_current_notices]
+    partial = [about for _, about in indexed if not about.has_all_languages]
     if form == "json":
         sources = [
             {name: row[name] for name in (*columns, "purl", "kind", "imported")} for row in rows
@@ -77,6 +78,7 @@ def list_sources(form: str, output: Path | None, **flags: Any) -> None:
             "sources": sources,
             "unfinished": unfinished,
             "needs_refresh": [label(metadata) for metadata in outdated],
+            "lacks_languages": [label(metadata) for metadata in partial],
         }
         return deliver(json.dumps(listing, indent=2) + "\n", output)
     table = Table(*columns, box=None, pad_edge=False)
@@ -93,6 +95,11 @@ def list_sources(form: str, output: Path | None, **flags: Any) -> None:
         notes.append(
             f"Unfinished: {', '.join(unfinished)}. "
             "Add again to go on, or run `memlens index remove --unfinished`."
+        )
+    if partial:
+        notes.append(
+            f"{counted(len(partial), 'source')} may lack files in PHP, shell and the other "
+            "languages that have no grammar. Run `memlens index add` to refresh."
         )
     if outdated:
         notes.append(

@@ -48,7 +48,7 @@ def add(sources: tuple[str, ...], starter: bool, dependencies: Path | None, **fl
     SOURCE is a folder, an archive, a git URL[@rev], a package URL such as pkg:pypi/six@1.16.0, or
     a JSONL or Parquet file of training data. Run it again to go on after an interruption.
 
-    With no SOURCE, it refreshes the sources that lack the files that licence reading needs.
+    With no SOURCE, it refreshes the sources that lack some languages, or the files for licences.
     """
     from memlens.index.build.building import Outcome, add_sources, workers
     from memlens.index.store.writer import writing

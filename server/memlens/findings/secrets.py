@@ -64,5 +64,7 @@ def secret_region(text: str, where: Candidate, name: str, language: Language | N
     known_by += hashlib.sha256(text[start:end].encode()).digest()[:1] + stars.encode()
     lines = first, first + stars.count("\n")
     ignores = ignores_above(text, line_start, language.comment)
+    if not language.grammar:  # any text may have this mark
+        ignores |= ignores_above(text, line_start, PLAIN_TEXT.comment)
     mark = hashlib.sha256(known_by).hexdigest()[:32]
     return Marked(name, language, stars, start, (start, end), *lines, ignores, mark)

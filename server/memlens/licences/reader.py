@@ -237,8 +237,8 @@ def _stem(file: str) -> str:
 
 
 def _header_of(tree: SourceTree, path: str) -> Passage:
-    language = detect_language(path, "")
-    return FileTerms(tree.read(path), language.name if language else "c").header
+    language = detect_language(path, text := tree.read(path))
+    return FileTerms(text, language.name if language else "c").header
 
 
 def _all_of(statements: Sequence[Statement]) -> Statement:

@@ -97,7 +97,9 @@ def read_ahead(items: Iterable[_T], count: int) -> Iterator[_T]:
 
 
 def _opened(source: str, folder: Path, licence: str | None) -> Package:
-    about = SourceMetadata(location_of(source), "archive", "", stated_licence=licence)
+    about = SourceMetadata(
+        location_of(source), "archive", "", stated_licence=licence, has_all_languages=True
+    )
     try:
         folder /= hashlib.sha256(about.location.encode()).hexdigest()[:24]  # two may share a file
         folder.mkdir(exist_ok=True)

@@ -38,6 +38,7 @@ class SourceMetadata(Struct, frozen=True, omit_defaults=True):
     files: int = 0
     lines: int = 0
     notices_version: int = 1  # which of its files were kept for reading licences
+    has_all_languages: bool = False  # or only those that have a grammar were indexed
     imported: str | None = None  # set if it came from an export
 
     @property
@@ -50,6 +51,11 @@ class SourceMetadata(Struct, frozen=True, omit_defaults=True):
         """Whether its location always has the same files: it is a release, or a whole hash."""
         is_commit = self.kind == "git" and re.search(r"@[0-9a-f]{40}$", self.location)
         return self.kind == "package" or bool(is_commit)
+
+    @property
+    def is_current(self) -> bool:
+        """Whether indexing it again would add nothing."""
+        return self.has_current_notices and self.has_all_languages
 
     @property
     def title(self) -> str:

@@ -163,6 +163,6 @@ class TrainingData(Package):
                 if len(content := text.encode(errors="replace")) > MAX_SEARCHED_BYTES:
                     self.too_large += 1
                     continue
-                known = language_named(label) or detect_language(path, "")
+                known = language_named(label) or detect_language(path, text, label)
                 language = known.name if known else likely_language(text)
                 yield Entry(printable(path), content, language, record.row, record.licence)

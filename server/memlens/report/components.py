@@ -124,5 +124,7 @@ def scope(audit: Audit) -> str:
         search = f"Searched {sources}. Copies of other code cannot be found."
         if searched.outdated:
             search += " Some were indexed without their manifests, so their licences may be wrong."
+        if searched.lacking_languages:
+            search += " Some were indexed without files in this project's languages."
     part = " It covers only changed code." if audit.change else ""
     return f"{search} {audit.coverage.sentence}{part}"

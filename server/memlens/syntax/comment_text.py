@@ -19,6 +19,8 @@ _DIRECTIVES = [
         # What opens or closes a comment, a script, a template's code or Emacs's settings.
         (r"<(?=[/!?%]|script|auto-?generated)", "< "),
         (r"(\*(?=[/-])|[?%](?=>)|--(?=>)|\]\](?=>)|\{(?=[{%]))", r"\1 "),
+        # What ends the body of a function in SQL.
+        (r"\$(?=\w*+\$)", "$ "),
         # A setting: "coding: utf-16", "type: ignore", "memlens: ignore", an SPDX tag, a modeline.
         # A URL, a package URL and a path's line numbers are none.
         (r"(coding|sourceMappingURL|sourceURL)[ :=]*[:=] ?", r"\1 "),

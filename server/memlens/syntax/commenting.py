@@ -2,23 +2,18 @@
 
 The syntax tree suggests places, and the text is then parsed again with the comments in it. All of a
 file's comments are tried in one parse, so the work does not grow with their number.
+Where a language has no grammar, its patterns stand in for the tree.
 """
 
 import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
-from itertools import accumulate, chain, islice
+from itertools import chain, islice
 from typing import NamedTuple
 
-from tree_sitter import Node
-
 from memlens.syntax.outline import Outline
-from memlens.syntax.parsing import is_too_deep, parse_bytes
+from memlens.syntax.programs import ParsedProgram, PatternedProgram, line_starts
 
-_COMMENT_NODE = re.compile(r" \((?:line_)?comment\)")
-_STRING_NODE = re.compile(r"string|heredoc")
-# Other nodes in which a line of comment would be text.
-_TEXT_NODE = re.compile(r"comment|regex|jsx_element|uninterpreted")
 # These work only on a file's or a cell's first lines.
 _PINNED = re.compile(
     r"(?:(?:[^\n]*\n)?[ \t]*#[^\n]*coding[ \t]*[:=]|#!|%%|[ \t]*(?:#|/[/*])[^\n]*-\*-)[^\n]*",
@@ -95,19 +90,14 @@ def _nested(places: list[Placed | None]) -> list[Placed | None]:
 
 
 class _Program:
-    """A text and its syntax tree, to try comments on."""
+    """A text to try comments on."""
 
     def __init__(self, outline: Outline) -> None:
         assert outline.language
         self._outline, self._language = outline, outline.language
         self._lines = outline.text.split("\n")
-        code = outline.code
-        self._code = code.encode()
-        self._root = parse_bytes(self._language, self._code).root_node
-        self._shape = None if is_too_deep(self._root) else _shape(self._root)
-        # Where each line starts, in characters of the text and in bytes of the code.
-        self._offsets = _starts(map(len, self._lines), len(code))
-        self._byte_offsets = _starts(map(len, self._code.split(b"\n")), len(self._code))
+        kind = ParsedProgram if self._language.grammar else PatternedProgram
+        self._code, self._offsets = kind(self._language, outline.code), line_starts(outline.text)
         pinned = _PINNED.match(outline.text)
         if self._language.name == "go":
             pinned = _CGO_IMPORT.search(outline.text)
@@ -141,19 +131,7 @@ class _Program:
             yield Insertion(line, f"{text}\n" if line <= len(self._lines) else f"\n{text}")
 
     def is_kept_by(self, insertions: Iterable[Insertion]) -> bool:
-        if self._shape is None:
-            return False
-        edited, copied = bytearray(), 0
-        comments = []
-        for line, text in by_line(insertions).items():
-            offset = self._byte_offsets[line - 1]
-            edited += self._code[copied:offset]
-            copied = offset
-            for comment in re.finditer(rb"\S[^\n]*", text.encode()):
-                comments.append((len(edited) + comment.start(), len(edited) + comment.end()))
-            edited += text.encode()
-        root = parse_bytes(self._language, bytes(edited) + self._code[copied:]).root_node
-        return all(_is_comment(root, *span) for span in comments) and _shape(root) == self._shape
+        return self._code.is_kept_by(by_line(insertions))
 
     def _heads(self, enclosure: Enclosure) -> Iterator[Insertion]:
         """A function keeps its comments and decorators next to it, so the head goes above them."""
@@ -180,33 +158,8 @@ class _Program:
             return False
         if line > 1 and self._lines[line - 2].rstrip().endswith(("\\", "??/")):
             return False
-        byte = self._byte_offsets[line - 1]
-        node = self._root.descendant_for_byte_range(max(byte - 1, 0), byte + 1)
-        return not (node and node.start_byte < byte and _is_in_literal(node))
+        return not self._code.is_within_text(line)
 
 
 def _both(head: Insertion | None, foot: Insertion | None) -> Placed | None:
     return Placed(head, foot) if head and foot else None
-
-
-def _starts(line_lengths: Iterable[int], end: int) -> list[int]:
-    """Give each line's offset, and then that of the text's end."""
-    starts = accumulate((length + 1 for length in line_lengths), initial=0)
-    return [min(start, end) for start in starts]
-
-
-def _is_in_literal(node: Node) -> bool:
-    """Grammars take a comment in a string's interpolation, but not every compiler does."""
-    ancestor: Node | None = node
-    while ancestor and not _STRING_NODE.search(ancestor.type):
-        ancestor = ancestor.parent
-    return bool(ancestor or _TEXT_NODE.search(node.type))
-
-
-def _is_comment(root: Node, start: int, end: int) -> bool:
-    node = root.descendant_for_byte_range(start, end)
-    return bool(node and "comment" in node.type and node.byte_range == (start, end))
-
-
-def _shape(root: Node) -> str:
-    return _COMMENT_NODE.sub("", str(root))

@@ -20,7 +20,7 @@ _BYTE_ORDER_MARKS = {
     codecs.BOM_UTF16_BE: "utf-16-be",
     codecs.BOM_UTF8: "utf-8",
 }
-# A carriage return alone does not end a comment in these.
+# A carriage return alone does not end a comment in these, nor in many that have no grammar.
 _LINE_FEED_LANGUAGES = {"go", "rust", "ruby"}
 
 
@@ -42,7 +42,8 @@ def with_comments(data: bytes, outline: Outline, insertions: Sequence[Insertion]
     edited, copied = bytearray(), 0
     for line, text in by_line(insertions).items():
         newline = newlines[min(max(line - 2, 0), len(newlines) - 1)]
-        if newline == "\r" and outline.language.name in _LINE_FEED_LANGUAGES:
+        needs_line_feed = outline.language.name in _LINE_FEED_LANGUAGES or outline.lacks_grammar
+        if newline == "\r" and needs_line_feed:
             raise MemlensError(f"a lone carriage return ends no line in {outline.language.title}")
         if encoding == "ascii":
             text = in_ascii(text)

@@ -6,21 +6,13 @@ from typing import NamedTuple
 
 from memlens.syntax.languages import interpreter
 
-# Each title has its extensions, and any programs that a #! line would name.
+# Each title has its extensions. A script for any other program is named after that program.
 _BY_COMMENT = {
-    "//": "PHP .php php; Kotlin .kt .kts; Swift .swift swift; Scala .scala .sc; Dart .dart; "
-    "Objective-C .m .mm; Groovy .groovy .gradle groovy; Zig .zig; Solidity .sol; F# .fs .fsx; "
-    "D .d; Verilog .v .sv; Haxe .hx; Pascal .pas; Razor .razor .cshtml; Astro .astro; "
-    "Shader .glsl .hlsl .wgsl .metal .frag .vert .cl; Vala .vala",
-    "#": "Shell .sh .bash .zsh .fish .ksh sh bash zsh dash ksh fish; Perl .pl .pm perl; R .r; "
-    "PowerShell .ps1 .psm1 pwsh; Julia .jl julia; Elixir .ex .exs; Nim .nim; Crystal .cr; "
-    "CoffeeScript .coffee; Tcl .tcl tclsh; Awk .awk awk; Cython .pyx .pxd; GDScript .gd; Nix .nix",
-    "--": "SQL .sql; Lua .lua lua; Haskell .hs; Elm .elm; Ada .adb .ads; VHDL .vhd .vhdl",
-    ";": "Assembly .s .asm; Clojure .clj .cljs; Lisp .lisp .el .scm .rkt",
-    "%": "Erlang .erl .hrl",
-    "!": "Fortran .f .f90 .f95",
-    "'": "VB .vb .bas .vbs",
-    "(*": "OCaml .ml .mli",
+    "//": "Razor .razor .cshtml; Astro .astro",
+    "#": "Nix .nix; Make .d",
+    ";": "Assembly .s .asm",
+    "%": "Prolog .pl",
+    "(*": "OCaml .ml .mli; Rocq .v",
     "rem ": "Batch .bat .cmd",
     "*>": "COBOL .cob .cbl",
 }
@@ -32,7 +24,7 @@ class Foreign(NamedTuple):
 
     def without_comments(self, text: str) -> str:
         """Blank the lines that hold nothing else."""
-        if self.comment in ("//", "--"):
+        if self.comment == "//":
             text = re.sub(r"(?ms)^[ \t]*/\*.*?(?:\*/|\Z)", lambda m: "\n" * m[0].count("\n"), text)
         return re.sub(rf"(?mi)^[ \t]*{re.escape(self.comment)}.*", "", text)
 
@@ -56,7 +48,7 @@ def foreign_language(filename: str, text: str = "") -> Foreign | None:
     if path.suffix:
         return _FOREIGN.get(path.suffix.lower())
     program = interpreter(path.name, text)
-    return _FOREIGN.get(program, Foreign(program, "#")) if program else None
+    return Foreign(program, "#") if program else None
 
 
 def is_configuration(filename: str) -> bool:

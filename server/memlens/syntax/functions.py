@@ -33,7 +33,7 @@ def find_functions(parsed: Parsed, definitions: list[Definition]) -> list[Functi
     if parsed.tree.root_node.has_error:
         definitions = recover(parsed, definitions)
     definitions = with_misread(parsed, definitions)
-    units = list(_units(_nest(definitions)))
+    units = outermost(definitions)
     at = _character_offsets(
         parsed, {n for unit in units for n in (unit.start, unit.end, *unit.label, *unit.signature)}
     )
@@ -56,8 +56,13 @@ def find_functions(parsed: Parsed, definitions: list[Definition]) -> list[Functi
     return functions
 
 
+def outermost(definitions: list[Definition]) -> list[Definition]:
+    """Give those that lie in no other, or only in one that merely wraps them."""
+    return list(_units(_nest(definitions)))
+
+
 def _nest(definitions: list[Definition]) -> list[_Nest]:
-    outermost: list[_Nest] = []
+    tops: list[_Nest] = []
     open_nests: list[_Nest] = []
     for definition in sorted(definitions, key=lambda d: (d.start, -d.end, d.label)):
         while open_nests and open_nests[-1].definition.end <= definition.start:
@@ -65,9 +70,9 @@ def _nest(definitions: list[Definition]) -> list[_Nest]:
         if open_nests and open_nests[-1].definition.end < definition.end:
             continue  # two readings of broken code overlap, and the first one stands
         nest = _Nest(definition)
-        (open_nests[-1].inner if open_nests else outermost).append(nest)
+        (open_nests[-1].inner if open_nests else tops).append(nest)
         open_nests.append(nest)
-    return outermost
+    return tops
 
 
 def _units(nests: list[_Nest]) -> Iterator[Definition]:

@@ -33,6 +33,24 @@ def find_ignores(parsed: Parsed, start: int, name_end: int, floor: int) -> dict[
     return reasons
 
 
+def ignores_by_comments(
+    text: str, code: str, start: int, name_end: int, floor: int
+) -> dict[str, str]:
+    """The same with no syntax tree. `code` is the text with its comments blanked."""
+    while start > floor:
+        above = text.rfind("\n", 0, start - 1) + 1
+        is_comment = text[above:start].strip() and not code[above:start].strip()
+        if above < floor or not (is_comment or code[above:start].lstrip().startswith(_PREAMBLE)):
+            break
+        start = above
+    line_end = text.find("\n", name_end)
+    reasons: dict[str, str] = {}
+    for match in _DIRECTIVE.finditer(text, start, line_end if line_end >= 0 else len(text)):
+        if code[match.start()] == " ":
+            reasons |= _reasons(match)
+    return reasons
+
+
 def ignores_above(text: str, start: int, comment: str) -> dict[str, str]:
     """Give the reasons in the line comments just above a line."""
     reasons: dict[str, str] = {}

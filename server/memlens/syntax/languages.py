@@ -80,12 +80,12 @@ _CPP_ONLY = re.compile(
 _OBJECTIVE_C = re.compile(r"^@(?:interface|implementation|protocol)[ \t]++\w", re.MULTILINE)
 _C_FAMILY = re.compile(r"^[ \t]*+(?:#[ \t]*+(?:import|include|define)\b|/[/*]|[-+] ?\()", re.M)
 _MATLAB = re.compile(r"^[ \t]*+(?:%|function\b|classdef\b|end;?$)|\A(?![^{]*+\{)\s*+\w", re.M)
-# What shows that a file is in another language than its extension suggests.
+_LISP = re.compile(r"^\((?:def|in-package)", re.MULTILINE)
+# What shows that a file is in a language that memlens does not read, despite its extension.
 _NAMESAKES = {
     ".pl": r"(?m)^:- ?\w|^[a-z]\w*+\([^\n]*\) *+:-",  # Prolog
-    ".v": r"(?m)^(?:Require|From \S++ Require|Proof\.|Qed\.|(?:pub )?fn \w)",  # Rocq, and V
+    ".v": r"(?m)^(?:Require|From \S++ Require|Proof\.|Qed\.)",  # Rocq
     ".d": r"\A[^\s:]++(?: [^\s:]++)?(?<=\.[od]):|\A/[\w.][^\s:]*+:",  # a compiler's list for make
-    ".cl": r"(?m)^\((?:def|in-package)",  # Lisp
 }
 # A file's language is told from this many characters at its start.
 _TELLING_CHARACTERS = 20_000
@@ -103,6 +103,8 @@ def detect_language(filename: str, text: str, editor_id: str = "") -> Language |
         return GRAMMARLESS["objective-c"]
     if extension == ".m" and not _C_FAMILY.search(start) and _MATLAB.search(start):
         return GRAMMARLESS["matlab"]
+    if extension == ".cl" and _LISP.search(start):
+        return GRAMMARLESS["lisp"]
     if extension in _NAMESAKES and re.search(_NAMESAKES[extension], start):
         return None
     if extension == ".h":

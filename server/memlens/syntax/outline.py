@@ -20,6 +20,7 @@ from memlens.syntax.languages import Language, detect_language, is_source
 from memlens.syntax.lexicons import blanked
 from memlens.syntax.oversized import check_searchable, functions_past_limits
 from memlens.syntax.parsing import Parsed, parse
+from memlens.syntax.patterned_functions import patterned_functions
 from memlens.syntax.regions import Region
 from memlens.syntax.units import Unit
 
@@ -51,11 +52,18 @@ class Outline:
     def is_searchable(self) -> bool:
         return self.language is not None and not self.is_lost
 
+    @property
+    def lacks_grammar(self) -> bool:
+        """Whether it is searched in a language that no model reads."""
+        return self.language is not None and not self.language.grammar and not self.is_lost
+
     @cached_property
     def searched_functions(self) -> Sequence[Function]:
         """All of its functions, even those that no model scores."""
         if self.narrowed_from:
             return self.narrowed_from.searched_functions
+        if self.language and self.lacks_grammar:
+            return patterned_functions(self.language, self.code)
         if self.problem and self.language and not self.is_lost:
             return functions_past_limits(self.language, self.code)
         return self.functions
@@ -152,7 +160,7 @@ class Outliner:
         if self._is_cell:
             language_id = notebooks.cell_language(self._editor_id, text)
             language = detect_language("", "", language_id)
-            if language is None or not language.grammar:
+            if language is None:
                 problem = f"a {language_id} cell, which is not a language that memlens reads"
                 return Outline(text, problem=problem, foreign=Foreign(language_id, "#"))
             code = notebooks.without_magics(text, language.comment)
@@ -163,7 +171,7 @@ class Outliner:
             language, code = detect_language("", "", language_id), markup.only(text, scripts)
         else:
             language = detect_language(self._filename, text, self._editor_id)
-        if language is None or not language.grammar:
+        if language is None:
             foreign = foreign_language(self._filename, text)
             if not foreign and is_configuration(PurePath(self._filename).name):
                 foreign = CONFIGURATION
@@ -172,6 +180,9 @@ class Outliner:
             check_searchable(code)
         except Unscorable as error:
             return Outline(text, language, problem=str(error), scripts=scripts, is_lost=True)
+        if not language.grammar:
+            name = language_id if self._is_cell else language.title
+            return Outline(text, language, problem=f"no model reads {name}")
         try:
             self._parsed = parse(language, code.replace("\0", " "), self._parsed)
         except Unscorable as error:

@@ -43,6 +43,7 @@ class Tokens:
     lines: NDArray[np.int64]  # on which they start, from 1
     is_literal: NDArray[np.bool_]
     words: list[str]  # as they are written
+    language: str
 
 
 def tokenize(text: str, language: str) -> Tokens:
@@ -66,7 +67,7 @@ def tokenize(text: str, language: str) -> Tokens:
         is_literal = (
             (first - ord("0") < 10) | (last == ord('"')) | (last == ord("'")) | (last == ord("`"))
         )
-    return Tokens(codes, starts - 1, ends - 1, lines, is_literal, words)
+    return Tokens(codes, starts - 1, ends - 1, lines, is_literal, words, language)
 
 
 def _codes_by_row(words: list[str], row: Row) -> tuple[Codes, NDArray[np.bool_]]:

@@ -9,6 +9,7 @@ from memlens.detectors.secrets.extraction import Passage, find_leaks
 from memlens.findings.finding import Finding, Place
 from memlens.findings.rules import SECRET
 from memlens.findings.secrets import MAX_TRIED_CHARACTERS, Leak, secret_region
+from memlens.source.scope import PACKAGES
 from memlens.source.secrets import Candidate, possible
 from memlens.syntax.outline import NOT_READ, Document
 
@@ -36,7 +37,9 @@ class SecretDetector(Detector):
 
     def covers(self, document: Document) -> bool:
         outline = document.outline
-        return outline.problem in (None, NOT_READ) and len(outline.text) <= MAX_TRIED_CHARACTERS
+        is_only_unparsed = outline.lacks_grammar and outline.problem != PACKAGES
+        is_text = is_only_unparsed or outline.problem in (None, NOT_READ)
+        return is_text and len(outline.text) <= MAX_TRIED_CHARACTERS
 
     def awaits(self, document: Document) -> bool:
         examined = self._known.get(_key(document), (None,))[0]

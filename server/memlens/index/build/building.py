@@ -149,7 +149,7 @@ def add_sources(
         if release is None:
             licences[source] = licence
         elif (
-            release.has_current_notices
+            release.is_current
             and location not in unfinished
             and licence in (None, release.stated_licence)
         ):

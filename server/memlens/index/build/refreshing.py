@@ -1,4 +1,4 @@
-"""Indexing again the sources that lack the files that licence reading needs."""
+"""Indexing again the sources that lack some languages, or files that licence reading needs."""
 
 from collections.abc import Iterator
 
@@ -19,7 +19,7 @@ def refresh_sources(
     starter = {location_of(project.source): project.source for project in starter_projects()}
     licences: dict[str, str | None] = {}
     for metadata in writer.sources().values():
-        if metadata.has_current_notices:
+        if metadata.is_current:
             continue
         if is_on_another_machine(metadata):
             advice = "Import a newer export, or add it from where it is on this machine."

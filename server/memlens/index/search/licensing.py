@@ -26,7 +26,7 @@ def licence_of_source(source: IndexedSource) -> str:
 
 @lru_cache(maxsize=64)
 def _reader(file: File) -> FileReader:
-    text, known = file.read(), detect_language(file.path, "")
+    known = detect_language(file.path, text := file.read())
     language = known.name if known else likely_language(text)
     # A record's path may say "vendor/", but its own field is about that record alone.
     path = "" if file.row else file.path

@@ -124,7 +124,7 @@ def _signs(
 @lru_cache(maxsize=256)
 def _header(file: File) -> str:
     """Give the comments and docstrings among a file's first tokens: what lies between those."""
-    text, language = file.read()[:_HEADER_CHARACTERS], detect_language(file.path, "")
+    language = detect_language(file.path, text := file.read()[:_HEADER_CHARACTERS])
     tokens = tokenize(text, language.name if language else "python")
     gaps = zip([0, *tokens.ends.tolist()], [*tokens.starts.tolist(), len(text)], strict=True)
     return "\n".join(text[start:end] for start, end in list(gaps)[:_HEADER_TOKENS])

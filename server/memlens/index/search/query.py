@@ -57,7 +57,7 @@ class Query:
             if end - start < _ACCESSOR_TOKENS:
                 shares[start:end] = PREDICTABLE_SHARE
         self.bits = _token_bits(tokens) * shares
-        self.spelling_bits = SPELLING_SHARE * (rarity(codes) * shares)
+        self.spelling_bits = SPELLING_SHARE * (rarity(codes, tokens.language) * shares)
 
         self.previous_use = _previous(codes)
         self.previous_phrase = np.full(len(codes), -1)
@@ -76,8 +76,8 @@ class Query:
 
 def _token_bits(tokens: Tokens) -> NDArray[np.float32]:
     """Give each token's surprise: more for a long unknown literal, less for a table's values."""
-    bits, is_literal = surprise(shapes(tokens.codes)), tokens.is_literal
-    is_unknown = is_literal & (rarity(tokens.codes) >= MOST_BITS)
+    bits, is_literal = surprise(shapes(tokens.codes), tokens.language), tokens.is_literal
+    is_unknown = is_literal & (rarity(tokens.codes, tokens.language) >= MOST_BITS)
     extra_characters = (tokens.ends - tokens.starts - _SHORT_LITERAL_CHARACTERS)[is_unknown]
     bits[is_unknown] += np.clip(extra_characters / 2, 0, _MAX_LITERAL_BITS, dtype="f4")
     bits[1:][is_literal[1:] & is_literal[:-1]] *= PREDICTABLE_SHARE  # a literal after a literal

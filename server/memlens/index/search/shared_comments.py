@@ -33,7 +33,7 @@ def shared_comments(
     for line, paragraph in ours:
         shared = theirs.intersection(phrases(paragraph))
         theirs -= shared
-        if rarity := sum(rarity_of(shared, are_phrases=True).values()):
+        if rarity := sum(rarity_of(shared, query.tokens.language, are_phrases=True).values()):
             yield line, rarity
 
 
@@ -50,5 +50,5 @@ def _paragraphs(comments: Sequence[Comment], first: int, last: int) -> Iterator[
 
 @lru_cache(maxsize=32)
 def _comments_of(file: File) -> list[Comment]:
-    language = detect_language(file.path, "")
-    return comments_in(file.read(), language.name if language else "python")[0]
+    language = detect_language(file.path, text := file.read())
+    return comments_in(text, language.name if language else "python")[0]

@@ -134,7 +134,9 @@ def signs_of(
     is_break = ~is_same | (np.diff(partners, prepend=-1) != 1)
     verbatim_bits, verbatim = best_stretch(np.where(is_break, -1e6, gains * ~in_table))
     chosen = np.flatnonzero(is_same & is_literal & ~is_round)
-    literals = rarity_of({words[n] for n in chosen if not in_table[n] or _is_sentence(words[n])})
+    literals = rarity_of(
+        {words[n] for n in chosen if not in_table[n] or _is_sentence(words[n])}, tokens.language
+    )
     is_name = is_same & (tokens.codes[start:end] >= NAME)
     return Signs(
         order_bits,
@@ -142,9 +144,9 @@ def signs_of(
         verbatim_bits,
         len(is_same[verbatim]),
         comments=dict(shared_comments(comments, query, match, holder)),
-        variables=rarity_of(_variables(words, is_name)),
+        variables=rarity_of(_variables(words, is_name), tokens.language),
         private_names=private_among(
-            _shared_names(words, tokens.codes[start:end] * ~is_helper, holder)
+            _shared_names(words, tokens.codes[start:end] * ~is_helper, holder), tokens.language
         ),
         messages={w: rarity for w, rarity in literals.items() if _MESSAGE.search(spelling(w))},
         constants={w: rarity for w, rarity in literals.items() if w[0].isdigit()},

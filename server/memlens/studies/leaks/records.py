@@ -147,7 +147,7 @@ class Examiner:
 
 def _language(label: str, text: str) -> Language:
     named = language_named(label) or detect_language(PurePath(label).name, text)
-    return named or require_language(likely_language(text))
+    return named if named and named.grammar else require_language(likely_language(text))
 
 
 def _answers(record: TrainingRecord, tokens: list[Token]) -> list[Token]:

@@ -28,6 +28,7 @@ ROWS = (
         imports=r"(?:use|namespace) [\w\\{},\s]{1,2000}+;|declare ?\(strict_types ?= ?1\)"
         r"|(?:require|include)(?:_once)?\b[^\n;?]*+;",
         passed=rf"(?:\?>|\A\s*+(?:#![^\n]*+\s*+)?(?=<)){_UP_TO_PHP}|<\?(?i:php)",
+        verbatim=rf"\A{_UP_TO_PHP}",
         word=r"\$?[^\W\d]\w*+", sigils="$", fixed=r"\?->", member_marks="-> ::", ignores_case=True),
     Row("kotlin", "Kotlin", ".kt .kts", "kotlin kotlinscript", programs="kotlin",
         keywords="""abstract as break catch class companion continue do else enum false finally for
@@ -63,6 +64,7 @@ ROWS = (
         strings=rf"(?:s|f|raw)?{p.RAW_TRIPLE}|(?:s|f|raw){_DOLLAR_DOUBLE}|(?<=\w){_DOLLAR_DOUBLE}"
         rf"|{p.DOUBLE}|{p.CHARACTER}",
         holes=_DOLLAR_HOLES, imports=p.DOTTED_IMPORT,
+        verbatim=r"(?<=[\s({])<([\w:-]++)[\s>][\s\S]{0,2000}?</\1>",  # XML
         word=r"[^\W\d]\w*+|`[^`\n]{1,200}+`", sigils="`", fixed="<-"),
     Row("dart", "Dart", ".dart", "dart", programs="dart",
         keywords="""abstract as assert async await bool break case catch class const continue
@@ -70,8 +72,8 @@ ROWS = (
         int is late mixin new null required rethrow return static super switch this throw true try
         typedef var void while with yield""",
         function=r"(?!(?:if|else|for|while|switch|return|await|throw|const|final|var|new|case)\b)"
-        r"(?:[\w.<>,?]++[ \t]++){1,8}([\w.]++)(?:<[^()\n]{0,100}>)?(?:\(|(?<=\w)[ \t]++(?:\{|=>))"
-        r"(?<!\{)",
+        r"(?:[\w.<>?]++,?(?<![^\w>?,])[ \t]++){1,8}(?<!, )"
+        r"([\w.]++)(?:(?:<[^()\n]{0,100}>)?\(|(?<![A-Z])[ \t]++=>)|(?:\S++ ){1,4}?get (\w++)",
         comments=p.NESTED_SLASHES,
         strings="|".join(("r" + p.block("'''", "'''"), "r" + p.block('"""', '"""'),
                           r"""r'[^'\n]*+'?|r"[^"\n]*+"?""",

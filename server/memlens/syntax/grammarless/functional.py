@@ -27,6 +27,7 @@ ROWS = (
         line_comment="--", comments=rf"{_HASKELL_COMMENTS}|^#![^\n]*+",
         strings=rf'"(?:[^"\\\n]++|\\\s++\\|\\.)*+"?|{p.CHARACTER}',
         imports=r"import [^\n(]*+(?:\s*+" + p.bracketed("()", depth=3) + ")?",
+        verbatim=r"\[[\w.]++\|(?:[^|\[]++|\|(?!\])|\[(?![\w.]++\|))*+\|\]",  # a quasi-quote
         word=_PRIMED, fixed=rf"{_QUALIFIED}|<-|<\$>|<\*>|<>|>>=", member_marks="",
         has_braces=False),
     Row("elixir", "Elixir", ".ex .exs", "elixir", programs="elixir",

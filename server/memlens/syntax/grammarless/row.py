@@ -10,7 +10,7 @@ class Row:
     """One language. The lists are separated by spaces, and the defaults are those of C.
 
     At each place in a text, `passed`, `comments`, `fixed`, `strings` and `word` are tried in that
-    order. None may match nothing, and only `strings` and `function` may have groups.
+    order. None may match nothing, and of those only `strings` may have groups.
     """
 
     name: str
@@ -31,4 +31,6 @@ class Row:
     fixed: str = NEVER  # a token that is no name and starts no string: a flag, an atom, an escape
     member_marks: str = "."  # a name after one of these belongs to an API, and is not renamed
     ignores_case: bool = False
+    verbatim: str = NEVER  # text that is tokenized, though a comment in it would change its meaning
+    ending: str = ""  # the last words of a function, if neither braces nor indentation show them
     has_braces: bool = True  # around a function's body. If not, indentation shows where that ends.

@@ -2,7 +2,7 @@
 
 import re
 import zlib
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from functools import cache, lru_cache
 
 from memlens.syntax.grammarless.row import Row
@@ -29,6 +29,13 @@ def layout_pattern(row: Row) -> re.Pattern[str]:
     """Match a `comment`, `plain` code, or else a string or something else that is no code."""
     plain = rf"(?P<fixed>{row.fixed})|{row.strings}|(?P<plain>(?:{row.word}|{_NUMBER})[ \t]*+)"
     return re.compile(rf"{row.passed}|(?P<comment>{row.comments})|{plain}", re.MULTILINE)
+
+
+def non_code(text: str, row: Row) -> Iterator[tuple[int, int, bool]]:
+    """Give the span of each comment, string or passed text, and whether it is a comment."""
+    for match in layout_pattern(row).finditer(text):
+        if match.lastgroup not in ("plain", "fixed"):
+            yield *match.span(), match.lastgroup == "comment"
 
 
 @cache

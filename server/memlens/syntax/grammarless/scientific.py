@@ -26,7 +26,8 @@ _FORTRAN = Row(
     function=r"(?i:(?!end)(?:[\w*()=]++[ \t]++){0,4}?(?:function|subroutine)[ \t]++(\w++))",
     line_comment="!", comments=p.line("!"), strings=p.doubled('"') + "|" + p.doubled("'"),
     imports=r"(?i:use) \w[^\n&;]*+", passed="&", fixed=r"\.[A-Za-z]{2,5}\.", member_marks="%",
-    ignores_case=True, has_braces=False)
+    ending=r"(?i)^[ \t]*+end(?:[ \t]*+(?:function|subroutine)\b|[ \t]*+$)", ignores_case=True,
+    has_braces=False)
 ROWS = (
     Row("r", "R", ".r", "r", programs="Rscript",
         keywords="""break else FALSE for function if in Inf NA NA_character_ NA_integer_ NA_real_
@@ -51,6 +52,7 @@ ROWS = (
         # A string that is alone on its lines, at the margin, documents what follows it.
         imports=r"(?:using|import|export) (?:[^\n,;#]++|,\s*+){1,500}+|include\([^()\n]*+\)"
         rf"|^(?:@doc )?(?:raw)?{p.TRIPLE}",
+        verbatim=r'"[ \t]*+\n(?=[ \t]*+[^\s#])',  # a docstring must touch what it documents
         word=r"[^\W\d]\w*+(?:!(?!=))?", fixed=r"@\w++|<:|\|>", has_braces=False),
     Row("matlab", "MATLAB", "", "matlab octave", programs="octave",
         keywords="""break case catch classdef continue else elseif end endfor endfunction endif
@@ -59,7 +61,7 @@ ROWS = (
         function=r"function\b(?:[^=\n(]{0,300}+=)?[ \t]*+([\w.]++)",
         line_comment="%", comments="|".join((p.block("%{\n", "%}"), p.line("[%#]"))),
         strings=p.doubled('"') + "|" + _NOT_A_TRANSPOSE + p.doubled("'"),
-        passed=p.line(r"\.\.\."), fixed="~=", has_braces=False),
+        passed=p.line(r"\.\.\."), fixed="~=", ending=r"^end(?:function)?\s*+\Z", has_braces=False),
     _FORTRAN,
     replace(_FORTRAN, name="fortran-fixed", extensions=".f .for", editor_ids="fortranfixedform",
             comments=p.line("(?:!|^[Cc*])")),

@@ -40,6 +40,7 @@ ROWS = (
                           f'(?!"{_VARIABLE}")' + p.quoted('"', _SHELL_CODE, spans_lines=True))),
         holes=rf"{_SHELL_CODE}|{p.DOLLAR_NAME}|`[^`]*+`",
         imports=r"(?:source|\.) [^\n;&|<'\\]*+$", passed=p.CONTINUATION,
+        verbatim=r"\(\([^()]{1,1000}+\)\)|`[^`]{0,1000}+`",
         word=f'{_HYPHENATED}|{_VARIABLE}|"{_VARIABLE}"', sigils='"${}',
         fixed=rf"{_FLAG}|\$[\d#?@*!$]|\\.|<<<", member_marks=""),
     Row("powershell", "PowerShell", ".ps1 .psm1", "powershell pwsh ps1", programs="pwsh powershell",
@@ -68,6 +69,7 @@ ROWS = (
         holes=r"[$@]#?\w++",
         imports=r"(?:use|no|require|package) (?!constant|overload)[\w:.]++[^;{}#]{0,2000}+;",
         passed=r"^__DATA__$(?:\n(?!=[a-z])[^\n]*+)*+",
+        verbatim=r"^format\b[^\n=]{0,80}+=[ \t]*+$[\s\S]*?(?:^\.$|\Z)|^__END__$[\s\S]*+",
         word=r"(?:\$#|[$@%])?[^\W\d]\w*+", sigils="$#@%",
         fixed=r"""\$(?:\d++|[!@/\\&'"`|,;.\]]|#(?!\w))|[=!]~|(?<!split )(?<![(~])//=?""",
         member_marks="-> ::"),
@@ -87,6 +89,7 @@ ROWS = (
         function=r"proc[ \t]++(\S++)",
         line_comment="#", comments=p.line(r"(?<![^\s;])#(?!\d)"), strings=p.DOUBLE,
         holes=p.DOLLAR_NAME, imports=r"package (?:require|provide) [^\n;\]}]*+",
+        verbatim=p.block("{", "}", depth=12),  # which may be a list, and not a script
         passed=p.CONTINUATION, word=r"\$?[^\W\d]\w*+", sigils="$", fixed=rf"{_FLAG}|\\.",
         member_marks=""),
     Row("awk", "Awk", ".awk", "awk", programs="awk gawk mawk nawk",

@@ -25,8 +25,10 @@ ROWS = (
         smallint table then trigger true union unique update using values varchar view when where
         while with""",
         function=r"(?i:(?:(?:create|alter)\s++(?:or\s++(?:replace|alter)\s++)?"
-        r"(?:definer\S{1,100}+\s++|materialized\s++)?(?:function|proc(?:edure)?|trigger|view)"
+        r"(?:definer\S{1,100}+\s++)?(?:function|proc(?:edure)?|trigger)"
         r"|function|procedure)\s++([^\s(]++))",
+        ending=r"(?i)^(?:go|/)[ \t]*+$|^(?:end;? ?)?\$\w*+\$[^;\n]{0,200}+;|^end\b[^;\n]{0,80}+;"
+        r"(?=\n\n\S)|;(?=\n\n(?:create|alter|grant|comment) )",
         line_comment="--", comments=rf"{p.DASHES}|{p.block('/*', '*/')}|^#(?!\w)[^\n]*+",
         # Between dollars there is a string if they close on their line, and else a function's body.
         strings=rf"[NnEe]?{_SQL_STRING}|(?P<dollars>\$\w*+\$)(?:.{{0,200}}?(?P=dollars))?",
@@ -42,7 +44,7 @@ ROWS = (
         function=r"(?i:(?:class )?(?:function|procedure|constructor|destructor))[ \t]++([\w.]++)",
         comments=f"{p.SLASH_LINE}|{p.block('{', '}')}|{p.block('(*', '*)')}",
         strings=p.doubled("'"), imports=r"(?i:uses)\s[\w\s.,]{1,2000}+;",
-        fixed=r"\$[\dA-Fa-f]++|<>", ignores_case=True, has_braces=False),
+        fixed=r"\$[\dA-Fa-f]++|<>", ending=r"(?i)^end;", ignores_case=True, has_braces=False),
     Row("ada", "Ada", ".adb .ads", "ada",
         keywords="""access aliased all and array begin body case constant declare else elsif end
         exception exit false for function generic if in is limited loop mod new not null of or
