@@ -24,7 +24,7 @@ from memlens.source.decoding import read_source
 from memlens.source.discovery import discover
 from memlens.source.scope import why_generated
 from memlens.source.vendoring import is_derived, vendored
-from memlens.syntax.languages import TITLES, detect_language, is_source
+from memlens.syntax.languages import TITLES, detect_language, has_grammar
 from memlens.syntax.outline import Document, Outline, Outliner
 
 Half = Literal["tuning", "test"]
@@ -96,7 +96,7 @@ def unseen(half: Half) -> list[Text]:
         for source in own[:1] if half == "tuning" else own[1:]:
             root = checkout(source)
             left_out = [root / folder[1:] for folder in source.folders if folder[0] == "!"]
-            for path in discover([root / f for f in source.folders if f[0] != "!"], is_source):
+            for path in discover([root / f for f in source.folders if f[0] != "!"], has_grammar):
                 if isinstance(path, Path) and not any(map(path.is_relative_to, left_out)):
                     name = path.relative_to(root).as_posix()
                     texts += _readable(source.name, language, name, path)

@@ -13,18 +13,17 @@ from itertools import chain, islice, zip_longest
 from pathlib import Path
 from typing import NamedTuple
 
-from memlens.index.build import building
-from memlens.index.local import LocalSearcher
-from memlens.index.store.reader import Index
-from memlens.index.store.writer import writing
-from memlens.packages.package import Entry, Package, SourceMetadata
-
 from benchmarks.copies.corpus import Text, kept
 from benchmarks.rates import share, table
 from benchmarks.reach.language_projects import FOLDER, SAMPLES, Project, projects, texts
 from benchmarks.reach.language_renaming import renamed
-from memlens.detectors.copies.matching import copies_in
+from memlens.detectors.copies.matching import copies_in, looked_up
 from memlens.findings.copies import Copy
+from memlens.index.build import building
+from memlens.index.store.reader import Index
+from memlens.index.store.writer import writing
+from memlens.index.store_searcher import StoreSearcher
+from memlens.packages.package import Entry, Package, SourceMetadata
 from memlens.syntax.grammarless import ROWS
 from memlens.syntax.outline import Document
 from memlens.syntax.tokens import tokenize
@@ -58,20 +57,20 @@ class _Part(Package):
 
 
 @cache
-def _searcher() -> LocalSearcher:
+def _searcher() -> StoreSearcher:
     every = *projects("counted"), *projects("tuning"), *projects("test")
     with writing(FOLDER / "index") as writer, building.workers(1) as pool:
         have = {about.location for about in writer.sources().values()}
         new = [own for own in every if own.language != SAMPLES and own.repository not in have]
         for outcome in building.add(writer, map(_Part, new), pool):
             assert not outcome.error, outcome.error
-    return LocalSearcher(Index(FOLDER / "index"))
+    return StoreSearcher(Index(FOLDER / "index"))
 
 
 def findings(text: Text, without: str) -> list[Copy]:
     """Search every project but one."""
-    document = Document(Path(text.path), text.outline)
-    found = copies_in(document, _searcher(), lambda file: file.about.name == without)
+    (search,) = looked_up([Document(Path(text.path), text.outline)], _searcher())
+    found = copies_in(search, _searcher(), lambda file: file.about.name == without)
     return [copy for copy in found if not copy.is_similar]
 
 

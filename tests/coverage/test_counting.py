@@ -24,7 +24,7 @@ from tests.support import audit, commit, git, memlens, write
 
 NONE = "--model", "none"
 GATE = *NONE, "--fail-on", "note"
-FOREIGN = {"a.php": "<?php\n// a remark\n/* and\n more */\necho 1;\n", "run": "#!/bin/sh\nls\n"}
+FOREIGN = {"a.astro": "---\n// a remark\n/* and\n more */\nf(1);\n", "run": "#!/bin/sed\np\n"}
 
 
 @pytest.fixture
@@ -47,7 +47,7 @@ def test_the_counts_add_up():
     for seed in range(300):
         generator = random.Random(seed)
         name, text = damaged(seed)
-        name = generator.choice([name, name, name, "a.kt"])
+        name = generator.choice([name, name, name, "a.cob"])
         document = Document(None, Outliner(name).outline(text))
         units, scores = (
             document.outline.units,
@@ -69,7 +69,7 @@ def test_the_counts_add_up():
 
 def test_other_languages_are_counted_in_every_report(tmp_path, index):
     code = {"a.py": '# a remark\n\nx = "# no remark"\n', "b_pb2.py": "y = 1\n", "README": "Words"}
-    write(tmp_path, code | FOREIGN | {"c.ipynb": notebook(("code", "%%bash\nls"))})
+    write(tmp_path, code | FOREIGN | {"c.ipynb": notebook(("code", "%%gnuplot\nplot x"))})
     report, unread = audit(*NONE), "a language that memlens does not read"
     jsonschema.validate(report, SCHEMA)
     assert (report["coverage"]["code_lines"], report["coverage"]["by_detector"]) == (
@@ -77,12 +77,12 @@ def test_other_languages_are_counted_in_every_report(tmp_path, index):
         {"copies": 2},
     )
     assert reasons(report) == {
-        (unread, "PHP"): (2, 1),
-        (unread, "Shell"): (1, 1),
-        (unread, "bash"): (2, 1),
+        (unread, "Astro"): (2, 1),
+        (unread, "sed"): (1, 1),
+        (unread, "gnuplot"): (2, 1),
     }
     for form in ("text", "sarif", "html"):
-        assert "PHP" in memlens("audit", *NONE, "--format", form).stdout
+        assert "Astro" in memlens("audit", *NONE, "--format", form).stdout
     last = memlens("audit", *NONE).stdout.splitlines()[-1]
     assert last == "This is no clearance: it compared 2 lines only with 1 indexed source."
 
@@ -90,7 +90,7 @@ def test_other_languages_are_counted_in_every_report(tmp_path, index):
 def test_a_gate_over_nothing_cannot_pass_but_an_empty_change_does(tmp_path, index):
     commit(tmp_path, FOREIGN)
     message = memlens("audit", *GATE, status=2).stderr
-    assert "no code was examined" in message and "PHP" in message
+    assert "no code was examined" in message and "Astro" in message
     memlens("audit", *GATE, "--diff", "HEAD")
 
 

@@ -82,7 +82,7 @@ def test_a_file_that_cannot_be_searched_fails_until_it_is_excluded(tmp_path, fla
         "broken.ipynb": "{",
         "tool": b"#!/usr/bin/env python\n" + BINARY * 99,
     }
-    stage(tmp_path, lost | {"new.py": "x = 1\n", "other.kt": BINARY, "empty.ipynb": ""})
+    stage(tmp_path, lost | {"new.py": "x = 1\n", "other.cob": BINARY, "empty.ipynb": ""})
     (tmp_path / "nowhere.py").symlink_to("absent.py")
     report = gate(*flags)
     jsonschema.validate(report, SCHEMA)
@@ -126,13 +126,13 @@ def test_if_git_refuses_the_repository_what_it_may_track_fails_the_gate(tmp_path
 
 
 def test_the_verdict_counts_other_languages_and_says_when_nothing_was_examined(tmp_path):
-    write(tmp_path, {"a.kt": "fun a() = 1\nfun b() = 2\n"})
+    write(tmp_path, {"a.cob": "MOVE 1 TO A.\nMOVE 2 TO B.\n"})
     verdict = gate("--diff", "HEAD")["gate"]
     assert not verdict["failed"] and "Passed" not in verdict["message"]
     assert verdict["message"].startswith("Nothing was examined")
-    assert "2 lines of Kotlin" in verdict["message"]
+    assert "2 lines of COBOL" in verdict["message"]
     message = gate()["gate"]["message"]
-    assert message.startswith("Passed") and "2 lines of Kotlin" in message
+    assert message.startswith("Passed") and "2 lines of COBOL" in message
 
 
 @pytest.mark.parametrize("name", ["::error::x", " ::stop-commands::x", "##[error]x", "##vso[a]x"])

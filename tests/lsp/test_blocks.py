@@ -31,8 +31,8 @@ async def test_a_block_is_flagged_explained_and_accepted(fp32_editor, uri, under
 async def test_the_audit_counts_as_the_command_line_does(start_bare, tmp_path, tmp_path_factory):
     write(source := tmp_path_factory.mktemp("kiln"), {"kiln.js": KILN})
     add(data_dir() / "index", source)
-    write(tmp_path, {os.fsdecode(b"caf\xe9.js"): KILN, "a.kt": "val a = 1\n"})
+    write(tmp_path, {os.fsdecode(b"caf\xe9.js"): KILN, "a.cob": "MOVE 1 TO A.\n"})
     editor = await start_bare({"model": "none"})
     report = await editor.command("memlens.auditWorkspace")
-    assert "Kotlin" in report["coverage"].pop("message") and report["copies"] == 1
+    assert "COBOL" in report["coverage"].pop("message") and report["copies"] == 1
     assert report["coverage"] == audit("--model", "none")["coverage"]

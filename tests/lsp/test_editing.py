@@ -178,7 +178,7 @@ async def test_findings_follow_a_notebook_cell(editor, tmp_path, known):
     identifier = types.VersionedTextDocumentIdentifier(2, second)
     change(text_content=[types.NotebookDocumentCellContentChanges(identifier, [typed])])
     await editor.until(lambda: editor.lines(second) == [1])
-    reopen_as("shellscript")
+    reopen_as("cobol")
     await editor.until(lambda: not editor.diagnostics(second))
     reopen_as("javascript")
     await editor.until(lambda: editor.lines(second) == [0])

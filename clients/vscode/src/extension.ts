@@ -7,7 +7,7 @@ import { type Address, Evidence, linkToEvidence, VIEWS } from "./evidence";
 import { FindingsTree, openFinding } from "./findingsTree";
 import { HeatMap } from "./heatMap";
 import { calibrate, chooseModel, offerCalibration } from "./models";
-import { type Finding, LANGUAGES } from "./protocol";
+import { type Finding, SCORED_LANGUAGES } from "./protocol";
 import { addToIndex, offerIndex, showIndex, warnOfWorkspaceServer } from "./sources";
 import { indexServer } from "./settings";
 import { StatusItem } from "./statusItem";
@@ -111,7 +111,7 @@ export function activate(context: vscode.ExtensionContext): void {
       } else if (event.affectsConfiguration("memlens")) await connection.sendSettings();
     }),
   );
-  void vscode.commands.executeCommand("setContext", "memlens.languages", LANGUAGES);
+  void vscode.commands.executeCommand("setContext", "memlens.languages", SCORED_LANGUAGES);
   warnOfWorkspaceServer();
   active = connection;
   connection

@@ -1,7 +1,7 @@
 // Decorations, since semantic tokens would displace those of the language's own server.
 import * as vscode from "vscode";
 import type { Connection } from "./connection";
-import { heatMap, LANGUAGES } from "./protocol";
+import { heatMap, SCORED_LANGUAGES } from "./protocol";
 
 const IS_ON = "heatMap";
 
@@ -56,7 +56,8 @@ export class HeatMap {
   private async draw(only?: string): Promise<void> {
     for (const editor of vscode.window.visibleTextEditors) {
       const uri = editor.document.uri.toString();
-      if (!LANGUAGES.includes(editor.document.languageId) || (only && only !== uri)) continue;
+      if (!SCORED_LANGUAGES.includes(editor.document.languageId)) continue;
+      if (only && only !== uri) continue;
       const client = this.isOn ? this.connection.running : undefined;
       const map = await client?.sendRequest(heatMap, { textDocument: { uri } }).catch(() => null);
       if (map && map.version !== editor.document.version) continue; // a newer one is on its way

@@ -1,16 +1,29 @@
 // The server's own messages, as docs/protocol.md describes them.
 import { NotificationType, type Range, RequestType } from "vscode-languageclient/node";
 
-export const LANGUAGES = [
+/** A model reads these. */
+export const SCORED_LANGUAGES = [
   ...["python", "javascript", "javascriptreact", "typescript", "typescriptreact"],
   ...["go", "java", "ruby", "rust", "c", "cpp", "csharp"],
   ...["cuda-cpp", "html", "vue", "svelte"],
 ];
 
+/** The rest are only searched for copies. */
+export const LANGUAGES = [
+  ...SCORED_LANGUAGES,
+  ...["php", "kotlin", "kotlinscript", "swift", "scala", "dart", "objective-c", "objective-cpp"],
+  ...["zig", "solidity", "groovy", "gradle", "haxe", "d", "vala", "glsl", "hlsl", "wgsl", "metal"],
+  ...["shellscript", "fish", "powershell", "perl", "lua", "luau", "tcl", "awk", "crystal"],
+  ...["coffeescript", "gdscript", "r", "julia", "matlab", "octave", "fortran", "FortranFreeForm"],
+  ...["FortranFixedForm", "cython", "haskell", "elixir", "erlang", "elm", "fsharp", "clojure"],
+  ...["lisp", "commonlisp", "scheme", "racket", "sql", "postgres", "plsql", "pascal"],
+  ...["objectpascal", "ada", "vhdl", "verilog", "systemverilog", "vb", "nim"],
+];
+
 /** These are sent to the server only when it looks for secrets. */
 export const CONFIGURATION = [
   ...["dotenv", "yaml", "json", "jsonc", "toml", "ini", "properties", "xml"],
-  ...["shellscript", "dockerfile", "dockercompose", "terraform"],
+  ...["dockerfile", "dockercompose", "terraform"],
 ];
 
 export interface Status {

@@ -7,13 +7,21 @@ Where a language has no grammar, its patterns stand in for the tree.
 
 import re
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from itertools import chain, islice
 from typing import NamedTuple
 
-from memlens.syntax.outline import Outline
-from memlens.syntax.programs import ParsedProgram, PatternedProgram, line_starts
+from tree_sitter import Node
 
+from memlens.syntax.languages import Language
+from memlens.syntax.outline import Outline
+from memlens.syntax.parsing import is_too_deep, parse_bytes
+from memlens.syntax.patterned_program import PatternedProgram, line_starts
+
+_COMMENT_NODE = re.compile(r" \((?:line_)?comment\)")
+_STRING_NODE = re.compile(r"string|heredoc")
+# Other nodes in which a line of comment would be text.
+_TEXT_NODE = re.compile(r"comment|regex|jsx_element|uninterpreted")
 # These work only on a file's or a cell's first lines.
 _PINNED = re.compile(
     r"(?:(?:[^\n]*\n)?[ \t]*#[^\n]*coding[ \t]*[:=]|#!|%%|[ \t]*(?:#|/[/*])[^\n]*-\*-)[^\n]*",
@@ -96,7 +104,7 @@ class _Program:
         assert outline.language
         self._outline, self._language = outline, outline.language
         self._lines = outline.text.split("\n")
-        kind = ParsedProgram if self._language.grammar else PatternedProgram
+        kind = _ParsedProgram if self._language.grammar else PatternedProgram
         self._code, self._offsets = kind(self._language, outline.code), line_starts(outline.text)
         pinned = _PINNED.match(outline.text)
         if self._language.name == "go":
@@ -161,5 +169,54 @@ class _Program:
         return not self._code.is_within_text(line)
 
 
+class _ParsedProgram:
+    """Code and its syntax tree. Lines count from 1."""
+
+    def __init__(self, language: Language, code: str) -> None:
+        self._language, self._code = language, code.encode()
+        self._root = parse_bytes(language, self._code).root_node
+        self._shape = None if is_too_deep(self._root) else _shape(self._root)
+        self._starts = line_starts(self._code)
+
+    def is_within_text(self, line: int) -> bool:
+        """Whether the line starts inside a literal or a comment."""
+        byte = self._starts[line - 1]
+        node = self._root.descendant_for_byte_range(max(byte - 1, 0), byte + 1)
+        return bool(node and node.start_byte < byte and _is_in_literal(node))
+
+    def is_kept_by(self, texts: Mapping[int, str]) -> bool:
+        """Whether these, each before its line, are comments, and the rest parses as it did."""
+        if self._shape is None:
+            return False
+        edited, copied = bytearray(), 0
+        comments = []
+        for line, text in texts.items():
+            offset = self._starts[line - 1]
+            edited += self._code[copied:offset]
+            copied = offset
+            for comment in re.finditer(rb"\S[^\n]*", text.encode()):
+                comments.append((len(edited) + comment.start(), len(edited) + comment.end()))
+            edited += text.encode()
+        root = parse_bytes(self._language, bytes(edited) + self._code[copied:]).root_node
+        return all(_is_comment(root, *span) for span in comments) and _shape(root) == self._shape
+
+
 def _both(head: Insertion | None, foot: Insertion | None) -> Placed | None:
     return Placed(head, foot) if head and foot else None
+
+
+def _is_in_literal(node: Node) -> bool:
+    """Grammars take a comment in a string's interpolation, but not every compiler does."""
+    ancestor: Node | None = node
+    while ancestor and not _STRING_NODE.search(ancestor.type):
+        ancestor = ancestor.parent
+    return bool(ancestor or _TEXT_NODE.search(node.type))
+
+
+def _is_comment(root: Node, start: int, end: int) -> bool:
+    node = root.descendant_for_byte_range(start, end)
+    return bool(node and "comment" in node.type and node.byte_range == (start, end))
+
+
+def _shape(root: Node) -> str:
+    return _COMMENT_NODE.sub("", str(root))

@@ -95,6 +95,12 @@ def is_source(filename: str | PurePath) -> bool:
     return PurePath(filename).suffix.lower() in _BY_EXTENSION
 
 
+def has_grammar(filename: str | PurePath) -> bool:
+    """Whether its extension is that of a language that a model reads."""
+    language = _BY_EXTENSION.get(PurePath(filename).suffix.lower())
+    return language is not None and bool(language.grammar)
+
+
 def detect_language(filename: str, text: str, editor_id: str = "") -> Language | None:
     """The extension decides before the editor does, so that both front ends agree on a file."""
     extension = PurePath(filename).suffix.lower()

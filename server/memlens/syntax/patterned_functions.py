@@ -22,7 +22,7 @@ from memlens.syntax.languages import Language
 
 # These lines belong to a function though they are indented no further than its first.
 _CONTINUES = re.compile(
-    r"[)\]{=|]|(?i:where|else|rescue|ensure|catch|after|begin|is|as|exception)\b"
+    r"[)\]{=|]|(?i:where|else|rescue|ensure|catch|after|begin|is|as|exception)\b(?! *+[:=])"
 )
 _CLOSES = re.compile(r"\}|(?i:end(?:function|task)?)\b")
 # A body opens within this many characters of its function's start.

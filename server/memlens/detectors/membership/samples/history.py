@@ -13,7 +13,7 @@ from memlens.source.blame import is_shallow, line_times, times_written
 from memlens.source.decoding import decode
 from memlens.source.discovery import repository_root
 from memlens.source.git import git
-from memlens.syntax.languages import is_source
+from memlens.syntax.languages import has_grammar
 
 _BLOBS_AT_ONCE = 200
 
@@ -60,7 +60,7 @@ def _functions_before(root: Path, moment: datetime) -> Iterator[str]:
     commit = git(root, "rev-list", "-1", f"--before={moment.isoformat()}", "HEAD").decode().strip()
     listing = git(root, "ls-tree", "-r", "-z", commit).decode(errors="replace") if commit else ""
     entries = re.findall(r"100\d+ blob (\w+)\t([^\0]*)\0", listing)
-    blobs = [(blob, name) for blob, name in entries if is_source(name)]
+    blobs = [(blob, name) for blob, name in entries if has_grammar(name)]
     for first in range(0, len(blobs), _BLOBS_AT_ONCE):
         batch = blobs[first : first + _BLOBS_AT_ONCE]
         request = "".join(f"{blob}\n" for blob, _ in batch).encode()

@@ -10,7 +10,7 @@ from memlens.detectors.membership.samples.duplicates import DuplicateIndex
 from memlens.source.decoding import read_source
 from memlens.source.discovery import discover
 from memlens.syntax.functions import Function
-from memlens.syntax.languages import is_source
+from memlens.syntax.languages import has_grammar
 from memlens.syntax.outline import Outliner
 from memlens.syntax.units import Unit
 
@@ -36,7 +36,7 @@ def scorable_units(filename: str, text: str, *, blocks: bool = False) -> list[Un
 
 
 def collect(project: str, roots: Iterable[Path], *, blocks: bool = False) -> Iterator[Specimen]:
-    for path in discover(roots, is_source):
+    for path in discover(roots, has_grammar):
         if not isinstance(path, Path):
             continue
         try:
