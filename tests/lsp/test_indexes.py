@@ -9,6 +9,11 @@ import pytest
 from filelock import FileLock
 from pygls.exceptions import JsonRpcException
 
+from memlens.analysis.environment import Environment
+from memlens.analysis.projects import Projects
+from memlens.config.settings import Settings
+from memlens.detectors.declared import linked
+from memlens.syntax.outline import Document, Outliner
 from tests.copies.samples import KILN, TIDES, add, indexed
 from tests.served.servers import served
 from tests.support import memlens, write
@@ -66,3 +71,15 @@ def test_an_audit_shows_the_progress_of_an_upgrade(tmp_path, tmp_path_factory):
     assert (
         "Upgrading the index, once" in memlens("audit", "--model=none", f"--index={index}").stderr
     )
+
+
+def test_findings_are_drawn_without_reading_the_index(tmp_path, tmp_path_factory, monkeypatch):
+    """The editor draws them on its event loop, and makes its projects anew at each setting."""
+    index = indexed(tmp_path_factory.mktemp("home"), tides={"tides.py": TIDES})
+    environment = Environment(lambda _: Settings(index=str(index)), pytest.fail)
+    text = f"// Adapted from https://github.com/clay/pots\n{KILN}"
+    document = Document(tmp_path / "a.js", Outliner("a.js").outline(text))
+    verdicts = Projects([tmp_path], environment).first.check(document)
+    monkeypatch.setattr(linked, "with_linked_file", lambda *_: pytest.fail("It read the index"))
+    again = Projects([tmp_path], environment).first.verdicts(document)
+    assert len(again) == len(verdicts) == 1

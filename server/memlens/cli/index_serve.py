@@ -14,7 +14,7 @@ from memlens.config.servers import is_loopback
 
 
 @click.command()
-@options.index_option
+@click.option("--index", metavar="DIR", help="The index to serve.  [default: in the data folder]")
 @click.option("--host", default="127.0.0.1", show_default=True, help="The address to listen on.")
 @click.option(
     "--port", type=click.IntRange(0, 65535), required=True, metavar="N", help="0 takes a free one."

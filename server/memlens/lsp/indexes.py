@@ -105,8 +105,10 @@ class Indexes:
 
     async def catch_up(self) -> None:
         """Wait until each is as its folder or its server now has it."""
-        if tasks := [self._start(index) for index in list(self._in_use.values())]:
-            await asyncio.wait(tasks)
+        for index in list(self._in_use.values()):
+            await asyncio.wait([self._start(index)])
+            if _stamp(index.settings) != index.stamp:  # that had begun before the last change
+                await asyncio.wait([self._start(index)])
 
     def note_failure(self, error: ServerFailure) -> None:
         """Stop searching a server that has failed a search, until it is next found well."""

@@ -25,6 +25,7 @@ if TYPE_CHECKING:
 
 _KEPT_DECLARATIONS = 4_096
 _KEPT_DOCUMENTS = 100_000  # more than one slice of an audit has
+_Declared = tuple[Declaration, Declaration]  # as written, and with what the index adds
 
 
 class DeclaredDetector(Detector):
@@ -36,24 +37,25 @@ class DeclaredDetector(Detector):
         self._licensing, self._folders = Licensing(resources), resources.folders
         self._completed = lru_cache(_KEPT_DECLARATIONS)(partial(_completed, resources.searcher))
         self._reader = Reader(resources.staged_folder)
-        self._declarations: Bounded[Hashable, list[Declaration]] = resources.results.setdefault(
-            (self.name, tuple(self._folders)), Bounded(_KEPT_DOCUMENTS)
+        # They are kept with what the index adds, since `findings` must not wait for a server.
+        self._declarations: Bounded[Hashable, list[_Declared]] = resources.results.setdefault(
+            (self.name, resources.searcher, tuple(self._folders)), Bounded(_KEPT_DOCUMENTS)
         )
 
     def examine(self, request: Request) -> None:
         for document in filter(self.awaits, request.documents):
             file, root = self._place_of(document)
             declarations = self._reader.declarations(document.outline, file, root)
-            self._declarations[_key(document)] = declarations
-            for declaration in declarations:  # it reads the index, and findings must come at once
-                self._completed(declaration)
+            self._declarations[_key(document)] = [
+                (one, self._completed(one)) for one in declarations
+            ]
 
     def awaits(self, document: Document) -> bool:
         return document.outline.is_searchable and _key(document) not in self._declarations
 
     def findings(self, document: Document) -> Iterator[Finding]:
-        for declaration in self._declarations.get(_key(document), ()):
-            found = finding_of(document, self._completed(declaration), self._licensing)
+        for declaration, completed in self._declarations.get(_key(document), ()):
+            found = finding_of(document, completed, self._licensing)
             if found.is_denied_copy and not declaration.states_terms:
                 found = _stricter_than(found, declaration.licence.expression)
             if found.is_denied_copy or not declaration.is_attribution:
@@ -62,7 +64,7 @@ class DeclaredDetector(Detector):
     def evidence(self, document: Document) -> Iterator[tuple[Region, object]]:
         """Give the snippets that `attribute` wrote. They are no findings, but belong in notices."""
         declarations = self._declarations.get(_key(document), ())
-        for credit in (one for one in declarations if one.is_attribution):
+        for credit in (one for one, _ in declarations if one.is_attribution):
             found = finding_of(document, credit, self._licensing)
             if not found.is_denied_copy:
                 yield found.place.region, found.evidence
