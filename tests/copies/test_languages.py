@@ -5,6 +5,8 @@ import pytest
 from memlens.analysis.coverage import Coverage, coverage_of
 from memlens.base.storage import data_dir
 from memlens.detectors.protocol import Judged
+from memlens.syntax import tokens
+from memlens.syntax.lexicons import EARLIER_READING
 from memlens.syntax.outline import Document, Outliner
 from tests.copies.samples import add
 from tests.copies.stored import execute
@@ -101,3 +103,29 @@ def test_coverage_says_that_no_model_reads_them():
     assert searched.sentence.endswith("No model scored or regenerated 1 line of Kotlin.")
     unsearched = coverage_of(document, {"membership": None})
     assert not unsearched.examined_lines and "1 line of Kotlin" in unsearched.other_languages
+
+
+def test_a_build_tool_s_script_declares_nothing_but_a_namesake_does(tmp_path):
+    header = "#!/bin/sh\n# Copyright 2015 Ada Marsh\n# SPDX-License-Identifier: GPL-3.0-only\n"
+    write(
+        tmp_path,
+        {"a/gradlew": f"{header}# Gradle start up script\nls\n", "gradlew": f"{header}ls\n"},
+    )
+    report = audit(*NONE)
+    assert [finding["path"] for finding in report["findings"]] == ["gradlew"]
+    assert [item["path"] for item in report["skipped"] if "tool" in item["reason"]] == ["a/gradlew"]
+
+
+def test_a_copy_stays_accepted_though_its_raw_string_was_misread_then(tmp_path, monkeypatch):
+    code = f'int fire(int kiln) {{\n{BARE}  say(R"x(a "b" c)x");\n  return duty * 3 + ramp;\n}}\n'
+    commit(project := tmp_path / "project", {"a.cpp": code})
+    write(source := tmp_path / "harbour", {"kiln.cpp": code})
+    monkeypatch.chdir(project)
+    earlier = tokens._pattern(EARLIER_READING)
+    with monkeypatch.context() as then:
+        then.setattr(tokens, "_pattern", lambda _: earlier)
+        add(tmp_path / "old", source)
+        memlens("accept", "a.cpp", "--reason", "We have leave", "--index", tmp_path / "old", *NONE)
+    add(tmp_path / "new", source)
+    (finding,) = audit(*NONE, "--index", tmp_path / "new")["findings"]
+    assert finding["status"] == "accepted"

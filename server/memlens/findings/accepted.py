@@ -23,6 +23,7 @@ from memlens.findings.provenance import Lines
 from memlens.findings.rules import COPIED, DECLARED
 from memlens.licences.catalog import listed
 from memlens.licences.licence import CONFLICTING, UNKNOWN
+from memlens.syntax.lexicons import EARLIER_READING, has_new_tokens
 from memlens.syntax.outline import Document
 
 if TYPE_CHECKING:
@@ -204,15 +205,28 @@ class Accepted:
                 spans.append(match.span)
                 for entry in self._shapeless[name]:
                     wanted.setdefault(entry.fingerprint, (entry, set()))[1].add(name)
-        located = [(e, span) for e, shapes in self._shaped for span in text.occurrences(shapes)]
-        located += _search(document, text, sorted(set(spans)), [*wanted.values()])
+
+        def locate(
+            reading: "ShapedText", near: Sequence["Span"]
+        ) -> list[tuple[Entry, "Span", bytes]]:
+            found = [(e, at) for e, shapes in self._shaped for at in reading.occurrences(shapes)]
+            found += _search(document, reading, sorted(set(near)), [*wanted.values()])
+            return [(entry, span, reading.digest(span)) for entry, span in found]
+
+        located, whole = locate(text, spans), document.outline.whole
+        if whole.language and has_new_tokens(whole.code, whole.language.name):
+            # An entry may have been made while a raw string in its code was misread.
+            old = ShapedText(whole, EARLIER_READING)
+            near = [old.span_of_lines(text.lines_of(span)) for span in spans]
+            for entry, span, digest in locate(old, [own for own in near if own.start < own.end]):
+                located.append((entry, text.span_of_lines(old.lines_of(span)), digest))
         located.sort(key=lambda item: str(item[0].decided_on or ""), reverse=True)
         located.sort(key=lambda item: item[1].end - item[1].start)
         claims: list[list[Claim]] = [[] for _ in matches]
-        for entry, span in located:
+        for entry, span, digest in located:
             touched = [n for n, match in enumerate(matches) if span.overlap(match.span)]
             names = {name for n in touched for name in matches[n].region.source_names}
-            licence = self._licence_accepted(entry, text.digest(span), names)
+            licence = self._licence_accepted(entry, digest, names)
             for n in touched:
                 region, copy, _ = matches[n]
                 if entry.suits_any_source or (licence and not region.is_stricter_than(licence)):

@@ -46,9 +46,9 @@ class Grid(NamedTuple):
 class ShapedText:
     """One text's tokens, with their lines and functions."""
 
-    def __init__(self, outline: Outline) -> None:
+    def __init__(self, outline: Outline, read_as: str = "") -> None:
         assert outline.language
-        tokens = tokenize(outline.code, outline.language.name)
+        tokens = tokenize(outline.code, read_as or outline.language.name)
         self.shapes = shapes(tokens.codes).astype("<u2").tobytes()
         self._lines: list[int] = tokens.lines.tolist()
         offsets = tokens.starts.tolist()
@@ -69,6 +69,9 @@ class ShapedText:
 
     def lines_of(self, span: Span) -> Lines:
         return self._lines[span.start], self._lines[span.end - 1]
+
+    def span_of_lines(self, lines: Lines) -> Span:
+        return Span(bisect_left(self._lines, lines[0]), bisect_right(self._lines, lines[1]))
 
     def function_names(self, spans: Sequence[Span]) -> set[str]:
         """Name the functions that these spans touch."""

@@ -11,7 +11,7 @@ from pathlib import Path, PurePath
 
 import tree_sitter
 
-from memlens.source.scope import is_dump
+from memlens.source.scope import is_dump, is_tool_script
 from memlens.syntax.grammarless import ROWS
 
 
@@ -125,7 +125,9 @@ def detect_language(filename: str, text: str, editor_id: str = "") -> Language |
 def indexed_language(filename: str, content: bytes) -> str:
     """Name the language in which an index tokenizes a file, or give nothing if it is no code."""
     start = content[:_TELLING_CHARACTERS].decode(errors="replace")
-    language = None if is_dump(filename, start) else detect_language(filename, start)
+    if is_dump(filename, start) or is_tool_script(filename, start):
+        return ""
+    language = detect_language(filename, start)
     if language is _CPP and filename.lower().endswith(".h"):
         return _C.name  # their tokens are the same, and the name is part of a stored text's key
     return language.name if language else ""

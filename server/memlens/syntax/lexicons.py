@@ -51,6 +51,8 @@ _ONCE_MISREAD = {
     "rust": r'r(?:##++"|(?<=[bc]r)#"|"(?<!\w\wr")[^"\n]*+(?:\n|(?<=\\)"))',
     "csharp": r'"""(?:"|(?<=[$\\]"""))',
 }
+# Java has no raw strings, so it still reads those languages as they were read then.
+EARLIER_READING = "java"
 _JAVASCRIPT = Lexicon(
     _SLASHES,
     r"(?:import\b|export(?= (?:type )?[{*]))[\w\s{},*$]{0,2000}+['\"][^\n;]*|['\"]use strict['\"]"

@@ -11,6 +11,7 @@ from memlens.base.errors import Unscorable
 from memlens.source import markup, notebooks
 from memlens.source.decoding import MAX_SEARCHED_BYTES, read_source
 from memlens.source.lines import LineIndex
+from memlens.source.scope import is_tool_script
 from memlens.syntax.blocks import Block, find_blocks
 from memlens.syntax.definitions import Definition, update_definitions
 from memlens.syntax.foreign import CONFIGURATION, Foreign, foreign_language, is_configuration
@@ -180,6 +181,8 @@ class Outliner:
             check_searchable(code)
         except Unscorable as error:
             return Outline(text, language, problem=str(error), scripts=scripts, is_lost=True)
+        if not language.grammar and is_tool_script(PurePath(self._filename).name, text):
+            return Outline(text, problem="a script that a build tool installs")
         if not language.grammar:
             name = language_id if self._is_cell else language.title
             return Outline(text, language, problem=f"no model reads {name}")
