@@ -7,6 +7,7 @@ from pygls.exceptions import JsonRpcException
 from memlens.base.storage import data_dir
 from tests.copies.samples import KILN, MIT, add, indexed, renamed
 from tests.copies.test_deciding import GLAZE
+from tests.copies.test_rewrites import BREW, PORT
 from tests.support import audit, commit, git, write
 
 
@@ -29,6 +30,23 @@ async def test_a_paste_gets_a_diagnostic_a_hover_and_its_source(start_bare, uri,
     source = await editor.command("memlens.source", {"uri": uri, "line": 3})
     assert source["text"] == KILN.strip() and source["source"]["licence"] == "MIT"
     assert not editor.process.children()
+
+
+async def test_a_port_s_comparison_marks_what_is_shared(start_bare, tmp_path, tmp_path_factory):
+    index = indexed(tmp_path_factory.mktemp("sources"), brewery={"brew.py": BREW})
+    editor = await start_bare({"model": "none", "index": str(index)})
+    editor.open(uri := (tmp_path / "brew.go").as_uri(), "package brew\n" + PORT)
+    (diagnostic,) = await editor.settled(uri)
+    assert "a port of brewery" in diagnostic.message
+    source = await editor.command("memlens.source", {"uri": uri, "line": 3})
+
+    def marked(part):
+        lines, ranges = source[part].split("\n"), source["shared"][part]
+        ends = ((one["start"], one["end"]) for one in ranges)
+        return [lines[a["line"]][a["character"] : b["character"]] for a, b in ends]
+
+    assert "AddRiceHulls" in marked("original") and "add_rice_hulls" in marked("text")
+    assert source["language"] == "python" and "return" not in marked("text")
 
 
 async def test_a_new_index_is_noticed_and_the_audit_is_the_command_line_s(

@@ -34,6 +34,11 @@ export class Evidence {
   private readonly changed = new vscode.EventEmitter<vscode.Uri>();
   private readonly answers = new Map<string, Promise<Result | undefined>>();
   private readonly timers = new Map<string, NodeJS.Timeout>();
+  private readonly shared = vscode.window.createTextEditorDecorationType({
+    backgroundColor: new vscode.ThemeColor("editor.findMatchHighlightBackground"),
+    border: "1px solid",
+    borderRadius: "2px",
+  });
 
   constructor(
     subscriptions: vscode.Disposable[],
@@ -47,7 +52,10 @@ export class Evidence {
       }),
       vscode.workspace.onDidChangeTextDocument(({ document }) => {
         this.redoSoon(document.uri.toString());
+        if (document.uri.scheme === SCHEME) void this.markShared();
       }),
+      this.shared,
+      vscode.window.onDidChangeVisibleTextEditors(() => void this.markShared()),
     );
   }
 
@@ -77,6 +85,24 @@ export class Evidence {
   async compareWithSource(address = atCursor()): Promise<void> {
     const found = address && (await this.ask("memlens.source", address));
     if (found) await diff(found, ["text", "original"], `${found.result.title ?? ""} ↔ yours`);
+    await this.markShared();
+  }
+
+  /** A rewrite's lines all differ from its source's, so a diff alone would show nothing. */
+  private async markShared(): Promise<void> {
+    for (const editor of vscode.window.visibleTextEditors) {
+      if (editor.document.uri.scheme !== SCHEME) continue;
+      const { command, address, part } = pageAt(editor.document.uri);
+      if (part !== "original" && part !== "text") continue;
+      const answer = this.answers.get(JSON.stringify([command, address]));
+      const ranges = (await answer?.catch(() => undefined))?.shared?.[part] ?? [];
+      editor.setDecorations(
+        this.shared,
+        ranges.map(({ start, end }) => {
+          return new vscode.Range(start.line, start.character, end.line, end.character);
+        }),
+      );
+    }
   }
 
   private async preview(command: string, title: string, address?: Address): Promise<void> {
@@ -145,7 +171,7 @@ function pageAt(uri: vscode.Uri): Page {
 
 async function diff(
   found: {
-    result: Named;
+    result: Result;
     languageId: string;
     uriOf: (part: Page["part"], name: string) => vscode.Uri;
   },
@@ -154,9 +180,12 @@ async function diff(
 ): Promise<void> {
   const { result, languageId, uriOf } = found;
   const sides = parts.map((part) => uriOf(part, result.name));
+  const known = result.language ? await vscode.languages.getLanguages() : [];
+  const sourceId = known.find((id) => id === result.language) ?? languageId;
   for (const uri of sides) {
     const document = await vscode.workspace.openTextDocument(uri);
-    await vscode.languages.setTextDocumentLanguage(document, languageId);
+    const id = pageAt(uri).part === "text" ? sourceId : languageId;
+    await vscode.languages.setTextDocumentLanguage(document, id);
   }
   await vscode.commands.executeCommand("vscode.diff", ...sides, plain(`${result.name}: ${title}`));
 }

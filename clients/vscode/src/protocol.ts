@@ -129,6 +129,9 @@ export interface CopiedSource extends Named {
   summary: string;
   original: string;
   text: string;
+  /** Of a rewrite or a port: what both texts have, and the source's language. */
+  shared?: Record<"original" | "text", Range[]>;
+  language?: string;
 }
 
 export interface Index {

@@ -15,6 +15,7 @@ from memlens.detectors.copies.detector import CopyDetector
 from memlens.detectors.declared.detector import DeclaredDetector
 from memlens.detectors.licensing import Licensing
 from memlens.detectors.protocol import Detector, Request, Resources
+from memlens.findings.copies import Closest
 from memlens.findings.finding import Finding, Place
 from memlens.findings.rules import SIMILAR
 from memlens.source.scope import Scope
@@ -102,6 +103,10 @@ class Analysis:
         if is_searched and self._models:
             ordered = corroborate(ordered, self._models.test.models.target.title)
         return [v.with_settled_apart() if v.findings else v for v in ordered]
+
+    def closest(self, document: Document, line: int) -> list[Closest]:
+        """List the sources that are most like the function on a line, with or without a finding."""
+        return [one for detector in self.detectors for one in detector.closest(document, line)]
 
     def found_quickly(self, document: Document) -> list[Finding]:
         """Examine a document with no model, and give what is found, before any decision."""

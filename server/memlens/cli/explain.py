@@ -24,6 +24,7 @@ from memlens.detectors.membership.score import Score
 from memlens.detectors.membership.scoring import Renamed
 from memlens.detectors.membership.significance import MembershipTest
 from memlens.detectors.regeneration.prompts import subject_of
+from memlens.findings.copies import Closest
 from memlens.findings.declarations import Declaration
 from memlens.findings.finding import Place
 from memlens.findings.provenance import Provenance
@@ -70,18 +71,20 @@ def explain(location: str, form: str, output: Path | None, **flags: Any) -> None
     options.require_outputs([path], output)
     with opened([path], flags) as projects:
         found = _explained(projects, document, line, flags)
+        closest = projects.first.closest(document, line)
         if form == "json":
             explained = [as_json.explained(*one) for one in found]
-            report = {"schema": as_json.SCHEMA, "explained": explained}
+            report: dict[str, Any] = {"schema": as_json.SCHEMA, "explained": explained}
+            report["closest"] = [one.fields for one in closest]
             return deliver(json.dumps(report, indent=2, allow_nan=False) + "\n", output)
         has_index = projects.first.searcher is not None
         nothing = f"Line {line} is in no copy of an indexed source." if has_index else NO_INDEX
         nothing = f"{nothing} {projects.missing_model}".strip()
         parts = (part for one in found for part in _parts(one, flags["every_token"]))
         if output:
-            return deliver([*parts] or [nothing], output)
+            return deliver([*([*parts] or [nothing]), *_closest(closest)], output)
         # A copy is shown before the model has loaded.
-        for part in chain([next(parts, nothing)], parts):
+        for part in chain([next(parts, nothing)], parts, _closest(closest)):
             console().print(part, soft_wrap=isinstance(part, Text) and part.no_wrap)
         return None
 
@@ -100,6 +103,13 @@ def _explained(
     # `explain` writes a function back unless it is told not to, which is no demand for a model.
     if has_unit and not projects.missing_model and projects.wants_models:
         yield from (_unit(projects, document, unit, flags) for unit in _units_at(document, line))
+
+
+def _closest(closest: Sequence[Closest]) -> Iterator[Text]:
+    if closest:
+        yield Text("\nThe closest sources, by rare words", "bold")
+    for source, grounds in closest:
+        yield Text(visible(f"{source}: {grounds}"), no_wrap=True)
 
 
 def _is_sourced(verdict: Verdict) -> bool:
@@ -135,7 +145,7 @@ def _parts(explained: _Explained, every_token: bool) -> Iterator[RenderableType]
         details = (line for line in copy.details() if line not in verdict.summary)
         yield from map(whole, (verdict.summary, *details, ""))
         yield side_by_side.table(verdict.region, copy)
-        yield Text(f"\n{side_by_side.LEGEND} {rule.caveat} {rule.decision}\n", "dim")
+        yield Text(f"\n{side_by_side.legend(copy)} {rule.caveat} {rule.decision}\n", "dim")
     elif declaration := verdict.evidence_of(Declaration):
         rule = RULES[DECLARED]
         yield from map(whole, (verdict.summary, *declaration.licence_details()))

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any
 from memlens.base.bounded import Bounded
 from memlens.base.progress import Progress, silent
 from memlens.config.settings import Settings
+from memlens.findings.copies import Closest
 from memlens.findings.finding import Finding
 from memlens.syntax.outline import Document
 from memlens.syntax.regions import Region
@@ -86,6 +87,10 @@ class Detector(ABC):
 
     def evidence(self, document: Document) -> Iterable[tuple[Region, object]]:
         """Give what is known of any places, whether or not they have a finding."""
+        return ()
+
+    def closest(self, document: Document, line: int) -> Sequence[Closest]:
+        """List the sources that are most like the code on a line. This may be slow."""
         return ()
 
     def judged(self, document: Document) -> Judged | None:

@@ -2,13 +2,27 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
-from typing import Any, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 from memlens.findings.declarations import Declaration
 from memlens.findings.provenance import Lines, Provenance, Source, listed
 
 # A part of a copy with fewer bits is in all kinds of code. No match has fewer.
 MIN_BITS = 70
+
+# Token by token; or by its rare words, in the source's language or in another.
+MatchKind = Literal["copy", "rewrite", "port"]
+
+
+class Closest(NamedTuple):
+    """Indexed code that has some of a function's rare words, which may be too few for a match."""
+
+    source: Source
+    grounds: str  # a sentence on what the two share
+
+    @property
+    def fields(self) -> dict[str, Any]:
+        return {"source": self.source.fields, "why": self.grounds}
 
 
 class MatchedLine(NamedTuple):
@@ -25,6 +39,8 @@ class MatchedLine(NamedTuple):
 class Copy(Provenance):
     """Lines that match an indexed source. Where convention could explain that, it `is_similar`."""
 
+    kind: MatchKind = "copy"
+    source_language: str = ""  # of a rewrite or a port
     matched: Sequence[MatchedLine] = ()
     text: str = ""  # the source's, from its first line that was taken to its last
     why: str = ""  # this source is named first
@@ -99,7 +115,7 @@ class Copy(Provenance):
             **({"declaration": self.declaration.fields["declaration"]} if self.declaration else {}),
             "origin_reason": self.why,
             "other_sources": [other.fields for other in self.others],
-            "match": counts | {"why": self.grounds},
+            "match": counts | {"kind": self.kind, "why": self.grounds},
         }
 
 

@@ -102,8 +102,11 @@ def _written_back(evidence: WrittenBack | Recited) -> Words:
 
 def _copy(copy: Copy) -> Words:
     source, licence = copy.source, copy.licence.label
-    brief = f"matches {source.title} ({licence})"
-    message = f"These lines match {source} ({licence}). {copy.grounds}".rstrip()
+    singular, plural = "matches", "match"
+    if copy.kind != "copy":
+        singular, plural = f"is a {copy.kind} of", f"are a {copy.kind} of"
+    brief = f"{singular} {source.title} ({licence})"
+    message = f"These lines {plural} {source} ({licence}). {copy.grounds}".rstrip()
     return Words(message, brief, f"{source.name}, {licence}", [*copy.details()], fields=copy.fields)
 
 

@@ -196,6 +196,7 @@ class Commands:
             "original": masked(region.text, copy.text),
             "text": text,
             "source": copy.fields["source"],
+            **({} if copy.kind == "copy" else to_proto.shared_marks(region, copy)),
         }
 
     def _function(self, argument: dict[str, Any]) -> tuple[OpenDocument, Function]:

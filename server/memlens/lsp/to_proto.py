@@ -162,6 +162,23 @@ def heat(
                 yield {"range": where, "level": heat_level(token.advantage)}
 
 
+def shared_marks(region: Region, copy: Copy) -> dict[str, Any]:
+    """Give what a rewrite and its source both have, as ranges in UTF-16 of each one's own text."""
+    from memlens.report.shared_words import Side, shared  # numpy is slow to import
+
+    def position(text: str, offset: int) -> dict[str, int]:
+        before = text[text.rfind("\n", 0, offset) + 1 : offset].encode("utf-16-le", "replace")
+        return {"line": text.count("\n", 0, offset), "character": len(before) // 2}
+
+    def ranges(side: Side) -> list[dict[str, object]]:
+        text = side.text
+        return [{"start": position(text, a), "end": position(text, b)} for a, b in side.spans]
+
+    ours, theirs, _ = shared(region, copy)
+    marks = {"original": ranges(ours), "text": ranges(theirs)}
+    return {"shared": marks, "language": copy.source_language}
+
+
 def _address(uri: str, region: Region) -> dict[str, Any]:
     """Names a function by its text, so that a command cannot land on another after an edit."""
     return {"uri": uri, "fingerprint": region.fingerprint}

@@ -75,6 +75,8 @@ def _evidence(found: Provenance) -> str:
     if not found.source.lines:
         return "comes from this source, by a reviewer's correction"
     place = f"{found.source.place}," if found.source.found_in else found.source.lines
+    if found.kind != "copy":
+        return f"is a {found.kind} of {place.rstrip(',')}"
     return f"matches {place} in {found.aligned:,} of {found.tokens:,} tokens"
 
 

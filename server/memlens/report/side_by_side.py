@@ -1,6 +1,6 @@
-"""A copy beside its source, line by line, with the differences marked."""
+"""A copy beside its source, with what differs marked, or what a rewrite kept."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from itertools import groupby, zip_longest
 from typing import Literal, NamedTuple
 
@@ -12,16 +12,22 @@ from rich.text import Text
 from memlens.base.alignment import Run, align
 from memlens.base.wording import visible
 from memlens.findings.copies import Copy
+from memlens.report.shared_words import shared
 from memlens.source.secrets import masked
 from memlens.syntax.regions import Region
 from memlens.syntax.tokens import Tokens, shape_string, tokenize
 
-Kind = Literal["ignored", "same", "renamed", "changed"]
-_KINDS: tuple[Kind, ...] = ("ignored", "same", "renamed", "changed")
-_STYLES = {"ignored": "dim", "same": "", "renamed": "bold cyan", "changed": "bold red"}
-_SIGNS = {"renamed": "~", "changed": "!"}
+Kind = Literal["ignored", "same", "renamed", "changed", "shared"]
+_KINDS: tuple[Kind, ...] = ("ignored", "same", "renamed", "changed", "shared")
+_STYLES = {
+    "ignored": "dim",
+    "same": "",
+    "renamed": "bold cyan",
+    "changed": "bold red",
+    "shared": "bold yellow",
+}
+_SIGNS = {"changed": "!", "renamed": "~", "shared": "="}
 _LONGEST_ALONE, _MOVED = 12, 16  # lines of the source with no partner; tokens of a moved run
-LEGEND = "~ marks other names, and ! other code. Comments and layout do not count."
 
 
 class Line(NamedTuple):
@@ -31,13 +37,36 @@ class Line(NamedTuple):
     @property
     def sign(self) -> str:
         kinds = {kind for _, kind in self.parts}
-        return next((_SIGNS[kind] for kind in ("changed", "renamed") if kind in kinds), " ")
+        return next((_SIGNS[kind] for kind in _SIGNS if kind in kinds), " ")
 
 
 _NOTHING = Line(None, [])
 
 
+def legend(copy: Copy) -> str:
+    if copy.kind == "copy":
+        return "~ marks other names, and ! other code. Comments and layout do not count."
+    runs = ", or a run of code," if copy.kind == "rewrite" else ""
+    return f"= marks a rare name, string or number{runs} that both have."
+
+
 def rows(region: Region, copy: Copy) -> Iterator[tuple[Line, Line]]:
+    return _copied_rows(region, copy) if copy.kind == "copy" else _rewritten_rows(region, copy)
+
+
+def _rewritten_rows(region: Region, copy: Copy) -> Iterator[tuple[Line, Line]]:
+    """Put the lines that have the same rare word side by side."""
+    ours, theirs, pairs = shared(region, copy)
+    marked, plain = _KINDS.index("shared"), _KINDS.index("same")
+    a, b = (
+        _lines(side.text, side.tokens, np.where(side.is_shared, marked, plain), first)
+        for side, first in ((ours, region.start_line), (theirs, copy.source.start_line or 1))
+    )
+    lines = ((ours.tokens.lines[at] - 1, theirs.tokens.lines[other] - 1) for at, other in pairs)
+    return _paired(a, b, lines)
+
+
+def _copied_rows(region: Region, copy: Copy) -> Iterator[tuple[Line, Line]]:
     our_text, their_text = masked(region.text, copy.text), masked(copy.text, region.text)
     ours, theirs = (tokenize(text, region.language.name) for text in (our_text, their_text))
     left, right = shape_string(ours.codes), shape_string(theirs.codes)
@@ -53,6 +82,13 @@ def rows(region: Region, copy: Copy) -> Iterator[tuple[Line, Line]]:
         for at, source_at, size in runs
         for n in range(size)
     )
+    return _paired(a, b, pairs)
+
+
+def _paired(
+    a: list[Line], b: list[Line], pairs: Iterable[tuple[int, int]]
+) -> Iterator[tuple[Line, Line]]:
+    """Lay out two texts' lines so that each of these pairs of them is one row."""
     i = j = 0
     for next_i, next_j in (*pairs, (len(a), len(b))):
         if next_i >= i and next_j >= j:

@@ -1,7 +1,7 @@
 """The copy detector: it searches the index for all of a document's code."""
 
 import os
-from collections.abc import Hashable, Iterator
+from collections.abc import Callable, Hashable, Iterator
 from functools import lru_cache, partial
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -11,7 +11,7 @@ from memlens.detectors.copies.ownership import Project
 from memlens.detectors.licensing import Licensing
 from memlens.detectors.protocol import Detector, Request, Resources
 from memlens.detectors.provenance import finding_of
-from memlens.findings.copies import Copy
+from memlens.findings.copies import Closest, Copy
 from memlens.findings.declarations import Declaration
 from memlens.findings.finding import Finding
 from memlens.syntax.outline import Document
@@ -67,10 +67,19 @@ class CopyDetector(Detector):
         for copy in self._copies.get(_key(document), ()):
             yield finding_of(document, copy, self._licensing)
 
+    def closest(self, document: Document, line: int) -> list[Closest]:
+        from memlens.detectors.copies.matching import closest_to
+
+        return closest_to(document, line, self._searcher, self._ownership(document))
+
     def _copies_in(self, search: "Search", declarations: list[Declaration]) -> list[Copy]:
         from memlens.detectors.copies.matching import copies_in
 
-        document = search.document
+        is_own = self._ownership(search.document)
+        return list(copies_in(search, self._searcher, is_own, declarations))
+
+    def _ownership(self, document: Document) -> Callable[["File"], bool]:
+        """Make the test of whether an indexed file is the project's own."""
         path = document.path and Path(os.path.abspath(document.path))
         project = self._project(path and self._licensing.project_root(path.parent))
 
@@ -79,7 +88,7 @@ class CopyDetector(Detector):
                 self._left_out.add(file.about.title)
             return owns
 
-        return list(copies_in(search, self._searcher, is_own, declarations))
+        return is_own
 
 
 def _key(document: Document) -> Hashable:

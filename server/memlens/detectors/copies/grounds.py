@@ -8,7 +8,7 @@ from memlens.index.search.signs import Signs
 # A word that is less rare is in too many projects to be worth a reviewer's notice.
 _RARE = 0.7
 # No more names or lines are given. Messages and constants never are, since one may be a secret.
-_MAX_EXAMPLES = 3
+MAX_EXAMPLES = 3
 # A shorter run is in any two functions that do like things.
 _MIN_TOKENS = 25
 _NUMBERS = "two", "three", "four", "five", "six", "seven", "eight", "nine"
@@ -40,23 +40,23 @@ def why_similar(signs: Signs) -> str:
 def _shared(signs: Signs) -> Iterator[str]:
     """Name what the two have in common. The last item is always the code's order."""
     if signs.comments:
-        lines = ", ".join(map(str, islice(signs.comments, _MAX_EXAMPLES)))
+        lines = ", ".join(map(str, islice(signs.comments, MAX_EXAMPLES)))
         where = f"line {lines}" if len(signs.comments) == 1 else f"lines {lines}"
-        yield f"{_the_same(len(signs.comments), 'comment')} ({where})"
+        yield f"{the_same(len(signs.comments), 'comment')} ({where})"
     variables = (name for name, rarity in signs.variables.items() if rarity >= _RARE)
     if names := sorted({*variables, *signs.private_names}, key=lambda name: (-len(name), name)):
-        quoted = ", ".join(names[:_MAX_EXAMPLES])
-        yield f"{_the_same(len(names), 'rare name')} ({quoted})"
+        quoted = ", ".join(names[:MAX_EXAMPLES])
+        yield f"{the_same(len(names), 'rare name')} ({quoted})"
     for kind, rarities in (("message", signs.messages), ("odd constant", signs.constants)):
         if count := sum(rarity >= _RARE for rarity in rarities.values()):
-            yield _the_same(count, kind)
+            yield the_same(count, kind)
     if signs.verbatim_tokens >= max(_MIN_TOKENS, signs.order_tokens / 2):
         yield f"a run of {signs.verbatim_tokens:,} tokens word for word"
     else:
         yield f"{signs.order_tokens:,} tokens of code in the same order"
 
 
-def _the_same(count: int, noun: str) -> str:
+def the_same(count: int, noun: str) -> str:
     if count == 1:
         return f"the same {noun}"
     number = _NUMBERS[count - 2] if count - 2 < len(_NUMBERS) else f"{count:,}"

@@ -4,26 +4,31 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import replace
 from functools import partial
 from itertools import pairwise
-from typing import NamedTuple
+from typing import NamedTuple, TypeVar
 
 import numpy as np
 
 from memlens.base.sequences import batches
-from memlens.detectors.copies.citations import cites, covering, is_about, names_origin
-from memlens.detectors.copies.grounds import CITED
 from memlens.detectors.copies.judging import Found, Judge
-from memlens.findings.copies import Copy, MatchedLine
+from memlens.detectors.copies.rewrite_judging import RewriteJudge
+from memlens.detectors.copies.rewriting import (
+    Rewritten,
+    Wording,
+    closest_sources,
+    rewrites_in,
+    with_rewrite,
+)
+from memlens.detectors.copies.sourcing import Sourcing
+from memlens.findings.copies import Closest, Copy, MatchedLine
 from memlens.findings.declarations import Declaration
-from memlens.findings.provenance import Source
 from memlens.index.search.candidates import Candidate
 from memlens.index.search.matches import Holder, find_matches
-from memlens.index.search.naming import source_of
-from memlens.index.search.origins import rank
+from memlens.index.search.passages import Worded, passages
 from memlens.index.search.query import Query
-from memlens.index.search.releases import Releases, by_project
+from memlens.index.search.rewrites import BAR
+from memlens.index.search.windows import windows
 from memlens.index.searcher import Searcher
 from memlens.index.store.store import File
-from memlens.licences.licence import Licence
 from memlens.source.markup import only
 from memlens.syntax.outline import Document, Outline
 from memlens.syntax.tokens import Tokens, tokenize
@@ -36,6 +41,7 @@ _MAX_WIDENING_TOKENS = 16
 _BATCH_TOKENS = 150_000
 
 _Described = tuple[Copy, Holder]  # with the holder that is named as its origin
+_Match = TypeVar("_Match", Found, Rewritten)
 
 
 class Search(NamedTuple):
@@ -43,6 +49,7 @@ class Search(NamedTuple):
 
     document: Document
     readings: list[tuple[Query, list[Candidate]]]
+    wording: Wording | None  # of the first reading, if it has any
 
 
 def looked_up(documents: Iterable[Document], searcher: Searcher) -> Iterator[Search]:
@@ -50,8 +57,16 @@ def looked_up(documents: Iterable[Document], searcher: Searcher) -> Iterator[Sea
     queried = ((document, _queries(document.outline)) for document in documents)
     for batch in batches(queried, _BATCH_TOKENS, lambda d: sum(len(q.shapes) for q in d[1])):
         found = searcher.candidates([query for _, queries in batch for query in queries])
+        wordings = _wordings([queries[0] for _, queries in batch if queries], searcher)
         for document, queries in batch:
-            yield Search(document, [(query, next(found)) for query in queries])
+            readings = [(query, next(found)) for query in queries]
+            yield Search(document, readings, next(wordings) if queries else None)
+
+
+def _wordings(queries: Sequence[Query], searcher: Searcher) -> Iterator[Wording]:
+    worded = [Worded(query.tokens) for query in queries]
+    asked = [(words, passages(query, words)) for query, words in zip(queries, worded, strict=True)]
+    return map(Wording, queries, worded, windows(asked, searcher.stores, BAR))
 
 
 def _queries(outline: Outline) -> list[Query]:
@@ -71,11 +86,31 @@ def copies_in(
     for query, candidates in search.readings:
         matches = find_matches(query, candidates, is_own)
         found += [new for match in matches if not _is_repeat(new := Found(query, match), found)]
-    judge = Judge(outline, document.path.name if document.path else "", found)
-    if found and outline.predecessors:
-        found = _added_by_change(found, outline)
-    for one in sorted(found, key=lambda item: item.lines.start):
-        yield from _with_stricter_parts(one, partial(_describe, judge, declarations, searcher))
+    name = document.path.name if document.path else ""
+    judge, sourcing = Judge(outline, name, found), Sourcing(outline.text, declarations, searcher)
+    copies = [
+        copy
+        for one in sorted(_added_by_change(found, outline), key=lambda item: item.lines.start)
+        for copy in _with_stricter_parts(one, partial(_describe, judge, sourcing))
+    ]
+    if search.wording and outline.language:
+        # A copy that a change did not add explains its lines all the same.
+        copied = [(one.lines[0], one.lines[-1]) for one in found if judge.judge(one).is_copy]
+        copied += [copy.lines for copy in copies if copy.declaration or not copy.is_similar]
+        matched = [(one.lines[0], one.lines[-1]) for one in found]
+        rewrites = rewrites_in(search.wording, search.readings[0][1], is_own, copied, matched)
+        rewrite_judge = RewriteJudge(outline, name, search.wording.worded)
+        for rewrite in _added_by_change(rewrites, outline):
+            copies = with_rewrite(copies, rewrite, rewrite_judge, sourcing, outline.language.name)
+    yield from sorted(copies, key=lambda copy: copy.lines[0])
+
+
+def closest_to(
+    document: Document, line: int, searcher: Searcher, is_own: Callable[[File], bool]
+) -> list[Closest]:
+    """List the indexed code that is most like the function on a line, however unlike that is."""
+    queries = _queries(document.outline)
+    return closest_sources(document.outline, queries[0], line, searcher, is_own) if queries else []
 
 
 def _with_stricter_parts(found: Found, describe: Callable[[Found], _Described]) -> list[Copy]:
@@ -129,26 +164,29 @@ def _is_repeat(new: Found, earlier: list[Found]) -> bool:
     )
 
 
-def _added_by_change(found: list[Found], outline: Outline) -> list[Found]:
+def _added_by_change(found: list[_Match], outline: Outline) -> list[_Match]:
     """Leave out the matches that the text had before. Of two alike, the unmoved one is the old."""
+    if not (found and outline.predecessors):
+        return found
     from memlens.detectors.copies.novelty import EarlierCode, unmoved_lines  # slow to import
 
     earlier = EarlierCode(
         [tokens for old in version for tokens in _readings(old)] for version in outline.predecessors
     )
+
+    def is_old(one: Found | Rewritten) -> bool:
+        if isinstance(one, Rewritten):
+            return earlier.excuses_most(one.query.tokens, one.rewrite.likest.span)
+        return earlier.excuses(one.query.tokens, one.match.holders[0].runs)
+
     if len(found) > 1:
         unmoved = unmoved_lines(outline)
         found = sorted(found, key=lambda f: -len(unmoved.intersection(f.lines)) / len(f.lines))
-    return [f for f in found if not earlier.excuses(f.query.tokens, f.match.holders[0].runs)]
+    return [one for one in found if not is_old(one)]
 
 
-def _describe(
-    judge: Judge, declared: Sequence[Declaration], searcher: Searcher, found: Found
-) -> _Described:
-    from memlens.index.search.licensing import licence_of  # slow to import, and seldom needed
-
-    (query, match), judgement = found, judge.judge(found)
-    declarations = covering(declared, found.lines)
+def _describe(judge: Judge, sourcing: Sourcing, found: Found) -> _Described:
+    query, match = found
     start, end = match.start, match.end
     for first, last in query.functions_in(start, end):
         if min(last, match.end) - max(first, match.start) >= _MOST_OF_A_FUNCTION * (last - first):
@@ -156,64 +194,14 @@ def _describe(
                 start = first
             if 0 < last - match.end <= _MAX_WIDENING_TOKENS:
                 end = last
-    projects, why = rank(
-        by_project(match.holders, judge.text), lambda f: any(cites(d, f) for d in declarations)
-    )
-    origin, *others = (project.cited for project in projects)
-    files = [holder.file for holder in (origin, *others)]
-    # A comment that names the source makes a copy of a match. Any other is evidence only for one.
-    evidence = [d for d in declarations if any(cites(d, file) for file in files)]
-    if judgement.is_copy:
-        evidence += (d for d in declarations if is_about(d, found.lines))
-    declaration = next(iter(evidence), None)
-    grounds = CITED if evidence and not judgement.is_copy else judgement.grounds
-    source, *other_sources = (_source_of(project, searcher) for project in projects)
-    first_line, last_line = source.ranges[0][0], source.ranges[-1][1]
-    licence = licence_of(origin.file, first_line, last_line)
-    copy = Copy(
+    copy, origin = sourcing.sourced(found.lines, match.holders, judge.judge(found))
+    copy = replace(
+        copy,
         lines=(int(query.tokens.lines[start]), int(query.tokens.lines[end - 1])),
-        source=source,
-        licence=licence,
         matched=list(_matched_lines(query, origin, start, end)),
-        text="\n".join(origin.file.read().split("\n")[first_line - 1 : last_line]),
-        why=why,
-        others=tuple(other_sources),
-        relicensed=_relicensed(projects[0], licence, searcher),
         renamed=_renamed(query, origin),
-        grounds=grounds,
-        weight=judgement.strength,
-        is_similar=not judgement.is_copy,
-        declaration=declaration,
-        replaces_declaration=declaration is not None
-        and (
-            is_about(declaration, found.lines)
-            or any(map(partial(names_origin, declaration), files))
-        ),
     )
     return copy, origin
-
-
-def _source_of(project: Releases, searcher: Searcher) -> Source:
-    """Cite one release, with the versions of all that have the same code."""
-    source = source_of(project.cited, searcher.sources_named)
-    if len(project.alike) == 1:
-        return source
-    each = (source_of(holder, searcher.sources_named).version for holder in project.alike)
-    versions = tuple(dict.fromkeys(filter(None, each)))
-    return replace(source, versions=versions if len(versions) > 1 else ())
-
-
-def _relicensed(project: Releases, licence: Licence, searcher: Searcher) -> str:
-    """Say so, if the first or the last release that has the same code has another licence."""
-    from memlens.index.search.licensing import licence_of
-
-    for holder in (project.alike[0], project.alike[-1]):
-        if holder is not project.cited:
-            source = source_of(holder, searcher.sources_named)
-            other = licence_of(holder.file, source.ranges[0][0], source.ranges[-1][1])
-            if other.expression != licence.expression:
-                return f"In {source.title} its licence is {other.expression}."
-    return ""
 
 
 def _matched_lines(query: Query, holder: Holder, start: int, end: int) -> Iterator[MatchedLine]:

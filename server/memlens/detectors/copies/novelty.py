@@ -11,7 +11,7 @@ from collections.abc import Iterable, Iterator, Sequence
 import numpy as np
 from rapidfuzz.distance import Levenshtein
 
-from memlens.base.alignment import Run
+from memlens.base.alignment import Run, Span
 from memlens.syntax.outline import Outline
 from memlens.syntax.tokens import Codes, Tokens, shape_string, tokenize
 
@@ -19,6 +19,8 @@ from memlens.syntax.tokens import Codes, Tokens, shape_string, tokenize
 _PHRASE_TOKENS = 6
 # A match may take in a token or two of the code beside it, which makes no copy longer.
 _MIN_NEW_TOKENS = 3
+# A rewrite is its source's only in part, so an edit to less than this share leaves it the old one.
+_MIN_NEW_SHARE = 0.25
 # Formatters add and remove these.
 _BRACKETS = tokenize("(){}", "c").codes
 
@@ -34,9 +36,19 @@ class EarlierCode:
 
     def excuses(self, tokens: Tokens, runs: Sequence[Run]) -> bool:
         """Say whether these matching runs were there before, and use up their phrases."""
+        old_tokens, new_tokens = self._used_up(tokens, [(run.start, run.end) for run in runs])
+        return old_tokens > 0 and new_tokens < _MIN_NEW_TOKENS
+
+    def excuses_most(self, tokens: Tokens, span: Span) -> bool:
+        """Say whether most of a rewrite was there before, and use up its phrases."""
+        old_tokens, new_tokens = self._used_up(tokens, [span])
+        return new_tokens < _MIN_NEW_SHARE * (old_tokens + new_tokens)
+
+    def _used_up(self, tokens: Tokens, spans: Sequence[Span]) -> tuple[int, int]:
+        """Count the old tokens of some spans, and the new ones."""
         old_tokens = new_tokens = 0
-        for run in runs:
-            phrases = list(_phrases(tokens.codes[run.start : run.end]))
+        for span in spans:
+            phrases = list(_phrases(tokens.codes[slice(*span)]))
             if not phrases:
                 continue
             is_old = np.zeros(len(phrases) + _PHRASE_TOKENS - 1, bool)
@@ -46,7 +58,7 @@ class EarlierCode:
                     is_old[start : start + _PHRASE_TOKENS] = True
             old_tokens += int(is_old.sum())
             new_tokens += int((~is_old).sum())
-        return old_tokens > 0 and new_tokens < _MIN_NEW_TOKENS
+        return old_tokens, new_tokens
 
 
 def unmoved_lines(outline: Outline) -> set[int]:

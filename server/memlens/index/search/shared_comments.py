@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 from functools import lru_cache
 from itertools import groupby
 
+from memlens.findings.provenance import Lines
 from memlens.index.search.matches import Holder, Match
 from memlens.index.search.query import Query
 from memlens.index.store.store import File
@@ -24,11 +25,18 @@ def shared_comments(
 ) -> Iterator[tuple[int, float]]:
     """Give each such comment's line, and the summed rarity of the phrases that the source has."""
     first, last = query.tokens.lines[[match.start, match.end - 1]].tolist()
-    if not (ours := list(_paragraphs(comments, first, last))):
-        return
     source_tokens = min(r.source_start for r in holder.runs), max(r.source_end for r in holder.runs)
-    first, last = holder.file.lines_of(source_tokens[0], source_tokens[1] - 1)
-    paragraphs = _paragraphs(_comments_of(holder.file), first, last)
+    top, bottom = holder.file.lines_of(source_tokens[0], source_tokens[1] - 1)
+    return comments_in_both(comments, (first, last), holder.file, (top, bottom))
+
+
+def comments_in_both(
+    comments: Sequence[Comment], lines: Lines, file: File, source_lines: Lines
+) -> Iterator[tuple[int, float]]:
+    """Give the same for some lines of a text that has these comments, and some of a file."""
+    if not (ours := list(_paragraphs(comments, *lines))):
+        return
+    paragraphs = _paragraphs(_comments_of(file), *source_lines)
     theirs = {phrase for _, paragraph in paragraphs for phrase in phrases(paragraph)}
     for line, paragraph in ours:
         shared = theirs.intersection(phrases(paragraph))

@@ -124,6 +124,11 @@ class File:
         """Give the line on which each of these tokens starts."""
         return list(np.searchsorted(self._store.layout(self.text), tokens, "right").tolist())
 
+    def tokens_on(self, first: int, last: int) -> tuple[int, int]:
+        """Give the span of the tokens that start on these lines."""
+        start, end = self._store.layout(self.text).take([first - 1, last], mode="clip").tolist()
+        return start, end
+
     def has_text_of(self, other: "File") -> bool:
         return self._store is other._store and self.text == other.text
 
