@@ -16,6 +16,7 @@ from memlens.index.search.rewrites import Rewrite
 from memlens.index.search.shared_comments import comments_in_both
 from memlens.source.secrets import masked
 from memlens.syntax.comments import Comment, comments_in
+from memlens.syntax.grammarless import ROWS
 from memlens.syntax.outline import Outline
 
 # A copy has this likeness, and this many bits of rare words in the same order.
@@ -79,9 +80,7 @@ class RewriteJudge:
         tokens = self._worded.tokens
         rarest = sorted(like.words, key=lambda at: -like.words[at])
         if names := [tokens.words[at] for at in rarest if not tokens.is_literal[at]]:
-            # In a shell's script, a secret needs no quotes.
-            shown = masked(self._outline.text[tokens.starts[like.span[0]] : self._end(like)])
-            examples = ", ".join([name for name in names if name in shown][:MAX_EXAMPLES])
+            examples = ", ".join(self._showable(names, like)[:MAX_EXAMPLES])
             yield the_same(len(names), "rare name") + (f" ({examples})" if examples else "")
         literals = [tokens.words[at] for at in rarest if tokens.is_literal[at]]
         messages = sum(map(is_message, literals))
@@ -97,8 +96,14 @@ class RewriteJudge:
             where = f"line {lines}" if len(comment_lines) == 1 else f"lines {lines}"
             yield f"{the_same(len(comment_lines), 'comment')} ({where})"
 
-    def _end(self, like: Resemblance) -> int:
-        return int(self._worded.tokens.ends[like.span[1] - 1])
+    def _showable(self, names: list[str], like: Resemblance) -> list[str]:
+        """Leave out secrets, which need no quotes in some languages without a grammar."""
+        language, tokens = self._outline.language, self._worded.tokens
+        if language and language.name not in ROWS:
+            return names
+        start, end = tokens.starts[like.span[0]], tokens.ends[like.span[1] - 1]
+        shown = masked(self._outline.text[start:end])
+        return [name for name in names if name in shown]
 
     def _shared_comments(self, like: Resemblance) -> dict[int, float]:
         first, last = self._worded.tokens.lines[[like.span[0], like.span[1] - 1]].tolist()

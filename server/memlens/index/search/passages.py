@@ -5,7 +5,7 @@ flow: code with none is a table, a struct or a list of calls, whose words its ta
 """
 
 from collections.abc import Iterator
-from functools import cache
+from functools import cache, cached_property
 from itertools import pairwise
 from typing import NamedTuple
 
@@ -49,9 +49,15 @@ class Worded:
 
     def __init__(self, tokens: Tokens) -> None:
         self.tokens = tokens
-        self.words = rare_words(tokens)
-        self.bits = _bits(self.words)
         self._branches_before = np.append(0, np.cumsum(_is_branch()[tokens.codes % NAME]))
+
+    @cached_property
+    def words(self) -> Words:
+        return rare_words(self.tokens)
+
+    @cached_property
+    def bits(self) -> NDArray[np.float64]:
+        return _bits(self.words)
 
     def branches_in(self, span: Span) -> int:
         return int(self._branches_before[span[1]] - self._branches_before[span[0]])

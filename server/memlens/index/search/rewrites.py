@@ -13,7 +13,8 @@ from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cache
-from itertools import groupby, islice, takewhile
+from itertools import groupby, islice
+from operator import itemgetter
 
 import numpy as np
 
@@ -66,19 +67,19 @@ class RewriteSearch:
 
     def by_words(self, windows: Windows, is_free: Callable[[Span], bool]) -> list[Rewrite]:
         """Find the rewrites among the passages that `is_free` allows, in the text's order."""
-        ranked = {p: self._ranked(own) for p, own in windows.items() if is_free(p.span)}
-        ranked = {passage: own for passage, own in ranked.items() if own}
-        alone = [(p.span, own[0].bits) for p, own in ranked.items() if not p.is_joined]
+        free = {passage: own for passage, own in windows.items() if is_free(passage.span)}
+        tried = {passage: best for passage, own in free.items() if (best := self._tried(own))}
+        alone = [(p.span, best[0].bits) for p, best in tried.items() if not p.is_joined]
         found: list[tuple[Resemblance, list[Window]]] = []
-        for passage, own in ranked.items():
+        for passage, best in tried.items():
             if passage.is_joined:
                 parts = (bits for span, bits in alone if _overlap(span, passage.span))
-                if own[0].bits < _JOINED_GAIN * max(parts, default=0):
+                if best[0].bits < _JOINED_GAIN * max(parts, default=0):
                     continue
-            likest = self._likest(passage.span, own)
-            if likest and likest.likeness >= MIN_LIKENESS and not _is_helper(likest):
-                whole = self._as_whole(passage, own) if is_free(passage.whole) else None
-                found.append(whole or (likest, own))
+            likest = self._likest(passage.span, best)
+            if likest and not _is_helper(likest):
+                whole = self._as_whole(passage, free[passage]) if is_free(passage.whole) else None
+                found.append(whole or (likest, free[passage]))
         is_taken, rewrites = np.zeros(len(self._query.shapes), bool), []
         for likest, own in sorted(found, key=lambda f: (-f[0].likeness * f[0].bits, f[0].span)):
             if not is_taken[slice(*likest.span)].any():
@@ -93,47 +94,60 @@ class RewriteSearch:
         for function, own in sorted(by_function(self._query, candidates).items()):
             if not is_free(function):
                 continue
-            ranked = self._ranked([Window(c.text, c.signature, c.source_span, c.bits) for c in own])
-            if not any(self._loose(function, window) for window in ranked[:_MAX_TRIED_FAMILIES]):
+            near = [Window(c.text, c.signature, c.source_span, c.bits) for c in own]
+            best = islice(self._ranked(near), _MAX_TRIED_FAMILIES)
+            if not any(self._loose(function, window) for window in best):
                 continue
-            found = [pair for w in ranked[:_MAX_HOLDER_TEXTS] for pair in self._loose(function, w)]
+            every = islice(self._ranked(near), _MAX_HOLDER_TEXTS)
+            found = [holder for window in every for holder in self._loose(function, window)]
             found.sort(key=lambda item: (-item[0], item[1].order))
             if not _is_helper(found[0][2]):
                 yield Rewrite([(file, like) for _, file, like in found], found[0][0])
 
     def read(self, span: Span, windows: Sequence[Window], count: int) -> list[Resemblance]:
         """Compare a span with this many of its best windows, however unlike they are."""
-        return [like for w in self._ranked(windows)[:count] if (like := self._compare(span, w))]
+        best = islice(self._ranked(windows), count)
+        return [like for window in best if (like := self._compare(span, window))]
 
     def _others_files(self, text: StoredText) -> list[File]:
         return sorted((f for f in text.files() if not self._is_own(f)), key=lambda f: f.order)
 
-    def _ranked(self, windows: Iterable[Window]) -> list[Window]:
-        """Put the best window of each family first, and then each one's second best."""
+    def _ranked(self, windows: Iterable[Window]) -> Iterator[Window]:
+        """Give the best window of each family first, and then each one's second best."""
 
         def by_content(window: Window) -> tuple[float, int]:
             return -window.bits, window.signature
 
-        ranked: list[Window] = []
-        for _, equals in groupby(sorted(windows, key=by_content), by_content):
+        members, later = Counter[int](), list[tuple[int, Window]]()
+        for (_, signature), equals in groupby(sorted(windows, key=by_content), by_content):
             others = [window for window in equals if self._files(window.text)]
-            ranked += sorted(others, key=lambda w: (self._files(w.text)[0].order, w.span))
-        members, turns = Counter[int](), []
-        for window in ranked:
-            members[window.signature >> MEMBER_BITS] += 1
-            turns.append(members[window.signature >> MEMBER_BITS])
-        return [ranked[number] for number in np.argsort(turns, kind="stable")]
+            for window in sorted(others, key=lambda w: (self._files(w.text)[0].order, w.span)):
+                members[signature >> MEMBER_BITS] += 1
+                if (turn := members[signature >> MEMBER_BITS]) == 1:
+                    yield window
+                else:
+                    later.append((turn, window))
+        yield from (window for _, window in sorted(later, key=itemgetter(0)))
+
+    def _tried(self, windows: Iterable[Window]) -> list[Window]:
+        best: list[Window] = []
+        for window in islice(self._ranked(windows), _MAX_TRIED_FAMILIES):
+            if best and window.bits < _TRIED_SHARE * best[0].bits:
+                break
+            best.append(window)
+        return best
 
     def _compare(self, span: Span, window: Window) -> Resemblance | None:
         return by_words(self._worded, span, Excerpt(self._files(window.text)[0], window.span))
 
-    def _likest(self, span: Span, ranked: Sequence[Window]) -> Resemblance | None:
-        near = takewhile(lambda window: window.bits >= _TRIED_SHARE * ranked[0].bits, ranked)
-        found = filter(None, (self._compare(span, w) for w in islice(near, _MAX_TRIED_FAMILIES)))
-        return max(found, key=lambda like: like.likeness, default=None)
+    def _likest(self, span: Span, tried: Sequence[Window]) -> Resemblance | None:
+        """Compare a span with some windows, and give the likest if it is a rewrite."""
+        found = filter(None, (self._compare(span, window) for window in tried))
+        enough = (like for like in found if like.likeness >= MIN_LIKENESS)
+        return max(enough, key=lambda like: like.likeness, default=None)
 
     def _as_whole(
-        self, part: Passage, ranked: Sequence[Window]
+        self, part: Passage, windows: Sequence[Window]
     ) -> tuple[Resemblance, list[Window]] | None:
         """Compare all of a long function, if only a part of it was looked up."""
         (start, end), (first, last) = part.span, part.whole
@@ -141,17 +155,18 @@ class RewriteSearch:
             return None
         wider = [
             window._replace(span=(window.span[0] - start + first, window.span[1] + last - end))
-            for window in ranked
+            for window in windows
         ]
-        likest = self._likest(part.whole, wider)
-        return (likest, wider) if likest and likest.likeness >= MIN_LIKENESS else None
+        likest = self._likest(part.whole, self._tried(wider))
+        return (likest, wider) if likest else None
 
     def _holders(
-        self, likest: Resemblance, ranked: Sequence[Window]
+        self, likest: Resemblance, windows: Sequence[Window]
     ) -> list[tuple[File, Resemblance]]:
         holders = []
-        least_bits = _HOLDER_SHARE * _TRIED_SHARE * ranked[0].bits
-        for window in [w for w in ranked if w.bits >= least_bits][:_MAX_HOLDER_TEXTS]:
+        least_bits = _HOLDER_SHARE * _TRIED_SHARE * self._tried(windows)[0].bits
+        near = self._ranked(window for window in windows if window.bits >= least_bits)
+        for window in islice(near, _MAX_HOLDER_TEXTS):
             is_likest = self._files(window.text)[0] == likest.excerpt.file
             like = likest if is_likest else self._compare(likest.span, window)
             if like and like.bits >= _HOLDER_SHARE * likest.bits and like.likeness >= MIN_LIKENESS:
