@@ -105,7 +105,7 @@ def _share(answers: list[bool]) -> str:
 
 def originals(language: str, chance: random.Random) -> Iterator[tuple[File, Function]]:
     """Draw a project, then a file, then a function, so that large projects do not prevail."""
-    projects = [files for half in ("tuning", "test") for _, files in indexed(half, language)]  # type: ignore[arg-type]
+    projects = [files for half in ("tuning", "test") for _, files in indexed(half, language)]
     unused = [[f for f in files if not _NOT_THE_PRODUCT.search(f.path)] for files in projects]
     while unused := [files for files in unused if files]:
         files = chance.choice(unused)

@@ -117,6 +117,13 @@ def test_a_port_is_a_finding_that_says_why(brewery, tmp_path):
     assert "The Harbour Project" in memlens("audit", *NONE, "--format", "notices").stdout
 
 
+def test_a_port_is_found_in_a_language_that_has_no_grammar(brewery):
+    kotlin = PORT.replace("func ", "fun ").replace(":=", "=")
+    other = INDEPENDENT.replace("def ", "fun ")
+    (copy,) = found(brewery, "Brew.kt", other + kotlin + other)
+    assert (copy.kind, copy.is_similar, copy.lines) == ("port", False, (9, 33))
+
+
 def test_kinds_and_verdicts(brewery):
     (copy,) = found(brewery, "a.py", BREW)
     assert (copy.kind, copy.is_similar) == ("copy", False)

@@ -89,10 +89,15 @@ def private_among(names: Collection[str], language: str = "") -> list[str]:
 
 
 def _projects_using(words: Iterable[str], language: str) -> list[int]:
-    counts = projects_using(keys := word_keys(words))
+    return list(projects_using_in(language, word_keys(words)).tolist())
+
+
+def projects_using_in(language: str, keys: NDArray[np.uint32]) -> NDArray[np.uint8]:
+    """Count as `projects_using` does, and by the second table too if a language has no grammar."""
+    counts = projects_using(keys)
     if language in ROWS:
         counts = np.maximum(counts, projects_using(keys, GRAMMARLESS_TABLE))
-    return list(counts.tolist())
+    return counts
 
 
 def projects_using(keys: NDArray[np.uint32], table: Path = TABLE) -> NDArray[np.uint8]:

@@ -15,7 +15,7 @@ from numpy.typing import NDArray
 from memlens.base.alignment import Span
 from memlens.index.search.query import Query
 from memlens.index.store.words import Words, rare_words
-from memlens.index.vocabulary import projects_using
+from memlens.index.vocabulary import projects_using_in
 from memlens.syntax.tokens import NAME, Tokens, tokenize
 
 # A passage has at least this many tokens, and this many branches and loops.
@@ -57,7 +57,7 @@ class Worded:
 
     @cached_property
     def bits(self) -> NDArray[np.float64]:
-        return _bits(self.words)
+        return _bits(self.words, self.tokens.language)
 
     def branches_in(self, span: Span) -> int:
         return int(self._branches_before[span[1]] - self._branches_before[span[0]])
@@ -109,8 +109,8 @@ def _is_branch() -> NDArray[np.bool_]:
     return np.isin(np.arange(NAME), tokenize(_BRANCHES, "c").codes % NAME)
 
 
-def _bits(words: Words) -> NDArray[np.float64]:
+def _bits(words: Words, language: str) -> NDArray[np.float64]:
     """Weigh words by the shipped table. Those of one string go together, and so count for less."""
-    bits = _MOST_BITS - np.log2(projects_using(words.keys) + 1.0)
+    bits = _MOST_BITS - np.log2(projects_using_in(language, words.keys) + 1.0)
     bits /= np.sqrt(np.bincount(words.positions)[words.positions])
     return np.asarray(np.round(bits * _STEPS_A_BIT) / _STEPS_A_BIT)

@@ -16,7 +16,7 @@ from rapidfuzz.distance import LCSseq
 from memlens.base.alignment import Span
 from memlens.index.search.passages import Word, Worded
 from memlens.index.store.store import File
-from memlens.index.vocabulary import projects_using, spelling, word_key
+from memlens.index.vocabulary import projects_using_in, spelling, word_key
 from memlens.packages.package import likely_language
 from memlens.syntax.languages import detect_language
 from memlens.syntax.tokens import tokenize
@@ -108,8 +108,8 @@ class Resemblance:
 
 
 def language_of(file: File) -> str:
-    known = detect_language(file.path, "")
-    return known.name if known else likely_language(file.read())
+    known = detect_language(file.path, text := file.read())
+    return known.name if known else likely_language(text)
 
 
 def is_test(path: str) -> bool:
@@ -162,7 +162,7 @@ def compared(ours: Worded, span: Span, excerpt: Excerpt, source_span: Span) -> R
         order=2 * len(pairs) / max(len(left) + len(right), 1),
         branches=min(ours.branches_in(span), theirs.branches_in(source_span)),
         messages=sum(is_message(tokens.words[at]) for at in words),
-        private_names=int((projects_using(names) == 0).sum()),
+        private_names=int((projects_using_in(tokens.language, names) == 0).sum()),
     )
 
 
