@@ -106,9 +106,10 @@ class RewriteJudge:
         return [name for name in names if name in shown]
 
     def _shared_comments(self, like: Resemblance) -> dict[int, float]:
-        first, last = self._worded.tokens.lines[[like.span[0], like.span[1] - 1]].tolist()
-        file = like.excerpt.file
-        return dict(comments_in_both(self._comments, (first, last), file, like.source_lines))
+        tokens, file = self._worded.tokens, like.excerpt.file
+        first, last = tokens.lines[[like.span[0], like.span[1] - 1]].tolist()
+        comments, lines = self._comments, (first, last)
+        return dict(comments_in_both(comments, tokens.language, lines, file, like.source_lines))
 
     @cached_property
     def _comments(self) -> list[Comment]:

@@ -27,11 +27,13 @@ def shared_comments(
     first, last = query.tokens.lines[[match.start, match.end - 1]].tolist()
     source_tokens = min(r.source_start for r in holder.runs), max(r.source_end for r in holder.runs)
     top, bottom = holder.file.lines_of(source_tokens[0], source_tokens[1] - 1)
-    return comments_in_both(comments, (first, last), holder.file, (top, bottom))
+    return comments_in_both(
+        comments, query.tokens.language, (first, last), holder.file, (top, bottom)
+    )
 
 
 def comments_in_both(
-    comments: Sequence[Comment], lines: Lines, file: File, source_lines: Lines
+    comments: Sequence[Comment], language: str, lines: Lines, file: File, source_lines: Lines
 ) -> Iterator[tuple[int, float]]:
     """Give the same for some lines of a text that has these comments, and some of a file."""
     if not (ours := list(_paragraphs(comments, *lines))):
@@ -41,7 +43,7 @@ def comments_in_both(
     for line, paragraph in ours:
         shared = theirs.intersection(phrases(paragraph))
         theirs -= shared
-        if rarity := sum(rarity_of(shared, query.tokens.language, are_phrases=True).values()):
+        if rarity := sum(rarity_of(shared, language, are_phrases=True).values()):
             yield line, rarity
 
 
