@@ -88,6 +88,12 @@ def test_it_states_its_cost_first_goes_on_past_a_failure_and_resumes(served):
     assert served.asked == ["/gone/-/gone-1.0.0.tgz"] and len(indexed_locations()) == 3
 
 
+def test_a_listed_package_with_no_code_of_its_own_is_no_failure(served):
+    served.files["/gone/-/gone-1.0.0.tgz"] = tarball({"package/test/fixtures/a.js": KILN})
+    result = memlens("index", "add", "--popular")
+    assert "Passed over pkg:npm/gone@1.0.0" in result.stderr and "Added 3 sources" in result.stdout
+
+
 def test_nothing_is_skipped_of_a_package_that_the_user_names_too(served):
     told = memlens("index", "add", "pkg:npm/kiln@1.0.0", "--popular", "1").stderr
     assert "kiln 1.0.0: 3 files" in told

@@ -157,6 +157,14 @@ def test_an_archive_that_only_repeats_itself_is_refused(tmp_path, form, files, l
     assert read < 5_500_000
 
 
+def test_a_large_archive_may_have_more_files_that_repeat_themselves(tmp_path, monkeypatch):
+    monkeypatch.setattr(archives, "_MAX_REPETITIVE_BYTES", 20_000)
+    files = {"stress.py": "0\n" * 50_000, "picture.bin": random.Random(0).randbytes(200_000)}
+    write(tmp_path / "compiler", files)
+    archive = shutil.make_archive(tmp_path / "compiler", "zip", tmp_path / "compiler")
+    assert sum(len(member.read()) for member in archives.members(Path(archive))) == 300_000
+
+
 def test_an_export_works_without_the_sources(index, tmp_path):
     memlens("index", "export", "team.index", "--index", index)
     (tmp_path / "tides/tides.py").unlink()

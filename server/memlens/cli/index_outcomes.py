@@ -55,7 +55,7 @@ def conclude(outcomes: list["Outcome"], folder: Path) -> None:
     failed = [outcome for outcome in outcomes if outcome.error]
     there = sum(outcome.was_there for outcome in outcomes)
     if len(failed) < len(outcomes) or not outcomes:
-        added = counted(len(outcomes) - len(failed) - there, "source")
+        added = counted(sum(bool(outcome.about) for outcome in outcomes) - there, "source")
         also = f" {there:,} had been added before." if there else ""
         console().print(visible(f"Added {added} to {folder}.{also}"), soft_wrap=True)
     for outcome in failed:

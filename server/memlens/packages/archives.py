@@ -75,10 +75,13 @@ class _Reader:
         self._read_bytes += size
         if size > _SMALL_FILE_BYTES and size > _MAX_FILE_RATIO * len(zlib.compress(content, 1)):
             self._repetitive_bytes += size
-        excess = self._read_bytes - _MAX_ARCHIVE_RATIO * self._archive.stat().st_size
-        if max(excess, self._repetitive_bytes) > _MAX_REPETITIVE_BYTES:
+        packed = self._archive.stat().st_size
+        excess = self._read_bytes - _MAX_ARCHIVE_RATIO * packed
+        # A large project has more stress tests, and they add little to the time that it takes.
+        limit = max(_MAX_REPETITIVE_BYTES, packed)
+        if max(excess, self._repetitive_bytes) > limit:
             raise MemlensError(
-                f"The archive is past the limit of {_MAX_REPETITIVE_BYTES / 1e6:g} MB of files "
+                f"The archive is past the limit of {limit / 1e6:,.0f} MB of files "
                 f"that unpack to over {_MAX_FILE_RATIO} times their size, such as {member.path}. "
                 "If you trust it, unpack it yourself, and add the folder."
             )

@@ -263,9 +263,11 @@ def _finish(writer: Writer, job: _Job) -> Outcome:
     if outcome.error is None:
         outcome.about = writer.finish(job.source, package.about(), package.top_folder)
     if outcome.about is None:
-        if outcome.error is None and outcome.skipped:
-            outcome.error = "It holds only tests' data and built files. Name it to add those."
-        outcome.error = outcome.error or "It holds no source code in a language that memlens reads."
+        if outcome.error is None and isinstance(package, Tree) and package.is_own_code_only:
+            # The user did not ask for this one by name, so it is no failure.
+            outcome.omissions = [f"Passed over {outcome.location}: it has no code of its own."]
+        elif outcome.error is None:
+            outcome.error = "It holds no source code in a language that memlens reads."
         writer.remove([job.source])
     return outcome
 
