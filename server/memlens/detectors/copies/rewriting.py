@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
+from functools import partial
 from itertools import groupby
 from typing import NamedTuple
 
@@ -64,13 +65,14 @@ def rewrites_in(
     """Find the rewrites outside the lines that are `copied`. `matched` has the similar ones too."""
     query = wording.query
 
-    def outside(taken: Sequence[Lines]) -> Callable[[Span], bool]:
-        return lambda span: not any(_overlap(_lines(query, span), lines) for lines in taken)
+    def is_outside(taken: Sequence[Lines], span: Span) -> bool:
+        lines = _lines(query, span)
+        return not any(_overlap(lines, other) for other in taken)
 
     search = RewriteSearch(query, wording.worded, is_own)
-    found = search.by_words(wording.windows, outside(copied))
+    found = search.by_words(wording.windows, partial(is_outside, copied))
     known = [*matched, *(_lines(query, rewrite.likest.span) for rewrite in found)]
-    found += search.by_shapes(candidates, outside(known))
+    found += search.by_shapes(candidates, partial(is_outside, known))
     return [Rewritten(query, rewrite) for rewrite in found]
 
 

@@ -19,5 +19,7 @@ that two texts both have it. A search has six stages.
 6. `origins` ranks the holders, to name the one that most likely wrote the code, and `licensing`
    reads the licence of those lines.
 
+Code that no match explains is then searched for by its rare words: see `rewrites`.
+
 `detectors/copies/matching.py` takes a document through these stages.
 """
