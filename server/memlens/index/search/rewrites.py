@@ -95,8 +95,7 @@ class RewriteSearch:
             if not is_free(function):
                 continue
             near = [Window(c.text, c.signature, c.source_span, c.bits) for c in own]
-            best = islice(self._ranked(near), _MAX_TRIED_FAMILIES)
-            if not any(self._loose(function, window) for window in best):
+            if not any(self._loose(function, window) for window in self._tried(near)):
                 continue
             every = islice(self._ranked(near), _MAX_HOLDER_TEXTS)
             found = [holder for window in every for holder in self._loose(function, window)]
