@@ -117,6 +117,18 @@ def test_a_release_that_another_project_vendors_is_own_and_its_host_is_not(tmp_p
     ]
 
 
+@pytest.mark.parametrize(
+    ("described", "is_own"),
+    [(package(), True), ({}, False), (package("oven"), False), (package(licence=GPL), False)],
+)
+def test_a_project_that_another_carries_with_its_manifest_is_own(tmp_path, described, is_own):
+    write(tmp_path / "app", EDITED | package())
+    host = OTHER | package("host") | within("src/tools/kiln/", CODE | described)
+    expected = [*within("src/tools/kiln/", CODE)] if is_own else []
+    found = owned(tmp_path, release(tmp_path, host, "host-1.0.0"))
+    assert [path for path in found if path.endswith(".js")] == expected
+
+
 def test_what_a_project_s_release_vendors_is_not_its_own(tmp_path):
     files = CODE | within("vendor/oven/", OTHER) | package()
     write(tmp_path / "app", files)

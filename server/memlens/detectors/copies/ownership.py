@@ -18,13 +18,13 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from memlens.base.errors import Unscorable
 from memlens.detectors.copies.overlap import CodeTree, overlap
-from memlens.detectors.copies.releases import Release, exact_key
+from memlens.detectors.copies.releases import Release, exact_key, package_in
 from memlens.detectors.copies.repository import Repository
 from memlens.detectors.licensing import declared_names, licence_in
 from memlens.source.decoding import read_source
 from memlens.source.discovery import discover
 from memlens.source.manifests import is_manifest
-from memlens.source.vendoring import vendored
+from memlens.source.vendoring import Vendored, split_version, vendored
 from memlens.syntax.languages import is_source
 
 if TYPE_CHECKING:
@@ -74,7 +74,10 @@ class Project:
         if not self._root or metadata.kind == "training data":
             return False
         place = audited.relative_to(self._root).as_posix() if audited else ""
-        released = self._checkout(self._root).folder_released_as(Release(file.source, inner))
+        checkout = self._checkout(self._root)
+        released = checkout.folder_released_as(Release(file.source, inner))
+        if released is None and not inner and (carried := checkout.carried_with(file)):
+            released = checkout.folder_released_as(Release(file.source, carried))
         return released is not None and place.startswith(released)
 
 
@@ -94,10 +97,24 @@ class _Checkout:
     def __init__(self, root: Path) -> None:
         self._root, self._repository = root, Repository(root)
         self.folder_released_as = cache(self._folder_released_as)
+        self._package_in = cache(package_in)
 
     @cached_property
     def licence(self) -> str | None:
         return licence_in(self._root)
+
+    def carried_with(self, file: "File") -> Vendored | None:
+        """Find a folder above an indexed file that has this project's name, in a manifest too."""
+        folders = file.path.split("/")[:-1]
+        for depth, folder in enumerate(folders, start=1):
+            if exact_key(split_version(folder)[0]) in self._names:
+                return self._package_in(file.source, "/".join(folders[:depth]) + "/")
+        return None
+
+    @cached_property
+    def _names(self) -> set[str]:
+        names = *declared_names(self._root), self._repository.address
+        return {exact_key(name) for name in names if name}
 
     def _folder_released_as(self, release: Release) -> str | None:
         """Give the folder whose code this is a release of: empty for all of the project."""

@@ -11,7 +11,7 @@ from memlens.detectors.copies.repository import repository_address
 from memlens.licences.licence import CONFLICTING, UNKNOWN
 from memlens.packages.package import SourceMetadata
 from memlens.source.git import remotes
-from memlens.source.manifests import is_manifest, project_key
+from memlens.source.manifests import is_manifest, project_key, read_manifest
 from memlens.source.vendoring import Vendored, vendored
 
 if TYPE_CHECKING:
@@ -115,7 +115,20 @@ class Release:
     @cached_property
     def _files(self) -> dict[str, "File"]:
         files = self.source.files(self.inner.folder if self.inner else self.folder)
-        return {f.path: f for f in files if not self.inner or vendored(f.path) == self.inner}
+        return {
+            f.path: f for f in files if not self.inner or vendored(f.path) in (None, self.inner)
+        }
+
+
+def package_in(source: "IndexedSource", folder: str) -> Vendored | None:
+    """Describe the package that a source has in a folder, if a manifest there names one."""
+    for file in source.files(folder):
+        name = file.path.removeprefix(folder)
+        if "/" not in name and is_manifest(name):
+            manifest = read_manifest(name, file.read().encode())
+            if manifest.name:
+                return Vendored(manifest.name, manifest.version, folder, folder)
+    return None
 
 
 def _is_top_manifest(path: str) -> bool:
