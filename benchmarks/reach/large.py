@@ -19,14 +19,10 @@ from memlens.packages.locations import location_of
 # Sources are added in this order until there are enough lines.
 _LINES = 150_000_000
 _ARCHIVES = """
-    mozjs102_102.15.1.orig.tar.xz
-    rustc-web_1.85.0+dfsg3.orig.tar.xz
     android-platform-frameworks-base_10.0.0+r36.orig.tar.xz
     mono_6.8.0.105+dfsg.orig.tar.xz
     linux_6.1.176.orig.tar.xz
-    qt6-webengine_6.4.2-final+dfsg.orig.tar.xz
     llvm-toolchain-19_19.1.7.orig.tar.xz
-    ceph_16.2.15+ds.orig.tar.xz
     mariadb_10.11.18.orig.tar.gz
     webkit2gtk_2.50.6.orig.tar.xz
     erlang_25.2.3+dfsg.orig.tar.xz
@@ -34,9 +30,9 @@ _ARCHIVES = """
     openjdk-17_17.0.19+10.orig.tar.xz
     libreoffice_7.4.7.orig.tar.xz
     paraview_5.11.0+dfsg.orig.tar.xz
-    mame_0.251+dfsg.1.orig.tar.xz
     scummvm_2.7.0+dfsg.orig.tar.xz
     trilinos_13.2.0.orig.tar.gz
+    rustc-web_1.85.0+dfsg3.orig.tar.xz
 """.split()  # noqa: SIM905
 _FOLDER = HOME / "large"
 # A line for each added source: its name, lines, new lines, CPU seconds and bytes.
