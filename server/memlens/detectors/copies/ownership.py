@@ -113,7 +113,7 @@ class _Checkout:
 
     @cached_property
     def _names(self) -> set[str]:
-        names = *declared_names(self._root), self._repository.address
+        names = *declared_names(self._root), self._repository.address, self._root.name
         return {exact_key(name) for name in names if name}
 
     def _folder_released_as(self, release: Release) -> str | None:
