@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 
-from memlens.detectors.copies import matching
+from memlens.detectors.copies import sourcing
 from memlens.packages import registries
 from memlens.packages.package import SourceMetadata
 from memlens.packages.upstreams import upstream_of
@@ -167,10 +167,10 @@ def keep_notices(app):
 @pytest.mark.parametrize("settle", [accept, attribute, keep_notices])
 @pytest.mark.parametrize("as_debian", [True, False])
 def test_what_was_settled_under_either_name_stays_settled(app, monkeypatch, settle, as_debian):
-    source_of = matching.source_of
+    source_of = sourcing.source_of
     with monkeypatch.context() as patch:
         if as_debian:
-            patch.setattr(matching, "source_of", lambda *given: source_of(*given).as_indexed)
+            patch.setattr(sourcing, "source_of", lambda *given: source_of(*given).as_indexed)
         assert statuses(app) == [("node-clay-kiln" if as_debian else "@clay/kiln", "open")]
         settle(app)
     assert statuses(app) == [("@clay/kiln", "accepted")]
