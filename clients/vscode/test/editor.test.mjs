@@ -97,7 +97,7 @@ print(json.dumps(known | {"fresh": FRESH_JAVASCRIPT}))`),
     await editor.open("app.js");
     await editor.quickFixesAt(1, 5);
     await editor.see(".action-widget", "under other names");
-    for (let row = 0; row < 4; row++) await page.keyboard.press("ArrowDown");
+    for (let row = 0; row < 5; row++) await page.keyboard.press("ArrowDown");
     await editor.see(".action-widget .focused", "under other names");
     await page.keyboard.press("Enter");
     await editor.see(".tab", "_.max under other names");
