@@ -315,3 +315,21 @@ def test_a_later_version_of_the_prevailing_licence_is_the_projects_own(tmp_path)
     odd = {"later.py": tagged("GPL-2.0-or-later", 20), "other.py": tagged("AGPL-3.0-only", 21)}
     write(tmp_path, files | odd)
     assert [finding["path"] for finding in audit(*NONE)["findings"]] == ["other.py"]
+
+
+def test_declaring_the_overrides_that_a_base_class_asks_for_is_no_copy(tmp_path):
+    def model(name, ending):
+        methods = (
+            f"    Cell {verb}{noun}(const Berth& {noun.lower()}, int at = Quay::{verb}) {ending};\n"
+            for verb, noun in zip(
+                ("moor", "hail", "warp", "luff", "reef", "trim", "furl", "haul"),
+                ("Hull", "Keel", "Mast", "Boom", "Sail", "Helm", "Prow", "Spar"),
+                strict=True,
+            )
+        )
+        return f"class {name} : public Vessel {{\n{''.join(methods)}}};\n"
+
+    for ending, is_similar in (("const override", True), ("const", False)):
+        index = indexed(tmp_path / ending, fleet={"a.hpp": model("Ferry", ending)})
+        (match,) = found(index, "b.hpp", model("Barge", ending))
+        assert match.is_similar == is_similar

@@ -109,7 +109,7 @@ def test_a_build_tool_s_script_declares_nothing_but_a_namesake_does(tmp_path):
     header = "#!/bin/sh\n# Copyright 2015 Ada Marsh\n# SPDX-License-Identifier: GPL-3.0-only\n"
     write(
         tmp_path,
-        {"a/gradlew": f"{header}# Gradle start up script\nls\n", "gradlew": f"{header}ls\n"},
+        {"a/gradlew": f"{header}# gradlew start up script\nls\n", "gradlew": f"{header}ls\n"},
     )
     report = audit(*NONE)
     assert [finding["path"] for finding in report["findings"]] == ["gradlew"]

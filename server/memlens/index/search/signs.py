@@ -118,7 +118,7 @@ def signs_of(
     is_counted = np.zeros(end - start, bool)
     is_counted[np.unique(partners, return_index=True)[1]] = True
     is_helper = _is_helper(holder.file, partners)
-    is_counted &= (partners >= 0) & ~is_helper
+    is_counted &= (partners >= 0) & ~is_helper & ~_is_overriding(words, tokens.lines[start:end])
     is_same = is_counted & (tokens.codes[start:end] == holder.file.codes()[partners])
 
     is_literal, in_table = tokens.is_literal[start:end], _in_table(query, start, end)
@@ -153,6 +153,12 @@ def signs_of(
         is_table=bool(2 * (in_table & is_counted).sum() > is_counted.sum()),
         is_helper=bool(2 * is_helper.sum() > (partners >= 0).sum()),
     )
+
+
+def _is_overriding(words: Sequence[str], lines: NDArray[np.int64]) -> _Mask:
+    """Say of each token whether its line declares an override, which a base class dictates."""
+    lasts = np.flatnonzero(np.diff(lines, append=-1)).tolist()
+    return np.isin(lines, [lines[last] for last in lasts if words[last] == "override"])
 
 
 def _is_helper(file: File, partners: NDArray[np.int64]) -> _Mask:
