@@ -38,7 +38,7 @@ _MOST_OF_A_FUNCTION = 0.7
 # Near means within this many tokens: about a signature that was changed.
 _MAX_WIDENING_TOKENS = 16
 # A lookup reads much of a large index however few hashes it has, so it is given this many tokens.
-_BATCH_TOKENS = 150_000
+_BATCH_TOKENS = 400_000
 
 _Described = tuple[Copy, Holder]  # with the holder that is named as its origin
 _Match = TypeVar("_Match", Found, Rewritten)

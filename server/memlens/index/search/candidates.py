@@ -20,6 +20,7 @@ from memlens.index.store.fingerprints import (
     SLOT_TOKENS,
     Hashes,
     Numbers,
+    distinct,
     gram_hashes,
 )
 from memlens.index.store.store import Hits, Places, Store, StoredText
@@ -73,11 +74,14 @@ def candidates(queries: Sequence[Query], store: Store) -> Iterator[list[Candidat
     every = [_grams(query) for query in queries]
     hashes = np.concatenate([grams.hashes for grams in every])
     is_distinctive = np.concatenate([grams.is_distinctive for grams in every])
-    # What is distinctive in one text may not be in another, so the two kinds are kept apart.
-    plain = Places(store, hashes[~is_distinctive], _MAX_WEIGHT, hashes[:0])
-    distinctive = Places(store, hashes[is_distinctive], _MAX_WEIGHT, hashes[is_distinctive])
-    for query, grams in zip(queries, every, strict=True):
-        kinds = (plain, ~grams.is_distinctive), (distinctive, grams.is_distinctive)
+    wanted = distinct(hashes[is_distinctive])
+    main = Places(store, hashes, _MAX_WEIGHT, wanted)
+    # An n-gram may be distinctive in one place and not in another. Those few are looked up again.
+    is_twofold = ~is_distinctive & np.isin(hashes, wanted)
+    twofold = Places(store, hashes[is_twofold], _MAX_WEIGHT, wanted[:0])
+    cuts = np.cumsum([len(grams.hashes) for grams in every])[:-1]
+    for query, grams, is_again in zip(queries, every, np.split(is_twofold, cuts), strict=True):
+        kinds = (main, ~is_again), (twofold, is_again)
         parts = [places.of(grams.hashes[is_kind]) for places, is_kind in kinds]
         hits = Hits._make(np.concatenate(column) for column in zip(*parts, strict=True))
         starts = np.concatenate([grams.starts[is_kind] for _, is_kind in kinds])

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Callable, Iterable
 from dataclasses import replace
+from functools import lru_cache
 from posixpath import basename
 
 from memlens.findings.provenance import Source
@@ -60,11 +61,16 @@ def _carried_project(file: File, sources_named: _SourcesNamed) -> Vendored | Non
         if key in file.about.names:
             continue
         for namesake in sources_named(key):
-            in_folder = {basename(f.path) for f in file.source.files(folder)}
-            shared = in_folder & {basename(f.path) for f in namesake.files()}
+            in_folder = _file_names(file.source, folder)
+            shared = in_folder & _file_names(namesake, "")
             if len(shared) > max(2, len(in_folder) / 2):
                 return Vendored(namesake.about.name, version, folder, folder)
     return None
+
+
+@lru_cache(maxsize=64)
+def _file_names(source: IndexedSource, folder: str) -> set[str]:
+    return {basename(file.path) for file in source.files(folder)}
 
 
 def _listed_version(file: File, inner: Vendored) -> str | None:
