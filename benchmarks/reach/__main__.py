@@ -3,7 +3,7 @@
 import sys
 from collections.abc import Callable, Iterator
 
-from benchmarks.reach import cited, languages, large, precision, rewrites, serving
+from benchmarks.reach import cited, languages, large, precision, serving
 
 _PARTS: dict[str, Callable[[], Iterator[str]]] = {
     "large": large.report,
@@ -11,7 +11,6 @@ _PARTS: dict[str, Callable[[], Iterator[str]]] = {
     "speed": precision.speed,
     "cited": cited.report,
     "languages": languages.report,
-    "rewrites": rewrites.report,
     "serving": serving.report,
 }
 

@@ -4,7 +4,9 @@ A folder has a file for each rewrite, and a `key.tsv` that gives its kind and it
 picks the originals for a writer, who should not have seen the detector:
 
     python -m benchmarks.reach.rewrites draw SCRATCH --seed 1
-    python -m benchmarks.reach.rewrites measure [FOLDER]
+    python -m benchmarks.reach.rewrites measure FOLDER
+
+Rewrites are close to other people's code, so none is committed.
 """
 
 import csv
@@ -29,7 +31,6 @@ from memlens.syntax.functions import Function
 from memlens.syntax.outline import Outliner
 from memlens.syntax.tokens import tokenize
 
-FOLDER = Path(__file__).with_name("rewritten")
 _KINDS = "light", "restructured", "ported"
 _INDEPENDENT = "independent"
 _COLUMNS = "file", "kind", "package", "original_path", "start_line", "end_line"
@@ -75,7 +76,7 @@ def outcomes(folder: Path) -> Iterator[Outcome]:
         yield Outcome(row["file"], row["kind"], bool(found), is_first, is_finding)
 
 
-def report(folder: Path = FOLDER) -> Iterator[str]:
+def report(folder: Path) -> Iterator[str]:
     by_kind: dict[str, list[Outcome]] = defaultdict(list)
     for outcome in outcomes(folder):
         by_kind[outcome.kind].append(outcome)
@@ -138,7 +139,7 @@ def main() -> None:
 
 
 @main.command()
-@click.argument("folder", type=click.Path(exists=True, path_type=Path), default=FOLDER)
+@click.argument("folder", type=click.Path(exists=True, path_type=Path))
 def measure(folder: Path) -> None:
     """Search the starter for the rewrites in FOLDER."""
     for line in report(folder):

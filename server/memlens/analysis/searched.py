@@ -12,11 +12,12 @@ NO_INDEX = (
     "`memlens index add --starter` makes one."
 )
 # The error rate on whole real projects, against the starter index: see docs/benchmarks.md.
-_REAL_COPIES_IN_100 = 92
+_REAL_COPIES_IN_100 = 91
 _LINES_TO_AN_IDIOM = 130_000
 ERROR_RATE = (
     f"On real projects, {_REAL_COPIES_IN_100} in 100 of the copies that memlens reports are real, "
-    f"and it reports an idiom about once in {_LINES_TO_AN_IDIOM:,} lines."
+    f"and it reports an idiom about once in {_LINES_TO_AN_IDIOM:,} lines. "
+    "That is with the starter index: a larger one gives more idioms."
 )
 _LISTED = 8
 
