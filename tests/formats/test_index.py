@@ -67,3 +67,10 @@ def test_a_read_only_index_is_left_alone_and_its_copy_is_upgraded(earlier, monke
     monkeypatch.setattr(os, "access", lambda path, _: earlier not in (path, Path(path).parent))
     assert found(earlier, "a.py", TIDES) and Index(earlier).folder == Index(earlier).folder
     assert {path: path.read_bytes() for path in earlier.iterdir()} == before
+
+
+def test_the_same_texts_still_give_the_same_postings(tmp_path):
+    stored = HERE / f"index-{FORMAT}"
+    memlens("index", "repair", "--index", shutil.copytree(stored, tmp_path / "index"))
+    (before,), (after,) = (list(f.glob("*.postings")) for f in (stored, tmp_path / "index"))
+    assert after.name != before.name and after.read_bytes() == before.read_bytes()
