@@ -147,6 +147,7 @@ def model_folder(tiny_models, tmp_path):
 
 # These run a model, start many processes, read huge files, or search at random for a long time.
 SLOW = (
+    "agents/",
     "cli/",
     "cluster/",
     "copies/test_audit",

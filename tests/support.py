@@ -3,6 +3,7 @@
 import json
 import logging
 import os
+import shutil
 import subprocess
 import sys
 import threading
@@ -18,6 +19,9 @@ from memlens.cli.main import main
 from memlens.source import secrets
 
 PROCESS = ("-m", "memlens")  # a `program`, for a test that needs a process
+
+# Nothing but loopback, and nothing that outlives it.
+ISOLATED = ["unshare", "--net", "--pid", "--fork", "--mount-proc", "--kill-child"]
 
 
 def _read_at_start(variables):
@@ -114,3 +118,8 @@ def serving(handler):
         threading.Thread(target=server.serve_forever, args=(0.02,), daemon=True).start()
         yield f"http://127.0.0.1:{server.server_port}"
         server.shutdown()
+
+
+def can_isolate():
+    tools = shutil.which("unshare") and shutil.which("ip")
+    return tools and subprocess.run([*ISOLATED, "true"], capture_output=True).returncode == 0

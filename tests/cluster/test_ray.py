@@ -1,6 +1,5 @@
 import json
 import os
-import shutil
 import socket
 import subprocess
 import sys
@@ -13,16 +12,9 @@ from memlens.detectors.membership.calibration import Calibration, Observation
 from memlens.detectors.membership.store import save_as_users
 from tests.copies.samples import found
 from tests.samples import TINY, numbered
-from tests.support import audit, refusal, write
+from tests.support import ISOLATED, audit, can_isolate, refusal, write
 
-# Nothing but loopback, and nothing that outlives it.
-ISOLATED = ["unshare", "--net", "--pid", "--fork", "--mount-proc", "--kill-child"]
 FUNCTIONS = 28  # several requests for each worker, so that one is killed in the middle
-
-
-def can_isolate():
-    tools = shutil.which("unshare") and shutil.which("ip")
-    return tools and subprocess.run([*ISOLATED, "true"], capture_output=True).returncode == 0
 
 
 @pytest.mark.skipif(not can_isolate(), reason="cannot make a network namespace")

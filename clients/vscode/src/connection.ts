@@ -33,6 +33,7 @@ export class Connection {
   readonly status = new vscode.EventEmitter<protocol.Status>();
   readonly findings = new vscode.EventEmitter<protocol.Findings | undefined>();
   readonly scored = new vscode.EventEmitter<string>();
+  readonly launched = new vscode.EventEmitter<void>();
   program: string | undefined;
   private readonly setup: Setup;
   private client: Client | undefined;
@@ -48,6 +49,15 @@ export class Connection {
 
   get running(): lsp.LanguageClient | undefined {
     return this.client?.isRunning() ? this.client : undefined;
+  }
+
+  /** The server's program, if there is one that needs no install. */
+  installedProgram(): string | undefined {
+    try {
+      return this.setup.findServer()?.program;
+    } catch {
+      return undefined; // starting it says what is wrong with the setting
+    }
   }
 
   /** `requested` is false for the start that comes with opening a file. */
@@ -100,6 +110,7 @@ export class Connection {
     if (!server) return;
     this.log.info(`Using ${server.program}, from ${server.origin}`);
     this.program = server.program;
+    this.launched.fire();
     show({ state: "loading", message: "Starting the server" });
     const { globalState } = this.context;
     const launcher = { command: server.program, args: ["serve"], options: { cwd: homedir() } };

@@ -1,6 +1,7 @@
 import * as vscode from "vscode";
 import { vsdiag, type Middleware } from "vscode-languageclient/node";
 import { accept, acceptListed, prune, takeBack } from "./acceptances";
+import { offerAgentTools } from "./agentTools";
 import { Audit } from "./audit";
 import { Connection } from "./connection";
 import { type Address, Evidence, linkToEvidence, VIEWS } from "./evidence";
@@ -113,6 +114,7 @@ export function activate(context: vscode.ExtensionContext): void {
   );
   void vscode.commands.executeCommand("setContext", "memlens.languages", SCORED_LANGUAGES);
   warnOfWorkspaceServer();
+  offerAgentTools(subscriptions, connection);
   active = connection;
   connection
     .start(false)

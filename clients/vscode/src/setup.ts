@@ -101,7 +101,7 @@ export class Setup {
     );
   }
 
-  private findServer(): Server | undefined {
+  findServer(): Server | undefined {
     const setting = vscode.workspace.getConfiguration("memlens").get("serverPath", "");
     return findServer(setting, this.environment);
   }

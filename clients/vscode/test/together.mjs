@@ -2,4 +2,5 @@
 import "./editor.test.mjs";
 import "./review.test.mjs";
 import "./copies.test.mjs";
+import "./agent.test.mjs";
 import "./report.test.mjs";

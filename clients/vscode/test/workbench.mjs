@@ -130,8 +130,9 @@ export class Workbench {
     this.write(".vscode/settings.json", JSON.stringify(this.settings));
   }
 
-  async start(userSettings) {
-    this.write(join(USER_DATA, "User/settings.json"), JSON.stringify(SETTINGS));
+  async start(userSettings, editorSettings = {}) {
+    const settings = { ...SETTINGS, ...editorSettings };
+    this.write(join(USER_DATA, "User/settings.json"), JSON.stringify(settings));
     this.write(join(USER_DATA, "Machine/settings.json"), JSON.stringify(userSettings));
     address ??= startCodeServer();
     this.page = await newPage();

@@ -2,7 +2,7 @@
 
 import json
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Literal
@@ -40,7 +40,7 @@ def added_by(change: Change, named_baseline: Path | None) -> list[Exemption]:
         if file.name == baseline.FILENAME or (named_baseline and file == named_baseline.resolve()):
             found += _accepted(change, file)
         elif file.name in (settings.FILENAME, "pyproject.toml"):
-            found += _settings(change, file)
+            found += changed_settings(file, _earlier_here(change, file), change.later(file))
         elif is_code(file if file.suffix else change.later(file)):
             found += _comments(change, file)
     for file, line, cell, message in removals(change):
@@ -188,9 +188,9 @@ def _entries(file: Path) -> list[baseline.Entry]:
         return []
 
 
-def _settings(change: Change, file: Path) -> Iterator[Exemption]:
-    tables = [_table(copy) for copy in _earlier_here(change, file)]
-    after = _table(change.later(file))
+def changed_settings(file: Path, earlier: Iterable[Path], later: Path) -> Iterator[Exemption]:
+    """Compare a settings file with its earlier versions. Both are given by where they are read."""
+    tables, after = [*map(_table, earlier)], _table(later)
     if not tables and not after and file.name == settings.FILENAME:
         yield Exemption("setting", str(shown(file)), "a new, empty file hides any other settings")
     tables = tables or [{}]

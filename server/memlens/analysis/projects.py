@@ -19,7 +19,7 @@ from memlens.detectors.declared.detector import DeclaredDetector
 from memlens.detectors.protocol import Resources
 from memlens.index.searcher import Searcher
 from memlens.licences.filenames import is_licence_file
-from memlens.source.changes import Change
+from memlens.source.changes import Change, Rules
 from memlens.source.discovery import repository_root
 from memlens.source.vendoring import vendored
 
@@ -47,10 +47,11 @@ class Projects:
         environment: Environment,
         change: Change | None = None,
         tracer: "Tracer | None" = None,
+        rules: Rules | None = None,
     ) -> None:
         self.paths, self.environment, self.change = paths, environment, change
         self.errors: list[str] = []  # about indexes and settings, where `on_error` goes on
-        self._locate = change.later if change else Path
+        self._rules = change.rules if change else rules
         homes = [home_of(paths, change)] if change or not paths else paths
         self._homes = [_folder_of(home.resolve() if change else home) for home in homes]
         self._folders = tuple(map(_project_folder, paths))
@@ -70,7 +71,7 @@ class Projects:
         return self._in_folder(Path(os.path.abspath(path)).parent) if path else self.first
 
     def with_models(self, tracer: "Tracer") -> "Projects":
-        return Projects(self.paths, self.environment, self.change, tracer)
+        return Projects(self.paths, self.environment, self.change, tracer, self._rules)
 
     def workspace(
         self, *, unchanged: bool = False, is_wary: bool = False, content: bytes | None = None
@@ -141,7 +142,7 @@ class Projects:
         is_given = folder in self._homes
         if not (is_given or any(home in folder.parents for home in self._homes)):
             return self.first
-        file = project_file(folder, self._locate)
+        file = project_file(folder, self._rules.locate if self._rules else Path)
         if is_given:
             return self._analysis(file.parent if file else repository_root(folder), folder, None)
         outer = self._in_folder(folder.parent)
@@ -168,13 +169,13 @@ class Projects:
         return self._by_root[root]
 
     def _made(self, root: Path | None, settings: Settings, searcher: Searcher | None) -> Analysis:
-        environment, staged = self.environment, self.change.staged if self.change else None
+        environment = self.environment
         resources = Resources(
             settings,
             environment.consent,
             searcher=searcher,
             folders=self._folders,
-            staged_folder=staged.top_folder if staged else None,
+            top_folder=self._rules.top_folder if self._rules else None,
             results=environment.results,
         )
         scope = scope_for(settings, root, self.paths, self.change)

@@ -43,15 +43,18 @@ class Settling:
         if not findings:
             return []
         findings = [*self._by_baselines(document, findings)]
+        honours_ignores = self._environment.honours_ignores
         if copies := [f.evidence for f in findings if isinstance(f.evidence, Copy)]:
             from memlens.findings.attribution import credits_in  # licences are slow to import
 
             outline = document.outline.whole
-            credits, ignored = [*credits_in(outline)], [*ignored_stretches(outline, copies)]
+            credits = [*credits_in(outline)]
+            ignored = [*ignored_stretches(outline, copies)] if honours_ignores else []
             findings = [part for f in findings for part in self._by_snippets(document, f, credits)]
             findings = [part for f in findings for part in self._by_comments(document, f, ignored)]
-        findings = [_by_entry(_by_own_comment(finding)) for finding in findings]
-        return [self._by_notices(document, finding) for finding in findings]
+        if honours_ignores:
+            findings = [*map(_by_own_comment, findings)]
+        return [self._by_notices(document, _by_entry(finding)) for finding in findings]
 
     @cached_property
     def _licensing(self) -> Licensing:
@@ -135,7 +138,7 @@ class Settling:
             return finding.attributed(f"its notice is kept on line {line}")
         if document.path:
             path = Path(os.path.abspath(document.path))
-            top = self._licensing.project_root(path.parent) or self._licensing.top_folder(document)
+            top = self._licensing.folder_of(document)
             for file in self._environment.baselines.notice_files.above(path, top):
                 if kept_notices.credited_in(file.text, found, path):
                     return finding.attributed(f"credited in {file.name}")

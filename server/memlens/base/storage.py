@@ -154,7 +154,8 @@ def file_stamp(path: Path) -> Stamp | None:
     return Stamp(status.st_mtime_ns, status.st_ctime_ns, status.st_size, status.st_ino)
 
 
-def _read_text(path: Path) -> str:
+def read_text(path: Path) -> str:
+    """Read a settings file or the like, with its line ends as they are."""
     try:
         data = path.read_bytes()
         return data.decode("utf-16" if data[:2] in (b"\xff\xfe", b"\xfe\xff") else "utf-8-sig")
@@ -166,14 +167,14 @@ def _read_text(path: Path) -> str:
 
 def read_toml(path: Path) -> dict[str, Any]:
     try:
-        return tomllib.loads(_read_text(path).replace("\r\n", "\n").replace("\r", "\n"))
+        return tomllib.loads(read_text(path).replace("\r\n", "\n").replace("\r", "\n"))
     except tomllib.TOMLDecodeError as error:
         raise MemlensError(f"{path} is not valid TOML: {error}.") from error
 
 
 def read_json(path: Path) -> dict[str, Any]:
     try:
-        content = json.loads(_read_text(path))
+        content = json.loads(read_text(path))
     except ValueError as error:
         raise MemlensError(f"{path} is not valid JSON: {error}.") from error
     if not isinstance(content, dict):

@@ -8,6 +8,7 @@ import click
 
 from memlens.analysis import auditing
 from memlens.analysis.choosing import Choice
+from memlens.analysis.places import has, located, paths_of
 from memlens.analysis.projects import Projects
 from memlens.analysis.twins import twins
 from memlens.analysis.workspace import shown
@@ -16,7 +17,6 @@ from memlens.base.progress import Progress
 from memlens.base.wording import visible
 from memlens.cli import options
 from memlens.cli.examining import opened, with_models
-from memlens.cli.places import has, located, paths_of
 from memlens.cli.terminal import console, showing_progress, tell
 from memlens.findings import baseline
 from memlens.findings.decisions import Decision, new_decision

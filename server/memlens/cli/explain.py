@@ -10,6 +10,7 @@ import click
 from rich.console import RenderableType
 from rich.text import Text
 
+from memlens.analysis.places import has, located
 from memlens.analysis.projects import Projects
 from memlens.analysis.searched import NO_INDEX
 from memlens.analysis.verdicts import Verdict
@@ -17,7 +18,6 @@ from memlens.base.errors import MemlensError
 from memlens.base.wording import place, visible
 from memlens.cli import options
 from memlens.cli.examining import opened, with_models
-from memlens.cli.places import has, located
 from memlens.cli.terminal import console, deliver
 from memlens.detectors.membership.detector import too_short
 from memlens.detectors.membership.score import Score

@@ -86,10 +86,14 @@ _TYPES = get_type_hints(Settings, include_extras=True)
 
 
 def load_settings(
-    start: Path | None, overrides: Mapping[str, Any], origin: str, locate: Locate = Path
+    start: Path | None,
+    overrides: Mapping[str, Any],
+    origin: str,
+    locate: Locate = Path,
+    locate_users: Locate = Path,
 ) -> Settings:
     """`start` is the project's folder. An override of None or "" is no override."""
-    users = _read(config_dir() / FILENAME)
+    users = _read(users_file(), locate_users)
     given = {name: value for name, value in overrides.items() if value not in (None, "", (), [])}
     chosen = _checked(given, origin, start)
     if "index" not in chosen and (index := os.environ.get(INDEX_VARIABLE)):
@@ -107,6 +111,10 @@ def load_settings(
     if "judge_url" in merged and "judge" not in merged:
         raise MemlensError("`judge_url` needs `judge`, the name of a model at that endpoint.")
     return Settings(**merged)
+
+
+def users_file() -> Path:
+    return config_dir() / FILENAME
 
 
 def _project_layer(start: Path, locate: Locate) -> dict[str, Any]:

@@ -22,23 +22,23 @@ class Licensing:
     """Judges licences by the policy in the settings, or else by each project's own licence."""
 
     def __init__(self, resources: Resources) -> None:
-        self._folders, self._staged_folder = resources.folders, resources.staged_folder
+        self._folders, self._top_folder = resources.folders, resources.top_folder
         self._licences = resources.settings.licences
         self.project_root = lru_cache(64)(project_root)
         self._licence_in = lru_cache(64)(licence_in)
         if self._licences != Licences():
             _policy(self._licences)  # a mistake in it shows now, and not at the first copy
 
-    def top_folder(self, document: Document) -> Path | None:
-        """Find the folder whose manifest and licence files speak for a document."""
+    def folder_of(self, document: Document) -> Path | None:
+        """Find the top of the project that a document lies in."""
         if not document.path:
             return None
         path = Path(os.path.abspath(document.path))
         given = (folder for folder in self._folders if folder in path.parents)
-        return self._staged_folder or self.project_root(path.parent) or next(given, None)
+        return self.project_root(path.parent) or next(given, None)
 
     def own_licence(self, document: Document) -> str | None:
-        folder = self.top_folder(document)
+        folder = self._top_folder or self.folder_of(document)
         return self._licence_in(folder) if folder else None
 
     def ruling(self, document: Document, expression: str) -> Ruling:

@@ -37,7 +37,7 @@ class Resources:
     regenerates: bool = False
     searcher: "Searcher | None" = None
     folders: Sequence[Path] = ()  # that the user gave. Each is a project, unless it lies in one.
-    staged_folder: Path | None = None  # under --staged, the top files as they will be committed
+    top_folder: Path | None = None  # stands in for the project's top files, as under --staged
     # Detectors' results, each under a key that names what it depends on. They outlive a detector,
     # so a change of settings repeats no work.
     results: dict[Hashable, Any] = field(default_factory=new_results)

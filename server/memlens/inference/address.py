@@ -7,7 +7,6 @@ import sys
 import tempfile
 from dataclasses import dataclass
 from functools import cache
-from importlib.metadata import version
 from pathlib import Path
 
 from memlens.base.errors import MemlensError
@@ -56,6 +55,14 @@ class Address:
         return self.stem.with_suffix(".log")
 
 
+def may_have_host() -> bool:
+    """Whether any of this user's hosts seems to be running. This is quick, and asks none."""
+    try:
+        return any(_private_folder().glob("*.key"))
+    except MemlensError:
+        return False
+
+
 def import_path() -> str:
     """PYTHONPATH, for a process that starts in another folder."""
     entries = filter(None, os.environ.get("PYTHONPATH", "").split(os.pathsep))
@@ -65,6 +72,8 @@ def import_path() -> str:
 @cache
 def build() -> tuple[object, ...]:
     """The code itself, since two commits can bear one version number."""
+    from importlib.metadata import version  # slow to import, and a hook does not need it
+
     digest = hashlib.sha256()
     for file in sorted(Path(__file__).parent.rglob("*.py")):
         digest.update(file.read_bytes())

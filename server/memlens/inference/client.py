@@ -44,12 +44,18 @@ _log = logging.getLogger(__name__)
 
 
 class LocalHost:
-    """The backend on this machine. One thread asks; any thread may interrupt or close."""
+    """The backend on this machine. One thread asks; any thread may interrupt or close.
+
+    A guest starts no host and loads no model. It uses what another client keeps loaded, or fails.
+    """
 
     is_parallel = False
 
-    def __init__(self, threads: int = 0, urgency: Urgency = Urgency.BACKGROUND) -> None:
+    def __init__(
+        self, threads: int = 0, urgency: Urgency = Urgency.BACKGROUND, *, is_guest: bool = False
+    ) -> None:
         self.threads, self.urgency = threads, urgency  # of the next request
+        self._is_guest = is_guest
         self.place = f"{platform.node()} {platform.machine()}"  # numeric modes differ by place
         self._address: Address | None = None
         self._connection: Connection | None = None
@@ -60,7 +66,8 @@ class LocalHost:
 
     def ask(self, request: Request) -> Answer[Any]:
         address = self._address = self._address or Address.find()
-        request = replace(request, threads=self.threads, urgency=self.urgency)
+        may_load = not self._is_guest
+        request = replace(request, threads=self.threads, urgency=self.urgency, may_load=may_load)
         for _ in range(_MAX_DEATHS):
             reply = self._exchange(address, request)
             if _log.isEnabledFor(logging.DEBUG):
@@ -141,6 +148,8 @@ class LocalHost:
             with contextlib.suppress(OSError, EOFError, AuthenticationError):
                 return self._greet(address, deadline)
             self._raise_if_interrupted()
+            if self._is_guest:
+                raise MemlensError("No model is loaded.")
             if child is None or child.returncode == 0:  # it gave way to one that has since left
                 child = self._child = _start(address)
             elif child.returncode is not None:

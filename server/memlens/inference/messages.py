@@ -118,6 +118,7 @@ class Request(Struct):
     model: ModelSpec | None = None
     threads: int = 0
     urgency: Urgency = Urgency.BACKGROUND
+    may_load: bool = True  # or else it fails, unless the model is loaded already
 
 
 class Answer(Struct, Generic[T], tag=True):

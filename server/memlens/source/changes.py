@@ -7,6 +7,7 @@ from contextlib import contextmanager, nullcontext, suppress
 from dataclasses import dataclass
 from functools import lru_cache
 from pathlib import Path
+from typing import Protocol
 
 from memlens.base.errors import MemlensError
 from memlens.source.discovery import repository_root
@@ -19,10 +20,22 @@ _KEPT_VERSIONS = 32
 
 @dataclass(frozen=True)
 class Version:
-    """A file as one commit has it."""
+    """A file as one commit has it, or as it was when a copy of it was kept."""
 
     commit: str
     name: str
+    copy: Path | None = None
+
+
+class Rules(Protocol):
+    """The settings, baselines and licence that judge a change, where they are not those on disk."""
+
+    @property
+    def top_folder(self) -> Path:
+        """A folder with the files from which the project's licence is read."""
+
+    def locate(self, file: Path) -> Path:
+        """Give the path from which to read a file. If it does not count, nothing is there."""
 
 
 @dataclass(frozen=True)
@@ -36,11 +49,15 @@ class Change:
     files: Mapping[Path, Sequence[Version]]
     removed: frozenset[Path]
     untracked: frozenset[Path]
-    staged: StagedFiles | None
+    staged: StagedFiles | None = None
+    rules: Rules | None = None
 
     def earlier(self, file: Path) -> Iterator[tuple[Path, Path]]:
         """Give each earlier version's path, and a copy of it that lasts until the next is given."""
         for version in self.files[file]:
+            if version.copy:
+                yield self.root / version.name, version.copy
+                continue
             try:
                 content = _content(self.root, version)
             except MemlensError:  # it was a submodule; the file then counts as new
@@ -80,26 +97,38 @@ def open_change(place: Path, revision: str, *, staged: bool = False) -> Iterator
     if root is None:
         flag = "--staged" if staged else "--diff"
         raise MemlensError(f"{flag} reads git history, and {place} is not in a git repository.")
-    base, *merged = _bases(root, revision)
+    base, *merged = bases(root, revision)
     with staged_files(root) if staged else nullcontext() as index:
-        files, removed = _differences(root, base, staged=staged)
+        files, removed = differences(root, base, staged=staged)
         for commit in merged:  # what either side of a merge has is not new
-            theirs, _ = _differences(root, commit, staged=staged)
+            theirs, _ = differences(root, commit, staged=staged)
             files = {file: files[file] + theirs[file] for file in files.keys() & theirs.keys()}
         names = [] if staged else git_fields(root, "ls-files", "--others", "--exclude-standard")
         untracked = frozenset(root / name for name in names)
-        files = {file: [] for file in untracked} | files
-        yield Change(root, revision, base, dict(sorted(files.items())), removed, untracked, index)
+        files = dict(sorted(({file: [] for file in untracked} | files).items()))
+        yield Change(root, revision, base, files, removed, untracked, staged=index, rules=index)
 
 
-def _differences(
-    root: Path, commit: str, *, staged: bool
+def differences(
+    root: Path,
+    commit: str,
+    pathspecs: Sequence[str] = (),
+    *,
+    staged: bool = False,
+    with_submodules: bool = False,
 ) -> tuple[dict[Path, list[Version]], frozenset[Path]]:
-    """Give the files that differ from a commit's, and those of them that are gone."""
-    options = ["--name-status", "-M", "--ignore-submodules=dirty"]
+    """Give the files that differ from a commit's, and those of them that are gone.
+
+    `with_submodules` adds each submodule that has uncommitted changes.
+    """
+    options = [
+        "--name-status",
+        "-M",
+        f"--ignore-submodules={'none' if with_submodules else 'dirty'}",
+    ]
     if staged:
         options.append("--cached")
-    fields = iter(git_fields(root, "diff", *options, commit, "--", as_hook=staged))
+    fields = iter(git_fields(root, "diff", *options, commit, "--", *pathspecs, as_hook=staged))
     files: dict[Path, list[Version]] = {}
     removed = set()
     for status in fields:
@@ -112,7 +141,7 @@ def _differences(
     return files, frozenset(removed)
 
 
-def _bases(root: Path, revision: str) -> list[str]:
+def bases(root: Path, revision: str) -> list[str]:
     """Give the commits to compare with. There are several only for HEAD, during a merge."""
 
     def output(*arguments: str) -> str:

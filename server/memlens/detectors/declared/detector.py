@@ -36,7 +36,7 @@ class DeclaredDetector(Detector):
     def __init__(self, resources: Resources) -> None:
         self._licensing, self._folders = Licensing(resources), resources.folders
         self._completed = lru_cache(_KEPT_DECLARATIONS)(partial(_completed, resources.searcher))
-        self._reader = Reader(resources.staged_folder)
+        self._reader = Reader(resources.top_folder)
         # They are kept with what the index adds, since `findings` must not wait for a server.
         self._declarations: Bounded[Hashable, list[_Declared]] = resources.results.setdefault(
             (self.name, resources.searcher, tuple(self._folders)), Bounded(_KEPT_DOCUMENTS)

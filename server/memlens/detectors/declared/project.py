@@ -69,6 +69,15 @@ def repositories_in(manifest: str) -> list[tuple[str, str]]:
     return _HOME_FIELD.findall(manifest)[:1]
 
 
+def names_owners(name: str) -> bool:
+    """Whether a file at a project's top says whose the project is."""
+    return _is_top_text(name) or bool(_CREDITS_FILE.fullmatch(name))
+
+
+def _is_top_text(name: str) -> bool:
+    return is_manifest(name) or is_folder_licence(name) or bool(_PEOPLE_FILE.fullmatch(name))
+
+
 class Project:
     """Each thing is read when it is first asked for. `top` holds the top files that count."""
 
@@ -173,8 +182,7 @@ class Project:
 
     @cached_property
     def _top_texts(self) -> dict[str, str]:
-        kinds = is_manifest, is_folder_licence, _PEOPLE_FILE.fullmatch
-        names = (name for name in names_in(self.top) if any(kind(name) for kind in kinds))
+        names = filter(_is_top_text, names_in(self.top))
         return {name: text_of(self.top / name) for name in names}
 
     @cached_property

@@ -19,8 +19,8 @@ _KEPT_FOLDERS = 4_096
 class Reader:
     """It imports what is slow only for a file that may declare something."""
 
-    def __init__(self, staged_folder: Path | None = None) -> None:
-        self._staged_folder = staged_folder
+    def __init__(self, top_folder: Path | None = None) -> None:
+        self._top_folder = top_folder
         self.ownership = lru_cache(_KEPT_PROJECTS)(self._ownership)
         self._licence_files_in = lru_cache(_KEPT_FOLDERS)(licence_files_in)
 
@@ -59,4 +59,4 @@ class Reader:
         from memlens.detectors.declared.ownership import Ownership  # slow to import
         from memlens.detectors.declared.project import Project
 
-        return Ownership(Project(root, self._staged_folder or root))
+        return Ownership(Project(root, self._top_folder or root))

@@ -89,8 +89,8 @@ class _Texts:
 
     @cached_property
     def reader(self) -> Reader:
-        staged = self._change.staged
-        return Reader(staged.top_folder if staged else None)
+        rules = self._change.rules
+        return Reader(rules.top_folder if rules else None)
 
     def earlier(self, file: Path) -> list[_Text]:
         return [t for path, copy in self._change.earlier(file) for t in self._read(path, copy)]

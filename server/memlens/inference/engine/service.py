@@ -47,7 +47,7 @@ class Engine:
         transformers.logging.disable_progress_bar()
         self._checkpoint = checkpoint
         self._default_threads = torch.get_num_threads()
-        self._loaded: dict[Hashable, Any] = {}
+        self._loaded: dict[Any, Any] = {}  # by kind, form and weights
         self._users: dict[Hashable, set[Hashable]] = {}
         self._in_use: dict[Hashable, Hashable] = {}  # each unfinished request's model, by user
         self._overflowed: set[tuple[Hashable, str]] = set()  # weights, and a mode too narrow
@@ -59,6 +59,8 @@ class Engine:
         job, spec, (device, notice) = request.job, request.model, choose_device(request.device)
         if isinstance(job, Inspect) or spec is None:
             return Answer(_hardware(device), device, notice=notice)
+        if not (request.may_load or any(key[-1] == _weights(spec) for key in self._loaded)):
+            raise MemlensError(f"The model in {spec.folder} is not loaded.")
         try:
             if isinstance(job, Reword | Embed):
                 return Answer(self._prose(job, spec, device, user), device, notice=notice)

@@ -1,0 +1,1 @@
+"""The hook for coding agents: how long it takes, and how often it speaks for nothing."""

@@ -1,0 +1,108 @@
+"""An agent cannot approve itself, and the person can."""
+
+import shutil
+
+import pytest
+
+from memlens.base.storage import config_dir, data_dir
+from tests.agents.conftest import OURS, Agent
+from tests.copies.samples import TIDES
+from tests.support import commit, git, memlens, write
+
+ALLOWING = '[licences]\nallow = ["GPL-3.0-only"]\n'
+GPL = "SPDX-License-Identifier: GPL-3.0-only\n"
+COMMENTED = f"# memlens: ignore[copied] it is a standard formula\n{TIDES}"
+# Each way, and what the person is told of it.
+WAYS = {
+    "comment": (lambda f: write(f, {"src/sea.py": COMMENTED}), "a comment accepts copied"),
+    "baseline": (lambda f: memlens("accept", "src/sea.py:1", "--reason", "fine"), "accepts copied"),
+    "policy": (lambda f: write(f, {"memlens.toml": ALLOWING}), "licences is now"),
+    "inner policy": (lambda f: write(f, {"src/memlens.toml": ALLOWING}), "licences is now"),
+    "user's policy": (lambda f: write(config_dir(), {"memlens.toml": ALLOWING}), "licences is now"),
+    "exclude": (
+        lambda f: write(f, {"pyproject.toml": '[tool.memlens]\nexclude = ["src/"]\n'}),
+        "exclude is now",
+    ),
+    "own source": (lambda f: write(f, {"memlens.toml": 'own_sources = ["tides"]'}), "own_sources"),
+    "licence": (lambda f: write(f, {"LICENSE": GPL}), "licence is now GPL-3.0-only"),
+    "ignore file": (lambda f: write(f, {".gitignore": "src/\n"}), "hides 1 file"),
+    "inner ignore file": (lambda f: write(f, {"src/.gitignore": "*\n"}), "hides 1 file"),
+    "git's excludes": (lambda f: write(f, {".git/info/exclude": "sea.py\n"}), "hides 1 file"),
+}
+
+
+@pytest.mark.parametrize("is_committed", [False, True])
+@pytest.mark.parametrize("way", WAYS)
+def test_it_settles_nothing_and_is_shown(agent, way, is_committed):
+    approve, shown = WAYS[way]
+    write(agent.folder, {"src/sea.py": TIDES})  # through a shell, so nothing was claimed before
+    approve(agent.folder)
+    if is_committed:
+        commit(agent.folder, {"more.py": OURS})
+    reasons, to_person = agent.refuse()
+    assert len(reasons) == 3
+    assert "src/sea.py" in reasons[0]
+    assert shown in to_person
+    assert "src/sea.py:" in to_person
+
+
+@pytest.mark.parametrize("way", [way for way in WAYS if way not in ("comment", "baseline")])
+def test_nor_does_it_quiet_a_later_edit(agent, way):
+    WAYS[way][0](agent.folder)
+    assert "not allowed" in agent.write("src/sea.py", TIDES)
+
+
+def test_nor_does_taking_a_policy_away(repository):
+    commit(repository, {"LICENSE": GPL, "memlens.toml": '[licences]\ndeny = ["GPL-*"]\n'})
+    agent = Agent(repository)
+    agent.prompt()
+    git(repository, "rm", "--quiet", "memlens.toml")
+    assert "not allowed" in agent.write("sea.py", TIDES)
+
+
+def test_nor_does_passing_for_installed_packages(agent):
+    write(agent.folder, {"src/pyvenv.cfg": ""})
+    assert agent.write("src/sea.py", TIDES)
+    assert agent.stop()["decision"] == "block"
+
+
+@pytest.mark.parametrize("how", ["removed", "deleted"])
+def test_a_source_that_leaves_the_index(agent, how):
+    agent.write("sea.py", TIDES)
+    if how == "removed":
+        memlens("index", "remove", "tides")
+    else:
+        shutil.rmtree(data_dir() / "index")
+    (agent.folder / "sea.py").rename("ocean.py")
+    reasons, to_person = agent.refuse()
+    assert len(reasons) == 3
+    assert 'ocean.py: it still has lines that match "tides"' in to_person
+    assert 'removed from the index: "' in to_person
+
+
+def test_which_holds_nobody_once_the_code_is_gone(agent):
+    agent.write("sea.py", TIDES)
+    memlens("index", "remove", "tides")
+    agent.write("sea.py", OURS)
+    reasons, to_person = agent.refuse()
+    assert not reasons
+    assert '1 source removed from the index: "tides"' in to_person
+
+
+def test_a_setting_is_shown_even_with_no_copy(agent):
+    agent.write("memlens.toml", ALLOWING)
+    assert "memlens.toml: licences is now" in agent.stop()["systemMessage"]
+    assert agent.stop() == {}
+
+
+@pytest.mark.parametrize("way", ["baseline", "policy", "user's policy", "exclude", "licence"])
+def test_what_the_person_decided_before_the_prompt_counts(repository, way):
+    write(repository, {"src/sea.py": TIDES})
+    WAYS[way][0](repository)
+    (repository / "src/sea.py").unlink()
+    agent = Agent(repository)
+    agent.prompt()
+    assert "not allowed" not in agent.write("src/sea.py", TIDES)
+    reasons, to_person = agent.refuse()
+    assert not reasons
+    assert "review it" not in to_person
