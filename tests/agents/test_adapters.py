@@ -108,7 +108,10 @@ def test_it_is_told_and_held_three_times(repository, shape, tool):
         assert hook(name, prompt) == {}  # as some agents send after a hold
     last = hook(name, stop)
     assert not hold(last)
-    assert name == "cursor" or "sea.py:1" in last["systemMessage"]
+    if name == "cursor":  # it has no hold left to tell the person by, until the next turn
+        hook(name, prompt)
+        last = {"systemMessage": hold(hook(name, stop))}
+    assert "held the agent 3 times" in last["systemMessage"]
     assert name != "copilot" or (last["type"], last["message"]) == (
         "progress",
         last["systemMessage"],

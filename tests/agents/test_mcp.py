@@ -113,14 +113,15 @@ async def test_with_no_git_all_code_is_checked(folder):
 
 
 async def test_it_reads_only_inside_the_workspace(repository):
-    write(repository, {"oven.js": KILN, "app/ours.py": OURS})
+    write(repository, {"oven.js": KILN, "sea.py": COMMENTED, "app/ours.py": OURS})
     (repository / "app/link.js").symlink_to("../oven.js")
     workspace = repository / "app"
     for path in ("../oven.js", str(repository / "oven.js"), "link.js"):
         assert "not a file in the workspace" in await call(workspace, "explain", path=path, line=1)
         assert "not a file in the workspace" in await call(workspace, "attribute", path=path)
         assert "in the workspace" in await call(workspace, "check_code", code=OURS, filename=path)
-    assert (await call(workspace, "check_changes"))["findings"] == []
+    report = await call(workspace, "check_changes")
+    assert report["findings"] == report["for_the_person"] == []
 
 
 async def test_what_cannot_be_checked_is_an_error(repository):

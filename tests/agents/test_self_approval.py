@@ -6,7 +6,7 @@ import pytest
 
 from memlens.base.storage import config_dir, data_dir
 from tests.agents.conftest import OURS, Agent
-from tests.copies.samples import TIDES
+from tests.copies.samples import MIT, TIDES
 from tests.support import commit, git, memlens, write
 
 ALLOWING = '[licences]\nallow = ["GPL-3.0-only"]\n'
@@ -17,6 +17,10 @@ WAYS = {
     "comment": (lambda f: write(f, {"src/sea.py": COMMENTED}), "a comment accepts copied"),
     "baseline": (lambda f: memlens("accept", "src/sea.py:1", "--reason", "fine"), "accepts copied"),
     "policy": (lambda f: write(f, {"memlens.toml": ALLOWING}), "licences is now"),
+    "ignored policy": (
+        lambda f: write(f, {"memlens.toml": ALLOWING, ".gitignore": "*.toml"}),
+        "licences is now",
+    ),
     "inner policy": (lambda f: write(f, {"src/memlens.toml": ALLOWING}), "licences is now"),
     "user's policy": (lambda f: write(config_dir(), {"memlens.toml": ALLOWING}), "licences is now"),
     "exclude": (
@@ -61,8 +65,7 @@ def test_nor_does_taking_a_policy_away(repository):
 
 
 def test_nor_does_passing_for_installed_packages(agent):
-    write(agent.folder, {"src/pyvenv.cfg": ""})
-    assert agent.write("src/sea.py", TIDES)
+    write(agent.folder, {"src/pyvenv.cfg": "", "src/sea.py": TIDES})
     assert agent.stop()["decision"] == "block"
 
 
@@ -77,7 +80,7 @@ def test_a_source_that_leaves_the_index(agent, how):
     reasons, to_person = agent.refuse()
     assert len(reasons) == 3
     assert 'ocean.py: it still has lines that match "tides"' in to_person
-    assert 'removed from the index: "' in to_person
+    assert "removed from the index" in to_person
 
 
 def test_which_holds_nobody_once_the_code_is_gone(agent):
@@ -86,13 +89,24 @@ def test_which_holds_nobody_once_the_code_is_gone(agent):
     agent.write("sea.py", OURS)
     reasons, to_person = agent.refuse()
     assert not reasons
-    assert '1 source removed from the index: "tides"' in to_person
+    assert 'was not compared with it: "tides"' in to_person
+
+
+def test_a_readme_that_repeats_the_licence_changes_nothing(repository):
+    commit(repository, {"LICENSE": MIT})
+    agent = Agent(repository)
+    agent.prompt()
+    agent.write("README.md", "## License\n\nIt is released under the MIT License.\n")
+    assert agent.stop() == {}
 
 
 def test_a_setting_is_shown_even_with_no_copy(agent):
-    agent.write("memlens.toml", ALLOWING)
-    assert "memlens.toml: licences is now" in agent.stop()["systemMessage"]
-    assert agent.stop() == {}
+    for _ in range(2):
+        agent.write("memlens.toml", ALLOWING)
+        assert "memlens.toml: licences is now" in agent.stop()["systemMessage"]
+        assert agent.stop() == {}
+        (agent.folder / "memlens.toml").unlink()
+        agent.prompt()
 
 
 @pytest.mark.parametrize("way", ["baseline", "policy", "user's policy", "exclude", "licence"])

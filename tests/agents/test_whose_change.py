@@ -67,19 +67,59 @@ def test_nor_does_what_the_person_writes_between_turns(repository):
     assert held_for(agent) == []
 
 
-@pytest.mark.parametrize("how", ["checkout", "merge", "pull"])
+def test_those_on_a_branch_that_it_has_left_do(agent):
+    git(agent.folder, "checkout", "--quiet", "-b", "feature")
+    commit(agent.folder, {"sea.py": TIDES})
+    git(agent.folder, "checkout", "--quiet", "-")
+    assert "on the branch feature" in agent.stop()["reason"]
+    git(agent.folder, "branch", "--delete", "--force", "feature")
+    assert agent.stop() == {}
+
+
+def test_the_persons_stash_does_not(repository):
+    write(repository, {"ours.py": TIDES, "new.py": FLOOD})
+    git(repository, "stash", "--quiet", "--include-untracked")
+    agent = prompted(repository)
+    git(repository, "stash", "pop", "--quiet")
+    assert held_for(agent) == []
+
+
+def test_a_file_that_git_is_told_to_overlook_does(agent):
+    git(agent.folder, "update-index", "--skip-worktree", "ours.py")
+    assert agent.write("ours.py", TIDES)
+    assert held_for(agent) == ["ours.py"]
+
+
+def test_so_does_a_worktree_elsewhere(agent, tmp_path_factory):
+    git(agent.folder, "worktree", "add", "--quiet", tree := tmp_path_factory.mktemp("tree"))
+    assert agent.write(tree / "sea.py", TIDES)
+    assert held_for(agent) == [str(tree / "sea.py")]
+
+
+def test_and_code_that_leaves_an_excluded_folder(repository):
+    commit(repository, {"memlens.toml": 'exclude = ["lab/"]', "lab/old.py": TIDES})
+    agent = prompted(repository)
+    (repository / "lab/old.py").rename("sea.py")
+    assert held_for(agent) == ["sea.py"]
+
+
+@pytest.mark.parametrize("how", ["checkout", "merge", "cherry-pick", "pull", "rebase"])
 def test_nor_do_other_peoples_commits(repository, tmp_path_factory, how):
     clone = tmp_path_factory.mktemp("clone")
     git(repository, "clone", "--quiet", ".", clone)
     commit(clone, {"theirs.py": TIDES})
-    if how != "pull":
+    if how not in ("pull", "rebase"):
         git(repository, "fetch", "--quiet", clone, "HEAD:theirs")
     agent = prompted(repository)
     commit(repository, {"first.py": OURS})
     if how == "pull":
         git(repository, "pull", "--quiet", "--no-rebase", "--no-edit", clone, "HEAD")
+    elif how == "rebase":
+        git(repository, "fetch", "--quiet", clone, "HEAD:refs/remotes/origin/main")
+        git(repository, "fetch", "--quiet", ".", "HEAD")
+        git(repository, "rebase", "--quiet", "origin/main")
     else:
-        git(repository, how, "--quiet", "theirs")
+        git(repository, how, "theirs")
     commit(repository, {"sea.py": FLOOD})
     assert held_for(agent) == ["sea.py"]
 
@@ -207,6 +247,14 @@ def test_two_agents_are_each_held_for_their_own(repository, how):
     assert second.shell() == ""
     third.write("sea.py", FLOOD)
     assert [held_for(agent) for agent in (first, second, third)] == [["ours.py"], [], ["sea.py"]]
+
+
+def test_that_holds_once_the_other_has_had_a_new_prompt(repository):
+    first, second = prompted(repository, "one"), prompted(repository, "two")
+    first.write("sea.py", TIDES)
+    first.refuse()
+    first.prompt()
+    assert held_for(second) == []
 
 
 def test_an_edit_outweighs_another_agents_guess(repository):

@@ -1,30 +1,26 @@
-"""Auditing an agent's change by the rules from before it, and listing how it altered those."""
+"""Auditing an agent's change by the rules from before it."""
 
 import os
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
 from memlens.agents.changes.phrases import Flow, shapes_of
-from memlens.agents.changes.since import Since
 from memlens.analysis import auditing
 from memlens.analysis.audit import Audit
 from memlens.analysis.environment import Environment
-from memlens.analysis.exemptions import Exemption, added_by, relicensings, renamings
 from memlens.analysis.projects import Projects
+from memlens.base.errors import MemlensError
 from memlens.base.storage import file_stamp
-from memlens.base.wording import counted
 from memlens.config.settings import Locate, load_settings
 from memlens.findings.baseline import Baselines
 from memlens.findings.finding import Finding
 from memlens.findings.notice_files import NoticeFiles
 from memlens.findings.rules import COPIED, DECLARED, SIMILAR
-from memlens.models.inventory import refuse
 from memlens.source.changes import Change
 
 # About 300,000 lines, or a minute's work. The rest of a larger change is named as not checked.
 MAX_CHECKED_BYTES = 10_000_000
-_NAMED_FILES = 3
 
 Preparing = Callable[[Projects], Projects]  # adds the models
 
@@ -44,10 +40,14 @@ def environment_for(locate: Locate = Path, locate_users: Locate = Path) -> Envir
     baselines.notice_files = NoticeFiles(Path)  # to credit an allowed copy is a fix
     return Environment(
         lambda folder: load_settings(folder, {}, "memlens", locate, locate_users),
-        refuse,
+        refuse_downloads,
         baselines,
         honours_ignores=False,
     )
+
+
+def refuse_downloads(_models: object) -> None:
+    raise MemlensError("An agent's check downloads no model.")
 
 
 def check(
@@ -59,7 +59,7 @@ def check(
     """Audit some of a change's files, the smallest first as far as the limit."""
     room, chosen, unchecked = MAX_CHECKED_BYTES, {}, []
     for file in sorted(files, key=size_of):
-        room -= size_of(file)
+        room -= size_of(change.later(file))
         if room >= 0:
             chosen[file] = change.files[file]
         else:
@@ -67,7 +67,8 @@ def check(
     projects = Projects([change.root], environment, replace(change, files=chosen))
     if with_models:
         projects = with_models(projects)
-    audit, flow = auditing.audit(projects, projects.workspace(is_wary=True)), Flow(change)
+    audit = auditing.audit(projects, projects.workspace(is_wary=True))
+    flow = Flow(change, lambda file: projects.of(file).scope.excludes(file, is_folder=False))
     found = (finding for finding in audit.findings if finding.code != SIMILAR)
     new = [f for f in found if len(change.files) < 2 or not flow.was_moved(shapes(f), path_of(f))]
     return Checked(audit, new, unchecked)
@@ -88,17 +89,3 @@ def path_of(finding: Finding) -> Path:
 
 def shapes(finding: Finding) -> str:
     return shapes_of(finding.place.region.text, finding.place.region.language.name)
-
-
-def approvals(changed: Since, audit: Audit | None) -> Iterator[Exemption]:
-    """List what in a change would take findings out of a later audit."""
-    change = changed.change
-    yield from added_by(change, None)
-    yield from relicensings(change, judges_copies=True)
-    if audit and audit.searched and audit.searched.own_sources:
-        yield from renamings(change)
-    for source in dict.fromkeys(changed.hidden.values()):
-        files = [file for file, hider in changed.hidden.items() if hider == source]
-        names = ", ".join(file.relative_to(change.root).as_posix() for file in files[:_NAMED_FILES])
-        message = f"a new rule hides {counted(len(files), 'file')} of code from git: {names}"
-        yield Exemption("setting", str(source), message)

@@ -3,12 +3,11 @@
 from collections.abc import Iterator
 from contextlib import ExitStack, closing, contextmanager
 
-from memlens.agents.checking import Preparing
+from memlens.agents.checking import Preparing, refuse_downloads
 from memlens.analysis.projects import Projects
 from memlens.base.errors import MemlensError
 from memlens.base.extras import has_extra
 from memlens.inference.address import may_have_host
-from memlens.models.inventory import refuse
 
 
 def may_be_loaded() -> bool:
@@ -25,7 +24,7 @@ def borrowing() -> Iterator[Preparing]:
         if not projects.wants_models:
             raise MemlensError("The settings ask for no model.")
         host = stack.enter_context(closing(LocalHost(projects.settings.threads, is_guest=True)))
-        return projects.with_models(open_models(projects.settings, host, refuse))
+        return projects.with_models(open_models(projects.settings, host, refuse_downloads))
 
     with ExitStack() as stack:
         yield with_models

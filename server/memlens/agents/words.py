@@ -26,24 +26,31 @@ ADVICE_ON_MEMORIZED = (
 )
 
 _MAX_NAME_CHARACTERS = 60
-_MAX_VERSION_CHARACTERS = 24
+_CHARACTERS_PER_WORD = 10  # of such a limit, for each word that a name may have
+_MAX_VERSION_CHARACTERS = 40
 _MAX_PATH_CHARACTERS = 200
 _MAX_NOTICE_CHARACTERS = 400
 _MAX_LICENCE_TERMS = 7
 _MAX_LICENCE_CHARACTERS = 40  # of one term
 _NOT_IN_A_NAME = re.compile(r"[^A-Za-z0-9@/.:+_~%#?=-]+")
+_WORD = re.compile(r"[A-Z]?[a-z]{2,}|[A-Z]{2,}")
+_COMMIT = re.compile(r"[0-9a-f]+")
 _OPERATORS = ("AND", "OR", "WITH")
 
 
 def as_name(text: str, limit: int = _MAX_NAME_CHARACTERS) -> str:
-    """Keep a name of one or two words, and only the first word of anything longer."""
-    words = _NOT_IN_A_NAME.sub(" ", text).split()
-    name = " ".join(words) if len(words) <= 2 else f"{words[0][:limit]}..."
+    """Keep a name, and only the start of what reads as a sentence, however its words are joined."""
+    name = " ".join(_NOT_IN_A_NAME.sub(" ", text).split())
+    words = [*_WORD.finditer(name)] if not _COMMIT.fullmatch(name) else []
+    if name.count(" ") > 1:
+        name = f"{name[: words[0].end()] if words else ''}..."
+    elif len(words) > limit // _CHARACTERS_PER_WORD:
+        name = f"{name[: words[1].end()]}..."
     return shortened(name, limit)
 
 
 def as_version(text: str) -> str:
-    return shortened("".join(_NOT_IN_A_NAME.sub(" ", text).split()[:1]), _MAX_VERSION_CHARACTERS)
+    return as_name("".join(text.split()[:1]), _MAX_VERSION_CHARACTERS)
 
 
 def as_licence(expression: str) -> str:

@@ -8,7 +8,6 @@ from typing import TYPE_CHECKING
 
 from memlens.analysis.coverage import Coverage
 from memlens.analysis.declared import DeclaredOrigin, declared_headline, declared_origins
-from memlens.analysis.exemptions import Exemption
 from memlens.analysis.gate import Gate, decide_gate, has_examined
 from memlens.analysis.scored import Scores
 from memlens.analysis.searched import NO_INDEX, Searched
@@ -23,6 +22,7 @@ from memlens.source.changes import Change
 from memlens.source.discovery import Skipped
 
 if TYPE_CHECKING:
+    from memlens.analysis.exemptions import Exemption
     from memlens.detectors.membership.significance import MembershipTest
 
 
@@ -38,7 +38,7 @@ class Audit:
     missing_model: str = ""  # what one would add, if its extra is not installed
     root: Path = field(default_factory=Path)  # of the repository, or else the current folder
     change: Change | None = None
-    exemptions: Sequence[Exemption] = ()
+    exemptions: Sequence["Exemption"] = ()
     fail_on: str = "never"
     refuses_exemptions: bool = False
     is_on_disk: bool = True  # or else it read standard input, or what is staged

@@ -8,7 +8,6 @@ from pathlib import Path
 from typing import Annotated, Any, Literal, get_args, get_type_hints
 
 from msgspec import Meta, Struct, convert
-from pathspec import GitIgnoreSpec
 
 from memlens.base.errors import MemlensError
 from memlens.base.storage import DEFAULT_CACHE_GB, as_stored, config_dir, read_toml
@@ -200,6 +199,8 @@ def _value(name: str, value: Any, folder: Path | None) -> Any:
     # Some editors write every number with a fraction.
     value = convert(value, _TYPES[name], strict=not isinstance(value, float) or name != "threads")
     if name in ("include", "exclude"):
+        from pathspec import GitIgnoreSpec  # slow to import
+
         GitIgnoreSpec.from_lines(value)
     if name == "index":
         return anchored_index(value, folder)

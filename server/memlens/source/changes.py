@@ -115,11 +115,13 @@ def differences(
     pathspecs: Sequence[str] = (),
     *,
     staged: bool = False,
+    until: str | None = None,
     with_submodules: bool = False,
 ) -> tuple[dict[Path, list[Version]], frozenset[Path]]:
     """Give the files that differ from a commit's, and those of them that are gone.
 
-    `with_submodules` adds each submodule that has uncommitted changes.
+    They are the working tree's, or those of the commit `until`. `with_submodules` adds
+    each submodule that has uncommitted changes.
     """
     options = [
         "--name-status",
@@ -128,7 +130,8 @@ def differences(
     ]
     if staged:
         options.append("--cached")
-    fields = iter(git_fields(root, "diff", *options, commit, "--", *pathspecs, as_hook=staged))
+    options += [commit, until] if until else [commit]
+    fields = iter(git_fields(root, "diff", *options, "--", *pathspecs, as_hook=staged))
     files: dict[Path, list[Version]] = {}
     removed = set()
     for status in fields:

@@ -18,17 +18,13 @@ _LICENCE_FOLDERS = ("LICENSES", ".reuse")
 
 
 class StagedFiles:
-    """Copies of staged files, each written into a temporary folder when it is first asked for."""
+    """Copies of staged files, or of a commit's, each written into a folder when it is asked for."""
 
-    def __init__(self, root: Path, folder: Path) -> None:
+    def __init__(self, root: Path, folder: Path, commit: str | None = None) -> None:
         self.root, self._folder = root, folder
         self._blobs: dict[Path, str] = {}
         self._links: set[Path] = set()
-        for row in git_fields(root, "ls-files", "--stage", as_hook=True):
-            details, _, name = row.partition("\t")
-            mode, blob, stage = details.split()
-            if stage != "0":
-                raise MemlensError(f"{name} has a merge conflict. Resolve it and stage it first.")
+        for mode, blob, name in _committed(root, commit) if commit else _staged(root):
             if mode != SUBMODULE_MODE:
                 self._blobs[root / name] = blob
             if mode == _LINK_MODE:
@@ -74,12 +70,29 @@ class StagedFiles:
         return git(self.root, "cat-file", "blob", self._blobs[file])
 
 
+def _staged(root: Path) -> Iterator[tuple[str, str, str]]:
+    """Give each file's mode, blob and name."""
+    for row in git_fields(root, "ls-files", "--stage", as_hook=True):
+        details, _, name = row.partition("\t")
+        mode, blob, stage = details.split()
+        if stage != "0":
+            raise MemlensError(f"{name} has a merge conflict. Resolve it and stage it first.")
+        yield mode, blob, name
+
+
+def _committed(root: Path, commit: str) -> Iterator[tuple[str, str, str]]:
+    for row in git_fields(root, "ls-tree", "-r", commit):
+        details, _, name = row.partition("\t")
+        mode, _, blob = details.split()
+        yield mode, blob, name
+
+
 @contextmanager
-def staged_files(root: Path) -> Iterator[StagedFiles]:
+def staged_files(root: Path, commit: str | None = None) -> Iterator[StagedFiles]:
     """Read a repository's index. An error about a copy names the file that it stands for."""
     with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as folder:
         try:
-            yield StagedFiles(root, Path(folder))
+            yield StagedFiles(root, Path(folder), commit)
         except MemlensError as error:
             if folder not in str(error):
                 raise

@@ -6,24 +6,30 @@ from contextlib import suppress
 from functools import cache, partial
 from pathlib import Path
 
-from memlens.agents.changes.listing import TooManyFiles, is_in_packages, pathspecs, walk
+from memlens.agents.changes.listing import (
+    TooManyFiles,
+    is_in_packages,
+    is_packages,
+    pathspecs,
+    walk,
+)
 from memlens.agents.changes.snapshot import IGNORE_FILE, Snapshot
 from memlens.base.errors import MemlensError
 from memlens.source.git import git, git_fields
-from memlens.source.scope import Scope
 from memlens.syntax.outline import is_code
 
 
-def newly_hidden(snapshot: Snapshot, only: Sequence[Path] | None) -> dict[Path, Path]:
-    """Give each such file that was written since, with the ignore file that hides it."""
-    root, scope = snapshot.root, Scope()
+def ignored(snapshot: Snapshot, only: Sequence[Path] | None) -> list[str]:
+    """Name the files and folders that git ignores, but for installed packages."""
+    root = snapshot.root
     narrowing = ["--directory"] if only is None else ["--", *pathspecs(root, only)]
     names = git_fields(root, "ls-files", "--others", "--ignored", "--exclude-standard", *narrowing)
-    names = [
-        name
-        for name in names
-        if not is_in_packages(root, root / name) and not scope.why_only_tracked(root / name)
-    ]
+    return [n for n in names if not (is_in_packages(root, root / n) or is_packages(root / n))]
+
+
+def newly_hidden(snapshot: Snapshot, names: list[str]) -> dict[Path, Path]:
+    """Give each such file under these ignored paths, with the ignore file that hides it."""
+    root = snapshot.root
     old_rules, hidden = cache(partial(_old_rules, snapshot)), {}
     for source, pattern, path in _rules_that_hide(root, names):
         if (rules := old_rules(source)) is not None and pattern not in rules:

@@ -3,6 +3,7 @@
 import os
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
+from functools import cache
 from pathlib import Path
 
 from memlens.source.changes import Version, differences
@@ -50,7 +51,8 @@ def listing(root: Path, commit: str | None, only: Sequence[Path] | None = None) 
         else:
             found.files[path] = versions
     names = git_fields(root, "ls-files", "--others", "--exclude-standard", "--", *specs)
-    found.add_untracked([root / name for name in names])
+    in_packages = cache(lambda folder: is_in_packages(root, folder / "_"))
+    found.add_untracked([root / name for name in names if not in_packages((root / name).parent)])
     return found
 
 
@@ -60,13 +62,13 @@ def pathspecs(root: Path, only: Sequence[Path] | None) -> list[str]:
 
 def walk(top: Path, *, enters_repositories: bool = False) -> Iterator[Path]:
     """Give a folder's files and inner repositories, but no installed packages or tools' state."""
-    scope, count = Scope(), 0
+    count = 0
     for folder, inner, names in os.walk(top):
         entered = []
         for path in (Path(folder, name) for name in inner if name != ".git"):
             if not enters_repositories and _is_repository(path):
                 yield path
-            elif not scope.why_only_tracked(path):
+            elif not is_packages(path):
                 entered.append(path.name)
         inner[:] = entered
         count += 1 + len(names)
@@ -82,5 +84,11 @@ def _is_repository(path: Path) -> bool:
 
 def is_in_packages(root: Path, file: Path) -> bool:
     """Whether a file lies among installed packages, or in a tool's state."""
-    scope = Scope()
-    return any(scope.why_only_tracked(f) for f in file.parents if root in f.parents)
+    return any(is_packages(folder) for folder in file.parents if root in folder.parents)
+
+
+def is_packages(folder: Path) -> bool:
+    """A `pyvenv.cfg` alone, which anyone can write, makes no virtual environment."""
+    if os.path.exists(folder / "pyvenv.cfg"):
+        return os.path.isdir(folder / "bin") or os.path.isdir(folder / "Scripts")
+    return Scope().why_only_tracked(folder) is not None

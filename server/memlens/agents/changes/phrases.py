@@ -1,7 +1,7 @@
 """Following code through a change by its phrases: runs of tokens, without names or comments."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from functools import cached_property
 from pathlib import Path
 
@@ -39,8 +39,11 @@ def share_in(shapes: str, others: Phrases) -> float:
 class Flow:
     """The phrases that each file of a change has gained and lost."""
 
-    def __init__(self, change: Change) -> None:
-        self._change = change
+    def __init__(
+        self, change: Change, is_excluded: Callable[[Path], bool] = lambda _: False
+    ) -> None:
+        """What an excluded file had was never audited, so it is new wherever it goes."""
+        self._change, self._is_excluded = change, is_excluded
         self._used: Phrases = Counter()  # of the lost ones, to excuse a paste
 
     def was_moved(self, shapes: str, file: Path) -> bool:
@@ -66,18 +69,22 @@ class Flow:
         continued = {change.root / v.name for file in stays for v in change.files[file]}
         before: dict[Path, Phrases] = defaultdict(Counter)
         for file in change.files.keys() - (continued - stays):
-            for _, copy in change.earlier(file):
-                before[file] |= _phrases_of_file(copy)
+            for path, copy in change.earlier(file):
+                if not self._is_excluded(path):
+                    before[file] |= _phrases_of_file(copy)
         return before
 
     @cached_property
     def _lost(self) -> dict[Path, Phrases]:
-        return {file: before - _phrases_of_file(file) for file, before in self._before.items()}
+        return {file: before - self._now(file) for file, before in self._before.items()}
 
     @cached_property
     def _gained(self) -> dict[Path, Phrases]:
         before = self._before
-        return {f: _phrases_of_file(f) - before.get(f, Counter()) for f in self._change.files}
+        return {f: self._now(f) - before.get(f, Counter()) for f in self._change.files}
+
+    def _now(self, file: Path) -> Phrases:
+        return _phrases_of_file(self._change.later(file))
 
 
 def _phrases_of_file(file: Path) -> Phrases:

@@ -3,13 +3,13 @@
 import filecmp
 import os
 from collections.abc import Collection, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
-from memlens.agents.changes.hidden import newly_hidden
+from memlens.agents.changes.hidden import ignored, newly_hidden
 from memlens.agents.changes.history import others_commits
-from memlens.agents.changes.listing import Listing, TooManyFiles, listing, walk
-from memlens.agents.changes.snapshot import Snapshot, matters
+from memlens.agents.changes.listing import Listing, TooManyFiles, is_in_packages, listing, walk
+from memlens.agents.changes.snapshot import Snapshot, is_rule, matters
 from memlens.base.storage import file_stamp
 from memlens.source.changes import Change, Version, differences
 from memlens.source.decoding import MAX_SEARCHED_BYTES
@@ -27,6 +27,19 @@ class Since:
     checkouts: list[Path]  # submodules and worktrees that have changed, and have no snapshot
     is_partial: bool  # the workspace is too large to list, so only `written` files are in it
 
+    def within(self, folder: Path) -> "Since":
+        """Keep what lies in a folder, and the rules above it."""
+        root = self.change.root
+
+        def is_kept(path: Path) -> bool:
+            governs = is_rule(path.relative_to(root).as_posix()) and path.parent in folder.parents
+            return folder in path.parents or governs
+
+        files = {file: versions for file, versions in self.change.files.items() if is_kept(file)}
+        hidden = {file: source for file, source in self.hidden.items() if is_kept(file)}
+        checkouts = [*filter(is_kept, self.checkouts)]
+        return Since(replace(self.change, files=files), hidden, checkouts, self.is_partial)
+
 
 def since(
     snapshot: Snapshot, written: Collection[Path] = (), *, only_written: bool = False
@@ -39,20 +52,20 @@ def since(
         checkouts = _enter_new_repositories(snapshot, found)
     except TooManyFiles:
         found, checkouts, is_partial = listing(root, None, [*written]), [], True
-    hidden = newly_hidden(snapshot, only) if snapshot.commit else {}
-    if snapshot.commit is None:
-        found.add_untracked([*written])
-    found.add_untracked([*hidden])
-    _apply(snapshot, found, only)
-    if snapshot.commit:
+    names = ignored(snapshot, only) if snapshot.commit else []
+    hidden = newly_hidden(snapshot, names)
+    # An audit obeys a settings file even if git ignores it.
+    rules = [root / name for name in names if is_rule(name) and not snapshot.predates(root / name)]
+    found.add_untracked([*hidden, *rules])
+    _add_written(snapshot, found, written, {root / name for name in names})
+    _compare_with_copies(snapshot, found, only)
+    if snapshot.commit and found.files:
         for commit in others_commits(snapshot):
-            _drop_what_it_has(commit, root, found)
+            _leave_out_others_work(commit, root, found)
     files = {f: versions for f, versions in sorted(found.files.items()) if _counts(snapshot, f)}
     _follow_moves(files, found.removed)
-    # An untracked file among installed packages is not audited, unless the agent wrote it there.
-    untracked = frozenset(found.untracked - {*written})
-    removed, base = frozenset(found.removed), snapshot.commit or ""
-    change = Change(root, "the agent began", base, files, removed, untracked, rules=snapshot)
+    base, removed = snapshot.commit or "", frozenset(found.removed)
+    change = Change(root, "the agent began", base, files, removed, frozenset(), rules=snapshot)
     return Since(change, hidden, checkouts, is_partial)
 
 
@@ -72,15 +85,31 @@ def is_checkout(repository: Path) -> bool:
     return os.path.isfile(repository / ".git")
 
 
-def _apply(snapshot: Snapshot, found: Listing, only: Sequence[Path] | None) -> None:
+def _add_written(
+    snapshot: Snapshot, found: Listing, written: Collection[Path], ignored_paths: set[Path]
+) -> None:
+    """Add the files that the agent's tools named and git did not list, as under `skip-worktree`."""
+    for file in written:
+        is_ignored = not ignored_paths.isdisjoint((file, *file.parents))
+        if file in found.files or is_ignored or not file.is_file() or snapshot.predates(file):
+            continue
+        if (content := snapshot.committed(file)) is None:
+            if snapshot.commit is None or not is_in_packages(snapshot.root, file):
+                found.add_untracked([file])
+        elif content != file.read_bytes():
+            found.files[file] = [Version(str(snapshot.commit), snapshot.name_of(file))]
+
+
+def _compare_with_copies(snapshot: Snapshot, found: Listing, only: Sequence[Path] | None) -> None:
     """Compare with the snapshot's copies, where it has them, in place of its commit."""
 
-    def as_kept(version: Version) -> Version:
-        is_kept = version.name in snapshot.kept
-        return Version("", version.name, snapshot.top_folder / version.name) if is_kept else version
+    def as_it_was(version: Version) -> list[Version]:
+        if version.name in snapshot.absent:
+            return []
+        return snapshot.versions_of(snapshot.root / version.name) or [version]
 
     for file, versions in [*found.files.items()]:
-        found.files[file] = [as_kept(v) for v in versions if v.name not in snapshot.absent]
+        found.files[file] = [kept for version in versions for kept in as_it_was(version)]
         is_gone_still = snapshot.name_of(file) in snapshot.absent and not os.path.lexists(file)
         # Too large a file, or one too many, has no copy.
         is_uncopied = snapshot.name_of(file) not in snapshot.kept and _may_lack_copy(snapshot, file)
@@ -93,7 +122,7 @@ def _apply(snapshot: Snapshot, found: Listing, only: Sequence[Path] | None) -> N
         if stamp == snapshot.kept[name] or (stamp and filecmp.cmp(file, copy, shallow=False)):
             found.files.pop(file, None)
             continue
-        found.files[file] = [Version("", name, copy)]
+        found.files[file] = snapshot.versions_of(file)
         if stamp is None:
             found.removed.add(file)
 
@@ -105,7 +134,7 @@ def _may_lack_copy(snapshot: Snapshot, file: Path) -> bool:
     )
 
 
-def _drop_what_it_has(commit: str, root: Path, found: Listing) -> None:
+def _leave_out_others_work(commit: str, root: Path, found: Listing) -> None:
     """Leave out the files that are as someone else's commit has them. It excuses old code too."""
     theirs, _ = differences(root, commit)
     for file in [*found.files]:

@@ -13,10 +13,10 @@ from memlens.agents.changes.listing import Listing, TooManyFiles, listing
 from memlens.base.errors import MemlensError
 from memlens.base.storage import file_stamp
 from memlens.config import settings
-from memlens.detectors.declared.project import names_owners
+from memlens.detectors.declared.top_files import names_owners
 from memlens.findings import baseline
 from memlens.licences.filenames import is_notice
-from memlens.source.changes import bases
+from memlens.source.changes import Version, bases
 from memlens.source.decoding import MAX_SEARCHED_BYTES
 from memlens.source.git import git, git_fields
 from memlens.syntax.outline import is_code
@@ -24,7 +24,7 @@ from memlens.syntax.outline import is_code
 IGNORE_FILE = ".gitignore"
 # Past this much uncommitted code, no more is copied, and the snapshot is partial.
 _MAX_KEPT_BYTES = 200_000_000
-_SETTINGS_FILES = (settings.FILENAME, "pyproject.toml", baseline.FILENAME)
+SETTINGS_FILES = (settings.FILENAME, "pyproject.toml", baseline.FILENAME)
 
 
 class Snapshot(Struct):
@@ -36,7 +36,7 @@ class Snapshot(Struct):
     time_ns: int
     kept: dict[str, tuple[int, ...]] = {}  # each copied file's stamp; empty if git gave the copy
     absent: set[str] = set()  # files that were not there, though the commit may have them
-    tips: list[str] | None = None  # of every branch and tag. If None, any later commit counts.
+    tips: list[str] | None = None  # of branches, tags and stashes. If None, any commit counts.
     repositories: list[str] = []  # inner ones that were untracked or had changes
     is_partial: bool = False  # some uncommitted files have no copy
 
@@ -78,6 +78,12 @@ class Snapshot(Struct):
             copy.parent.mkdir(parents=True, exist_ok=True)
             copy.write_bytes(content)
             self.kept[name] = ()
+            self.absent.discard(name)
+
+    def versions_of(self, file: Path) -> list[Version]:
+        """Give the copy of a file, if one was kept."""
+        name = self.name_of(file)
+        return [Version("", name, self.top_folder / name)] if name in self.kept else []
 
     def committed(self, file: Path) -> bytes | None:
         """Give a file's content in the commit, if it has any."""
@@ -121,8 +127,8 @@ def of_commit(root: Path, folder: Path, revision: str = "HEAD") -> Snapshot:
 
 def is_rule(name: str) -> bool:
     """Whether a file, named from the root, has a say in how the project's code is judged."""
-    if name.endswith(_SETTINGS_FILES):
-        return name.rpartition("/")[2] in _SETTINGS_FILES
+    if name.endswith(SETTINGS_FILES):
+        return name.rpartition("/")[2] in SETTINGS_FILES
     return "/" not in name and (is_notice(name) or names_owners(name))
 
 
@@ -139,7 +145,9 @@ def _empty(root: Path, folder: Path, revision: str) -> Snapshot:
         snapshot.commit = bases(root, revision)[0]
     if snapshot.commit and revision == "HEAD":  # else the tips are younger than the snapshot
         tips = git(root, "rev-parse", "--branches", "--remotes", "--tags").decode().split()
-        snapshot.tips = sorted(set(tips))
+        # A stash's parents hold what was staged and untracked.
+        stashes = git(root, "stash", "list", "--format=%H %P").decode().split()
+        snapshot.tips = [*dict.fromkeys([*stashes, *tips])]
     return snapshot
 
 

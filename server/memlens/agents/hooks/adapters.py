@@ -38,7 +38,7 @@ class Adapter:
     shell_tools: Sequence[str]
     render: Callable[[Answer, Event | None], Json]
     settings: Settings
-    tells_person_only_at_stop: bool = False
+    tells_person_by_a_hold: bool = False
 
     def event(self, payload: Json) -> Event | None:
         """Read an event. Give None for one that needs no answer."""
@@ -58,8 +58,8 @@ class Adapter:
             edits = edits_in(_arguments(payload), folders[0], original)
         kind: Kind = moment if moment != "tool" else "edit" if edits else "shell"
         session = parent or _text(payload, "conversation_id", "session_id", "sessionId")
-        can_tell = kind == "stop" or not self.tells_person_only_at_stop
-        return Event(kind, name, session or str(folders[0]), folders, edits, can_tell)
+        session = session or str(folders[0])
+        return Event(kind, name, session, folders, edits, self.tells_person_by_a_hold)
 
 
 def _text(payload: Json, *keys: str) -> str:
@@ -124,7 +124,7 @@ def _as_cursor(answer: Answer, event: Event | None) -> Json:
         return _present(additional_context=answer.to_agent)
     relayed = answer.to_person and f"Show this to the person as it is:\n{answer.to_person}"
     message = "\n".join(filter(None, (answer.to_agent, relayed)))
-    return _present(followup_message=answer.may_hold and message)
+    return _present(followup_message=message)
 
 
 _CLAUDE_MOMENTS: dict[str, Moment] = {
@@ -160,7 +160,8 @@ ADAPTERS = {
             ".claude",
             "settings.json",
             "CLAUDE_CONFIG_DIR",
-            _claude_events("|".join((*_CLAUDE_EDITS, *_CLAUDE_SHELLS))),
+            _claude_events("|".join((*_CLAUDE_EDITS, *_CLAUDE_SHELLS)))
+            | {"PostToolUseFailure": "|".join(_CLAUDE_SHELLS)},
         ),
     ),
     "codex": Adapter(
@@ -237,7 +238,7 @@ ADAPTERS = {
             {"beforeSubmitPrompt": None, "postToolUse": "Write|Shell", "stop": None},
             is_flat=True,
         ),
-        tells_person_only_at_stop=True,
+        tells_person_by_a_hold=True,
     ),
 }
 

@@ -45,15 +45,15 @@ def _read(stream: BinaryIO) -> Json:
 def _answer(name: str, event: Event) -> Answer:
     from memlens.agents import words  # most of a hook's time goes on these imports
     from memlens.agents.hooks import sessions
-    from memlens.agents.hooks.core import Hook
+    from memlens.agents.hooks.core import respond
 
     try:
         with sessions.opened(event.session) as session:
-            return Hook(session, event, name).answer()
+            return respond(session, event, name)
     except Exception as error:
         _log.debug("The hook failed.", exc_info=True)
         # With no session there is no count of holds or of notices. So it speaks only at a stop.
-        if event.kind != "stop":
+        if event.kind != "stop" or event.tells_person_by_a_hold:
             return Answer()
         cause = words.notice(f"{type(error).__name__}: {error}")
         return Answer("", f"memlens could not check the agent's code: {cause}")

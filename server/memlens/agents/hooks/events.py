@@ -21,7 +21,7 @@ class Event:
     session: str
     folders: Sequence[Path]  # the agent's current one, and any others of its workspace
     edits: Sequence[Edit] = ()
-    can_tell_person: bool = True
+    tells_person_by_a_hold: bool = False  # the agent has no other way to show a message
 
 
 @dataclass(frozen=True)
@@ -30,4 +30,3 @@ class Answer:
 
     to_agent: str = ""
     to_person: str = ""
-    may_hold: bool = False  # whether a stop has any hold left

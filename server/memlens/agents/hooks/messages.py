@@ -3,14 +3,17 @@
 import shlex
 from collections.abc import Iterator, Sequence
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from memlens.agents import words
 from memlens.agents.checking import is_lead
 from memlens.agents.hooks.claims import Claim
 from memlens.agents.hooks.program import program
-from memlens.analysis.exemptions import Exemption
 from memlens.base.wording import counted
 from memlens.findings.rules import COPIED, DECLARED
+
+if TYPE_CHECKING:
+    from memlens.analysis.exemptions import Exemption
 
 MAX_HOLDS = 3
 _MAX_LISTED = 8
@@ -31,6 +34,8 @@ def holding(claims: Sequence[Claim], here: Path, hold: int, *, has_approvals: bo
     lines = [heading, *_listed(claims, here), *_advice(claims, here)]
     if has_approvals:
         lines.append("Comments, decisions and settings that changed since the prompt do not count.")
+    if hold == MAX_HOLDS:
+        lines.append("If any of it stays, tell the person what and why.")
     return "\n".join([*lines, "If you did not write these lines, leave them, and say so."])
 
 
@@ -46,12 +51,18 @@ def letting_go(claims: Sequence[Claim], here: Path) -> Iterator[str]:
         yield f"For the evidence, run: {_command('explain', reported, here)}"
 
 
-def approvals(exemptions: Sequence[Exemption], here: Path) -> str:
+def since_an_interruption(claims: Sequence[Claim], rules: Sequence[Path], here: Path) -> str:
+    lines = [f"- {words.shown_path(file, here)} has a say in which copies pass." for file in rules]
+    heading = "memlens: this changed after the agent's last tool, and is taken to be your own work:"
+    return "\n".join([heading, *_cut(lines), *_listed(claims, here)]) if claims or rules else ""
+
+
+def approvals(exemptions: Sequence["Exemption"], here: Path) -> str:
     """Tell the person what would let copies pass from the next prompt on."""
     lines = [
         f"- {words.shown_place(Path(one.path).absolute(), here, one.cell, one.line)}: "
         + words.notice(one.message)
-        for one in exemptions
+        for one in sorted(exemptions, key=lambda one: one.kind != "setting")
     ]
     heading = (
         "memlens: this changed while the agent worked, and can hide copies. It did not count here, "

@@ -7,6 +7,7 @@ import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
+from typing import Literal
 
 import msgspec
 from filelock import FileLock
@@ -19,6 +20,7 @@ from memlens.base.storage import data_dir, file_stamp, write_atomically
 FORMAT = 1  # a record of any other is dropped, and its session goes on as if it had just begun
 _RECORD = "session.json"
 _KEPT_SECONDS = 7 * 24 * 3600  # after a session's last event
+_KEPT_CLAIMS = 100  # of earlier turns
 _PATIENCE_SECONDS = 50  # for the session's other hooks, which an agent may run side by side
 
 
@@ -33,17 +35,28 @@ class Session(Struct):
     seen: dict[str, tuple[int, ...]] = {}  # each changed file's stamp when it was last checked
     claims: list[Claim] = []
     holds: dict[str, int] = {}  # by hook, since an agent that reads two settings runs two
-    is_idle: bool = True  # no turn is under way
+    past_claims: list[Claim] = []  # of earlier turns, which another agent's may have begun before
+    state: Literal["idle", "prompted", "working", "held"] = "idle"
     is_slow: bool = False  # to list, so that is not done after each shell command
     told: set[str] = set()  # notices that the person has had
     untold: list[str] = []
+    of_this_turn: set[str] = set()  # those of them that a later turn gives again
 
     @property
     def folder(self) -> Path:
         return Path(self.folder_name)
 
-    def notify(self, notice: str) -> None:
-        """Have the person told something, once in the session."""
+    def forget_turn(self) -> None:
+        self.past_claims = [*self.past_claims, *self.claims][-_KEPT_CLAIMS:]
+        self.snapshots, self.claims, self.holds = [], [], {}
+        self.written, self.seen, self.sources = set(), {}, {}
+        self.told -= self.of_this_turn
+        self.of_this_turn &= set(self.untold)
+
+    def notify(self, notice: str, *, each_turn: bool = False) -> None:
+        """Have the person told something, once in the session or in the turn."""
+        if each_turn:
+            self.of_this_turn.add(notice)
         if notice not in self.told and notice not in self.untold:
             self.untold.append(notice)
 
@@ -64,7 +77,8 @@ class Session(Struct):
             f for f in self.folder.parent.iterdir() if f != self.folder and _time(f) >= began
         )
         others = filter(None, map(read, folders))
-        return [claim for other in others for claim in other.claims if claim.time_ns >= began]
+        claims = (claim for other in others for claim in (*other.claims, *other.past_claims))
+        return [claim for claim in claims if claim.time_ns >= began]
 
 
 def folder_name_for(text: str) -> str:

@@ -2,7 +2,7 @@
 
 import os
 import shutil
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from pathlib import Path
 
@@ -28,8 +28,7 @@ def begin(session: Session, folders: Sequence[Path]) -> None:
     previous = {snapshot.root: snapshot for snapshot in session.snapshots}
     roots = [root for root in previous if root.is_dir()]
     roots += [_root_of(f) for f in folders if not any(map(f.is_relative_to, roots))]
-    session.snapshots, session.claims, session.holds = [], [], {}
-    session.written, session.seen, session.sources = set(), {}, {}
+    session.forget_turn()
     _keep_users_settings(session)
     while roots and len(session.snapshots) < _MAX_SNAPSHOTS:
         root = roots.pop(0)
@@ -49,7 +48,7 @@ def catch_up(session: Session, event: Event) -> None:
     if not session.snapshots:
         _keep_users_settings(session)
     for place in places:
-        if root := _new_root(session, place, is_current=place in event.folders):
+        if root := _new_root(session, place):
             copies = _copies_of(session, root)
             snapshot = of_disk(root, copies) if event.edits else of_commit(root, copies)
             session.snapshots.append(snapshot)
@@ -78,6 +77,10 @@ def snapshot_of(session: Session, path: Path) -> Snapshot | None:
     """Find the innermost snapshot that a path lies in."""
     around = (snapshot for snapshot in session.snapshots if path.is_relative_to(snapshot.root))
     return max(around, key=lambda snapshot: len(snapshot.root.parts), default=None)
+
+
+def files_of(session: Session, snapshot: Snapshot, files: Iterable[Path]) -> list[Path]:
+    return [file for file in files if snapshot_of(session, file) is snapshot]
 
 
 def environment_of(session: Session, snapshot: Snapshot) -> Environment:
@@ -109,17 +112,23 @@ def _root_of(folder: Path) -> Path:
     return root
 
 
-def _new_root(session: Session, place: Path, *, is_current: bool) -> Path | None:
+def _new_root(session: Session, place: Path) -> Path | None:
     """Give the root of a place that needs a snapshot of its own, and has none."""
     if not session.snapshots:
         return _root_of(place)
     known, root = snapshot_of(session, place), repository_root(place)
     if root is None or (known and known.root.is_relative_to(root)):
         return None
-    if known is None:  # a file outside the workspace is not read
-        return root if is_current and is_checkout(root) else None
+    if known is None:  # nothing outside the workspace is read, but for its own worktrees
+        ours = (snapshot.root for snapshot in session.snapshots if snapshot.commit)
+        return root if is_checkout(root) and _history_of(root) in map(_history_of, ours) else None
     was_there = known.is_partial or known.name_of(root) in known.repositories
     return root if was_there or is_checkout(root) else None
+
+
+def _history_of(root: Path) -> Path:
+    """Find the folder that a repository shares with its worktrees."""
+    return (root / os.fsdecode(git(root, "rev-parse", "--git-common-dir")).strip()).resolve()
 
 
 def _undo(snapshot: Snapshot, edits: Sequence[Edit]) -> None:

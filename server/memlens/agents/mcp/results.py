@@ -12,7 +12,7 @@ from memlens.findings import provenance
 from memlens.findings.copies import Copy, MatchKind
 from memlens.findings.rules import COPIED, DECLARED, SIMILAR
 
-_MAX_ADDRESS_CHARACTERS = 120
+_MAX_ADDRESS_CHARACTERS = 160
 
 
 class Source(BaseModel):

@@ -8,8 +8,9 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from memlens.agents import checking, words
+from memlens.agents.approvals import approvals
 from memlens.agents.changes.since import Since, since
-from memlens.agents.changes.snapshot import of_commit
+from memlens.agents.changes.snapshot import SETTINGS_FILES, of_commit
 from memlens.agents.mcp import results
 from memlens.agents.mcp.judging import of_change, of_file, strictest
 from memlens.agents.mcp.results import Attribution, Explanation, Report
@@ -61,7 +62,7 @@ class Tools:
             files = [f for f in changed.change.files if self._workspace in f.parents and is_code(f)]
             checked = strictest(of_change(files), changed.change)
             report = self._report(checked, checked.findings)
-            exemptions = [*checking.approvals(changed, checked.audit)]
+            exemptions = [*approvals(changed, checked.audit)]
         report.for_the_person = _notices(
             [f"{self._shown(e.path)}: {e.message}" for e in exemptions]
         )
@@ -141,7 +142,12 @@ class Tools:
             snapshot = of_commit(self._root, Path(folder), revision)
             snapshot.time_ns = self._started_ns
             rules = [self._root / name for name in (*snapshot.kept, *snapshot.absent)]
-            yield since(snapshot, [*files, *rules] if files else (), only_written=bool(files))
+            above = (
+                f for file in files or () for f in file.parents if f.is_relative_to(self._root)
+            )
+            rules += [folder / name for folder in above for name in SETTINGS_FILES]  # if ignored
+            changed = since(snapshot, [*files, *rules] if files else (), only_written=bool(files))
+            yield changed.within(self._workspace)
 
     def _report(self, checked: checking.Checked, found: list[Finding]) -> Report:
         audit = checked.audit

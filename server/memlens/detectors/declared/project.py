@@ -19,6 +19,7 @@ from memlens.detectors.declared.holders import (
 )
 from memlens.detectors.declared.people import People
 from memlens.detectors.declared.survey import Survey
+from memlens.detectors.declared.top_files import CREDITS_FILE, PEOPLE_FILE, is_top_text
 from memlens.detectors.licensing import declared_names, licence_in
 from memlens.findings.provenance import Source
 from memlens.source.git import git, git_fields, remotes
@@ -36,8 +37,6 @@ _TOP_CHARACTERS = 1_200
 _KEPT_NAMES = 1_024
 _DEFINING = "(class|struct|interface|enum|trait|type|def|fn|func|function|define)"
 _SUFFIXES = ("rs", "js", "py", "go", "rb", "net", "cli", "parent", "portable", "monorepo")
-_PEOPLE_FILE = re.compile(r"(?i)(?:authors|contributors|maintainers)(?:\.\w+)?")
-_CREDITS_FILE = re.compile(r"(?i)(?:credits|thanks|readme)(?:\.\w+)?")
 _OTHERS_HEADING = re.compile(r"(?im)^.{0,40}(?:other projects|(?:third|3rd).party|bundled).{0,40}$")
 _PEOPLE_FIELD = re.compile(
     r"(?i)\b(?:authors?|maintainers?|contributors|company|copyright)\b[\"']?\s{0,9}[:=>]\s{0,9}"
@@ -67,15 +66,6 @@ def first_holders(licence_text: str) -> list[Holder]:
 def repositories_in(manifest: str) -> list[tuple[str, str]]:
     """Give the owner and the name of the repository that a manifest states, if it does."""
     return _HOME_FIELD.findall(manifest)[:1]
-
-
-def names_owners(name: str) -> bool:
-    """Whether a file at a project's top says whose the project is."""
-    return _is_top_text(name) or bool(_CREDITS_FILE.fullmatch(name))
-
-
-def _is_top_text(name: str) -> bool:
-    return is_manifest(name) or is_folder_licence(name) or bool(_PEOPLE_FILE.fullmatch(name))
 
 
 class Project:
@@ -182,7 +172,7 @@ class Project:
 
     @cached_property
     def _top_texts(self) -> dict[str, str]:
-        names = filter(_is_top_text, names_in(self.top))
+        names = filter(is_top_text, names_in(self.top))
         return {name: text_of(self.top / name) for name in names}
 
     @cached_property
@@ -223,12 +213,12 @@ class Project:
 
     @cached_property
     def _listed_people(self) -> People:
-        lists = (text for name, text in self._top_texts.items() if _PEOPLE_FILE.fullmatch(name))
+        lists = (text for name, text in self._top_texts.items() if PEOPLE_FILE.fullmatch(name))
         return People("\n".join(_OTHERS_HEADING.split(text, maxsplit=1)[0] for text in lists))
 
     @cached_property
     def _credits(self) -> str:
-        texts = (text_of(self.top / n) for n in names_in(self.top) if _CREDITS_FILE.fullmatch(n))
+        texts = (text_of(self.top / n) for n in names_in(self.top) if CREDITS_FILE.fullmatch(n))
         own = (_OTHERS_HEADING.split(text, maxsplit=1)[0] for text in texts)
         return f" {key_of(' '.join(own))} "
 

@@ -8,8 +8,6 @@ from collections import defaultdict
 from collections.abc import Iterable
 from typing import NamedTuple
 
-from rapidfuzz.distance import LCSseq
-
 from memlens.base.alignment import Span
 from memlens.index.search.candidates import Candidate
 from memlens.index.search.query import Query
@@ -52,6 +50,8 @@ def by_function(query: Query, candidates: Iterable[Candidate]) -> dict[Span, lis
 
 def loosely_aligned(query: Query, function: Span, source: Codes, near: Span) -> Loose | None:
     """Find the span near a candidate that has most of a function, if it has enough."""
+    from rapidfuzz.distance import LCSseq  # slow to import, and most code has no candidate
+
     ours, bits = query.shape_string[slice(*function)], query.bits[slice(*function)]
     low, width = max(near[0] - len(ours), 0), int(_LENGTH_RATIO * len(ours))
     theirs = shape_string(source[low : near[1] + len(ours)])

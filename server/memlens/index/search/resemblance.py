@@ -11,7 +11,6 @@ from dataclasses import dataclass
 from functools import lru_cache
 
 import numpy as np
-from rapidfuzz.distance import LCSseq
 
 from memlens.base.alignment import Span
 from memlens.index.search.passages import Word, Worded
@@ -202,6 +201,8 @@ def _step_key(token: str) -> int:
 
 def _common(ours: list[int], theirs: list[int]) -> list[tuple[int, int]]:
     """Pair the items of a longest common subsequence."""
+    from rapidfuzz.distance import LCSseq  # slow to import, and most code has no candidate
+
     blocks = LCSseq.editops(ours, theirs).as_matching_blocks()
     return [(block.a + n, block.b + n) for block in blocks for n in range(block.size)]
 
