@@ -11,6 +11,7 @@ from memlens.analysis.declared import DeclaredOrigin, declared_headline, declare
 from memlens.analysis.gate import Gate, decide_gate, has_examined
 from memlens.analysis.scored import Scores
 from memlens.analysis.searched import NO_INDEX, Searched
+from memlens.analysis.subject import Subject, subject_at
 from memlens.analysis.verdicts import Verdict
 from memlens.base.wording import counted
 from memlens.findings.baseline import Baselines
@@ -37,12 +38,18 @@ class Audit:
     test: "MembershipTest | None"  # None without a model
     missing_model: str = ""  # what one would add, if its extra is not installed
     root: Path = field(default_factory=Path)  # of the repository, or else the current folder
+    home: Path = field(default_factory=Path)  # the first file or folder that was audited
     change: Change | None = None
     exemptions: Sequence["Exemption"] = ()
     fail_on: str = "never"
     refuses_exemptions: bool = False
     is_on_disk: bool = True  # or else it read standard input, or what is staged
     flags: Mapping[str, Sequence[str]] = field(default_factory=dict)  # as they were typed
+
+    @cached_property
+    def subject(self) -> Subject:
+        """The project's name and commit, and the time. Asking for them runs git."""
+        return subject_at(self.home)
 
     @cached_property
     def scores(self) -> Scores:

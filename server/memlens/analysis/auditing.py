@@ -50,6 +50,7 @@ def audit(projects: Projects, workspace: Workspace, progress: Progress = silent)
     whole = replace(
         gathered(projects, examined, skipped),
         root=repository_root(workspace.home) or Path.cwd(),
+        home=Path(os.path.abspath(workspace.home)),
         change=workspace.change,
         is_on_disk=workspace.is_on_disk,
     )
