@@ -2,6 +2,7 @@
 
 import warnings
 from contextlib import nullcontext
+from functools import partial
 
 import peft
 import pytest
@@ -15,9 +16,18 @@ from memlens.config.catalog import load_catalog
 from memlens.inference.engine import devices, scorer, service
 from memlens.inference.engine.network import Network
 from memlens.inference.engine.service import Engine
-from memlens.inference.messages import ModelSpec, Pool, Prompt, Request, Score, Urgency, Write
+from memlens.inference.messages import (
+    Inspect,
+    ModelSpec,
+    Pool,
+    Prompt,
+    Request,
+    Score,
+    Urgency,
+    Write,
+)
 from memlens.inference.trace import Trace
-from tests.model.tagged_cuda import tagged_cuda
+from tests.model.tagged_cuda import tagged_cuda, tagged_old_mac
 from tests.samples import FRESH_JAVASCRIPT, FRESH_PYTHON
 
 TEXTS = [FRESH_PYTHON, FRESH_JAVASCRIPT]
@@ -179,6 +189,30 @@ def test_an_answer_says_when_models_have_had_to_take_turns(tmp_path, monkeypatch
     assert [ask(engine, spec, Score([])).is_crowded for spec in specs] == [False, True]
 
 
+@pytest.mark.parametrize("precision", ["auto", "fp32"])
+def test_a_model_saved_in_bf16_runs_on_an_older_mac(tmp_path, precision):
+    network = build(tmp_path, "pythia", dtype=torch.bfloat16)
+    request = Request(Score(TEXTS), "mps", ModelSpec(str(tmp_path), precision=precision))
+    with tagged_old_mac():
+        answer = Engine(lambda: None).answer(request)
+    assert answer.device == "mps" and error(answer, network, tmp_path) <= 0.03
+
+
+def test_the_engine_switches_tf32_off():
+    torch.set_float32_matmul_precision("high")  # as TORCH_ALLOW_TF32_CUBLAS_OVERRIDE=1 does
+    torch.backends.cudnn.allow_tf32 = True
+    Engine(lambda: None)
+    assert not torch.backends.cuda.matmul.allow_tf32 and not torch.backends.cudnn.allow_tf32
+
+
+def test_the_engine_keeps_to_a_containers_cores(monkeypatch, request):
+    request.addfinalizer(partial(torch.set_num_threads, torch.get_num_threads()))
+    torch.set_num_threads(4)
+    monkeypatch.setattr(service, "core_quota", lambda: 3)
+    Engine(lambda: None).answer(Request(Inspect(), "cpu"))
+    assert torch.get_num_threads() == 3
+
+
 def old_driver():
     warnings.warn("CUDA initialization: The NVIDIA driver on your system is too old", stacklevel=1)
     return False
@@ -208,4 +242,21 @@ def test_a_gpu_that_cannot_be_used_is_passed_over_with_its_cure(
     assert device == "cpu" and cure in notice
     assert devices.choose_device("cpu") == ("cpu", "")
     with pytest.raises(MemlensError, match=cure):
+        devices.choose_device("cuda")
+
+
+def test_a_gpu_that_fails_as_cuda_starts_is_passed_over(monkeypatch):
+    def start(*_, **__):
+        raise torch.cuda.DeferredCudaCallError("CUDA call failed lazily") from RuntimeError(cause)
+
+    monkeypatch.setattr(torch.cuda, "is_available", lambda: True)
+    monkeypatch.setattr(torch.backends.mps, "is_available", lambda: False)
+    monkeypatch.setattr(torch, "ones", start)
+    cause = "CUDA error: out of memory"
+    with pytest.raises(NoRoom):
+        devices.choose_device("auto")
+    cause = "device >= 0 && device < num_gpus"
+    device, notice = devices.choose_device("auto")
+    assert device == "cpu" and cause in notice
+    with pytest.raises(MemlensError, match=cause):
         devices.choose_device("cuda")

@@ -1,6 +1,5 @@
 """`memlens index add`. The index's own modules are imported late, since numpy is slow to load."""
 
-import os
 import sys
 from pathlib import Path
 from typing import Any
@@ -50,7 +49,7 @@ def add(sources: tuple[str, ...], starter: bool, dependencies: Path | None, **fl
 
     With no SOURCE, it refreshes the sources that lack some languages, or the files for licences.
     """
-    from memlens.index.build.building import Outcome, add_sources, workers
+    from memlens.index.build.building import Outcome, add_sources, default_workers, workers
     from memlens.index.store.writer import writing
     from memlens.licences.expressions import as_spdx
     from memlens.packages.dependencies import read_dependencies
@@ -85,10 +84,10 @@ def add(sources: tuple[str, ...], starter: bool, dependencies: Path | None, **fl
         resolved += resolve_ranges(named.purls)
     wanted += (source for source, error in resolved if not error)
     if starter:
-        wanted += announce_starter(threads or os.cpu_count() or 1)
+        wanted += announce_starter(threads or default_workers())
     popular = []
     if flags["popular"]:
-        popular = announce_popular(flags["popular"], threads or os.cpu_count() or 1)
+        popular = announce_popular(flags["popular"], threads or default_workers())
     with (
         showing_progress() as progress,
         workers(threads, flags["ray"]) as pool,

@@ -10,6 +10,7 @@ from functools import cache
 from pathlib import Path
 
 from memlens.base.errors import MemlensError
+from memlens.base.machine import core_quota
 from memlens.base.version import __version__
 
 _OVERRIDE = "MEMLENS_RUNTIME_DIR"
@@ -27,7 +28,7 @@ class Address:
         variables = [os.environ.get(name) for name in _VARIABLES]
         cores = sorted(os.sched_getaffinity(0)) if sys.platform == "linux" else None
         folder = _private_folder()
-        traits = build(), variables, import_path(), cores, folder
+        traits = build(), variables, import_path(), cores, core_quota(), folder
         name = hashlib.sha256(repr(traits).encode()).hexdigest()[:16]
         return cls(folder / name)
 

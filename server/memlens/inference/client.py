@@ -23,7 +23,14 @@ from memlens.inference.watchdog import Watchdog
 
 _MAX_DEATHS = 3
 _STARTING_SECONDS = 60
-_ENVIRONMENT = {"HF_HUB_OFFLINE": "1", "TOKENIZERS_PARALLELISM": "false"}
+# Each of these could make a library compute fp32 in fewer digits, and so move every score.
+_EXACT_FP32 = {
+    "TORCH_ALLOW_TF32_CUBLAS_OVERRIDE": "0",
+    "NVIDIA_TF32_OVERRIDE": "0",
+    "ONEDNN_DEFAULT_FPMATH_MODE": "STRICT",
+    "PYTORCH_MPS_FAST_MATH": "0",
+}
+_ENVIRONMENT = {"HF_HUB_OFFLINE": "1", "TOKENIZERS_PARALLELISM": "false"} | _EXACT_FP32
 # OpenMP's threads wait for each other by spinning for milliseconds. Beside one busy program, that
 # makes the models several times slower.
 _SHORT_WAITS = {"GOMP_SPINCOUNT": "5000", "KMP_BLOCKTIME": "0"}

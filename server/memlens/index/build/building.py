@@ -7,6 +7,7 @@ writer takes the batches in order, commits every so often, and finishes a source
 
 import multiprocessing
 import os
+import sys
 import tempfile
 import threading
 from collections.abc import Callable, Container, Iterable, Iterator, Mapping, Sequence
@@ -18,6 +19,7 @@ from signal import SIG_IGN, SIGINT, signal
 from typing import NamedTuple
 
 from memlens.base.errors import MemlensError
+from memlens.base.machine import memory_headroom, usable_cores
 from memlens.base.progress import Progress, silent
 from memlens.base.sequences import batches
 from memlens.index.store.texts import Packed, digest_of, pack_each
@@ -34,6 +36,9 @@ _BATCH_BYTES = 1_000_000
 _ENTRY_BYTES = 200
 # Files are committed once this much is waiting. It is the most work that a kill loses.
 _COMMIT_BYTES = 16_000_000
+# The room that is kept for each worker, with its share of the batches in flight.
+_WORKER_BYTES = 200_000_000
+_MAX_WINDOWS_WORKERS = 61  # Python refuses a larger pool there
 
 _Work = Sequence[tuple[Entry, bool]]  # each file, and whether it is private
 _Packing = Future[list[Packed | None]]
@@ -85,6 +90,12 @@ class _Step(NamedTuple):
     packing: _Packing | None  # of the new ones; None at the end
 
 
+def default_workers() -> int:
+    """Count one for each core, or as many as a container's memory has room for."""
+    count = max(min(usable_cores(), memory_headroom() // _WORKER_BYTES), 1)
+    return min(count, _MAX_WINDOWS_WORKERS) if sys.platform == "win32" else count
+
+
 @contextmanager
 def workers(threads: int = 0, ray_address: str | None = None) -> Iterator[Workers]:
     """Start processes on this machine, or else use a Ray cluster's."""
@@ -98,7 +109,7 @@ def workers(threads: int = 0, ray_address: str | None = None) -> Iterator[Worker
         finally:
             ray.shutdown()
         return
-    count = threads or os.cpu_count() or 1
+    count = threads or default_workers()
     pool = ProcessPoolExecutor(count, multiprocessing.get_context("spawn"), _follow_parent)
 
     def submit(work: _Work) -> _Packing:

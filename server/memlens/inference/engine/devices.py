@@ -30,6 +30,17 @@ def choose_device(requested: str) -> tuple[str, str]:
     return requested, ""
 
 
+def keep_fp32_exact() -> None:
+    """Switch TF32 off. NVIDIA's containers switch it on, and it is no more exact than fp16."""
+    torch.set_float32_matmul_precision("highest")
+    torch.backends.cudnn.allow_tf32 = False
+
+
+def can_hold(device: str, dtype: torch.dtype) -> bool:
+    """Before macOS 14, Apple's GPUs refuse even to store bf16."""
+    return (device, dtype) != ("mps", torch.bfloat16) or torch.backends.mps.is_macos_or_newer(14, 0)
+
+
 def _cuda_fault() -> str | None:
     """Say why CUDA cannot be used. It is None if it can, and empty if there is no card."""
     with warnings.catch_warnings(record=True) as heard:  # torch only warns of an old driver
@@ -54,9 +65,13 @@ def _kernel_fault() -> str | None:
     """Run one kernel: torch calls a GPU available even if it was built for other ones."""
     try:
         torch.ones(2, device="cuda").sum().item()
+    except (torch.cuda.DeferredCudaCallError, AssertionError) as error:
+        # CUDA did not start, so even to ask for the card's name would fail.
+        cause = error.__cause__ or error
+        _raise_if_full(cause)
+        return _cannot_start(cause)
     except RuntimeError as error:
-        if is_out_of_memory(error):  # which may pass, so no choice is remembered
-            raise NoRoom("The GPU's memory is full. Free some, or use --device cpu.") from error
+        _raise_if_full(error)
         if "no kernel image" not in str(error):
             return _cannot_start(error)
         return (
@@ -64,6 +79,12 @@ def _kernel_fault() -> str | None:
             f"Install a build of torch that supports it from {_INSTALL}."
         )
     return None
+
+
+def _raise_if_full(error: BaseException) -> None:
+    """A shortage may pass, so no choice of device is remembered."""
+    if is_out_of_memory(error):
+        raise NoRoom("The GPU's memory is full. Free some, or use --device cpu.") from error
 
 
 def _cannot_start(cause: object) -> str:

@@ -5,11 +5,12 @@ import gc
 import re
 import sys
 from collections.abc import Callable
-from pathlib import Path
 from typing import TypeVar
 
 import psutil
 import torch
+
+from memlens.base.machine import memory_headroom
 
 T = TypeVar("T")
 
@@ -27,20 +28,10 @@ def free_bytes(device: str) -> int:
     if device == "cuda":
         unused = torch.cuda.memory_reserved() - torch.cuda.memory_allocated()
         return int(torch.cuda.mem_get_info()[0] + unused)
-    free = min(int(psutil.virtual_memory().available), _container_headroom())
+    free = min(int(psutil.virtual_memory().available), memory_headroom())
     if device == "mps":  # it shares the machine's memory, and may take only a part
         return min(free, torch.mps.recommended_max_memory() - torch.mps.current_allocated_memory())
     return free
-
-
-def _container_headroom() -> int:
-    """A container sees the whole machine's memory, and is killed at its own limit."""
-    group = Path("/sys/fs/cgroup")
-    try:
-        usage = dict(line.split() for line in (group / "memory.stat").read_text().splitlines())
-        return int((group / "memory.max").read_text()) - int(usage["anon"])
-    except (OSError, ValueError, KeyError):
-        return 2**62
 
 
 def give_back() -> None:
@@ -54,7 +45,7 @@ def give_back() -> None:
         trim(0)
 
 
-def is_out_of_memory(error: Exception) -> bool:
+def is_out_of_memory(error: BaseException) -> bool:
     """Tell a shortage from other errors. Most allocators raise a plain RuntimeError."""
     is_plain = isinstance(error, RuntimeError) and bool(_OUT_OF_MEMORY.search(str(error)))
     return is_plain or isinstance(error, MemoryError | torch.OutOfMemoryError)

@@ -6,6 +6,7 @@ from typing import Any
 import torch
 from torch import Tensor, nn
 
+from memlens.inference.engine.devices import can_hold
 from memlens.inference.engine.loading import load_network
 from memlens.inference.engine.precision import (
     MixedLinear,
@@ -41,7 +42,8 @@ class Network:
         heads = getattr(self.config, "num_attention_heads", 0)
         self.linears = convert_linears(self.module, device, heads) if mixed else []
         embedding = self.module.get_input_embeddings()
-        if mixed and stored != torch.float32 and type(embedding) is nn.Embedding:
+        stays_narrow = mixed and stored != torch.float32 and can_hold(device, stored)
+        if stays_narrow and type(embedding) is nn.Embedding:
             self.module.set_input_embeddings(StoredEmbedding(embedding, device))
         self.module.to(device, torch.float32)
         self.mode = "fp32"  # of its products

@@ -1,6 +1,5 @@
 """The host's requests, and the models that it keeps loaded to answer them."""
 
-import os
 from collections.abc import Callable, Hashable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -10,8 +9,9 @@ import torch
 import transformers
 
 from memlens.base.errors import MemlensError, NoRoom
+from memlens.base.machine import core_quota
 from memlens.config.catalog import HALF_WIDTH_SHARE
-from memlens.inference.engine.devices import choose_device
+from memlens.inference.engine.devices import choose_device, keep_fp32_exact
 from memlens.inference.engine.loading import inspect_weights
 from memlens.inference.engine.memory import free_bytes, give_back, is_out_of_memory
 from memlens.inference.engine.precision import NotFinite, fast_modes
@@ -45,6 +45,7 @@ class Engine:
     def __init__(self, checkpoint: Callable[[], None]) -> None:
         transformers.logging.set_verbosity_error()
         transformers.logging.disable_progress_bar()
+        keep_fp32_exact()
         self._checkpoint = checkpoint
         self._default_threads = torch.get_num_threads()
         self._loaded: dict[Any, Any] = {}  # by kind, form and weights
@@ -55,7 +56,7 @@ class Engine:
 
     def answer(self, request: Request, user: Hashable = None) -> Answer[Any]:
         threads = request.threads or self._default_threads
-        torch.set_num_threads(min(threads, os.cpu_count() or threads))
+        torch.set_num_threads(min(threads, core_quota()))
         job, spec, (device, notice) = request.job, request.model, choose_device(request.device)
         if isinstance(job, Inspect) or spec is None:
             return Answer(_hardware(device), device, notice=notice)
