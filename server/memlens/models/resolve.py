@@ -1,7 +1,6 @@
 """From the names that a user gives to exact models on disk."""
 
 import difflib
-import importlib.util
 import os
 import re
 from collections.abc import Callable, Sequence
@@ -12,9 +11,8 @@ from msgspec import structs
 
 from memlens.base.errors import MemlensError
 from memlens.base.progress import Progress
-from memlens.base.storage import read_json
 from memlens.config.catalog import Row, load_catalog
-from memlens.models import folders, hub
+from memlens.models import adapters, folders, hub
 
 _HUB_NAME = re.compile(r"\w[\w.-]*/\w[\w.-]*(@[\w./-]+)?")
 _FALLBACK_REFERENCES = ("smollm2-135m", "pythia-160m")
@@ -178,13 +176,8 @@ def _model(row: Row, progress: Progress) -> Model:
 def _adapted(
     adapter: Model, catalog: dict[str, Row], consent: Consent, progress: Progress
 ) -> tuple[Model, Model]:
-    """The adapter on its base, and the same loaded weights with the adapter off."""
-    config = read_json(adapter.folder / "adapter_config.json")
-    if config.get("peft_type") != "LORA" or importlib.util.find_spec("peft") is None:
-        raise MemlensError(
-            f"{adapter.name} is a {config.get('peft_type')} adapter. memlens loads LoRA adapters, "
-            "with peft installed; merge any other kind into its base and give that folder."
-        )
+    """The adapter on its base, and the base: if possible, the same weights with the adapter off."""
+    config = adapters.read_config(adapter.folder, adapter.name)
     try:
         row = find_row(str(config.get("base_model_name_or_path")), catalog)
     except MemlensError as error:
@@ -195,7 +188,14 @@ def _adapted(
     row = structs.replace(row, revision=config.get("revision") or row.revision)
     _download([row], consent, progress)
     base = _model(row, progress)
+    if folders.is_adapter(base.folder):
+        raise MemlensError(
+            f"The base of {adapter.name} is itself an adapter, {base.name}. Merge that into its "
+            "own base, and name the result in base_model_name_or_path in adapter_config.json."
+        )
     loaded = replace(base, adapter=adapter.folder, stamps=base.stamps + adapter.stamps)
     identity = f"{adapter.identity}+{base.identity}"
     on = replace(loaded, name=adapter.name, identity=identity, cutoff=adapter.cutoff)
-    return on, replace(loaded, adapter_on=False)
+    if adapters.switches_off(adapter.folder, base.folder):
+        return on, replace(loaded, adapter_on=False)
+    return on, base

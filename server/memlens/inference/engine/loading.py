@@ -48,6 +48,6 @@ def load_network(folder: str, adapter: str | None, dtype: torch.dtype) -> tuple[
     network.eval().requires_grad_(False)
     if adapter is None:
         return network, None
-    from peft import PeftModel  # takes seconds to import
+    from memlens.inference.engine.adapters import attach_adapter  # peft takes seconds to import
 
-    return network, PeftModel.from_pretrained(network, adapter, torch_device="cpu").eval()
+    return network, attach_adapter(network, Path(adapter), Path(folder))

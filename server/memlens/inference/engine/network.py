@@ -11,6 +11,7 @@ from memlens.inference.engine.loading import load_network
 from memlens.inference.engine.precision import (
     MixedLinear,
     StoredEmbedding,
+    adapts_a_parameter,
     convert_linears,
     require_finite,
 )
@@ -23,8 +24,12 @@ def add_checkpoints(module: nn.Module, checkpoint: Callable[[], None]) -> None:
     """Before each layer and each product."""
     lists = (part for part in module.modules() if isinstance(part, nn.ModuleList))
     linears = (part for part in module.modules() if isinstance(part, nn.Linear | MixedLinear))
+    # Work that cut in at one of these would find the adapter's weight still swapped in.
+    wrappers = filter(adapts_a_parameter, module.modules())
+    unsafe = {part for wrapper in wrappers for part in wrapper.modules()}
     for part in (*(layer for layers in lists for layer in layers), *linears):
-        part.register_forward_pre_hook(lambda *_: checkpoint())
+        if part not in unsafe:
+            part.register_forward_pre_hook(lambda *_: checkpoint())
 
 
 class Network:

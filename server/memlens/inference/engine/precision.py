@@ -211,6 +211,11 @@ class StoredEmbedding(nn.Module):
         return functional.embedding(ids, self._stored).float()
 
 
+def adapts_a_parameter(module: nn.Module) -> bool:
+    """Whether this is PEFT's wrapper that swaps a weight of its layer for the length of a call."""
+    return type(module).__name__ == "ParamWrapper"
+
+
 def convert_linears(network: nn.Module, device: str, heads: int) -> list[MixedLinear]:
     converted = []
     for parent_name, parent in list(network.named_modules()):
@@ -218,6 +223,8 @@ def convert_linears(network: nn.Module, device: str, heads: int) -> list[MixedLi
             continue  # an adapter's own matrices are small, and stay in fp32
         if parent_name.endswith(".token_adapter"):
             continue  # PEFT's trainable tokens work on no layer but torch's own
+        if adapts_a_parameter(parent):
+            continue
         for name, child in list(parent.named_children()):
             if type(child) is nn.Linear:
                 converted.append(MixedLinear(child, f"{parent_name}.{name}", device, heads))

@@ -42,8 +42,8 @@ class Scorer:
         modes: list[str],
     ) -> None:
         """Use the fastest of `modes` that keeps log-probabilities within the limit, else fp32."""
-        self._vocabulary = Vocabulary(tokenizer_folder)
-        self._rebuilt = cache(lambda: Vocabulary(tokenizer_folder, rebuilt=True))
+        self._vocabularies, self._folders = cache(Vocabulary), (folder, tokenizer_folder)
+        self._vocabulary = self._vocabulary_for(adapter=True)
         self.network = network = Network(folder, adapter, device, stored_dtype, mixed=bool(modes))
         checking, centring = (
             self._vocabulary.encode(text).ids[: network.context]
@@ -75,7 +75,7 @@ class Scorer:
         if is_edit or are_openings:
             self.openings.clear(int(_OPENINGS_SHARE * self.prefixes.budget / self.token_bytes))
         self.network.use_adapter(adapter)
-        vocabulary = self._rebuilt() if encoding == "rebuilt" else self._vocabulary
+        vocabulary = self._vocabulary_for(adapter, rebuilt=encoding == "rebuilt")
         encoded = [*map(vocabulary.encode_bare if encoding == "bare" else vocabulary.encode, texts)]
         jobs = [
             [(item.ids[w.start : w.stop], w) for w in windows(len(item.ids), self.network.context)]
@@ -105,15 +105,20 @@ class Scorer:
     @torch.inference_mode()
     def write(self, prompts: list[Prompt], *, adapter: bool = True) -> list[Written]:
         self.network.use_adapter(adapter)
-        decoder = Decoder(self.network, self._vocabulary, can_undo=self.resumes)
+        decoder = Decoder(self.network, self._vocabulary_for(adapter), can_undo=self.resumes)
         return self._writing.run(lambda tokens: decoder.write(prompts, tokens), self._free)
 
     @torch.inference_mode()
     def pool(self, text: str, weights: list[float], *, adapter: bool = True) -> Tensor:
-        network, encoded = self.network, self._vocabulary.encode(text)
+        network, encoded = self.network, self._vocabulary_for(adapter).encode(text)
         network.use_adapter(adapter)
         body = network.module.base_model
         return require_finite(pool_states(body, encoded, weights, network.context, network.device))
+
+    def _vocabulary_for(self, adapter: bool, *, rebuilt: bool = False) -> Vocabulary:
+        """With the adapter off, results are cached as the base's, so they take its tokenizer."""
+        base, tuned = self._folders
+        return self._vocabularies(tuned if adapter else base, rebuilt=rebuilt)
 
     def _free(self) -> None:
         self.prefixes.clear()
