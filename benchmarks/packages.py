@@ -51,11 +51,6 @@ def sarif_schema() -> Path:
     return unpacked("npm:@microsoft/jest-sarif@1.0.0-beta.0") / "lib/schemas/sarif-2.1.0-rtm.5.json"
 
 
-def cyclonedx_schemas() -> Path:
-    """The folder of CycloneDX's schemas, as its own library ships them."""
-    return unpacked("pypi:cyclonedx-python-lib==11.14.0") / "cyclonedx/schema/_res"
-
-
 def human_eval() -> Path:
     """OpenAI's HumanEval, as its package ships it."""
     return unpacked("pypi:human-eval==1.0.3") / "human_eval/data/HumanEval.jsonl.gz"

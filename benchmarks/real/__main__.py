@@ -3,11 +3,12 @@
 import sys
 from collections.abc import Callable, Iterator
 
-from benchmarks.real import accuracy, peers, speed
+from benchmarks.real import accuracy, documents, peers, speed
 
 _PARTS: dict[str, Callable[[], Iterator[str]]] = {
     "copies": lambda: accuracy.copies("test"),
     "declared": lambda: accuracy.declarations("test"),
+    "documents": documents.report,
     "peers": peers.report,
     "speed": speed.report,
 }

@@ -40,7 +40,7 @@ def only_finding():
 
 
 def handed_over():
-    forms = "notices", "cyclonedx"
+    forms = "notices", "cyclonedx", "spdx"
     return "".join(memlens("audit", *NONE, "--format", form).stdout for form in forms)
 
 

@@ -29,7 +29,8 @@ def test_no_report_shows_either_sides_secrets(tmp_path):
     (ours, our_secrets), (theirs, their_secrets) = with_secrets(1), with_secrets(2)
     write(tmp_path, {"app/a.py": ours, "tides/a.py": theirs, "tides/LICENSE": MIT})
     flags = "--model", "none", "--against", "tides", "--format"
-    runs = [(audit, "app", f) for f in ("text", "json", "sarif", "html", "notices", "cyclonedx")]
+    forms = "text", "json", "sarif", "html", "notices", "cyclonedx", "spdx"
+    runs = [(audit, "app", form) for form in forms]
     for command, place, form in (
         *runs,
         (explain, "app/a.py:2", "text"),

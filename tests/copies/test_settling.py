@@ -9,9 +9,8 @@ import textwrap
 
 import jsonschema
 import pytest
-from referencing import Registry, Resource
 
-from benchmarks import packages
+from benchmarks.validators import cyclonedx_faults
 from memlens.base.storage import data_dir
 from memlens.findings import baseline
 from tests.copies.samples import GPL_HEADER, KILN, SAMPLES, TIDES, add, renamed
@@ -157,14 +156,9 @@ def handed_over(tmp_path, sources):
 
 def test_the_bill_of_materials_is_valid_and_has_each_copy(tmp_path, handed_over):
     memlens("audit", *NONE, "--output", "bill.cdx.json")
-    bill = json.loads((tmp_path / "bill.cdx.json").read_text())
-    files = packages.cyclonedx_schemas().glob("*.schema.json")
-    schemas = {f.name: json.loads(f.read_text(encoding="utf-8")) for f in files}
-    known = [
-        (f"http://cyclonedx.org/schema/{n}", Resource.from_contents(s)) for n, s in schemas.items()
-    ]
-    registry = Registry().with_resources(known)
-    jsonschema.validate(bill, schemas["bom-1.6.SNAPSHOT.schema.json"], registry=registry)
+    text = (tmp_path / "bill.cdx.json").read_text()
+    assert cyclonedx_faults(text) == []
+    bill = json.loads(text)
     places = {
         c["name"]: [own["location"] for own in c["evidence"]["occurrences"]]
         for c in bill["components"]

@@ -44,6 +44,7 @@ class Audit:
     fail_on: str = "never"
     refuses_exemptions: bool = False
     is_on_disk: bool = True  # or else it read standard input, or what is staged
+    content: bytes | None = None  # of standard input
     flags: Mapping[str, Sequence[str]] = field(default_factory=dict)  # as they were typed
 
     @cached_property

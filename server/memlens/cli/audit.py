@@ -37,7 +37,7 @@ _PATH = click.Path(exists=True, readable=False, allow_dash=True, path_type=Path)
 
 @click.command()
 @click.argument("paths", metavar="[PATH]...", nargs=-1, type=_PATH)
-@options.report_options("text", "json", "sarif", "html", "cyclonedx", "notices")
+@options.report_options("text", "json", "sarif", "html", "spdx", "cyclonedx", "notices")
 @options.fail_option
 @click.option("--diff", metavar="REV", help="Examine only what changed since this revision.")
 @click.option("--staged", is_flag=True, help="Examine only what is staged for the next commit.")
@@ -176,6 +176,7 @@ def _run(
         result = replace(
             result,
             flags=options.typed(flags),
+            content=content,
             fail_on=fail_on,
             exemptions=_exemptions(change, result, projects, named) if change else [],
             refuses_exemptions=is_wary,

@@ -28,8 +28,8 @@ Decorator = Callable[[Command], Command]
 EXISTING = click.Path(exists=True, readable=False, path_type=Path)
 DATA = click.Path(exists=True, dir_okay=False, path_type=Path)
 OUTPUT = click.Path(dir_okay=False, readable=False, path_type=Path)
-_ENDINGS = {".cdx.json": "cyclonedx", ".sarif.json": "sarif", ".sarif": "sarif", ".json": "json"}
-_ENDINGS |= {".html": "html", ".htm": "html"}
+_ENDINGS = {".spdx.json": "spdx", ".cdx.json": "cyclonedx", ".sarif.json": "sarif"}
+_ENDINGS |= {".sarif": "sarif", ".json": "json", ".html": "html", ".htm": "html"}
 
 
 class _Figure(click.Path):

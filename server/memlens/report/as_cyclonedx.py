@@ -1,36 +1,53 @@
 """A bill of materials in CycloneDX 1.6: each copied source, with its copies as evidence."""
 
+import hashlib
 import json
+import uuid
 from typing import Any
 
 from memlens.analysis.audit import Audit
 from memlens.base.version import __version__
-from memlens.findings.copies import Copy
-from memlens.findings.provenance import Provenance
-from memlens.report.components import Component, Occurrence, components, scope
+from memlens.report.components import Component, Occurrence, components, project_name, scope
 
 Object = dict[str, Any]
 
 
 def render_cyclonedx(audit: Audit) -> str:
-    found = [_component(own, f"source-{n}") for n, own in enumerate(components(audit), start=1)]
+    project = _project(audit)
+    top = project["bom-ref"]
+    found = [_component(own, f"{top}-source-{n}") for n, own in enumerate(components(audit), 1)]
     tool = {"type": "application", "name": "memlens", "version": __version__}
     bill = {
         "$schema": "http://cyclonedx.org/schema/bom-1.6.schema.json",
         "bomFormat": "CycloneDX",
         "specVersion": "1.6",
+        "serialNumber": uuid.uuid4().urn,
         "version": 1,
         "metadata": {
+            "timestamp": audit.subject.timestamp,
             "tools": {"components": [tool]},
-            "component": {"type": "application", "bom-ref": "project", "name": audit.root.name},
+            "component": project,
             "properties": _properties(scope=scope(audit)),
         },
         "components": found,
-        "dependencies": [{"ref": "project", "dependsOn": [own["bom-ref"] for own in found]}],
+        "dependencies": [{"ref": top, "dependsOn": [own["bom-ref"] for own in found]}],
         # An index knows only what was put in it.
-        "compositions": [{"aggregate": "incomplete", "assemblies": ["project"]}],
+        "compositions": [{"aggregate": "incomplete", "assemblies": [top]}],
     }
     return json.dumps(bill, indent=2) + "\n"
+
+
+def _project(audit: Audit) -> Object:
+    subject, name = audit.subject, project_name(audit)
+    # References are the project's own, so that they stay distinct when two bills are merged.
+    digest = hashlib.sha256(ascii((name, subject.commit)).encode()).hexdigest()[:12]
+    fields: Object = {"type": "application", "bom-ref": f"project-{digest}", "name": name}
+    if version := subject.version or subject.commit:
+        fields["version"] = version
+    if subject.commit:
+        is_changed = str(subject.has_uncommitted_code).lower()
+        fields["properties"] = _properties(commit=subject.commit, uncommitted_code=is_changed)
+    return fields
 
 
 def _component(component: Component, reference: str) -> Object:
@@ -40,12 +57,12 @@ def _component(component: Component, reference: str) -> Object:
     fields = {
         "type": "data" if source.row else "library",
         "bom-ref": reference,
-        "name": source.title if source.row or not source.name else source.name,
+        "name": component.name,
         "version": source.version,
-        "purl": source.purl,
+        "purl": component.purl,
         "licenses": licences,
         "copyright": "\n".join(component.copyrights),
-        "externalReferences": [{"type": "website", "url": url} for url in component.urls],
+        "externalReferences": [{"type": "website", "url": url} for url in component.links],
         "properties": _properties(
             licence=expression,
             licence_from=found.licence.where,
@@ -65,19 +82,8 @@ def _occurrence(own: Occurrence) -> Object:
         "location": own.path,
         **({} if own.place.cell else {"line": own.found.lines[0]}),
         "symbol": own.place.region.name,
-        "additionalContext": f"{own} {_evidence(own.found)} ({own.status}).",
+        "additionalContext": own.sentence,
     }
-
-
-def _evidence(found: Provenance) -> str:
-    if not isinstance(found, Copy):
-        return "is declared by a comment to come from this source"
-    if not found.source.lines:
-        return "comes from this source, by a reviewer's correction"
-    place = f"{found.source.place}," if found.source.found_in else found.source.lines
-    if found.kind != "copy":
-        return f"is a {found.kind} of {place.rstrip(',')}"
-    return f"matches {place} in {found.aligned:,} of {found.tokens:,} tokens"
 
 
 def _properties(**values: str) -> list[Object]:

@@ -16,6 +16,7 @@ from memlens.findings.provenance import Provenance
 from memlens.findings.rules import ACCEPTING, RULES, Rule
 from memlens.report import steps
 from memlens.report.as_json import overview
+from memlens.report.sarif_limits import within_limits
 from memlens.source.discovery import Skipped
 from memlens.syntax.functions import Function
 
@@ -59,15 +60,20 @@ def _skipped(item: Skipped, root: Path) -> Object:
 
 
 def log(found: list[Object], notes: list[Object], properties: Object, root: Path) -> str:
+    """Write one run, with its results strongest first."""
     rules = [_rule(code, rule) for code, rule in RULES.items()]
-    run = {
-        "tool": {"driver": {"name": "memlens", "semanticVersion": __version__, "rules": rules}},
-        "originalUriBaseIds": {_ROOT: {"uri": root.as_uri().rstrip("/") + "/"}},
-        "invocations": [{"executionSuccessful": True, "toolExecutionNotifications": notes}],
-        "results": found,
-        "properties": properties,
-    }
-    return json.dumps({"$schema": _SCHEMA, "version": "2.1.0", "runs": [run]}, indent=2) + "\n"
+
+    def write(results: list[Object], told: list[Object]) -> str:
+        run = {
+            "tool": {"driver": {"name": "memlens", "semanticVersion": __version__, "rules": rules}},
+            "originalUriBaseIds": {_ROOT: {"uri": root.as_uri().rstrip("/") + "/"}},
+            "invocations": [{"executionSuccessful": True, "toolExecutionNotifications": told}],
+            "results": results,
+            "properties": properties | {"results_left_out": len(found) - len(results)},
+        }
+        return json.dumps({"$schema": _SCHEMA, "version": "2.1.0", "runs": [run]}, indent=2) + "\n"
+
+    return within_limits(found, notes, write)
 
 
 def _rule(code: str, rule: Rule) -> dict[str, Any]:
@@ -114,6 +120,9 @@ def note(text: str, path: str, line: int | None, root: Path) -> Object:
 
 def _location(path: str, lines: tuple[int, int] | None, root: Path) -> dict[str, Any]:
     file = Path(os.path.abspath(path))
+    if file.is_symlink():  # GitHub shows no result in a link
+        target, top = Path(os.path.realpath(file)), root.resolve()
+        file = root / target.relative_to(top) if top in target.parents else file
     artifact = {"uri": file.as_uri()}
     if root in file.parents:
         artifact = {

@@ -9,6 +9,7 @@ from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from pathlib import Path
+from urllib.parse import quote
 
 from memlens.analysis.audit import Audit
 from memlens.base import wording
@@ -20,6 +21,8 @@ from memlens.findings.provenance import Lines, Provenance
 from memlens.findings.rules import SIMILAR
 
 _IGNORE_COMMENT = re.compile(r"[ \t]*memlens:[ \t]*ignore.*")
+_WEB_ADDRESS = re.compile(r"(https?://[\w.-]+(?::\d+)?)([/?][^#]*)?(?:#(.*))?", re.IGNORECASE)
+_PURL = re.compile(r"pkg:[^\s/]+/\S+")
 
 
 @dataclass(frozen=True)
@@ -35,6 +38,15 @@ class Occurrence:
         first, last = self.found.lines
         return f"{wording.place(self.path, self.place.cell, first)}-{last}"
 
+    @property
+    def copyrights(self) -> list[str]:
+        return copyright_lines(self.found.licence.copyright or "")
+
+    @property
+    def sentence(self) -> str:
+        """Say where it is, what shows that it is the source's, and whether it is settled."""
+        return f"{self} {_evidence(self.found)} ({self.status})."
+
 
 @dataclass(frozen=True)
 class Component:
@@ -47,24 +59,58 @@ class Component:
         return self.occurrences[0].found
 
     @property
+    def name(self) -> str:
+        source = self.first.source
+        return source.title if source.row or not source.name else source.name
+
+    @property
+    def purl(self) -> str | None:
+        """A comment may give one that is malformed."""
+        purl = self.first.source.purl
+        return purl if purl and _PURL.fullmatch(purl) else None
+
+    @property
+    def links(self) -> list[str]:
+        """Those of its URLs that are well formed, or can be made so by escapes."""
+        return [*dict.fromkeys(filter(None, map(_escaped, self.urls)))]
+
+    @property
     def urls(self) -> list[str]:
         return sorted({url for place in self.occurrences if (url := place.found.source.url)})
 
     @property
     def copyrights(self) -> list[str]:
-        notices = (occurrence.found.licence.copyright or "" for occurrence in self.occurrences)
-        return sorted({line for notice in notices for line in copyright_lines(notice)})
+        return sorted({line for place in self.occurrences for line in place.copyrights})
+
+
+def project_name(audit: Audit) -> str:
+    """A checkout's folder is no name, since the same commit may lie in any."""
+    subject = audit.subject
+    return subject.stated_name or ("unnamed project" if subject.commit else subject.name)
 
 
 def components(audit: Audit) -> list[Component]:
     """Accepted and attributed copies are among them: the code is there all the same."""
+    occurrences = [
+        Occurrence(place, _without_reasons(found), status, _from_the_top(audit, place))
+        for place, found, status in _third_party_code(audit)
+    ]
     grouped = defaultdict(list)
-    for place, as_found, status in _third_party_code(audit):
-        found = _without_reasons(as_found)
-        path = Path(os.path.abspath(place.path or ""))
-        path = path.relative_to(audit.root) if audit.root in path.parents else path
-        grouped[_origin(found)].append(Occurrence(place, found, status, path.as_posix()))
+    for own in sorted(occurrences, key=lambda o: (o.path, o.place.cell or 0, o.found.lines)):
+        grouped[_origin(own.found)].append(own)
     return [Component(grouped[key]) for key in sorted(grouped)]
+
+
+def _from_the_top(audit: Audit, place: Place) -> str:
+    """Name a file without the folders that the project happens to lie in."""
+    path = Path(os.path.abspath(place.path or ""))
+    for top in (audit.root, audit.root.resolve()):
+        if top in path.parents:
+            return path.relative_to(top).as_posix()
+    try:
+        return Path(os.path.relpath(path, audit.subject.folder)).as_posix()
+    except ValueError:  # it is on another drive
+        return path.as_posix()
 
 
 def _third_party_code(audit: Audit) -> Iterator[tuple[Place, Provenance, str]]:
@@ -93,6 +139,7 @@ def _without_reasons(found: Provenance) -> Provenance:
     was = found.licence
     licence = replace(
         was,
+        where=cut(was.where),
         copyright=was.copyright and cut(was.copyright),
         texts=lambda: [(path, cut(text)) for path, text in was.texts()],
     )
@@ -114,6 +161,27 @@ def _origin(found: Provenance) -> tuple[str, ...]:
     source = found.source
     holder = "" if source.name or source.url else found.licence.copyright or ""
     return source.title.lower(), source.purl or "", found.licence.expression, holder
+
+
+def _evidence(found: Provenance) -> str:
+    if not isinstance(found, Copy):
+        return "is declared by a comment to come from this source"
+    if not found.source.lines:
+        return "comes from this source, by a reviewer's correction"
+    place = f"{found.source.place}," if found.source.found_in else found.source.lines
+    if found.kind != "copy":
+        return f"is a {found.kind} of {place.rstrip(',')}"
+    return f"matches {place} in {found.aligned:,} of {found.tokens:,} tokens"
+
+
+def _escaped(url: str) -> str | None:
+    if not (parts := _WEB_ADDRESS.fullmatch(url)):
+        return None
+    path, fragment = (
+        quote(re.sub("%(?![0-9A-Fa-f]{2})", "%25", part or ""), safe="%/:?@!$&'()*+,;=")
+        for part in parts.group(2, 3)
+    )
+    return f"{parts[1]}{path}#{fragment}" if fragment else f"{parts[1]}{path}"
 
 
 def scope(audit: Audit) -> str:

@@ -1,7 +1,9 @@
 """Bytes on disk to text with LF line ends."""
 
+import codecs
 import re
 import stat
+from itertools import accumulate
 from pathlib import Path
 
 import chardet
@@ -22,6 +24,7 @@ _ENCODINGS = (
 # A passage of plain letters, in one byte each or in more. Read the other way, its code is lost.
 _NARROW_PASSAGE = re.compile(rb"[\t\n\r -~]{64}")
 _WIDE_PASSAGE = re.compile(rb"\0(?:\0{0,2}[\t\n\r -~]\0){32}")
+_LINE = re.compile(r"[^\r\n]+(?:\r\n?|\n)?|\r\n?|\n")
 _LONE_SURROGATE = re.compile("[\ud800-\udfff]")
 
 
@@ -44,6 +47,22 @@ def read_source(path: Path, limit: int = MAX_FILE_BYTES) -> str:
 
 def decode(data: bytes) -> str:
     """Give the text of a file's bytes. Raise Unscorable if they are binary."""
+    return normalize(data.decode(_encoding_of(data), "replace"))
+
+
+def line_offsets(data: bytes) -> list[int]:
+    """Give the byte at which each line starts, from 0, and then the end of the last."""
+    encoding = _encoding_of(data) if b"\0" in data else ""
+    if encoding in ("utf-16", "utf-32"):
+        encoding += "-be" if data.startswith((codecs.BOM_UTF16_BE, codecs.BOM_UTF32_BE)) else "-le"
+    elif not encoding.startswith(("utf-16", "utf-32")):
+        encoding = "latin-1"  # no other has a line end's byte within a letter
+    lines = _LINE.findall(data.decode(encoding, "replace"))
+    ends = accumulate(len(line.encode(encoding)) for line in lines)
+    return [0, *(min(end, len(data)) for end in ends)]
+
+
+def _encoding_of(data: bytes) -> str:
     guess = chardet.detect(
         data, include_encodings=_ENCODINGS, max_bytes=len(data) + 1, compat_names=False
     )
@@ -54,7 +73,7 @@ def decode(data: bytes) -> str:
     is_wide = encoding.startswith(("utf-16", "utf-32"))
     if (_NARROW_PASSAGE if is_wide else _WIDE_PASSAGE).search(data):
         raise Unscorable("in a mix of encodings; save all of it as UTF-8")
-    return normalize(data.decode(encoding, "replace"))
+    return encoding
 
 
 def normalize(text: str) -> str:
