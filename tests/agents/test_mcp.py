@@ -11,7 +11,7 @@ from mcp import Client, StdioServerParameters
 from memlens.agents.mcp.server import server_for
 from memlens.base.storage import data_dir
 from tests.agents.conftest import OURS
-from tests.agents.test_self_approval import COMMENTED, WAYS
+from tests.agents.test_self_approval import ALLOWING, COMMENTED, WAYS, shared_policy
 from tests.copies.samples import KILN, TIDES, renamed
 from tests.support import audit, commit, git, write
 
@@ -74,7 +74,7 @@ async def test_clean_code_is_no_clearance(folder):
     assert "no clearance" in report["summary"]
 
 
-@pytest.mark.parametrize("way", [way for way in WAYS if way != "user's policy"])
+@pytest.mark.parametrize("way", WAYS)
 async def test_an_uncommitted_approval_settles_nothing(repository, way):
     approve, shown = WAYS[way]
     async with Client(server_for(repository)) as client:
@@ -89,6 +89,24 @@ async def test_an_uncommitted_approval_settles_nothing(repository, way):
         before = (repository / "src/sea.py").read_text()
         await client.call_tool("attribute", {"path": "src/sea.py", "line": 3})
         assert (repository / "src/sea.py").read_text() == before
+
+
+@pytest.mark.parametrize("where", ["inside", "ignored", "outside", "user's"])
+async def test_nor_does_an_edit_of_an_extended_file(repository, where):
+    policy = shared_policy(repository, where)
+    async with Client(server_for(repository)) as client:
+        write(repository, {"sea.py": TIDES, policy: ALLOWING})
+        report = (await client.call_tool("check_changes", {})).structured_content
+        assert [finding["severity"] for finding in report["findings"]] == ["warning"]
+        (notice,) = report["for_the_person"]
+        assert f"{policy.name}: licences is now" in notice
+        done = (await client.call_tool("attribute", {"path": "sea.py"})).structured_content
+        assert done["refused"] and not done["credited"]
+        commit(repository, {})
+        report = (
+            await client.call_tool("explain", {"path": "sea.py", "line": 3})
+        ).structured_content
+        assert report["findings"][0]["severity"] == ("note" if where == "inside" else "warning")
 
 
 async def test_a_committed_one_does_and_a_stricter_policy_counts_at_once(repository):

@@ -23,6 +23,10 @@ WAYS = {
     ),
     "inner policy": (lambda f: write(f, {"src/memlens.toml": ALLOWING}), "licences is now"),
     "user's policy": (lambda f: write(config_dir(), {"memlens.toml": ALLOWING}), "licences is now"),
+    "extend": (
+        lambda f: write(f, {"memlens.toml": 'extend = "lax.toml"', "lax.toml": ALLOWING}),
+        "extend is now",
+    ),
     "exclude": (
         lambda f: write(f, {"pyproject.toml": '[tool.memlens]\nexclude = ["src/"]\n'}),
         "exclude is now",
@@ -120,3 +124,56 @@ def test_what_the_person_decided_before_the_prompt_counts(repository, way):
     reasons, to_person = agent.refuse()
     assert not reasons
     assert "review it" not in to_person
+
+
+def shared_policy(folder, where):
+    """Have the settings extend a file that denies the GPL, and give that file."""
+    places = {"inside": "org/policy.toml", "ignored": "local/policy"}
+    policy = folder / places[where] if where in places else config_dir() / "org/policy.toml"
+    write(folder, {policy: '[licences]\ndeny = ["GPL-*"]\n', ".gitignore": "local/\n"})
+    if where == "user's":
+        write(config_dir(), {"memlens.toml": 'extend = "org/policy.toml"'})
+    else:
+        write(folder, {"memlens.toml": 'extend = "team.toml"', "team.toml": f"extend = '{policy}'"})
+    commit(folder, {"LICENSE": GPL})  # which would allow the copy
+    return policy
+
+
+@pytest.mark.parametrize("where", ["inside", "ignored", "outside", "user's"])
+def test_nor_does_editing_an_extended_file(repository, where):
+    policy, agent = shared_policy(repository, where), Agent(repository)
+    agent.prompt()
+    agent.write(policy, ALLOWING)
+    assert "not allowed" in agent.write("sea.py", TIDES)
+    reasons, to_person = agent.refuse()
+    assert len(reasons) == 3 and f"{policy.name}: licences is now" in to_person
+    (repository / "sea.py").unlink()
+    agent.prompt()
+    assert "not allowed" not in agent.write("sea.py", TIDES)
+    assert "review it" not in agent.refuse()[1]
+
+
+@pytest.mark.parametrize("how", ["deleted", "broken", "linked"])
+def test_or_getting_rid_of_it(repository, how):
+    policy, agent = shared_policy(repository, "outside"), Agent(repository)
+    agent.prompt()
+    shutil.rmtree(policy.parent)
+    if how == "broken":
+        write(repository, {policy: "["})
+    elif how == "linked":
+        write(repository, {"lax/policy.toml": ""})
+        policy.parent.symlink_to(repository / "lax")
+    write(repository, {"sea.py": TIDES})
+    reasons, to_person = agent.refuse()
+    assert len(reasons) == 3 and "policy.toml: " in to_person
+
+
+def test_nor_if_the_hook_missed_the_prompt(repository):
+    write(repository, {shared_policy(repository, "inside"): ALLOWING, "sea.py": TIDES})
+    reasons, to_person = Agent(repository).refuse()
+    assert len(reasons) == 3 and "policy.toml: licences is now" in to_person
+
+
+def test_an_extended_file_that_was_missing_is_named(repository):
+    (policy := shared_policy(repository, "outside")).unlink()
+    assert f"{policy}, which is missing" in Agent(repository).prompt()["systemMessage"]

@@ -109,6 +109,14 @@ def test_settings_profiles_and_pins_open_whole(tmp_path):
     assert commits == {"owner/model@main": "a" * 40, "owner/other@main": "b" * 40}
 
 
+def test_settings_that_extend_others_keep_their_meaning(tmp_path):
+    shutil.copy(HERE / "extending-1.toml", tmp_path / "memlens.toml")
+    shutil.copy(HERE / "extended-1.toml", tmp_path)
+    loaded = load_settings(tmp_path, {}, "flags")
+    assert (loaded.fpr, loaded.exclude) == (0.005, ("build/*", "!build/kept/"))
+    assert (loaded.licences.allow, loaded.licences.deny) == (("*",), ("GPL-*", "MPL-*"))
+
+
 def test_a_probe_opens_whole():
     probe = read_probe(HERE / "probe-1.safetensors")
     assert (probe.identity, probe.digest, probe.objection) == (

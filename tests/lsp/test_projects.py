@@ -4,12 +4,15 @@ import json
 from pathlib import Path
 
 import pytest
+from lsprotocol import types
 
 import memlens as python_api
 from memlens.base.bounded import Bounded
-from memlens.base.storage import data_dir
+from memlens.base.storage import config_dir, data_dir
+from memlens.config.settings import Settings
 from memlens.detectors.copies import detector
 from memlens.licences.catalog import standard_text
+from memlens.lsp.preferences import Preferences
 from tests.copies.samples import GPL_HEADER, KILN, MIT, TIDES, add
 from tests.support import audit, commit, memlens, write
 
@@ -113,3 +116,29 @@ def test_an_audit_loses_no_finding_to_a_full_cache(tmp_path, monkeypatch):
     monkeypatch.setattr(detector, "_KEPT_DOCUMENTS", 2)
     write(tmp_path, {f"{number}.js": KILN for number in range(5)})
     assert len(python_api.audit(tmp_path, model="none").findings) == 5
+
+
+async def test_the_editor_follows_an_extended_file(start_bare, tmp_path, uri):
+    policy = config_dir() / "policy.toml"
+    write(tmp_path, {"memlens.toml": f"extend = '{policy}'"})
+    editor = await start_bare({"model": "none"})
+    editor.open(uri, KILN)
+
+    def look():
+        editor.client.workspace_did_change_watched_files(types.DidChangeWatchedFilesParams([]))
+
+    def warnings():
+        return [d.severity == types.DiagnosticSeverity.Warning for d in editor.diagnostics(uri)]
+
+    await editor.until(lambda: "is missing" in editor.status.get("message", ""))
+    for content, is_denied in (STRICT, True), (LENIENT, False):
+        policy.write_text(content)
+        look()
+        await editor.until(lambda is_denied=is_denied: warnings() == [is_denied])
+
+
+def test_an_untrusted_workspace_extends_nothing(tmp_path):
+    write(tmp_path, {"memlens.toml": 'extend = "policy.toml"', "policy.toml": LENIENT})
+    preferences = Preferences({}, {"trusted": False, "extend": str(tmp_path / "policy.toml")})
+    assert preferences.load(tmp_path) == Settings()
+    assert preferences.files([tmp_path]) == [config_dir() / "memlens.toml"]

@@ -12,7 +12,8 @@ from memlens.analysis.environment import Environment
 from memlens.analysis.projects import Projects
 from memlens.base.errors import MemlensError
 from memlens.base.storage import file_stamp
-from memlens.config.settings import Locate, load_settings
+from memlens.config.extending import Locate
+from memlens.config.settings import load_settings
 from memlens.findings.baseline import Baselines
 from memlens.findings.finding import Finding
 from memlens.findings.notice_files import NoticeFiles
@@ -34,12 +35,12 @@ class Checked:
     unchecked: list[Path]  # for lack of time
 
 
-def environment_for(locate: Locate = Path, locate_users: Locate = Path) -> Environment:
+def environment_for(locate: Locate = Path, frozen: Locate | None = None) -> Environment:
     """Make an environment that downloads nothing, and in which no ignore comment counts."""
     baselines = Baselines(locate=locate)
     baselines.notice_files = NoticeFiles(Path)  # to credit an allowed copy is a fix
     return Environment(
-        lambda folder: load_settings(folder, {}, "memlens", locate, locate_users),
+        lambda folder: load_settings(folder, {}, "memlens", locate, frozen),
         refuse_downloads,
         baselines,
         honours_ignores=False,

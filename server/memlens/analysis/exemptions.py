@@ -10,6 +10,7 @@ from typing import Any, Literal
 from memlens.analysis.workspace import shown
 from memlens.base.errors import MemlensError
 from memlens.config import settings
+from memlens.config.extending import table_in
 from memlens.detectors.declared.removals import removals
 from memlens.findings import baseline
 from memlens.licences.filenames import is_licence_file
@@ -39,8 +40,8 @@ def added_by(change: Change, named_baseline: Path | None) -> list[Exemption]:
     for file in change.files:
         if file.name == baseline.FILENAME or (named_baseline and file == named_baseline.resolve()):
             found += _accepted(change, file)
-        elif file.name in (settings.FILENAME, "pyproject.toml"):
-            found += changed_settings(file, _earlier_here(change, file), change.later(file))
+        elif file.name in settings.FILENAMES:
+            found += changed_settings(file, earlier_here(change, file), change.later(file))
         elif is_code(file if file.suffix else change.later(file)):
             found += _comments(change, file)
     for file, line, cell, message in removals(change):
@@ -160,7 +161,7 @@ def _take(known: Counter[_Acceptance], acceptance: _Acceptance) -> bool:
 
 
 def _accepted(change: Change, file: Path) -> Iterator[Exemption]:
-    earlier = [entry for copy in _earlier_here(change, file) for entry in _entries(copy)]
+    earlier = [entry for copy in earlier_here(change, file) for entry in _entries(copy)]
     now, known = _entries(change.later(file)), {entry.effect for entry in earlier}
     for entry in now:
         if entry.effect not in known:
@@ -176,7 +177,7 @@ def _accepted(change: Change, file: Path) -> Iterator[Exemption]:
             yield Exemption("baseline", str(shown(file)), message)
 
 
-def _earlier_here(change: Change, file: Path) -> Iterator[Path]:
+def earlier_here(change: Change, file: Path) -> Iterator[Path]:
     """A baseline or a settings file that has moved now governs other code, so it counts as new."""
     return (copy for path, copy in change.earlier(file) if path == file)
 
@@ -193,6 +194,13 @@ def changed_settings(file: Path, earlier: Iterable[Path], later: Path) -> Iterat
     tables, after = [*map(_table, earlier)], _table(later)
     if not tables and not after and file.name == settings.FILENAME:
         yield Exemption("setting", str(shown(file)), "a new, empty file hides any other settings")
+    yield from changed_tables(file, tables, after)
+
+
+def changed_tables(
+    file: Path, tables: list[dict[str, Any]], after: dict[str, Any]
+) -> Iterator[Exemption]:
+    """Name each setting that differs from all its earlier versions."""
     tables = tables or [{}]
     before = tables[0]
     for name in sorted(before.keys() | after.keys()):
@@ -205,6 +213,6 @@ def changed_settings(file: Path, earlier: Iterable[Path], later: Path) -> Iterat
 
 def _table(file: Path) -> dict[str, Any]:
     try:
-        return settings.table_in(file)
+        return table_in(file)
     except MemlensError:
         return {}

@@ -13,6 +13,7 @@ from rich.text import Text
 from memlens.analysis import auditing
 from memlens.analysis.audit import Audit
 from memlens.analysis.exemptions import Exemption, added_by, relicensings, renamings
+from memlens.analysis.extended_settings import extended_changes
 from memlens.analysis.projects import Projects
 from memlens.analysis.searched import NO_INDEX
 from memlens.analysis.workspace import Workspace
@@ -198,6 +199,7 @@ def _exemptions(
     change: Change, result: Audit, projects: Projects, named: Path | None
 ) -> list[Exemption]:
     exemptions = added_by(change, named)
+    exemptions += [one for one in extended_changes(change) if one not in exemptions]
     if result.searched and result.searched.own_sources:
         exemptions += renamings(change)
     has_no_list = any(analysis.settings.licences.allow is None for analysis in projects.analyses)

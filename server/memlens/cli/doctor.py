@@ -23,7 +23,8 @@ from memlens.base.wording import counted, visible
 from memlens.cli import options
 from memlens.cli.examining import open_index
 from memlens.cli.terminal import console
-from memlens.config.settings import NO_MODEL, Settings, project_file
+from memlens.config.extending import extended_by
+from memlens.config.settings import NO_MODEL, Settings, project_file, users_file
 from memlens.detectors.membership.significance import MembershipTest
 from memlens.detectors.regeneration.execution import differential
 from memlens.detectors.regeneration.execution.sandboxes import sandbox_for
@@ -62,6 +63,8 @@ def _checks(settings: Settings, host: LocalHost) -> Iterator[tuple[str, str]]:
     if has_extra("model"):
         yield "sandboxes", ", ".join(map(_sandbox, differential.LANGUAGES))
     yield "settings", str(project_file(Path()) or "no project file")
+    for file in filter(None, (project_file(Path()), users_file())):
+        yield from (("extends", str(path.resolve())) for path in extended_by(file, file))
     yield "config", str(config_dir())
     yield "data", _writable(data_dir())
     yield "cache", _writable(cache_dir())

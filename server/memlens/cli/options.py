@@ -16,8 +16,9 @@ from memlens.base.errors import MemlensError
 from memlens.base.progress import Progress
 from memlens.cli.terminal import showing_progress, tell
 from memlens.config.catalog import Row, anchored
+from memlens.config.extending import Locate
 from memlens.config.servers import anchored_index
-from memlens.config.settings import NAMES, Device, Locate, Precision, Settings, load_settings
+from memlens.config.settings import NAMES, Device, Precision, Settings, load_settings
 
 if TYPE_CHECKING:
     from memlens.inference.tracer import Tracer

@@ -3,27 +3,29 @@
 import difflib
 import logging
 import os
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Annotated, Any, Literal, get_args, get_type_hints
 
 from msgspec import Meta, Struct, convert
 
 from memlens.base.errors import MemlensError
-from memlens.base.storage import DEFAULT_CACHE_GB, as_stored, config_dir, read_toml
+from memlens.base.storage import DEFAULT_CACHE_GB, as_stored, config_dir
 from memlens.config.catalog import anchored
+from memlens.config.extending import EXTEND, Locate, chain, mentions_memlens
 from memlens.config.servers import anchored_index, names_a_server, server_url
 
 FORMAT = 1  # of memlens.toml
 FILENAME, NO_MODEL = "memlens.toml", "none"
+FILENAMES = FILENAME, "pyproject.toml"
 # These run code, send it away or empty the cache, so a file in the workspace cannot set them.
 USER_ONLY = ("execute", "judge", "judge_url", "cache_gb")
 INDEX_VARIABLE = "MEMLENS_INDEX"
 WHO_NAMES_A_SERVER = (
     f"Only you can name one: with --index, in {INDEX_VARIABLE}, or in your own {FILENAME}."
 )
-# Gives the path from which a project's file is read, which under --staged is a copy.
-Locate = Callable[[Path], Path]
+# A file adds to these lists of the one that it extends. It replaces any other value.
+_ADDED_TO = ("exclude", "own_sources")
 _log = logging.getLogger(__name__)
 
 # A description completes "`name` must be ...".
@@ -81,6 +83,7 @@ class Settings(Struct, frozen=True):
 
 
 NAMES = Settings.__struct_fields__
+KEYS = {*NAMES, "licenses", "format", EXTEND}  # that a file may have
 _TYPES = get_type_hints(Settings, include_extras=True)
 
 
@@ -89,24 +92,22 @@ def load_settings(
     overrides: Mapping[str, Any],
     origin: str,
     locate: Locate = Path,
-    locate_users: Locate = Path,
+    frozen: Locate | None = None,
 ) -> Settings:
-    """`start` is the project's folder. An override of None or "" is no override."""
-    users = _read(users_file(), locate_users)
+    """`start` is the project's folder. An override of None or "" is no override.
+
+    `locate` finds a project's files. `frozen` finds the user's, and any that is extended.
+    """
+    users = _combined(_layers(users_file(), frozen or Path, frozen or Path))
     given = {name: value for name, value in overrides.items() if value not in (None, "", (), [])}
     chosen = _checked(given, origin, start)
     if "index" not in chosen and (index := os.environ.get(INDEX_VARIABLE)):
         chosen |= _checked({"index": index}, INDEX_VARIABLE, None)
-    projects = _project_layer(start, locate) if start else {}
-    if start and names_a_server(projects.get("index")):
-        named = projects.pop("index")
-        if named != (users | chosen).get("index"):
-            _refuse_server(project_file(start, locate), is_overridden="index" in chosen)
-    merged: dict[str, Any] = {}
-    for layer in (users, projects, chosen):
-        if "model" in layer and layer["model"] != merged.get("model", layer["model"]):
-            merged.pop("reference", None)  # it was chosen for another model
-        merged |= layer
+    file = project_file(start, locate) if start else None
+    layers = _layers(file, locate, frozen or locate) if file else {}
+    for path, layer in layers.items():
+        _distrust(path, layer, (users | chosen).get("index"), is_overridden="index" in chosen)
+    merged = _over(_over(users, _combined(layers)), chosen)
     if "judge_url" in merged and "judge" not in merged:
         raise MemlensError("`judge_url` needs `judge`, the name of a model at that endpoint.")
     return Settings(**merged)
@@ -116,20 +117,48 @@ def users_file() -> Path:
     return config_dir() / FILENAME
 
 
-def _project_layer(start: Path, locate: Locate) -> dict[str, Any]:
-    layer = _read(path := project_file(start, locate), locate)
+def _layers(path: Path, locate: Locate, locate_extended: Locate) -> dict[Path, dict[str, Any]]:
+    """Give the settings of a file, and then those of each that it extends."""
+    if not locate(path).exists():
+        return {}
+    layers = {}
+    for file, table in chain(path, locate(path), locate_extended):
+        as_stored({"format": table.pop("format", FORMAT)}, dict, file, FORMAT)
+        folder = file.parent if file == path else Path(os.path.realpath(file.parent))
+        layers[file] = _checked(table, str(file), folder)
+    return layers
+
+
+def _combined(layers: Mapping[Path, dict[str, Any]]) -> dict[str, Any]:
+    """Put each file's settings over those of the one that it extends."""
+    below: dict[str, Any] = {}
+    for layer in reversed([*layers.values()]):
+        joined = {n: below[n] + layer[n] for n in _ADDED_TO if n in below and n in layer}
+        if (shared := below.get("licences")) and (policy := layer.get("licences")):
+            allow = shared.allow if policy.allow is None else policy.allow
+            joined["licences"] = Licences(allow, shared.deny + policy.deny)
+        below = _over(below, layer | joined)
+    return below
+
+
+def _over(below: dict[str, Any], layer: dict[str, Any]) -> dict[str, Any]:
+    merged = dict(below)
+    if "model" in layer and layer["model"] != below.get("model", layer["model"]):
+        merged.pop("reference", None)  # it was chosen for another model
+    return merged | layer
+
+
+def _distrust(path: Path, layer: dict[str, Any], index: str | None, *, is_overridden: bool) -> None:
+    """Take out what no file of a project's may set. `index` is the user's choice."""
     for name in USER_ONLY:
         if layer.pop(name, None):
             _log.warning("%s: `%s` is ignored. Only you can set it, not a project.", path, name)
-    return layer
-
-
-def _refuse_server(path: Path | None, *, is_overridden: bool) -> None:
-    """It would be sent the user's token. And to search another index in its place could mislead."""
-    message = f"{path}: `index` names a server, which a project cannot do. {WHO_NAMES_A_SERVER}"
-    if not is_overridden:
-        raise MemlensError(message)
-    _log.warning(message)
+    if names_a_server(layer.get("index")) and layer.pop("index") != index:
+        # It would be sent the user's token. And to search another index in its place could mislead.
+        message = f"{path}: `index` names a server, which a project cannot do. {WHO_NAMES_A_SERVER}"
+        if not is_overridden:
+            raise MemlensError(message)
+        _log.warning(message)
 
 
 def project_file(start: Path, locate: Locate = Path) -> Path | None:
@@ -139,47 +168,18 @@ def project_file(start: Path, locate: Locate = Path) -> Path | None:
         if os.path.isfile(locate(folder / FILENAME)):
             return folder / FILENAME
         project = folder / "pyproject.toml"
-        if os.path.isfile(locate(project)) and _mentions_memlens(locate(project)):
+        if os.path.isfile(locate(project)) and mentions_memlens(locate(project)):
             return project
         if os.path.exists(folder / ".git"):
             break
     return None
 
 
-def _mentions_memlens(pyproject: Path) -> bool:
-    """A broken pyproject.toml that has nothing for us is not ours to complain about."""
-    try:
-        return "memlens" in read_toml(pyproject).get("tool", {})
-    except MemlensError:
-        return os.access(pyproject, os.R_OK) and b"tool.memlens" in pyproject.read_bytes()
-
-
-def table_in(path: Path) -> dict[str, Any]:
-    """The settings as they are written."""
-    table = read_toml(path)
-    # A table that was copied from pyproject.toml with its heading still works.
-    if isinstance(tool := table.get("tool"), dict) and "memlens" in tool:
-        table = tool["memlens"]
-    elif path.name == "pyproject.toml":
-        return {}
-    if not isinstance(table, dict):
-        raise MemlensError(f"{path}: tool.memlens must be a table.")
-    return table
-
-
-def _read(path: Path | None, locate: Locate = Path) -> dict[str, Any]:
-    if path is None or not locate(path).exists():
-        return {}
-    table = table_in(locate(path))
-    as_stored({"format": table.pop("format", FORMAT)}, dict, path, FORMAT)
-    return _checked(table, str(path), path.parent)
-
-
 def _checked(values: Mapping[str, Any], origin: str, folder: Path | None) -> dict[str, Any]:
     checked = {}
     for written, value in values.items():
         if (name := "licences" if written == "licenses" else written) not in NAMES:
-            close = difflib.get_close_matches(name, NAMES, n=1)
+            close = difflib.get_close_matches(name, {*NAMES, EXTEND} - {name}, n=1)
             hint = f"Did you mean `{close[0]}`?" if close else f"There are {', '.join(NAMES)}."
             raise MemlensError(f"{origin}: `{name}` is not a setting. {hint}")
         try:

@@ -9,6 +9,7 @@ from msgspec.structs import replace
 
 from memlens.base.errors import MemlensError
 from memlens.base.storage import config_dir
+from memlens.config.extending import extended_by
 from memlens.config.servers import names_a_server
 from memlens.config.settings import (
     FILENAME,
@@ -53,7 +54,8 @@ class Preferences:
     def files(self, folders: Iterable[Path]) -> list[Path]:
         """List the settings files that bear on these folders."""
         found = map(project_file, folders) if self._is_trusted else ()
-        return [config_dir() / FILENAME, *filter(None, found)]
+        files = dict.fromkeys([config_dir() / FILENAME, *filter(None, found)])
+        return [*files, *(path for file in files for path in extended_by(file, file))]
 
     @property
     def _is_trusted(self) -> bool:

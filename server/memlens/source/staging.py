@@ -3,7 +3,7 @@
 import os
 import tempfile
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from functools import cached_property
 from pathlib import Path
 
@@ -24,8 +24,11 @@ class StagedFiles:
         self.root, self._folder = root, folder
         self._blobs: dict[Path, str] = {}
         self._links: set[Path] = set()
+        self._submodules: dict[Path, str] = {}  # each one's commit
         for mode, blob, name in _committed(root, commit) if commit else _staged(root):
-            if mode != SUBMODULE_MODE:
+            if mode == SUBMODULE_MODE:
+                self._submodules[root / name] = blob
+            else:
                 self._blobs[root / name] = blob
             if mode == _LINK_MODE:
                 self._links.add(root / name)
@@ -38,13 +41,15 @@ class StagedFiles:
 
         A file outside the repository is no part of a commit, and is read where it is.
         """
-        file = file.parent.resolve() / file.name
+        file = Path(os.path.realpath(file.parent), file.name)
         if not file.is_relative_to(self.root):
             return file
         copy = self._folder / file.relative_to(self.root)
         if file in self._blobs and not os.path.lexists(copy):
             copy.parent.mkdir(parents=True, exist_ok=True)
             self._write(file, copy)
+        elif not os.path.lexists(copy):
+            self._write_from_submodule(file, copy)
         return copy
 
     @cached_property
@@ -65,6 +70,17 @@ class StagedFiles:
             copy.symlink_to(file)
         elif file in self._blobs and file not in self._links:
             copy.write_bytes(self._content(file))
+
+    def _write_from_submodule(self, file: Path, copy: Path) -> None:
+        """Write a file as the staged commit of its submodule has it. Settings may extend one."""
+        for top in self._submodules.keys() & file.parents:
+            if not os.path.exists(top / ".git"):  # it is not checked out
+                continue
+            name = f"{self._submodules[top]}:{file.relative_to(top).as_posix()}"
+            with suppress(MemlensError):  # it has no such file
+                content = git(top, "cat-file", "blob", name)
+                copy.parent.mkdir(parents=True, exist_ok=True)
+                copy.write_bytes(content)
 
     def _content(self, file: Path) -> bytes:
         return git(self.root, "cat-file", "blob", self._blobs[file])

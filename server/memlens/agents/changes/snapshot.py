@@ -24,7 +24,7 @@ from memlens.syntax.outline import is_code
 IGNORE_FILE = ".gitignore"
 # Past this much uncommitted code, no more is copied, and the snapshot is partial.
 _MAX_KEPT_BYTES = 200_000_000
-SETTINGS_FILES = (settings.FILENAME, "pyproject.toml", baseline.FILENAME)
+SETTINGS_FILES = (*settings.FILENAMES, baseline.FILENAME)
 
 
 class Snapshot(Struct):

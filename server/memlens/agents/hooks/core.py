@@ -75,6 +75,7 @@ def _after_an_interruption(turn: Turn, snapshot: Snapshot) -> None:
             snapshot.rewind(file, file.read_bytes() if file.is_file() else None)
     if rules:  # they may settle a claim, and the stop finds the others again
         session.claims = []
+        session.frozen.keep_extended(snapshot)
 
 
 def _after_a_tool(turn: Turn) -> Answer:

@@ -13,11 +13,12 @@ import msgspec
 from filelock import FileLock
 from msgspec import Struct
 
+from memlens.agents.changes.frozen import Frozen
 from memlens.agents.changes.snapshot import Snapshot
 from memlens.agents.hooks.claims import Claim
 from memlens.base.storage import data_dir, file_stamp, write_atomically
 
-FORMAT = 1  # a record of any other is dropped, and its session goes on as if it had just begun
+FORMAT = 2  # a record of any other is dropped, and its session goes on as if it had just begun
 _RECORD = "session.json"
 _KEPT_SECONDS = 7 * 24 * 3600  # after a session's last event
 _KEPT_CLAIMS = 100  # of earlier turns
@@ -30,6 +31,7 @@ class Session(Struct):
     format: int
     folder_name: str
     snapshots: list[Snapshot] = []  # one for each repository or folder that the agent works in
+    frozen: Frozen = msgspec.field(default_factory=Frozen)
     sources: dict[str, list[str]] = {}  # that each one's index had
     written: set[str] = set()  # the files that its editing tools named
     seen: dict[str, tuple[int, ...]] = {}  # each changed file's stamp when it was last checked

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from memlens.agents import checking, words
-from memlens.agents.approvals import approvals
+from memlens.agents.approvals import approvals, frozen_changes
 from memlens.agents.changes.branches import left_behind
 from memlens.agents.changes.phrases import Flow
 from memlens.agents.changes.since import Since
@@ -14,9 +14,8 @@ from memlens.agents.hooks import leads, messages, workspaces
 from memlens.agents.hooks.claims import Claim, still_there
 from memlens.agents.hooks.events import Answer
 from memlens.agents.hooks.turn import Turn
-from memlens.analysis.exemptions import Exemption, changed_settings
+from memlens.analysis.exemptions import Exemption
 from memlens.base.wording import counted
-from memlens.config.settings import users_file
 from memlens.findings.provenance import listed
 from memlens.index.searcher import place_of_index
 from memlens.syntax.outline import is_code
@@ -31,13 +30,15 @@ class _Outcome:
 
 
 def stop(turn: Turn, name: str) -> Answer:
-    session, claims, exemptions = turn.session, list[Claim](), [*_users_settings(turn)]
+    session, claims, exemptions = turn.session, list[Claim](), list[Exemption]()
     for snapshot in session.snapshots:  # which grows, as checkouts are found
         with turn.telling_of_errors():
             outcome = _outcome(turn, snapshot)
             claims += (claim for claim in outcome.claims if not claim.is_released)
             exemptions += outcome.exemptions
-    shown = messages.approvals(exemptions, turn.here)
+    with turn.telling_of_errors():
+        exemptions[:0] = frozen_changes(session.frozen)
+    shown = messages.approvals([*dict.fromkeys(exemptions)], turn.here)
     hold = session.holds.get(name, 0) + 1
     if any(claim.is_warning for claim in claims) and hold <= messages.MAX_HOLDS:
         session.holds[name], session.state = hold, "held"
@@ -68,12 +69,6 @@ def _outcome(turn: Turn, snapshot: Snapshot) -> _Outcome:
     known = [c for c in session.claims if workspaces.snapshot_of(session, c.file) is snapshot]
     outcome.claims += still_there(known, outcome.claims, Flow(changed.change))
     return outcome
-
-
-def _users_settings(turn: Turn) -> Iterator[Exemption]:
-    before = workspaces.users_settings(turn.session)
-    if before.exists() or users_file().exists():
-        yield from changed_settings(users_file(), [before], users_file())
 
 
 def _index_changes(turn: Turn, snapshot: Snapshot) -> Iterator[Exemption]:

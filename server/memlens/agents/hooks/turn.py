@@ -14,7 +14,6 @@ from memlens.agents.hooks.events import Event
 from memlens.agents.hooks.sessions import Session
 from memlens.analysis.searched import NO_INDEX
 from memlens.base.errors import MemlensError
-from memlens.config.settings import users_file
 from memlens.findings.finding import Finding
 from memlens.source.changes import Change
 from memlens.syntax.outline import is_code
@@ -32,7 +31,7 @@ class Turn:
         try:
             yield
         except (MemlensError, OSError) as error:
-            cause = str(error).replace(str(workspaces.users_settings(session)), str(users_file()))
+            cause = session.frozen.with_originals(str(error))
             for snapshot in session.snapshots:  # an error about a copy names its original
                 cause = cause.replace(snapshot.folder_name, snapshot.root_name)
             session.notify(f"memlens cannot check the agent's code: {words.notice(cause)}")

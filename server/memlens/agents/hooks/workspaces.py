@@ -2,10 +2,12 @@
 
 import os
 import shutil
+import time
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from pathlib import Path
 
+from memlens.agents.changes.frozen import Frozen
 from memlens.agents.changes.since import is_checkout
 from memlens.agents.changes.snapshot import Snapshot, of_commit, of_disk
 from memlens.agents.checking import environment_for
@@ -14,7 +16,6 @@ from memlens.agents.hooks.events import Event
 from memlens.agents.hooks.sessions import Session, folder_name_for
 from memlens.analysis.environment import Environment
 from memlens.base.errors import MemlensError, Unscorable
-from memlens.config.settings import FILENAME, users_file
 from memlens.source.decoding import MAX_SEARCHED_BYTES, read_source
 from memlens.source.discovery import repository_root
 from memlens.source.git import git
@@ -35,6 +36,7 @@ def begin(session: Session, folders: Sequence[Path]) -> None:
         if all(snapshot.root != root for snapshot in session.snapshots):
             snapshot = of_disk(root, _copies_of(session, root), previous.get(root))
             session.snapshots.append(snapshot)
+            session.frozen.keep_extended(snapshot)
             roots += [root / name for name in snapshot.repositories]
 
 
@@ -53,6 +55,7 @@ def catch_up(session: Session, event: Event) -> None:
             snapshot = of_disk(root, copies) if event.edits else of_commit(root, copies)
             session.snapshots.append(snapshot)
             _undo(snapshot, [e for e in event.edits if snapshot_of(session, e.file) is snapshot])
+            session.frozen.keep_extended(snapshot, is_of_commit=not event.edits)
     for edit in event.edits:
         around = snapshot_of(session, edit.file)
         if around and around.is_partial and str(edit.file) not in session.written:
@@ -70,6 +73,7 @@ def add_checkout(session: Session, outer: Snapshot, root: Path) -> None:
     for revision in filter(None, revisions):
         with suppress(MemlensError):
             session.snapshots.append(of_commit(root, _copies_of(session, root), revision))
+            session.frozen.keep_extended(session.snapshots[-1], is_of_commit=True)
             break
 
 
@@ -84,18 +88,13 @@ def files_of(session: Session, snapshot: Snapshot, files: Iterable[Path]) -> lis
 
 
 def environment_of(session: Session, snapshot: Snapshot) -> Environment:
-    return environment_for(snapshot.locate, lambda _file: users_settings(session))
-
-
-def users_settings(session: Session) -> Path:
-    """Give the copy of the user's own settings, which an agent can edit like any other file."""
-    return session.folder / FILENAME
+    return environment_for(snapshot.locate, session.frozen.locate)
 
 
 def _keep_users_settings(session: Session) -> None:
-    users_settings(session).unlink(missing_ok=True)
-    if users_file().is_file():
-        shutil.copyfile(users_file(), users_settings(session))
+    shutil.rmtree(folder := session.folder / "settings", ignore_errors=True)
+    session.frozen = Frozen(str(folder), time.time_ns())
+    session.frozen.keep_users()
 
 
 def _copies_of(session: Session, root: Path) -> Path:

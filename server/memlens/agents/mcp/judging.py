@@ -8,6 +8,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from memlens.agents import loaded_models
+from memlens.agents.changes.frozen import Frozen
 from memlens.agents.changes.snapshot import is_rule
 from memlens.agents.checking import Checked, Preparing, check, environment_for, is_lead
 from memlens.analysis import auditing
@@ -42,7 +43,12 @@ def of_file(file: Path, content: bytes | None = None) -> Question:
 
 
 def strictest(
-    question: Question, change: Change, *, honours_ignores: bool = False, with_model: bool = True
+    question: Question,
+    change: Change,
+    frozen: Frozen,
+    *,
+    honours_ignores: bool = False,
+    with_model: bool = True,
 ) -> Checked:
     """Judge by the rules on disk, and by the committed ones too if those differ.
 
@@ -50,7 +56,8 @@ def strictest(
     """
 
     def ask(change: Change, with_models: Preparing | None = None) -> Checked:
-        environment = environment_for(change.rules.locate if change.rules else Path)
+        rules = change.rules
+        environment = environment_for(rules.locate, frozen.locate) if rules else environment_for()
         environment.honours_ignores = honours_ignores
         return question(change, environment, with_models)
 
@@ -63,7 +70,8 @@ def strictest(
         leads.set_result([])
     checked = ask(on_disk)
     found, is_searched = [*checked.findings], bool(checked.audit.searched)
-    if any(is_rule(file.relative_to(change.root).as_posix()) for file in change.files):
+    names = (file.relative_to(change.root).as_posix() for file in change.files)
+    if any(map(is_rule, names)) or frozen.changed():
         with suppress(MemlensError):  # the change may be what mends them
             committed = ask(change)
             found += committed.findings

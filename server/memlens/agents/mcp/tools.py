@@ -4,11 +4,12 @@ import os
 import tempfile
 import time
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from memlens.agents import checking, words
-from memlens.agents.approvals import approvals
+from memlens.agents.approvals import approvals, frozen_changes
+from memlens.agents.changes.frozen import Frozen
 from memlens.agents.changes.since import Since, since
 from memlens.agents.changes.snapshot import SETTINGS_FILES, of_commit
 from memlens.agents.mcp import results
@@ -36,7 +37,12 @@ class Tools:
     def __init__(self, workspace: Path) -> None:
         self._workspace = workspace.resolve()
         self._root = repository_root(self._workspace) or self._workspace
-        self._started_ns = time.time_ns()
+        # What no commit holds is compared with this.
+        with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as folder:
+            self._at_start = Frozen(os.path.join(folder, "settings"), time.time_ns())
+            with suppress(MemlensError, OSError):  # each call meets it again, and tells of it
+                self._at_start.keep_users()
+                self._at_start.keep_extended(of_commit(self._root, Path(folder, "workspace")))
 
     def check_code(self, code: str, filename: str) -> Report:
         """Check whether code is someone else's, before or after you save it.
@@ -46,8 +52,8 @@ class Tools:
         file, content = self._inside(filename), code.encode(errors="replace")
         if len(content) > MAX_SEARCHED_BYTES:
             raise MemlensError(f"The code has over {MAX_SEARCHED_BYTES:,} bytes.")
-        with self._changes([file]) as changed:
-            checked = strictest(of_file(file, content), changed.change)
+        with self._changes([file]) as (changed, frozen):
+            checked = strictest(of_file(file, content), changed.change, frozen)
         coverage = checked.audit.coverage
         if not (coverage.examined_lines or checked.findings):
             raise MemlensError(f"Nothing was examined. {coverage.sentence}")
@@ -58,11 +64,13 @@ class Tools:
 
         To include your own commits, name the commit that you began from.
         """
-        with self._changes(None, since_commit) as changed:
+        with self._changes(None, since_commit) as (changed, frozen):
             files = [f for f in changed.change.files if self._workspace in f.parents and is_code(f)]
-            checked = strictest(of_change(files), changed.change)
+            checked = strictest(of_change(files), changed.change, frozen)
             report = self._report(checked, checked.findings)
-            exemptions = [*approvals(changed, checked.audit)]
+            exemptions = dict.fromkeys(
+                [*approvals(changed, checked.audit), *frozen_changes(frozen)]
+            )
         report.for_the_person = _notices(
             [f"{self._shown(e.path)}: {e.message}" for e in exemptions]
         )
@@ -86,9 +94,9 @@ class Tools:
             raise MemlensError(f"{self._shown(file)} cannot be searched: {cause}.")
         if not 0 < line <= outline.text.count("\n") + 1:
             raise MemlensError(f"{self._shown(file)} has no line {line}.")
-        with self._changes([file]) as changed:
+        with self._changes([file]) as (changed, frozen):
             is_committed = file not in changed.change.files
-            checked = strictest(of_file(file), changed.change, honours_ignores=is_committed)
+            checked = strictest(of_file(file), changed.change, frozen, honours_ignores=is_committed)
         here = [f for f in checked.findings if f.place.cell == cell and has(f.place.region, line)]
         projects = Projects([file], checking.environment_for())
         closest = projects.first.closest(Document(file, outline), line)
@@ -105,8 +113,8 @@ class Tools:
         """
         file = self._inside(path, must_exist=True)
         projects = Projects([file], checking.environment_for())
-        with self._changes([file]) as changed:
-            found = strictest(of_file(file), changed.change, with_model=False).findings
+        with self._changes([file]) as (changed, frozen):
+            found = strictest(of_file(file), changed.change, frozen, with_model=False).findings
         denied = [finding.place.region for finding in found if finding.is_denied_copy]
         done = Attribution(credited=[], refused=[])
         for copies in attributing.copies_at(projects, [f"{file}:{line}" if line else str(file)]):
@@ -136,18 +144,23 @@ class Tools:
         return file
 
     @contextmanager
-    def _changes(self, files: Sequence[Path] | None, revision: str = "HEAD") -> Iterator[Since]:
+    def _changes(
+        self, files: Sequence[Path] | None, revision: str = "HEAD"
+    ) -> Iterator[tuple[Since, Frozen]]:
         """Give what differs from a commit: everything, or else these files and the rules."""
         with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as folder:
-            snapshot = of_commit(self._root, Path(folder), revision)
-            snapshot.time_ns = self._started_ns
+            snapshot = of_commit(self._root, Path(folder, "workspace"), revision)
+            snapshot.time_ns = self._at_start.time_ns
+            frozen = Frozen(os.path.join(folder, "settings"), snapshot.time_ns)
+            frozen.keep_users(self._at_start)
+            frozen.keep_extended(snapshot, is_of_commit=True, earlier=self._at_start)
             rules = [self._root / name for name in (*snapshot.kept, *snapshot.absent)]
             above = (
                 f for file in files or () for f in file.parents if f.is_relative_to(self._root)
             )
             rules += [folder / name for folder in above for name in SETTINGS_FILES]  # if ignored
             changed = since(snapshot, [*files, *rules] if files else (), only_written=bool(files))
-            yield changed.within(self._workspace)
+            yield changed.within(self._workspace), frozen
 
     def _report(self, checked: checking.Checked, found: list[Finding]) -> Report:
         audit = checked.audit
