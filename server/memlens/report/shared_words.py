@@ -8,7 +8,7 @@ from rapidfuzz.distance import LCSseq
 
 from memlens.findings.copies import Copy
 from memlens.index.store.words import rare_words
-from memlens.source.secrets import masked
+from memlens.source.secrets import both_masked
 from memlens.syntax.regions import Region
 from memlens.syntax.tokens import Tokens, shape_string, tokenize
 
@@ -37,7 +37,7 @@ class Shared(NamedTuple):
 
 
 def shared(region: Region, copy: Copy) -> Shared:
-    texts = masked(region.text, copy.text), masked(copy.text, region.text)
+    texts = both_masked(region.text, copy.text)
     ours, theirs = map(tokenize, texts, (region.language.name, copy.source_language))
     left, right = rare_words(ours), rare_words(theirs)
     is_ours, is_theirs = np.zeros(len(ours.words), bool), np.zeros(len(theirs.words), bool)

@@ -1,7 +1,8 @@
 """A copy beside its source, with what differs marked, or what a rewrite kept."""
 
+import re
 from collections.abc import Iterable, Iterator
-from itertools import groupby, zip_longest
+from itertools import zip_longest
 from typing import Literal, NamedTuple
 
 import numpy as np
@@ -13,12 +14,14 @@ from memlens.base.alignment import Run, align
 from memlens.base.wording import visible
 from memlens.findings.copies import Copy
 from memlens.report.shared_words import shared
-from memlens.source.secrets import masked
+from memlens.source.secrets import both_masked
 from memlens.syntax.regions import Region
 from memlens.syntax.tokens import Tokens, shape_string, tokenize
 
 Kind = Literal["ignored", "same", "renamed", "changed", "shared"]
 _KINDS: tuple[Kind, ...] = ("ignored", "same", "renamed", "changed", "shared")
+_MARKS = [bytes([number]) for number in range(len(_KINDS))]
+_ONE_KIND = re.compile(b"|".join(mark + b"+" for mark in _MARKS))
 _STYLES = {
     "ignored": "dim",
     "same": "",
@@ -67,7 +70,7 @@ def _rewritten_rows(region: Region, copy: Copy) -> Iterator[tuple[Line, Line]]:
 
 
 def _copied_rows(region: Region, copy: Copy) -> Iterator[tuple[Line, Line]]:
-    our_text, their_text = masked(region.text, copy.text), masked(copy.text, region.text)
+    our_text, their_text = both_masked(region.text, copy.text)
     ours, theirs = (tokenize(text, region.language.name) for text in (our_text, their_text))
     left, right = shape_string(ours.codes), shape_string(theirs.codes)
     runs = align(left, right, (0, len(left)), (0, len(right)))
@@ -129,17 +132,17 @@ def _kinds(ours: Tokens, theirs: Tokens, runs: list[Run]) -> list[NDArray[np.int
 
 
 def _lines(text: str, tokens: Tokens, kinds: NDArray[np.int64], first: int) -> list[Line]:
-    marks = [0] * len(text)
-    for start, end, kind in zip(tokens.starts, tokens.ends, kinds.tolist(), strict=True):
-        marks[start:end] = [kind] * (end - start)
+    marks = bytearray(len(text))  # each character's kind
+    spans = zip(tokens.starts.tolist(), tokens.ends.tolist(), kinds.tolist(), strict=True)
+    for start, end, kind in spans:
+        marks[start:end] = _MARKS[kind] * (end - start)
     texts, lines, at = text.split("\n"), [], 0
     margin = min((len(line) - len(line.lstrip()) for line in texts if line.strip()), default=0)
     for number, line in enumerate(texts, start=first):
-        marked = zip(line[margin:], marks[at + margin : at + len(line)], strict=True)
-        parts = [
-            (visible("".join(c for c, _ in own).replace("\t", "    ")), _KINDS[kind])
-            for kind, own in groupby(marked, key=lambda pair: pair[1])
-        ]
+        runs = (run.span() for run in _ONE_KIND.finditer(marks, at + margin, at + len(line)))
+        parts = [(text[start:end], _KINDS[marks[start]]) for start, end in runs]
+        if not line.isprintable():
+            parts = [(visible(own.replace("\t", "    ")), kind) for own, kind in parts]
         lines.append(Line(number, parts))
         at += len(line) + 1
     return lines

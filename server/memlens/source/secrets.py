@@ -88,8 +88,20 @@ def masked(text: str, beside: str = "") -> str:
 
     A model's version of the code `beside` it may hold a part of that code's secrets.
     """
-    spans = _spans(text)
-    secrets = (beside[start:end] for start, end in _spans(beside))
+    return _masked(text, _spans(text), beside, _spans(beside))
+
+
+def both_masked(one: str, other: str) -> tuple[str, str]:
+    """Mask each of two texts beside the other, and search each for secrets only once."""
+    first, second = _spans(one), _spans(other)
+    return _masked(one, first, other, second), _masked(other, second, one, first)
+
+
+def _masked(
+    text: str, found: list[tuple[int, int]], beside: str, found_beside: list[tuple[int, int]]
+) -> str:
+    spans = [*found]
+    secrets = (beside[start:end] for start, end in found_beside)
     if pieces := {s[n : n + _PIECE] for s in secrets for n in range(max(len(s) - _PIECE, 0) + 1)}:
         for piece in (piece for piece in pieces if len(piece) >= _PIECE // 2):
             spans += _places(piece, text)
