@@ -98,7 +98,9 @@ class Audit:
 
     @property
     def headline(self) -> str:
-        copies = [self.searched.headline(self.copies)] if self.searched else []
+        has_settled = any(finding.code == COPIED for finding in self.settled)
+        searched = self.searched
+        copies = [searched.headline(self.copies, has_settled=has_settled)] if searched else []
         examined = " ".join([*copies, *self.scores.headlines])
         examined = examined or "No model and no index examined this code."
         return f"{examined} {declared_headline(self.declared_origins)}".strip()

@@ -34,9 +34,11 @@ class Searched:
     # Sources indexed without the languages that have no grammar, if such code was audited.
     lacking_languages: Sequence[str] = ()
 
-    def headline(self, copies: int) -> str:
-        functions = counted(self.functions, "function")
-        return f"{counted(copies, 'copy', 'copies')} found in {functions} and the code around."
+    def headline(self, copies: int, *, has_settled: bool) -> str:
+        """Count the open copies. Beside settled ones, "0 copies" would be untrue."""
+        functions, kind = counted(self.functions, "function"), "open " if has_settled else ""
+        found = counted(copies, f"{kind}copy", f"{kind}copies")
+        return f"{found} found in {functions} and the code around."
 
     @property
     def limits(self) -> str:
