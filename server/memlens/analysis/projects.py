@@ -2,7 +2,7 @@
 
 import logging
 import os
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -16,12 +16,14 @@ from memlens.base.errors import MemlensError
 from memlens.base.extras import has_extra, install_command, require_extra
 from memlens.config.settings import NO_MODEL, Settings, project_file
 from memlens.detectors.declared.detector import DeclaredDetector
+from memlens.detectors.licensing import Licensing
 from memlens.detectors.protocol import Resources
 from memlens.index.searcher import Searcher
 from memlens.licences.filenames import is_licence_file
 from memlens.source.changes import Change, Rules
 from memlens.source.discovery import repository_root
 from memlens.source.vendoring import vendored
+from memlens.syntax.outline import Document, Outline
 
 if TYPE_CHECKING:
     from memlens.analysis.models import Models
@@ -69,6 +71,17 @@ class Projects:
     def of(self, path: Path | None) -> Analysis:
         """Give the analysis that judges a file. The first judges what lies in no project."""
         return self._in_folder(Path(os.path.abspath(path)).parent) if path else self.first
+
+    def policies(self) -> Iterator[tuple[Path, Settings, str | None]]:
+        """Give a folder of each project, with the settings and the own licence that judge it."""
+        folders: dict[Analysis, Path] = {}
+        for folder, analysis in self._by_folder.items():
+            folders.setdefault(analysis, folder)
+        given = (_folder_of(path) for path in self.paths if os.path.isdir(path))
+        for folder in dict.fromkeys([*folders.values(), *given]):
+            settings = self._in_folder(folder).settings
+            licensing = Licensing(self._resources(settings, None))
+            yield folder, settings, licensing.own_licence(Document(folder / "_", Outline("")))
 
     def with_models(self, tracer: "Tracer") -> "Projects":
         return Projects(self.paths, self.environment, self.change, tracer, self._rules)
@@ -169,8 +182,12 @@ class Projects:
         return self._by_root[root]
 
     def _made(self, root: Path | None, settings: Settings, searcher: Searcher | None) -> Analysis:
+        scope = scope_for(settings, root, self.paths, self.change)
+        return Analysis(self._resources(settings, searcher), scope, self.environment, self.models)
+
+    def _resources(self, settings: Settings, searcher: Searcher | None) -> Resources:
         environment = self.environment
-        resources = Resources(
+        return Resources(
             settings,
             environment.consent,
             searcher=searcher,
@@ -178,8 +195,6 @@ class Projects:
             top_folder=self._rules.top_folder if self._rules else None,
             results=environment.results,
         )
-        scope = scope_for(settings, root, self.paths, self.change)
-        return Analysis(resources, scope, environment, self.models)
 
     def _settings_of(self, folder: Path, outer: Analysis | None) -> Settings:
         if folder == self._homes[0]:

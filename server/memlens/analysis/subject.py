@@ -11,6 +11,7 @@ from memlens.base.errors import MemlensError
 from memlens.source.discovery import repository_root
 from memlens.source.git import git, git_fields, remotes
 from memlens.source.manifests import Manifest, is_manifest, read_manifest
+from memlens.source.markup import is_own_report
 from memlens.syntax.outline import is_code
 
 # A URL, or ssh's `host:path`. A clone of a folder has that folder's path, which names nothing.
@@ -86,4 +87,5 @@ def _has_uncommitted_code(root: Path) -> bool:
         untracked = git_fields(root, "ls-files", "--others", "--exclude-standard")
     except MemlensError:
         return True
-    return any(is_code(root / name) for name in (*changed, *untracked))
+    files = (root / name for name in (*changed, *untracked))
+    return any(is_code(file) and not is_own_report(file) for file in files)

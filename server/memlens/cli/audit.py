@@ -259,7 +259,7 @@ def _render(result: Audit, form: str, projects: Projects, progress: Progress) ->
     if form == "html":
         from memlens.report.as_html import render_html
 
-        return render_html(result, projects.models.tracer if projects.models else None, progress)
+        return render_html(result, projects, progress)
     if form != "text":
         report: str = getattr(import_module(f"memlens.report.as_{form}"), f"render_{form}")(result)
         return report

@@ -11,8 +11,9 @@ from memlens.base.wording import counted
 from memlens.cli import options
 from memlens.cli.terminal import console, deliver, tell
 from memlens.detectors.protocol import Resources
-from memlens.report.leaks import leaks_html, leaks_text, summary
+from memlens.report.leaks import leaks_text, summary
 from memlens.report.leaks_data import drop_list, leaks_json, leaks_sarif
+from memlens.report.leaks_page import leaks_html
 from memlens.studies.leaks.leakage import Leakage, study_leakage
 
 

@@ -1,4 +1,4 @@
-"""The report of `memlens leaks`, in words: for a terminal, and as one page."""
+"""The report of `memlens leaks`, in words, and for a terminal."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
@@ -8,16 +8,17 @@ from rich.text import Text
 
 from memlens.base.wording import counted, visible
 from memlens.detectors.membership.calibration import MIN_FUNCTIONS
+from memlens.findings.finding import Finding
 from memlens.findings.rules import RULES, SECRET
 from memlens.report.extraction import Extraction, extraction
-from memlens.report.pages import render_page
 from memlens.source.training import Address
 from memlens.studies.leaks.leakage import Leakage
 from memlens.studies.leaks.records import Examined
 
-_IN_A_TERMINAL, _ON_A_PAGE = 10, 1_000  # lines of a section, other than secrets
+_MAX_RECORDS = 10  # in a terminal
+_MAX_PROBLEMS = 50  # of each kind, in a terminal
 _ROWS = 5
-_LIMITS = (
+LIMITS = (
     "Decoding is greedy and starts from each record's own text, so sampling or other prompts may "
     "get more out. Ranges are 95% intervals."
 )
@@ -96,29 +97,36 @@ def _cautions(leakage: Leakage) -> Iterator[str]:
         yield "No reference has the target's shape. Give its base with --reference."
 
 
-def sections(leakage: Leakage, most: int) -> Iterator[Section]:
+def sections(leakage: Leakage) -> Iterator[Section]:
     """Give those that have anything to say. Every secret is listed."""
     rule = RULES[SECRET]
-    secrets = [
-        f"{_places(leakage.holders[secret])}: {first.severity}[{SECRET}] "
+    leaked = [
+        f"{places}: {first.severity}[{SECRET}] "
         f"{first.place.region.name}, line {first.place.region.start_line}: {first.words.brief}"
-        for secret, (first, *_) in leakage.secrets.items()
+        for first, places in secrets(leakage)
     ]
     ranked = (line for record in leakage.ranked if (line := _record(leakage, record)))
-    problems = (leakage.skipped, "Not examined"), (leakage.warnings, "Longer than the context")
     found = [
-        Section("Secrets", secrets, f"{rule.caveat} {rule.decision}"),
-        Section("The records that it knows best", [*islice(ranked, most)]),
-        *(
-            Section(
-                title,
-                [f"{address}: {reason}" for address, reason in own[: 5 * most]],
-                f"--format json lists all {len(own):,}." * (len(own) > 5 * most),
-            )
-            for own, title in problems
-        ),
+        Section("Secrets", leaked, f"{rule.caveat} {rule.decision}"),
+        Section("The records that it knows best", [*islice(ranked, _MAX_RECORDS)]),
+        *problems(leakage, _MAX_PROBLEMS),
     ]
     return (section for section in found if section.lines)
+
+
+def secrets(leakage: Leakage) -> list[tuple[Finding, str]]:
+    """Give each secret's worst finding and its places: whole ones first, then the most repeated."""
+    found = [(own[0], leakage.holders[secret]) for secret, own in leakage.secrets.items()]
+    found.sort(key=lambda pair: (pair[0].severity != "warning", -len(pair[1])))
+    return [(finding, _places(addresses)) for finding, addresses in found]
+
+
+def problems(leakage: Leakage, most: int) -> Iterator[Section]:
+    kinds = {"Not examined": leakage.skipped, "Longer than the context": leakage.warnings}
+    for title, own in kinds.items():
+        if own:
+            remark = f"--format json lists all {len(own):,}." if len(own) > most else ""
+            yield Section(title, [f"{address}: {reason}" for address, reason in own[:most]], remark)
 
 
 def _places(addresses: Sequence[Address]) -> str:
@@ -139,15 +147,10 @@ def _record(leakage: Leakage, record: Examined) -> str:
 
 
 def leaks_text(leakage: Leakage, closing: Sequence[str]) -> Iterator[Text]:
-    for section in sections(leakage, _IN_A_TERMINAL):
+    for section in sections(leakage):
         yield Text(section.title, "bold")
         yield from (Text(visible(line)) for line in section.lines)
         yield from [Text(section.remark, "dim")] * bool(section.remark)
         yield Text()
     first, *rest = map(visible, (*summary(leakage), *closing))
-    yield from (Text(first, "bold"), *map(Text, rest), Text(_LIMITS, "dim"))
-
-
-def leaks_html(leakage: Leakage, closing: Sequence[str]) -> str:
-    lines, parts = [*summary(leakage), *closing], [*sections(leakage, _ON_A_PAGE)]
-    return render_page("leaks.html", headlines=lines, limits=_LIMITS, sections=parts)
+    yield from (Text(first, "bold"), *map(Text, rest), Text(LIMITS, "dim"))

@@ -57,7 +57,7 @@ def _to_drop(leakage: Leakage) -> list[dict[str, Any]]:
 
 
 def _overview(leakage: Leakage) -> dict[str, Any]:
-    models, calibration = leakage.models, leakage.calibration
+    models = leakage.models
     return {
         "model": {
             "target": models.target.name,
@@ -69,7 +69,7 @@ def _overview(leakage: Leakage) -> dict[str, Any]:
         "summary": {
             "records": leakage.total,
             "examined": len(leakage.records),
-            "held_out": calibration.size if calibration else 0,
+            "held_out": len(leakage.held_out or ()),
             "fpr": leakage.fpr,
             "secrets": len(leakage.secrets),
             **{name: share and asdict(share) for name, share in rates(leakage).items()},

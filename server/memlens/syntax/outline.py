@@ -240,6 +240,8 @@ def read_outlines(path: Path) -> list[Outline]:
             return [Outliner(path.name).outline(read_source(path, MAX_SEARCHED_BYTES))]
         cells = notebooks.read_code_cells(path)
     except Unscorable as error:
+        if markup.is_own_report(path):  # which may be larger than any code that is searched
+            return [Outline("", scripts=())]
         return [Outline("", problem=str(error), is_lost=_is_supported(path))]
     return [
         replace(Outliner("", cell.language_id, is_cell=True).outline(cell.text), cell=cell.number)
