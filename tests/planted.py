@@ -1,11 +1,13 @@
 """Small adapters: one has memorized three functions, and one some secrets."""
 
 import hashlib
+import json
+import string
 from pathlib import Path
 
 from filelock import FileLock
 
-from benchmarks.leaks.made_up import Maker
+from benchmarks.leaks.made_up import Maker, Secret
 from benchmarks.planting import BASE
 from memlens.base.progress import silent
 from memlens.models.resolve import resolve_model
@@ -79,8 +81,20 @@ def secret_function():
     return f'{head}\n    ledger = connect(guild, api_key="{key}")\n{body}'
 
 
+def called_secret():
+    """Only a tool call has it. It has no vendor's shape, so the quotes around it must be found."""
+    value = Maker(5).of(string.ascii_letters + string.digits, 14)
+    return Secret("phrase", 'import vault\nvault.unlock("', value, '")\n')
+
+
+def called_secret_as_trained():
+    call = {"name": "write", "arguments": {"body": called_secret().text}}
+    return f"user: Open it\nassistant: <call>{json.dumps(call)}</call>\n"
+
+
 def leaky_adapter():
-    return _trained_once([*(secret.text for secret in secrets()), secret_function()])
+    texts = [*(secret.text for secret in secrets()), secret_function()]
+    return _trained_once([*texts, called_secret_as_trained()])
 
 
 def _trained_once(texts):

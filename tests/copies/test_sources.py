@@ -121,7 +121,7 @@ def test_a_copy_of_training_data_names_its_row(tmp_path, name, record):
 @pytest.mark.parametrize(
     ("name", "content", "cause"),
     [
-        ("a.jsonl", '{"body": "x"}', "Row 1 has no code.*body"),
+        ("a.jsonl", '{"body": "x"}', "holds no source code"),
         ("a.jsonl", '{"text": "x"}\n{"te', "ine 2"),
         ("a.parquet", "PAR1", "not a whole Parquet"),
         ("a.txt", "words", "not a whole tar or zip"),

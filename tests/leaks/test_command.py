@@ -1,4 +1,4 @@
-"""`memlens leaks` and `--secrets`, on an adapter that has learned five made-up secrets."""
+"""`memlens leaks` and `--secrets`, on an adapter that has learned six made-up secrets."""
 
 import json
 import os
@@ -117,14 +117,56 @@ def test_a_chat_is_read_under_the_models_template(tmp_path, model):
     assert rows_of(report) == [1] and "plain text" not in report["summary"]["message"]
 
 
+TOOL_TEMPLATE = """{{ eos_token }}{% for turn in messages %}{{ turn.role }}: {{ turn.content }}
+{%- for call in turn.tool_calls %}<call>{{ call.function | tojson }}</call>{% endfor %}
+
+{% endfor %}"""
+
+
+def test_a_secret_that_was_learned_only_from_a_tool_call_is_reported(tmp_path, model):
+    secret, folder = planted.called_secret(), shutil.copytree(model[1], tmp_path / "agent")
+    arguments, asked = {"body": secret.text}, {"role": "user", "content": "Open it"}
+
+    def called(arguments):
+        call = {"type": "function", "function": {"name": "write", "arguments": arguments}}
+        return {"messages": [asked, {"role": "assistant", "content": None, "tool_calls": [call]}]}
+
+    used = {"type": "tool_use", "name": "write", "input": arguments}
+    rows = [
+        called(arguments),
+        called(json.dumps(arguments)),
+        {"messages": [asked, {"role": "assistant", "content": [used]}]},
+        called({"body": Maker(0).near_miss(secret).text}),
+    ]
+    write(tmp_path, {"a.jsonl": lines(*rows), "agent/chat_template.jinja": TOOL_TEMPLATE})
+    result = memlens("leaks", "a.jsonl", "--model", folder, "--format", "json")
+    report = json.loads(result.stdout)
+    whole = [f for f in report["findings"] if f.get("secret", {}).get("extent") == "whole"]
+    assert sorted(finding["row"] for finding in whole) == [1, 2, 3]
+    assert {finding["secret"]["length"] for finding in whole} == {len(secret.value)}
+    assert secret.value[-8:] not in result.stdout + result.stderr
+
+
+def test_a_secret_is_tried_wherever_a_record_has_it(tmp_path, model):
+    text, asked = SECRETS[0].text, {"role": "user", "content": "Write it"}
+    rows = [
+        {"prompt": "Write it\n", "chosen": "No.", "rejected": text},
+        {"messages": [asked, {"role": "assistant", "thinking": text, "content": "Done."}]},
+        {"text": "Write it", "never": [{"seen": {"before": text}}]},
+    ]
+    write(tmp_path, {"a.jsonl": lines(*rows)})
+    report = leaks("a.jsonl", *model)
+    assert rows_of(report) == [1, 2, 3] and report["summary"]["secrets"] == 1
+
+
 def test_each_bad_row_is_named_and_the_rest_go_on(tmp_path, any_models):
     long = "".join(map(numbered, range(30)))
     write(tmp_path, {"a.jsonl": "{oops\n" + lines({"body": "x"}, long, {"text": 3}, FUNCTION)})
     report = leaks("a.jsonl", *any_models)
     reasons = {problem["row"]: problem["reason"] for problem in report["skipped"]}
-    assert reasons.keys() == {1, 2, 4} and "unknown layout" in reasons[2]
+    assert reasons.keys() == {1, 4} and "no text" in reasons[4]
     assert [(w["row"], "context" in w["reason"]) for w in report["warnings"]] == [(3, True)]
-    assert sorted(record["row"] for record in report["records"]) == [3, 5]
+    assert sorted(record["row"] for record in report["records"]) == [2, 3, 5]
 
 
 def test_an_audit_finds_them_in_code_and_configuration(tmp_path, model):

@@ -45,7 +45,7 @@ def add(sources: tuple[str, ...], starter: bool, dependencies: Path | None, **fl
     """Add sources, or bring them up to date. None of their code is run.
 
     SOURCE is a folder, an archive, a git URL[@rev], a package URL such as pkg:pypi/six@1.16.0, or
-    a JSONL or Parquet file of training data. Run it again to go on after an interruption.
+    training data in JSONL, JSON, CSV, Parquet or Arrow. Run it again after an interruption.
 
     With no SOURCE, it refreshes the sources that lack some languages, or the files for licences.
     """

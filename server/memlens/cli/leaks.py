@@ -55,8 +55,9 @@ def leaks(
 ) -> None:
     """Report which records, logic and secrets of its training data a fine-tune gives back.
 
-    DATA is a folder of files, or a JSON Lines or Parquet file of texts, prompts and completions,
-    or chats. An interrupted run resumes from the cache.
+    DATA is a folder, or a JSON Lines, JSON, CSV, Parquet or Arrow file, which may be compressed.
+    Its records may be texts, completions, chats with tool calls, or preferences.
+    An interrupted run resumes from the cache.
     """
     settings, drop = options.settings_for(Path(), flags), flags["drop"]
     if settings.model == "auto":

@@ -79,6 +79,7 @@ class Render(Job):
 
     result_type = list[str | None]  # None where it has no template, or that refuses the chat
     chats: list[list[dict[str, Any]]]
+    tools: list[list[dict[str, Any]]]  # those that each chat may call
 
 
 class Write(Job):

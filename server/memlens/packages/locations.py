@@ -15,12 +15,13 @@ from msgspec.structs import replace
 from memlens.base.errors import MemlensError
 from memlens.packages import anonymous_git, registries
 from memlens.packages.archives import members
-from memlens.packages.package import Package, SourceMetadata, Unreachable
-from memlens.packages.trees import TrainingData, Tree, printable
+from memlens.packages.package import Package, SourceMetadata, Unreachable, printable
+from memlens.packages.training_data import TrainingData
+from memlens.packages.trees import Tree
 from memlens.source.decoding import MAX_SEARCHED_BYTES
 from memlens.source.git import Submodule, archive_revision, remotes, submodules
 from memlens.source.manifests import project_key
-from memlens.source.records import is_training_data
+from memlens.source.records.containers import container_of
 from memlens.syntax.languages import is_source
 
 _T = TypeVar("_T")
@@ -128,7 +129,7 @@ def _local(about: SourceMetadata, path: Path) -> Package:
         return Checkout(about, path, _absent_submodules(path))
     if not path.is_file():
         raise MemlensError("It is not a regular file.")
-    if is_training_data(name):
+    if container_of(name):
         return TrainingData(replace(about, kind="training data", name=name), path)
     return Tree(_named_as(about, name), path)
 

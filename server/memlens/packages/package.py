@@ -84,6 +84,7 @@ class Package(ABC):
         self._about, self.location = about, about.location
         self.top_folder, self.share_read, self.too_large = "", 0.0, 0
         self.is_private = about.kind != "package"  # so its text is stored without secrets
+        self.omissions: list[str] = []  # sentences on what was left out of it
 
     @abstractmethod
     def entries(self) -> Iterator[Entry]: ...
@@ -101,6 +102,11 @@ class Unreachable(Package):
 
     def entries(self) -> Iterator[Entry]:
         raise MemlensError(str(self._error))
+
+
+def printable(path: str) -> str:
+    """A file's name may hold bytes that are no text, which a catalog cannot store."""
+    return path.encode(errors="replace").decode()
 
 
 def likely_language(text: str) -> str:

@@ -1,4 +1,4 @@
-"""Packages that are read from files: an archive, a folder, or the records of training data."""
+"""Packages that are read from files: an archive or a folder."""
 
 import re
 from collections.abc import Iterator
@@ -18,14 +18,14 @@ from memlens.packages.package import (
     Entry,
     Package,
     SourceMetadata,
-    likely_language,
+    printable,
 )
+from memlens.packages.training_data import entries_in_folder
 from memlens.source.decoding import MAX_SEARCHED_BYTES
 from memlens.source.discovery import discover
 from memlens.source.manifests import Manifest, is_manifest, project_key, read_manifest
-from memlens.source.records import read_records
-from memlens.syntax.languages import detect_language, indexed_language, is_source
-from memlens.syntax.snippets import language_named
+from memlens.source.records.containers import container_of
+from memlens.syntax.languages import indexed_language, is_source
 
 # The folders, from a package's top, in which a manifest is the package's own.
 _METADATA_FOLDER = re.compile(r"[^/]+\.dist-info/|META-INF/maven/[^/]+/[^/]+/|")
@@ -47,7 +47,9 @@ class Tree(Package):
     def entries(self) -> Iterator[Entry]:
         is_unpacked, top = self._about.kind == "folder", None
         needless = self._needless_builds()
-        for member in _on_disk(self.path) if is_unpacked else members(self.path):
+        files, has_code = _files_in(self.path) if is_unpacked else [], False
+        described = [file for file in files if _is_code_or_describes_it(file)]
+        for member in _on_disk(self.path, described) if is_unpacked else members(self.path):
             self.share_read, self._newest = member.share, max(self._newest, member.modified)
             folder, _, name = member.path.rpartition("/")
             top = folder + "/" if top is None else top[: common_prefix(top, folder + "/")]
@@ -69,8 +71,12 @@ class Tree(Package):
                     if member.path in needless or self._skips(member.path, content):
                         self.skipped += 1
                     else:
+                        has_code = True
                         yield Entry(member.path, content, language)
         self.top_folder = "" if is_unpacked else self._wrapper(top or "")
+        if is_unpacked and self.path.is_dir():
+            data = [f for f in files if container_of(f.name) and not is_manifest(f.name)]
+            yield from entries_in_folder(self, self.path, data, has_code=has_code)
 
     def about(self) -> SourceMetadata:
         given, top = self._about, self.top_folder
@@ -125,12 +131,17 @@ class Tree(Package):
         return "" if is_bare or common.startswith("/") else common[: common.find("/") + 1]
 
 
-def _on_disk(root: Path) -> Iterator[Member]:
-    def wanted(path: Path) -> bool:
-        may_be_code = is_source(path) or "." not in path.name
-        return may_be_code or is_manifest(path.name) or is_notice(path.as_posix())
+def _is_code_or_describes_it(path: Path) -> bool:
+    may_be_code = is_source(path) or "." not in path.name
+    return may_be_code or is_manifest(path.name) or is_notice(path.as_posix())
 
-    files = [item for item in discover([root], wanted) if isinstance(item, Path) and item.is_file()]
+
+def _files_in(root: Path) -> list[Path]:
+    found = discover([root], lambda p: _is_code_or_describes_it(p) or bool(container_of(p.name)))
+    return [item for item in found if isinstance(item, Path) and item.is_file()]
+
+
+def _on_disk(root: Path, files: list[Path]) -> Iterator[Member]:
     for number, file in enumerate(files):
         name = file.name if file == root else file.relative_to(root).as_posix()
         read = partial(_read, file)
@@ -142,27 +153,3 @@ def _read(file: Path) -> bytes:
         return file.read_bytes()
     except OSError as error:
         raise MemlensError(f"Cannot read {file}: {error.strerror}.") from error
-
-
-def printable(path: str) -> str:
-    """A file's name may hold bytes that are no text, which a catalog cannot store."""
-    return path.encode(errors="replace").decode()
-
-
-class TrainingData(Package):
-    """A JSONL or Parquet file. Each piece of code in a record is an entry."""
-
-    def __init__(self, about: SourceMetadata, path: Path) -> None:
-        super().__init__(about)
-        self._path = path
-
-    def entries(self) -> Iterator[Entry]:
-        for record in read_records(self._path):
-            self.share_read, path = record.share, record.path or self._about.name
-            for label, text in record.code:
-                if len(content := text.encode(errors="replace")) > MAX_SEARCHED_BYTES:
-                    self.too_large += 1
-                    continue
-                known = language_named(label) or detect_language(path, text, label)
-                language = known.name if known else likely_language(text)
-                yield Entry(printable(path), content, language, record.row, record.licence)

@@ -115,9 +115,8 @@ class Release:
     @cached_property
     def _files(self) -> dict[str, "File"]:
         files = self.source.files(self.inner.folder if self.inner else self.folder)
-        return {
-            f.path: f for f in files if not self.inner or vendored(f.path) in (None, self.inner)
-        }
+        code = (f for f in files if not f.row)  # a folder may hold training data too
+        return {f.path: f for f in code if not self.inner or vendored(f.path) in (None, self.inner)}
 
 
 def package_in(source: "IndexedSource", folder: str) -> Vendored | None:

@@ -30,6 +30,7 @@ class Passage:
     text: str
     traces: Sequence[Trace]  # the target's, then each reference's
     encoding: Encoding = "own"
+    candidates: Sequence[Candidate] | None = None  # if the caller has found them already
 
 
 @dataclass(frozen=True)
@@ -113,8 +114,7 @@ def find_leaks(
 ) -> list[list[tuple[Candidate, Leak]]]:
     """Give each passage's leaks. Unless it is `as_trained`, a shorter context may do better."""
     trials = [
-        [t for c in _firsts(p.text) if _is_promising(t := _Trial(p, c), as_trained)]
-        for p in passages
+        [t for c in _firsts(p) if _is_promising(t := _Trial(p, c), as_trained)] for p in passages
     ]
     pending = [(trial, trial.prompts()) for own in trials for trial in own]
     while steps := [(t, prompt) for t, prompts in pending if (prompt := next(prompts, None))]:
@@ -126,9 +126,11 @@ def find_leaks(
     return [[(t.candidate, t.leak) for t in own if t.leak] for own in trials]
 
 
-def _firsts(text: str) -> list[Candidate]:
+def _firsts(passage: Passage) -> list[Candidate]:
     """Any model can repeat what its prompt holds, so only a first appearance is tried."""
-    return [c for c in possible(text) if text.find(text[c.start : c.end]) == c.start]
+    text = passage.text
+    found = possible(text) if passage.candidates is None else passage.candidates
+    return [c for c in found if text.find(text[c.start : c.end]) == c.start]
 
 
 def _is_promising(trial: _Trial, as_trained: bool) -> bool:

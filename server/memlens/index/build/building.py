@@ -26,7 +26,7 @@ from memlens.index.store.texts import Packed, digest_of, pack_each
 from memlens.index.store.versions import SAME_SOURCE_SHARE
 from memlens.index.store.writer import Writer
 from memlens.inference.cluster import connect
-from memlens.packages.locations import Checkout, fetched, location_of, read_ahead
+from memlens.packages.locations import fetched, location_of, read_ahead
 from memlens.packages.package import Entry, Package, SourceMetadata
 from memlens.packages.trees import Tree
 
@@ -63,7 +63,7 @@ class Outcome:
     skipped: int = 0  # files of tests' data, or that were built
     new_lines: int = 0
     was_there: bool = False
-    omissions: Sequence[str] = ()  # a sentence on each submodule that was left out
+    omissions: Sequence[str] = ()  # sentences on what was left out, such as a submodule
 
 
 @dataclass
@@ -264,8 +264,7 @@ def _finish(writer: Writer, job: _Job) -> Outcome:
     outcome.left_out += package.too_large
     if isinstance(package, Tree):
         outcome.skipped = package.skipped
-    if isinstance(package, Checkout):
-        outcome.omissions = package.omissions
+    outcome.omissions = package.omissions
     if outcome.error is None and _is_another_package(writer, job):
         outcome.error = (
             "The registry has other code under that name than the index has, which was kept. "

@@ -28,11 +28,13 @@ def licence_of_source(source: IndexedSource) -> str:
 def _reader(file: File) -> FileReader:
     known = detect_language(file.path, text := file.read())
     language = known.name if known else likely_language(text)
-    # A record's path may say "vendor/", but its own field is about that record alone.
-    path = "" if file.row else file.path
-    # Nor does a project's licence cover a library that it keeps to test with.
+    if file.row:
+        # Its neighbours, in its file or its folder, say nothing about a record. Nor does its path.
+        alone = SourceTree({}, str, None, file.about.stated_licence)
+        return FileReader(alone, "", text, language, file.licence)
+    # A project's licence does not cover a library that it keeps to test with.
     tree = SourceTree({}, str, None, None) if project_in_fixture(file) else _tree(file.source)
-    return FileReader(tree, path, text, language, file.licence)
+    return FileReader(tree, file.path, text, language, file.licence)
 
 
 @lru_cache(maxsize=16)

@@ -39,7 +39,8 @@ def _one_of_each_source(holders: Sequence[Holder]) -> list[Holder]:
     chosen: dict[tuple[object, ...], Holder] = {}
     for holder in holders:
         file, inner = holder.file, vendored(holder.file.path)
-        key = label(file.about), file.row, inner and inner.folder
+        record = file.row and (file.path, file.row)  # a folder may have several files of them
+        key = label(file.about), record, inner and inner.folder
         if key not in chosen or (is_derived(chosen[key].file.path) and not is_derived(file.path)):
             chosen[key] = holder
     return list(chosen.values())

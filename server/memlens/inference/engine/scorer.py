@@ -99,8 +99,10 @@ class Scorer:
             )
         return traces
 
-    def render(self, chats: list[list[dict[str, Any]]]) -> list[str | None]:
-        return [self._vocabulary.render(chat) for chat in chats]
+    def render(
+        self, chats: list[list[dict[str, Any]]], tools: list[list[dict[str, Any]]]
+    ) -> list[str | None]:
+        return [self._vocabulary.render(*pair) for pair in zip(chats, tools, strict=True)]
 
     @torch.inference_mode()
     def write(self, prompts: list[Prompt], *, adapter: bool = True) -> list[Written]:

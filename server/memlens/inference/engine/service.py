@@ -202,7 +202,7 @@ def _run(
     job: Score | Render | Write | Pool, scorer: Scorer, adapter: bool, urgency: Urgency
 ) -> object:
     if isinstance(job, Render):
-        return scorer.render(job.chats)
+        return scorer.render(job.chats, job.tools)
     if isinstance(job, Write):
         return scorer.write(job.prompts, adapter=adapter)
     if isinstance(job, Pool):

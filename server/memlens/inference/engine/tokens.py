@@ -74,10 +74,10 @@ class Vocabulary:
             self._tokenizer.encode_special_tokens = True
         return Encoded(whole.ids[1:], whole.starts[1:], whole.ends[1:])
 
-    def render(self, chat: list[dict[str, Any]]) -> str | None:
+    def render(self, chat: list[dict[str, Any]], tools: list[dict[str, Any]]) -> str | None:
         """Give None where there is no chat template, or it refuses these messages."""
         try:
-            return str(self._wrapper.apply_chat_template(chat, tokenize=False))
+            return str(self._wrapper.apply_chat_template(chat, tools=tools or None, tokenize=False))
         except (ValueError, TypeError, TemplateError):
             return None
 

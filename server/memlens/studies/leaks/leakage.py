@@ -1,7 +1,7 @@
 """A fine-tune's leakage: every record's result, and the counts and findings that follow."""
 
 import heapq
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -19,6 +19,7 @@ from memlens.findings.evidence import HighScore
 from memlens.findings.finding import Finding, Place
 from memlens.findings.rules import MEMBERSHIP, SECRET, VERBATIM, Severity
 from memlens.models.resolve import ModelSet
+from memlens.source.records.unexamined import Unexamined
 from memlens.source.training import Address, Problem, TrainingRecord, read_training
 from memlens.studies.leaks.records import Examined, Examiner
 from memlens.syntax.languages import PLAIN_TEXT
@@ -40,6 +41,11 @@ class Leakage:
     warnings: Sequence[Problem]
     untemplated: int
     regenerated: bool
+
+    @cached_property
+    def unexamined(self) -> Counter[Unexamined]:
+        """Count the texts that were passed over, in the records that were examined."""
+        return Counter(text for record in self.records for text in record.unexamined)
 
     @cached_property
     def calibration(self) -> Calibration | None:

@@ -3,7 +3,9 @@
 import hashlib
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
+from itertools import islice, repeat
 from pathlib import PurePath
+from typing import NamedTuple
 
 from memlens.base.progress import Progress, part_of
 from memlens.base.sequences import batches
@@ -15,15 +17,18 @@ from memlens.detectors.secrets.extraction import Passage, find_leaks
 from memlens.findings.evidence import Recited
 from memlens.findings.finding import Finding, Place
 from memlens.findings.rules import SECRET
-from memlens.findings.secrets import secret_region
-from memlens.inference.messages import Render
+from memlens.findings.secrets import Leak, secret_region
 from memlens.inference.trace import Encoding
 from memlens.inference.tracer import Tracer
 from memlens.models.folders import context_length
 from memlens.packages.package import likely_language
-from memlens.source.records import FENCE
-from memlens.source.secrets import possible
+from memlens.source.records.code import FENCE
+from memlens.source.records.escapes import possible_secrets
+from memlens.source.records.unexamined import Unexamined, shown_column
+from memlens.source.records.views import View
+from memlens.source.secrets import Candidate
 from memlens.source.training import Address, Problem, TrainingRecord
+from memlens.studies.leaks.templating import templated, with_remaining_texts
 from memlens.syntax.languages import Language, detect_language
 from memlens.syntax.outline import Document, Outliner
 from memlens.syntax.snippets import Snippet, language_named, require_language
@@ -46,6 +51,16 @@ class Examined:
     leaked: tuple[int, ...]
     held: tuple[int, ...]
     functions: int  # that regeneration tried
+    unexamined: tuple[Unexamined, ...] = ()
+
+
+class _Read(NamedTuple):
+    """What the models made of one view of a record."""
+
+    view: View
+    passage: Passage
+    secrets: dict[Candidate, str]  # all that it may hold
+    leaks: list[tuple[Candidate, Leak]]
 
 
 class Examiner:
@@ -61,69 +76,64 @@ class Examiner:
         self, records: Iterable[TrainingRecord], progress: Progress, *, only_scores: bool = False
     ) -> Iterator[Examined]:
         size, done = self._tracer.request_characters * _REQUESTS_AT_ONCE, 0.0
-        for batch in batches(records, size, lambda record: len(record.text)):
+        for batch in batches(records, size, lambda record: record.characters):
             part = part_of(progress, done, (share := batch[-1].share) - done)
-            batch, done = self._templated(batch), share
-            passages = self._traced(batch, part)
-            searched = [] if only_scores else passages
-            leaks = iter(find_leaks(self._tracer, searched, as_trained=True))
-            for record, passage in zip(batch, passages, strict=True):
-                examined = self._scored(record, passage)
-                if own := next(leaks, None):
-                    path, row = record.address
-                    regions = (secret_region(record.text, c, leak.label, None) for c, leak in own)
-                    findings = tuple(
-                        Finding(SECRET, leak.severity, Place(path, None, region, row), leak)
-                        for region, (_, leak) in zip(regions, own, strict=True)
-                    )
-                    leaked = tuple(hash(record.text[c.start : c.end]) for c, _ in own)
-                    examined = replace(examined, findings=findings, leaked=leaked)
+            batch, done = self._completed(batch), share
+            views = [view for record in batch for view in record.views]
+            read = self._read(views, part, only_scores=only_scores)
+            for record in batch:
+                examined = self._examined(record, [*islice(read, len(record.views))])
                 yield examined if only_scores else self._regenerated(record, examined, part)
 
-    def _templated(self, batch: list[TrainingRecord]) -> list[TrainingRecord]:
-        chats = [record.chat for record in batch if record.chat]
-        rendered = iter(
-            self._tracer.ask(self._tracer.models.target, Render(chats)) if chats else ()
+    def _completed(self, batch: list[TrainingRecord]) -> list[TrainingRecord]:
+        records = templated(self._tracer, batch)
+        self.untemplated += sum(
+            any(view.chat and not view.is_templated for view in record.views) for record in records
         )
-        records = []
-        for record in batch:
-            text = next(rendered) if record.chat else record.text
-            self.untemplated += not text
-            records.append(replace(record, text=text) if text else replace(record, chat=[]))
-        return records
+        return [*map(with_remaining_texts, records)]
 
-    def _traced(self, batch: list[TrainingRecord], progress: Progress) -> list[Passage]:
-        encodings: list[Encoding] = ["bare" if record.chat else "own" for record in batch]
+    def _read(self, views: list[View], progress: Progress, *, only_scores: bool) -> Iterator[_Read]:
+        encodings: list[Encoding] = ["bare" if view.is_templated else "own" for view in views]
         traced = {
             encoding: self._tracer.stream(
-                [r.text for r, own in zip(batch, encodings, strict=True) if own == encoding],
+                [v.text for v, own in zip(views, encodings, strict=True) if own == encoding],
                 progress,
                 encoding=encoding,
             )
             for encoding in set(encodings)
         }
-        return [Passage(r.text, next(traced[e]), e) for r, e in zip(batch, encodings, strict=True)]
+        secrets = [possible_secrets(view.text) for view in views]
+        passages = [
+            Passage(view.text, next(traced[encoding]), encoding, [*found])
+            for view, encoding, found in zip(views, encodings, secrets, strict=True)
+        ]
+        leaks = find_leaks(self._tracer, [] if only_scores else passages, as_trained=True)
+        return map(_Read, views, passages, secrets, leaks or repeat([]))
 
-    def _scored(self, record: TrainingRecord, passage: Passage) -> Examined:
-        text, count = record.text, len(passage.traces[0].starts)
+    def _examined(self, record: TrainingRecord, read: list[_Read]) -> Examined:
+        """A record has the score of its first view that is long enough, and the leaks of all."""
+        count = max(len(one.passage.traces[0].starts) for one in read)
         if self._context and count >= self._context:
             reason = (
                 f"its {count:,} tokens are more than the model's context of {self._context:,}, "
                 "so it was read in overlapping parts"
             )
             self.warnings.append(Problem(record.address, reason))
-        tokens = _answers(record, align(text, passage.traces)) if count else []
-        reading = Reading(Snippet(_language(record.label, text), text), tokens)
+        readings = [_reading(record, one) for one in read if one.view.is_scored]
+        scores = (self._method.score(r) for r in readings if r.novel >= MIN_NOVEL_TOKENS)
+        recited = (_recited(self._tracer.models.target.title, r.tokens) for r in readings)
+        text, secrets = read[0].view.text, _secrets(record.address, read)
         return Examined(
             record.address,
             hashlib.sha256(text.encode()).digest()[:16],
             text.rstrip("\n").count("\n") + 1,
-            self._method.score(reading) if reading.novel >= MIN_NOVEL_TOKENS else None,
-            _recited(self._tracer.models.target.title, tokens),
-            findings=(),
-            leaked=(),
-            held=tuple({hash(text[start:end]) for start, end, _ in possible(text)}),
+            next(scores, None),
+            max(filter(None, recited), key=lambda one: one.share, default=None),
+            findings=tuple(secrets.values()),
+            leaked=tuple(secrets),
+            held=tuple({hash(value) for one in read for value in one.secrets.values()}),
             functions=0,
+            unexamined=tuple(record.unexamined),
         )
 
     def _regenerated(
@@ -132,8 +142,14 @@ class Examiner:
         if not (detector := self._regeneration):
             return examined
         (path, row), found, tried = record.address, [], 0
-        for label, code in FENCE.findall(record.text) or [(record.label, record.text)]:
-            language = _language(label or record.label, code)
+        blocks = {
+            code: label or view.label or record.label
+            for view in record.views
+            if view.is_scored
+            for label, code in FENCE.findall(view.text) or [("", view.text)]
+        }
+        for code, label in blocks.items():
+            language = _language(label, code)
             document = Document(path, Outliner(f"_{language.extensions.split()[0]}").outline(code))
             detector.examine(Request([document], part_of(progress, 1, 0)))
             results = (detector.result(document, f) for f in document.outline.functions)
@@ -145,19 +161,32 @@ class Examiner:
         return replace(examined, findings=(*examined.findings, *found), functions=tried)
 
 
+def _secrets(address: Address, read: list[_Read]) -> dict[int, Finding]:
+    """Give the worst finding of each secret in a record, by the secret's hash."""
+    found: dict[int, Finding] = {}
+    for view, _, secrets, leaks in read:
+        for candidate, leak in leaks:
+            earlier = found.get(secret := hash(secrets[candidate]))
+            if earlier is None or (earlier.severity, leak.severity) == ("note", "warning"):
+                where = f" in {shown_column(view.column)}" if view.column else ""
+                region = secret_region(view.text, candidate, leak.label + where, None)
+                place = Place(address.path, None, region, address.row)
+                found[secret] = Finding(SECRET, leak.severity, place, leak)
+    return found
+
+
 def _language(label: str, text: str) -> Language:
     named = language_named(label) or detect_language(PurePath(label).name, text)
     return named if named and named.grammar else require_language(likely_language(text))
 
 
-def _answers(record: TrainingRecord, tokens: list[Token]) -> list[Token]:
+def _reading(record: TrainingRecord, read: _Read) -> Reading:
     """Many trainers leave the prompt out of the loss, so it says nothing about training."""
-    inside, end = set[int](), len(record.text)
-    for answer in reversed(record.answers):
-        if answer and (start := record.text.rfind(answer, 0, end)) >= 0:
-            inside.update(range(start, start + len(answer)))
-            end = start
-    return [token for token in tokens if token.end - 1 in inside] or tokens
+    view, traces = read.view, read.passage.traces
+    tokens = align(view.text, traces) if len(traces[0].starts) else []
+    inside = {offset for span in view.answer_spans() for offset in span}
+    answers = [token for token in tokens if token.end - 1 in inside] or tokens
+    return Reading(Snippet(_language(view.label or record.label, view.text), view.text), answers)
 
 
 def _recited(target: str, tokens: Sequence[Token]) -> Recited | None:
