@@ -28,6 +28,7 @@ class Item(NamedTuple):
     value: Any
     share: float  # of the file that has been read
     problem: str = ""  # why it has no value
+    titles: int = 0  # texts above a table's header, which come with its first row
 
 
 def read_rows(path: Path, parse: Callable[[Row], T]) -> list[T]:

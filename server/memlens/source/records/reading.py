@@ -2,13 +2,13 @@
 
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from memlens.source.decoding import normalize
-from memlens.source.jsonl import NOT_AN_OBJECT, Row
+from memlens.source.jsonl import NOT_AN_OBJECT, Item, Row
 from memlens.source.records import columns
 from memlens.source.records.chats import chats_in
 from memlens.source.records.columns import main_columns, named, plain_name
@@ -38,18 +38,7 @@ class Record:
     share: float  # of the file that has been read
     fields: Row
     unexamined: list[Unexamined]  # the values that cannot be read as text
-
-    @cached_property
-    def texts(self) -> list[Text]:
-        found = []
-        for column, value in self.fields.items():
-            name = plain_name(column)
-            if self.path and name in columns.PLAIN and isinstance(value, str) and value.strip():
-                # It is a file, whose strings are part of its code.
-                found.append(Text(normalize(value), column, column))
-            else:
-                found += texts_of(value, column, is_prompt=name in _PUT_TO_THE_MODEL)
-        return found
+    texts: list[Text] = field(default_factory=list)
 
     @cached_property
     def filled(self) -> list[str]:
@@ -92,14 +81,17 @@ def read_records(path: Path) -> Iterator[Record | BadRow]:
         try:
             if item.problem:
                 raise ValueError(item.problem)
-            record = _record(number, item.share, item.value)
+            record = _record(number, item)
         except ValueError as error:
             yield BadRow(number, item.place, str(error))
+        except RecursionError:
+            yield BadRow(number, item.place, "nested too deeply")
         else:
             yield record
 
 
-def _record(number: int, share: float, row: Any) -> Record:
+def _record(number: int, item: Item) -> Record:
+    row = item.value
     if isinstance(row, str):
         row = {"text": row}
     elif isinstance(row, list):
@@ -107,7 +99,7 @@ def _record(number: int, share: float, row: Any) -> Record:
     elif not isinstance(row, dict):
         raise ValueError(NOT_AN_OBJECT)
     fields: Row = {}
-    unexamined: list[Unexamined] = []
+    unexamined = [Unexamined("the title", "above the header")] * item.titles
     for key, value in row.items():
         lost: list[str] = []
         ((column, value),) = cleaned({key: value}, lost).items()
@@ -115,4 +107,14 @@ def _record(number: int, share: float, row: Any) -> Record:
         # CSV and Parquet often hold a chat as JSON.
         inner = value if plain_name(column) in columns.PLAIN else opened(value)
         fields[column] = inner if inner is not value and any(chats_in(inner)) else value
-    return Record(number, share, fields, unexamined)
+    record = Record(number, item.share, fields, unexamined)
+    return replace(record, texts=[*_texts(fields, is_file=bool(record.path))])
+
+
+def _texts(fields: Row, *, is_file: bool) -> Iterator[Text]:
+    for column, value in fields.items():
+        name = plain_name(column)
+        if is_file and name in columns.PLAIN and isinstance(value, str) and value.strip():
+            yield Text(normalize(value), column, column)  # a file's strings are part of its code
+        else:
+            yield from texts_of(value, column, is_prompt=name in _PUT_TO_THE_MODEL)

@@ -18,6 +18,7 @@ _DELIMITERS = ",\t;|"
 _HEADER_WITHIN_ROWS, _HEADER_WITHIN_CHARACTERS = 20, 1_000_000
 _NAME = re.compile(r"[^\n\t,;|={}\"]{0,80}")
 _EXCEL_HINT = re.compile(r"\Asep=.\n")
+_FENCED = re.compile(r"```\w*(\n.*\n)```\s*", re.DOTALL)  # as it is copied from a chat
 
 
 class _Header(NamedTuple):
@@ -41,6 +42,8 @@ def csv_items(path: Path) -> Iterator[Item]:
     """Give each row under its header's names. Rows with nothing in them are not counted."""
     with unpacked(path) as content:
         text = _EXCEL_HINT.sub("", decode(content.whole()))
+    if fenced := _FENCED.fullmatch(text):
+        text = fenced[1]
     if not text.strip():
         return
     csv.field_size_limit(MAX_WHOLE_BYTES)
@@ -52,14 +55,12 @@ def csv_items(path: Path) -> Iterator[Item]:
     reader = csv.reader(stream, delimiter=header.delimiter, skipinitialspace=is_spaced, strict=True)
     rows, line = (row for row in reader if _is_filled(row)), 1
     try:
-        title = [cell for row in islice(rows, header.number) for cell in row if cell.strip()]
+        titles = sum(bool(cell.strip()) for row in islice(rows, header.number) for cell in row)
         names, line = next(rows, []), reader.line_num + 1
         for cells in rows:
-            row = _named(names, cells)
-            if title:  # it is a text like any other
-                row, title = row | {"above the header": title}, []
-            yield Item(f"line {line}", row, stream.tell() / len(text))
-            line = reader.line_num + 1
+            share = stream.tell() / len(text)
+            yield Item(f"line {line}", _named(names, cells), share, titles=titles)
+            line, titles = reader.line_num + 1, 0
     except csv.Error as error:
         raise MemlensError(
             f"{path}, line {line}: not valid CSV ({error}). A cell that starts with a quote must "
