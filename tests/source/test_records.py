@@ -294,13 +294,15 @@ def test_a_folder_gives_its_records_and_tells_what_it_leaves(tmp_path):
         "shards/a.jsonl": "{oops\n" + row,
         "shards/b.parquet": "PAR1",
         "settings.json": '{"input": "src", "output": "out"}',
+        "report.json": json.dumps({"findings": [{"quoted": TIDES}, {"quoted": KILN}]}),
         ".gitignore": "big.jsonl\n",
         "big.jsonl": row,
     }
     commit(tmp_path / "ours", files)
     (outcome,) = add(tmp_path / "index", tmp_path / "ours")
     told = " ".join(outcome.omissions)
-    assert all(x in told for x in ("1 bad row", "b.parquet", "settings.json", "big.jsonl"))
+    assert all(x in told for x in ("1 bad row", "b.parquet", "report.json", "big.jsonl"))
+    assert "1 more file" in told
     (copy,) = found(tmp_path / "index", "a.py", TIDES)
     assert (copy.source.path, copy.source.row) == ("shards/a.jsonl", 2)
     assert copy.licence.expression == "unknown"  # the project's licence is not its data's

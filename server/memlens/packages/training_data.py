@@ -44,7 +44,9 @@ def entries_in_folder(
     A project's broken fixture must not keep its code out of the index.
     """
     unexamined: Counter[Unexamined] = Counter()
-    data, name = [*filter(holds_records, files)], package.about().name
+    name, judged = package.about().name, {file: holds_records(file) for file in files}
+    taken = ("yes",) if has_code else ("yes", "perhaps")
+    data = [file for file in files if judged[file] in taken]
     for file in data:
         inside, bad = file.relative_to(folder).as_posix(), []
         try:
@@ -63,9 +65,11 @@ def entries_in_folder(
             )
     package.omissions += _told(name, unexamined)
     package.omissions += _passed_over(name, folder, ignored_data(folder, {*files}), IGNORED)
-    if data or not has_code:
-        why = "it does not look like training data; name it to have it read"
-        package.omissions += _passed_over(name, folder, sorted({*files} - {*data}), why)
+    others = [file for file in files if judged[file] not in taken]
+    if has_code and not data:  # a project's settings are not worth a word
+        others = [file for file in others if judged[file] == "perhaps"]
+    why = "not in a usual layout of training data; name it to have it read"
+    package.omissions += _passed_over(name, folder, others, why)
 
 
 def _entries(

@@ -65,7 +65,7 @@ def read_training(
             yield Problem(Address(Path(file.path)), file.reason)
             continue
         try:
-            if container_of(file.name) and (file in given or holds_records(file)):
+            if container_of(file.name) and (file in given or holds_records(file) != "no"):
                 yield from _rows(file, fields, number, len(files))
             else:
                 views = [View(_checked(read_source(file)))]

@@ -4,6 +4,7 @@ import os
 from collections.abc import Collection, Iterator
 from itertools import islice
 from pathlib import Path
+from typing import Literal
 
 from memlens.base.errors import MemlensError
 from memlens.source.records.chats import chats_in
@@ -18,21 +19,25 @@ _IN_DOUBT = (".json", ".csv", ".tsv")
 _TELLING_ROWS = 20
 
 
-def holds_records(file: Path) -> bool:
-    """Judge a file that was found in a folder, by its name or else by its first rows."""
+def holds_records(file: Path) -> Literal["yes", "perhaps", "no"]:
+    """Judge a file that was found in a folder, by its name or else by its first rows.
+
+    Rows of long texts under unknown names may be data, or a report or a test's fixture.
+    """
     if file.suffix.lower() not in _IN_DOUBT:
-        return container_of(file.name) is not None
+        return "yes" if container_of(file.name) else "no"
     try:
         rows = [*islice(read_records(file), _TELLING_ROWS)]
     except MemlensError:
-        return False
+        return "no"
     records = [row for row in rows if isinstance(row, Record)]
-    if any(map(_is_dialogue, records)):
-        return True
-    texts = [(text, text.column in record.main) for record in records for text in record.texts]
+    main = [text for record in records for text in record.texts if text.column in record.main]
+    if any(map(_is_dialogue, records)) or any(not text.is_one_line for text in main):
+        return "yes"
     if len(rows) == 1 and file.suffix.lower() == ".json":
-        return any(is_main and not text.is_one_line for text, is_main in texts)
-    return any(not text.is_one_line or (is_main and not text.is_word) for text, is_main in texts)
+        return "no"
+    has_lines = any(not text.is_one_line for record in records for text in record.texts)
+    return "perhaps" if has_lines or any(not text.is_word for text in main) else "no"
 
 
 def _is_dialogue(record: Record) -> bool:
@@ -48,5 +53,5 @@ def ignored_data(folder: Path, found: Collection[Path]) -> Iterator[Path]:
         inner = (Path(parent, name) for name in sorted(folders) if name != ".git")
         folders[:] = [path.name for path in inner if not scope.why_only_tracked(path)]
         for file in (Path(parent, name) for name in sorted(names) if container_of(name)):
-            if file not in found and file.is_file() and holds_records(file):
+            if file not in found and file.is_file() and holds_records(file) == "yes":
                 yield file
