@@ -169,6 +169,16 @@ def test_each_bad_row_is_named_and_the_rest_go_on(tmp_path, any_models):
     assert sorted(record["row"] for record in report["records"]) == [2, 3, 5]
 
 
+def test_texts_that_are_not_examined_are_counted_in_each_report(tmp_path, any_models):
+    write(tmp_path, {"a.jsonl": lines({"text": FUNCTION, "input_ids": [1, 2]})})
+    report = leaks("a.jsonl", *any_models)
+    assert report["unexamined"] == [{"column": "input_ids", "reason": "token numbers", "texts": 1}]
+    assert report["summary"]["unexamined_texts"] == 1
+    for form in ("text", "html", "sarif"):
+        shown = memlens("leaks", "a.jsonl", "--format", form, *any_models).stdout
+        assert "1 text in input_ids (token numbers)" in shown
+
+
 def test_an_audit_finds_them_in_code_and_configuration(tmp_path, model):
     other = replace(SECRETS[3], value=planted.secrets(seed=9)[3].value)
     files = {"a.py": "import boto3\n\n" + SECRETS[0].text, "b.toml": SECRETS[3].text}

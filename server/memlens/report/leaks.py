@@ -11,6 +11,7 @@ from memlens.detectors.membership.calibration import MIN_FUNCTIONS
 from memlens.findings.finding import Finding
 from memlens.findings.rules import RULES, SECRET
 from memlens.report.extraction import Extraction, extraction
+from memlens.source.records.unexamined import in_words
 from memlens.source.training import Address
 from memlens.studies.leaks.leakage import Leakage
 from memlens.studies.leaks.records import Examined
@@ -83,6 +84,8 @@ def _recognition(leakage: Leakage, share: Extraction | None) -> str:
 
 
 def _cautions(leakage: Leakage) -> Iterator[str]:
+    if leakage.unexamined:
+        yield f"Not examined in those records: {in_words(leakage.unexamined)}."
     if short := sum(record.score is None for record in leakage.records):
         yield f"Too short to score, and tried for secrets only: {counted(short, 'record')}."
     if leakage.overlap:

@@ -10,6 +10,7 @@ from memlens.findings.finding import Finding
 from memlens.report import as_sarif
 from memlens.report.as_json import SCHEMA, finding_fields
 from memlens.report.leaks import rates, summary
+from memlens.source.records.unexamined import shown_column
 from memlens.source.training import Address, Problem
 from memlens.studies.leaks.leakage import Leakage
 
@@ -30,6 +31,10 @@ def leaks_json(leakage: Leakage) -> str:
         "records": records,
         "drop": _to_drop(leakage),
         "skipped": [*map(_problem, leakage.skipped)],
+        "unexamined": [
+            {"column": shown_column(column), "reason": reason, "texts": count}
+            for (column, reason), count in leakage.unexamined.most_common()
+        ],
         "warnings": [*map(_problem, leakage.warnings)],
     }
     return json.dumps(report, indent=2, allow_nan=False) + "\n"
@@ -70,6 +75,7 @@ def _overview(leakage: Leakage) -> dict[str, Any]:
             "records": leakage.total,
             "examined": len(leakage.records),
             "held_out": len(leakage.held_out or ()),
+            "unexamined_texts": leakage.unexamined.total(),
             "fpr": leakage.fpr,
             "secrets": len(leakage.secrets),
             **{name: share and asdict(share) for name, share in rates(leakage).items()},

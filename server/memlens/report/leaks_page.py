@@ -48,6 +48,8 @@ def _outcome(leakage: Leakage, closing: Sequence[str]) -> Outcome:
         sentences.append(f"Only a sample was examined: {sample}.")
     if leakage.skipped:
         sentences.append("Some of the data was not examined. It is listed below.")
+    if texts := leakage.unexamined.total():
+        sentences.append(f"Not examined within the records: {counted(texts, 'text')}.")
     if given := [*_given_back(leakage)]:
         is_grave = any(
             record.recited or any(finding.severity == "warning" for finding in record.findings)
@@ -64,7 +66,8 @@ def _outcome(leakage: Leakage, closing: Sequence[str]) -> Outcome:
         headline = f"Nothing was written back, but {known} can be recognized as trained on."
         return Outcome("caution", headline, sentences)
     headline = f"Nothing was written back from the {counted(len(leakage.records), 'record')} tried."
-    return Outcome("caution" if leakage.skipped else "calm", headline, sentences)
+    is_partial = leakage.skipped or leakage.unexamined
+    return Outcome("caution" if is_partial else "calm", headline, sentences)
 
 
 def _given_back(leakage: Leakage) -> Iterator[str]:
