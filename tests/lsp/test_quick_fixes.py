@@ -87,6 +87,8 @@ def program(outline):
     data = outline.code.encode()
 
     def walk(node):
+        if node.type == "jsx_expression" and node.text.startswith(b"{/* memlens:"):
+            return []
         if "comment" in node.type:
             return [] if b"SPDX-" in node.text or b"memlens:" in node.text else [node.text]
         edges = [node.start_byte, *(n for c in node.children for n in c.byte_range), node.end_byte]

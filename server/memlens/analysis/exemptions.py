@@ -16,7 +16,7 @@ from memlens.findings import baseline
 from memlens.licences.filenames import is_licence_file
 from memlens.source.changes import Change
 from memlens.source.manifests import is_manifest, read_manifest
-from memlens.syntax.ignores import ANY_CODE, ignores_on, is_a_reason
+from memlens.syntax.ignores import ANY_CODE, ignores_on, is_a_reason, is_comment_line
 from memlens.syntax.languages import is_source
 from memlens.syntax.outline import Outline, is_code, read_outlines
 
@@ -141,7 +141,7 @@ def _marked_lines(outline: Outline) -> Iterator[tuple[int, str, str, str]]:
     mark, pending = outline.language.comment, dict[str, str]()
     own = {function.start_line: function.ignores for function in outline.searched_functions}
     for number, line in enumerate(outline.text.split("\n"), start=1):
-        if line.lstrip().startswith(mark):
+        if is_comment_line(line, mark):
             pending |= ignores_on(line, mark)
             continue
         for code in pending.keys() - own.get(number, {}).keys():

@@ -9,7 +9,7 @@ from memlens.syntax.ignores import ignored_lines
 from memlens.syntax.outline import Outline
 
 # One stretch of copied code has no more lines of other code before it, or between its matches.
-_MAX_GAP_LINES = 8
+MAX_GAP_LINES = 8
 
 
 def ignored_stretches(outline: Outline, copies: Sequence[Copy]) -> Iterator[tuple[str, range]]:
@@ -26,7 +26,7 @@ def ignored_stretches(outline: Outline, copies: Sequence[Copy]) -> Iterator[tupl
         last = below[0]
         for copy in below[1:]:
             gap = _code_lines_between(outline, last.lines[1] + 1, copy.lines[0])
-            if gap > _MAX_GAP_LINES or _files(last).isdisjoint(_files(copy)):
+            if gap > MAX_GAP_LINES or _files(last).isdisjoint(_files(copy)):
                 break
             last = copy
         yield reasons[COPIED], range(line, last.lines[1] + 1)
@@ -36,7 +36,7 @@ def _leads_into(outline: Outline, line: int, copy: Copy) -> bool:
     """Whether a line is in a match, or just before it with no function ending in between."""
     first = copy.lines[0]
     is_of_another = any(line <= f.end_line < first for f in outline.searched_functions)
-    return not is_of_another and _code_lines_between(outline, line, first) <= _MAX_GAP_LINES
+    return not is_of_another and _code_lines_between(outline, line, first) <= MAX_GAP_LINES
 
 
 def _code_lines_between(outline: Outline, start: int, end: int) -> int:

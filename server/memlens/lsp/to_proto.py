@@ -8,6 +8,7 @@ from typing import Any
 
 from lsprotocol import types
 
+from memlens.analysis.ignoring import MAX_GAP_LINES
 from memlens.analysis.verdicts import Verdict
 from memlens.base.wording import heat_level
 from memlens.detectors.membership.tokens import Token
@@ -15,7 +16,7 @@ from memlens.findings.attribution import attribution
 from memlens.findings.copies import Copy
 from memlens.findings.finding import Finding
 from memlens.findings.provenance import Provenance
-from memlens.findings.rules import SIMILAR
+from memlens.findings.rules import COPIED, SIMILAR
 from memlens.source.lines import Encoding
 from memlens.syntax.commenting import Insertion, above
 from memlens.syntax.functions import Function
@@ -114,7 +115,8 @@ def actions(
         # A line that ends another function has no room for a comment above this one.
         is_first = outline.lines.position(region.start, encoding)[1] == 0
         comment = f"memlens: ignore[{finding.code}]"
-        if is_first and (ignore := above(outline, region.start_line, [comment])):
+        reach = MAX_GAP_LINES if finding.code == COPIED else 0
+        if is_first and (ignore := above(outline, region.start_line, [comment], reach=reach)):
             title = f"Ignore this {finding.code} finding with a comment"
             if finding.is_denied_copy:
                 title += ", to which you must add a reason"

@@ -13,6 +13,7 @@ from typing import NamedTuple
 
 from tree_sitter import Node
 
+from memlens.syntax import jsx
 from memlens.syntax.languages import Language
 from memlens.syntax.outline import Outline
 from memlens.syntax.parsing import is_too_deep, parse_bytes
@@ -56,12 +57,14 @@ class Placed(NamedTuple):
     foot: Insertion
 
 
-def above(outline: Outline, line: int, comments: Sequence[str]) -> Insertion | None:
-    """Put comments just above a line, if they would be comments there."""
-    if not outline.language:
-        return None
-    program = _Program(outline)
-    return program.first_safe(program.suggestions([line], line, comments))
+def above(
+    outline: Outline, line: int, comments: Sequence[str], *, reach: int = 0
+) -> Insertion | None:
+    """Put comments just above a line, if they would be comments there.
+
+    In the midst of JSX's text they go above that text, if that is within `reach` lines.
+    """
+    return _Program(outline).above(line, comments, reach) if outline.language else None
 
 
 def around(outline: Outline, enclosures: Sequence[Enclosure]) -> list[Placed | None]:
@@ -111,6 +114,17 @@ class _Program:
             pinned = _CGO_IMPORT.search(outline.text)
         self._pinned_until = pinned.end() if pinned else -1
 
+    def above(self, line: int, comments: Sequence[str], reach: int) -> Insertion | None:
+        code = self._code
+        if isinstance(code, _ParsedProgram):
+            highest = max(line - reach, 1)
+            while line > highest and code.place_in_jsx(line) == "text":
+                line -= 1
+            if code.place_in_jsx(line) == "children":
+                indent = self._indent(line)
+                return Insertion(line, "".join(f"{indent}{{/* {own} */}}\n" for own in comments))
+        return self.first_safe(self.suggestions([line], line, comments))
+
     def place(self, enclosures: Sequence[Enclosure]) -> list[Placed | None]:
         """Try the nearest places for all at once, and halve the list where that fails."""
         nearest = [
@@ -132,14 +146,17 @@ class _Program:
         self, lines: Iterable[int], indented_like: int, comments: Sequence[str]
     ) -> Iterator[Insertion]:
         """Give an insertion for each of these lines before which a comment looks safe."""
-        model = self._lines[indented_like - 1]
-        indent = model.removesuffix(model.lstrip(" \t"))
+        indent = self._indent(indented_like)
         text = "\n".join(f"{indent}{self._language.comment} {comment}" for comment in comments)
         for line in filter(self._looks_safe, islice(lines, _MAX_LINES_AWAY)):
             yield Insertion(line, f"{text}\n" if line <= len(self._lines) else f"\n{text}")
 
     def is_kept_by(self, insertions: Iterable[Insertion]) -> bool:
         return self._code.is_kept_by(by_line(insertions))
+
+    def _indent(self, line: int) -> str:
+        text = self._lines[line - 1]
+        return text.removesuffix(text.lstrip(" \t"))
 
     def _heads(self, enclosure: Enclosure) -> Iterator[Insertion]:
         """A function keeps its comments and decorators next to it, so the head goes above them."""
@@ -183,6 +200,9 @@ class _ParsedProgram:
         byte = self._starts[line - 1]
         node = self._root.descendant_for_byte_range(max(byte - 1, 0), byte + 1)
         return bool(node and node.start_byte < byte and _is_in_literal(node))
+
+    def place_in_jsx(self, line: int) -> jsx.Position | None:
+        return jsx.position_of(self._root, self._code, self._starts[line - 1])
 
     def is_kept_by(self, texts: Mapping[int, str]) -> bool:
         """Whether these, each before its line, are comments, and the rest parses as it did."""

@@ -10,6 +10,8 @@ NO_REASON = "no reason given"
 _DIRECTIVE = re.compile(r"memlens:[ \t]*ignore(?:\[([^\]\n]*)\]|(?![\w\[-]))([^\n]*)")
 # Comments, decorators and attributes, which may stand between the directive and the function.
 _PREAMBLE = ("#", "//", "/*", "*", "@", "[")
+# Among JSX's children `//` is text, and a comment is written in braces.
+_JSX_COMMENT = re.compile(r"\s*+\{\s*+/\*(?:(?!\*/).)*+(?:\*/\s*+\})?\s*+")
 
 
 def find_ignores(parsed: Parsed, start: int, name_end: int, floor: int) -> dict[str, str]:
@@ -20,7 +22,8 @@ def find_ignores(parsed: Parsed, start: int, name_end: int, floor: int) -> dict[
     text = parsed.text
     while start > floor:
         above = text.rfind("\n", 0, start - 1) + 1
-        if above < floor or not text[above:start].lstrip().startswith(_PREAMBLE):
+        line = text[above:start]
+        if above < floor or not (line.lstrip().startswith(_PREAMBLE) or _is_jsx_comment(line)):
             break
         start = above
     line_end = text.find("\n", name_end)
@@ -56,7 +59,7 @@ def ignores_above(text: str, start: int, comment: str) -> dict[str, str]:
     reasons: dict[str, str] = {}
     while start:
         end, start = start, text.rfind("\n", 0, start - 1) + 1
-        if not text[start:end].lstrip().startswith(comment):
+        if not is_comment_line(text[start:end], comment):
             break
         reasons |= ignores_on(text[start:end], comment)
     return reasons
@@ -66,7 +69,7 @@ def ignored_lines(text: str, comment: str) -> Iterator[tuple[int, dict[str, str]
     """Number each line that has ignore comments just above it, and give their reasons."""
     reasons: dict[str, str] = {}
     for number, line in enumerate(text.split("\n") if "memlens:" in text else (), start=1):
-        if line.lstrip().startswith(comment):
+        if is_comment_line(line, comment):
             reasons |= ignores_on(line, comment)
         elif reasons:
             yield number, reasons
@@ -75,13 +78,22 @@ def ignored_lines(text: str, comment: str) -> Iterator[tuple[int, dict[str, str]
 
 def ignores_on(line: str, comment: str) -> dict[str, str]:
     """Read a comment line. Away from a function it must name its codes, as it may reach far."""
-    match = line.lstrip().startswith(comment) and _DIRECTIVE.search(line)
+    match = is_comment_line(line, comment) and _DIRECTIVE.search(line)
     return _reasons(match) if match and match[1] is not None else {}
+
+
+def is_comment_line(line: str, comment: str) -> bool:
+    """Whether a line is only a comment, where `comment` is the mark that starts one."""
+    return line.lstrip().startswith(comment) or (comment == "//" and _is_jsx_comment(line))
 
 
 def is_a_reason(text: str) -> bool:
     """Whether it says anything: punctuation and white space do not."""
     return text != NO_REASON and re.search(r"[^\W_]", text) is not None
+
+
+def _is_jsx_comment(line: str) -> bool:
+    return _JSX_COMMENT.fullmatch(line) is not None
 
 
 def _reasons(match: re.Match[str]) -> dict[str, str]:
