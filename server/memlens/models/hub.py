@@ -24,7 +24,6 @@ FORMAT = 1  # of revisions.json
 os.environ.setdefault("HF_HUB_DISABLE_TELEMETRY", "1")
 
 _COMMIT = re.compile(r"[0-9a-f]{40}")
-_SIZE_WORTH_SHOWING = 20_000_000
 
 
 class _Pins(Struct):
@@ -69,7 +68,7 @@ def download(repo: str, revision: str | None, progress: Progress, *, latest: boo
         for file in sorted(files, key=lambda file: file.rfilename.endswith(".safetensors")):
             size = file.size or 0
             part = part_of(progress, done / (total or 1), size / (total or 1))
-            reporter = _reporter(f"Downloading {repo}", size, part)
+            reporter = _reporter(f"Downloading {repo} ({total / 1e6:,.0f} MB)", size, part)
             path = hf_hub_download(repo, file.rfilename, revision=info.sha, tqdm_class=reporter)
             folder, done = Path(path).parent, done + size
     except MemlensError:
@@ -143,10 +142,11 @@ def _reporter(activity: str, size: int, progress: Progress) -> Any:
             options.update(file=io.StringIO(), disable=False)
             super().__init__(*arguments, **options)
 
-        def display(self, *_arguments: Any, **_options: Any) -> None:
-            if size > _SIZE_WORTH_SHOWING:
-                Reporter.furthest = max(Reporter.furthest, min(self.n / size, 1))
-                progress(activity, Reporter.furthest)
+        def update(self, n: float | None = 1) -> None:
+            """Report here, since `progress` may wait or raise, and `display` holds a lock."""
+            self.n += n or 0
+            Reporter.furthest = max(Reporter.furthest, min(self.n / (size or 1), 1))
+            progress(activity, Reporter.furthest)
 
     return Reporter
 
