@@ -90,6 +90,12 @@ class Driver:
         params = types.HoverParams(types.TextDocumentIdentifier(uri), types.Position(line, column))
         return await self.client.text_document_hover_async(params)
 
+    async def fixes(self, uri, line):
+        place = types.Position(line, 2)
+        document, context = types.TextDocumentIdentifier(uri), types.CodeActionContext([])
+        params = types.CodeActionParams(document, types.Range(place, place), context)
+        return await self.client.text_document_code_action_async(params)
+
     def command(self, name, *arguments, token=None):
         params = types.ExecuteCommandParams(name, list(arguments), token)
         return self.client.workspace_execute_command_async(params)

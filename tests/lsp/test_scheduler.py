@@ -114,6 +114,22 @@ async def test_an_audit_stops_at_a_keystroke_and_waits_for_the_typing_to_end(rig
     assert model.finished == [9]
 
 
+async def test_a_pause_holds_even_what_was_asked_for(rig):
+    model, scheduler, _ = rig
+    asked = errand(model, scheduler, 9, Priority.REQUEST)
+    await until(lambda: model.started)
+    scheduler.is_paused = True
+    scheduler.reconsider()
+    await until(lambda: not scheduler.is_busy)
+    model.released.set()
+    await asyncio.sleep(0.05)
+    assert not model.finished
+    scheduler.is_paused = False
+    scheduler.reconsider()
+    await asked
+    assert model.finished == [9]
+
+
 async def test_regeneration_on_save_gives_way_even_to_an_audit(rig):
     model, scheduler, _ = rig
     saved = errand(model, scheduler, 5, Priority.SAVE)

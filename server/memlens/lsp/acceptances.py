@@ -1,5 +1,6 @@
 """Taking decisions back from the editor, and undoing a change to the baselines."""
 
+from collections import defaultdict
 from collections.abc import Collection, Mapping, Sequence
 from functools import partial
 from pathlib import Path
@@ -11,6 +12,7 @@ from memlens.base.errors import MemlensError
 from memlens.base.progress import silent
 from memlens.findings import baseline
 from memlens.findings.rules import COPIED, DECLARED
+from memlens.lsp.reviewed import rows_in
 from memlens.lsp.session import Session
 from memlens.lsp.tasks import in_thread
 from memlens.lsp.uris import path_of
@@ -43,16 +45,19 @@ class Edits:
 
 
 def unaccept(session: Session, edits: Edits, argument: dict[str, Any]) -> dict[str, Any]:
-    uri = str(argument.get("uri"))
-    document = session.documents.get(uri)
-    source = document.path if document else path_of(uri)
-    fingerprint = str(argument.get("entry") or argument.get("fingerprint"))
-    code = str(argument.get("code"))
-    # A decision on a declaration may settle its copy, and the reverse.
-    codes = (COPIED, DECLARED) if code in (COPIED, DECLARED) else (code,)
-    ids = {baseline.Entry(fingerprint, own, "").id for own in codes}
-    paths = filter(Path.is_file, baseline.candidates(source)) if source else ()
-    holders = {path: ids for path in paths if any(e.id in ids for e in baseline.read(path))}
+    wanted: dict[Path, set[str]] = defaultdict(set)
+    for row in rows_in(argument):
+        uri, code = str(row.get("uri")), str(row.get("code"))
+        document = session.documents.get(uri)
+        source = document.path if document else path_of(uri)
+        fingerprint = str(row.get("entry") or row.get("fingerprint"))
+        # A decision on a declaration may settle its copy, and the reverse.
+        codes = (COPIED, DECLARED) if code in (COPIED, DECLARED) else (code,)
+        for path in filter(Path.is_file, baseline.candidates(source)) if source else ():
+            wanted[path].update(baseline.Entry(fingerprint, own, "").id for own in codes)
+    holders = {
+        path: ids for path, ids in wanted.items() if any(e.id in ids for e in baseline.read(path))
+    }
     if not holders:
         raise MemlensError("No baseline accepts that finding.")
     return _remove(session, edits, holders)

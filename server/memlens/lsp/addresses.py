@@ -6,16 +6,24 @@ from typing import Any, TypeVar
 from memlens.base.errors import MemlensError
 from memlens.lsp.documents import OpenDocument
 from memlens.lsp.session import Session
+from memlens.lsp.uris import path_of
 from memlens.syntax.functions import Function
 from memlens.syntax.regions import Region
 
 R = TypeVar("R", bound=Region)
 
 
+def uri_in(argument: dict[str, Any]) -> str:
+    if not isinstance(uri := argument.get("uri"), str):
+        raise MemlensError("This command needs the `uri` of an open document.")
+    return uri
+
+
 def open_document(session: Session, argument: dict[str, Any]) -> OpenDocument:
-    if document := session.documents.get(str(argument.get("uri"))):
+    if document := session.documents.get(uri := uri_in(argument)):
         return document
-    raise MemlensError("This command needs the `uri` of an open document.")
+    name = path.name if (path := path_of(uri)) else "This text"
+    raise MemlensError(f"{name} is not open as code. Put the cursor in a source file first.")
 
 
 def named(region: Region) -> dict[str, Any]:

@@ -50,6 +50,8 @@ class Audited:
     ) -> None:
         self.state = "none"  # or running, done, cancelled
         self.skipped_folders: list[Skipped] = []
+        self.is_owed = False  # it has to run again, and has yet to start
+        self.is_restarted = False
         self.round = 0  # goes up when it starts again
         self.stirred = asyncio.Event()  # the files may have changed
         self.awaited: set[str] = set()  # new and changed files that are being examined
@@ -61,10 +63,21 @@ class Audited:
         for key in list(self._files):
             self._drop(key)
         self.skipped_folders, self.awaited, self.round = [], set(), self.round + 1
+        self.is_owed = False
         self.finish(state)
+
+    def outdate(self) -> None:
+        """Drop what another index, model or method found. A wanted audit then runs again."""
+        if self.state == "cancelled":
+            self._editor.tell("The index or the model has changed, so the stopped audit is closed.")
+            self.reset("none")
+        elif self.state != "none":
+            self.reset("running")
+            self.is_owed = self.is_restarted = True
 
     def finish(self, state: str) -> None:
         self.state = state
+        self.is_restarted = self.is_restarted and state == "running"
         self._changed()
 
     def add(self, uri: str, outlines: Sequence[Outline]) -> str:
@@ -90,6 +103,14 @@ class Audited:
     @property
     def keys(self) -> list[str]:
         return list(self._files)
+
+    def verdicts(self, key: str) -> list[Verdict] | None:
+        """Give those of a closed file, unless it has changed since it was examined."""
+        self.check([key])
+        file = self._files.get(key)
+        if file is None or not file.is_current:
+            return None
+        return [verdict for _, verdicts in file.parts for verdict in verdicts]
 
     def with_findings(self) -> list[str]:
         return [key for key, file in self._files.items() if file.rows]
@@ -208,12 +229,13 @@ class Audited:
         whole = audit.scores.project if audit.test and self.state == "done" else None
         return {
             "state": self.state,
+            "restarted": self.is_restarted,
             "scored": audit.scores.scored,
             "flagged": audit.scores.count("flagged"),
             "copies": audit.copies,
             "expectedByChance": audit.scores.expected_by_chance,
-            "headline": self._headline(audit),
-            "limits": f"{audit.search_limits} {audit.blind_spots}",
+            "headline": self._editor.reworded(self._headline(audit)),
+            "limits": self._editor.reworded(f"{audit.search_limits} {audit.blind_spots}"),
             "coverage": audit.coverage.fields | {"message": audit.coverage.sentence},
             "workspace": whole
             and {"verdict": whole.verdict, "pValue": whole.p_value, "message": whole.sentence},

@@ -1,6 +1,5 @@
 """workspace/executeCommand"""
 
-import asyncio
 from dataclasses import replace
 from functools import partial
 from typing import Any
@@ -8,18 +7,21 @@ from typing import Any
 from lsprotocol import types
 
 from memlens.analysis.leads import Ages
+from memlens.analysis.searched import NO_INDEX
 from memlens.base.errors import Interrupted, MemlensError
 from memlens.detectors.membership.detector import too_short
+from memlens.detectors.membership.significance import MembershipTest
 from memlens.findings.regeneration import conclusion, evidence_lines
 from memlens.findings.rules import CAVEAT
 from memlens.lsp import acceptances, deciding, to_proto
 from memlens.lsp.addresses import addressed, named, open_document
+from memlens.lsp.auditor import Auditor
 from memlens.lsp.documents import OpenDocument
 from memlens.lsp.reads import PATIENCE_SECONDS, evidence
-from memlens.lsp.scheduler import Priority
+from memlens.lsp.runtime import PAUSED
+from memlens.lsp.scheduler import Priority, Scheduler
 from memlens.lsp.session import Session
 from memlens.lsp.tasks import in_thread
-from memlens.lsp.workspace_audit import audit_workspace
 from memlens.report import renaming
 from memlens.report.markdown import explanation, under_other_names
 from memlens.source.secrets import masked
@@ -44,9 +46,8 @@ NAMES = [
 
 
 class Commands:
-    def __init__(self, session: Session) -> None:
-        self._session, self._edits = session, acceptances.Edits()
-        self._audit: asyncio.Task[None] | None = None
+    def __init__(self, session: Session, auditor: Auditor) -> None:
+        self._session, self._auditor, self._edits = session, auditor, acceptances.Edits()
 
     async def execute(self, params: types.ExecuteCommandParams) -> Any:
         first = params.arguments[0] if params.arguments else None
@@ -55,14 +56,11 @@ class Commands:
             await self._session.until(lambda: not self._session.runtime.indexes.activity)
         match params.command:
             case to_proto.AUDIT:
-                return await self._audit_workspace(params.work_done_token)
+                return await self._auditor.run(params.work_done_token)
             case to_proto.ACCEPT:
                 return await deciding.accept(self._session, self._edits, argument)
             case to_proto.CLEAR:
-                if self._audit:
-                    self._audit.cancel()
-                    await asyncio.wait([self._audit])
-                return self._session.audited.reset("none")
+                return await self._auditor.clear()
             case to_proto.UNACCEPT:
                 return acceptances.unaccept(self._session, self._edits, argument)
             case to_proto.PRUNE:
@@ -88,31 +86,8 @@ class Commands:
                 return None
         raise MemlensError(f"{params.command} is not one of {', '.join(NAMES)}.")
 
-    async def _audit_workspace(self, token: types.ProgressToken | None) -> dict[str, Any]:
-        async def run() -> None:
-            async with editor.activity("memlens audit", token, lambda: audit.cancel()) as progress:
-                await audit_workspace(session, progress)
-
-        if self._audit and not self._audit.done():
-            raise MemlensError("An audit is already running.")
-        session, editor = self._session, self._session.editor
-        audit = self._audit = asyncio.create_task(run())
-        try:
-            await asyncio.wait([audit])
-        finally:
-            audit.cancel()  # if the request itself was cancelled
-        if not audit.cancelled():
-            audit.result()
-        session.send_findings.now()
-        report = session.audited.report()
-        if not editor.is_ours and not audit.cancelled():
-            skipped = f" {len(report['skipped'])} skipped." if report["skipped"] else ""
-            whole = f" {report['workspace']['message']}" if report["workspace"] else ""
-            editor.tell(f"{report['headline']}{skipped}{whole} {report['coverage']['message']}")
-        return report
-
     async def _explain(self, argument: dict[str, Any]) -> dict[str, Any]:
-        document = open_document(self._session, argument)
+        document = self._for_a_model(argument)
         units = sorted(document.outline.units, key=lambda unit: unit.is_too_short)
         unit = addressed(argument, units)
         patience = None if argument.get("wait") else PATIENCE_SECONDS
@@ -134,13 +109,8 @@ class Commands:
         if not function.is_scorable:
             reason = function.skip_reason
             raise MemlensError(f"This function {reason}." if reason else too_short(function))
-        runtime = session.runtime
         async with session.editor.activity("memlens renaming"):
-            await session.until(
-                lambda: (runtime.scheduler and runtime.test) or runtime.why_no_model
-            )
-            if not (scheduler := runtime.scheduler) or not (test := runtime.test):
-                raise MemlensError(runtime.why_no_model)
+            scheduler, test = await self._running_models()
             work = partial(scheduler.scorer.rename, function.snippet, test)
             try:
                 levels = await scheduler.in_background(work, Priority.REQUEST)
@@ -158,9 +128,13 @@ class Commands:
     async def _regenerate(self, argument: dict[str, Any]) -> dict[str, Any]:
         (document, function), session = self._function(argument), self._session
         source, runtime = document.source, session.runtime
-        async with session.editor.activity("memlens regeneration"):
-            await session.until(lambda: runtime.scheduler or runtime.why_no_model)
-            (result,) = await session.regenerations.check(source, [function], Priority.REQUEST)
+        result = None
+        if argument.get("wait") and runtime.models:  # a page that follows wants no new work
+            result = runtime.models.regeneration.result(source, function)
+        if result is None:
+            async with session.editor.activity("memlens regeneration"):
+                await self._running_models()
+                (result,) = await session.regenerations.check(source, [function], Priority.REQUEST)
         title = runtime.status()["model"] or "The model"
         summary = conclusion(title, result)
         if result.best is None:
@@ -184,7 +158,7 @@ class Commands:
         try:
             region = addressed(argument, [region for region, _ in copies])
         except MemlensError:
-            raise MemlensError("These lines are no copy of an indexed source.") from None
+            raise MemlensError(self._why_no_copy(document)) from None
         copy = next(copy for own, copy in copies if own is region)
         summary, text = " ".join(copy.details()), masked(copy.text, region.text)
         if not session.editor.is_ours:
@@ -199,6 +173,32 @@ class Commands:
             **({} if copy.kind == "copy" else to_proto.shared_marks(region, copy)),
         }
 
-    def _function(self, argument: dict[str, Any]) -> tuple[OpenDocument, Function]:
+    def _why_no_copy(self, document: OpenDocument) -> str:
+        runtime = self._session.runtime
+        if not runtime.require_projects().of(document.path).searcher:
+            return runtime.index_error or NO_INDEX
+        return PAUSED if runtime.is_paused else "These lines are no copy of an indexed source."
+
+    async def _running_models(self) -> tuple[Scheduler, MembershipTest]:
+        runtime = self._session.runtime
+        await self._session.until(
+            lambda: (
+                (runtime.scheduler and runtime.test) or runtime.why_no_model or runtime.is_paused
+            )
+        )
+        if runtime.is_paused or not (runtime.scheduler and runtime.test):
+            raise MemlensError(runtime.why_no_model or PAUSED)
+        return runtime.scheduler, runtime.test
+
+    def _for_a_model(self, argument: dict[str, Any]) -> OpenDocument:
+        """Give the addressed document, or say why no model will read it."""
         document = open_document(self._session, argument)
+        if reason := self._session.runtime.why_no_model:
+            raise MemlensError(reason)
+        if problem := document.outline.problem:
+            raise MemlensError(f"This file is not scored: {problem}.")
+        return document
+
+    def _function(self, argument: dict[str, Any]) -> tuple[OpenDocument, Function]:
+        document = self._for_a_model(argument)
         return document, addressed(argument, document.outline.functions)

@@ -1,4 +1,4 @@
-"""`memlens.accept`: a decision on one finding, or on all of a file's or a source's."""
+"""`memlens.accept`: a decision on one finding, a list of them, or a file's or a source's."""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -6,9 +6,7 @@ from datetime import date, timedelta
 from pathlib import Path
 from typing import Any
 
-from memlens.analysis import auditing
 from memlens.analysis.choosing import Choice
-from memlens.analysis.verdicts import Verdict
 from memlens.base.errors import MemlensError
 from memlens.findings import baseline
 from memlens.findings.decisions import Decision, new_decision
@@ -16,13 +14,13 @@ from memlens.findings.finding import Finding, Place
 from memlens.findings.provenance import Provenance, listed
 from memlens.findings.rules import MEMBERSHIP
 from memlens.lsp.acceptances import Edit, Edits
-from memlens.lsp.addresses import addressed, open_document
-from memlens.lsp.documents import OpenDocument
+from memlens.lsp.addresses import addressed, uri_in
+from memlens.lsp.reviewed import Reviewed, listed_findings, reviewed, rows_in, verdicts_elsewhere
 from memlens.lsp.session import Session
-from memlens.lsp.tasks import in_thread
 from memlens.lsp.uris import path_of
 from memlens.syntax.ignores import is_a_reason
-from memlens.syntax.outline import Document
+
+_Chosen = Finding | tuple[Place, str]  # or a unit that is not flagged, with a code
 
 # For clients that can offer choices but cannot ask for text.
 _REASONS = ["Our own code", "Third-party code, attributed", "Common idiom"]
@@ -32,28 +30,10 @@ _NEEDS_TEXT = "This editor cannot be asked for that. Run `memlens accept` with {
 
 
 async def accept(session: Session, edits: Edits, argument: dict[str, Any]) -> dict[str, Any] | None:
-    document, code = open_document(session, argument), str(argument.get("code", MEMBERSHIP))
-    if document.path is None:
-        raise MemlensError("Save the file first: a baseline belongs to a folder.")
     if (answers := await _answers(session, argument.get("ask"))) is None:
         return None
-    decision, extent = _decision(argument | answers), argument.get("all")
-    if extent not in (None, "file", "source"):
-        raise MemlensError(f'`all` is "file" or "source", and not {extent!r}.')
-    await session.until(lambda: session.is_examined(document))
-    verdicts = _verdicts_of_file(session, document)
-    target = None if extent == "file" else _target(session, document, argument, decision, code)
-    chosen: Sequence[Finding | tuple[Place, str]]
-    if target is None:
-        chosen, subject = Choice(decision).in_bulk(verdicts), f"all of {document.path.name}"
-    elif extent is None:
-        chosen, subject = [target], _place_of(target).region.name
-    elif isinstance(target, Finding) and isinstance(target.evidence, Provenance):
-        source = target.evidence.source.title
-        verdicts += await _verdicts_elsewhere(session, document)
-        chosen, subject = Choice(decision, source=source).in_bulk(verdicts), f"code from {source}"
-    else:
-        raise MemlensError("That finding names no source.")
+    decision, code = _decision(argument | answers), str(argument.get("code", MEMBERSHIP))
+    chosen, subject, named = await _chosen(session, argument, decision, code)
     if not chosen:
         raise MemlensError("There is no open finding to accept.")
     if not (reason := await _reason(session, decision, subject, chosen)):
@@ -62,17 +42,39 @@ async def accept(session: Session, edits: Edits, argument: dict[str, Any]) -> di
     paths = baseline.accept(chosen, replace(decision, reason=reason), session.editor.folders)
     undo = edits.note(Edit({path: {*map(_id_of, chosen)} for path in paths}, earlier))
     session.reread_baselines()
-    twins = _twins(session, document, chosen)
+    twins = _twins(session, chosen)
     if twins and not session.editor.is_ours:
         session.editor.tell(f"The same code is at {listed(twins)}, so this is about that too.")
     return {
         "path": str(paths[0]),
-        "fingerprint": _place_of(target or chosen[0]).region.fingerprint,
-        "code": code,
+        "fingerprint": _place_of(named or chosen[0]).region.fingerprint,
+        "code": _code_of(named or chosen[0]),
         "decided": len(chosen),
         "twins": twins,
         "undo": undo,
     }
+
+
+async def _chosen(
+    session: Session, argument: dict[str, Any], decision: Decision, code: str
+) -> tuple[Sequence[_Chosen], str, _Chosen | None]:
+    """Give what the decision is about, words for that, and the finding that was addressed."""
+    if "findings" in argument:
+        found = await listed_findings(session, rows_in(argument), decision)
+        return found, "this code", None
+    if (extent := argument.get("all")) not in (None, "file", "source"):
+        raise MemlensError(f'`all` is "file" or "source", and not {extent!r}.')
+    file = await reviewed(session, uri_in(argument))
+    if extent == "file":
+        return Choice(decision).in_bulk(file.verdicts), f"all of {file.path.name}", None
+    target = _target(file, argument, decision, code)
+    if extent is None:
+        return [target], _place_of(target).region.name, target
+    if not (isinstance(target, Finding) and isinstance(target.evidence, Provenance)):
+        raise MemlensError("That finding names no source.")
+    source = target.evidence.source.title
+    verdicts = [*file.verdicts, *await verdicts_elsewhere(session, file.path)]
+    return Choice(decision, source=source).in_bulk(verdicts), f"code from {source}", target
 
 
 async def _answers(session: Session, asked: object) -> dict[str, str] | None:
@@ -105,20 +107,14 @@ def _decision(argument: dict[str, Any]) -> Decision:
     return new_decision(reason, not_a_copy=bool(argument.get("notACopy")), **texts)
 
 
-def _target(
-    session: Session,
-    document: OpenDocument,
-    argument: dict[str, Any],
-    decision: Decision,
-    code: str,
-) -> Finding | tuple[Place, str]:
+def _target(file: Reviewed, argument: dict[str, Any], decision: Decision, code: str) -> _Chosen:
     """Find the addressed finding. A unit may be accepted before a model has flagged it."""
-    found = Choice(decision, code).at_one_place(session.verdicts(document.source))
+    found = Choice(decision, code).at_one_place(file.addressed)
     found.sort(key=lambda finding: finding.settled_by is not None)
-    units = () if decision.is_about_origin else document.outline.units
-    region = addressed(argument, [*(finding.place.region for finding in found), *units])
-    unflagged = Place.of(document.source, region), code
-    return next((finding for finding in found if finding.place.region is region), unflagged)
+    units = () if decision.is_about_origin else file.units
+    candidates: list[_Chosen] = [*found, *((Place.of(*unit), code) for unit in units)]
+    region = addressed(argument, [_place_of(one).region for one in candidates])
+    return next(one for one in candidates if _place_of(one).region is region)
 
 
 async def _reason(
@@ -133,37 +129,8 @@ async def _reason(
     return reason
 
 
-def _verdicts_of_file(session: Session, document: OpenDocument) -> list[Verdict]:
-    parts = session.documents.of_file(document.file)
-    return [verdict for part in parts for verdict in session.verdicts(part.source)]
-
-
-async def _verdicts_elsewhere(session: Session, document: OpenDocument) -> list[Verdict]:
-    """Examine the workspace's other files with no model. An open one's text is the editor's."""
-    projects = session.runtime.require_projects()
-    is_open = {other.path for other in session.documents}
-    unsaved = [o.source for o in session.documents if o.path and o.file != document.file]
-
-    def examined() -> list[Verdict]:
-        def verdicts(documents: Sequence[Document]) -> list[Verdict]:
-            auditing.examine(projects, documents, with_models=False)
-            return [v for each in documents for v in projects.of(each.path).verdicts(each)]
-
-        found = verdicts(unsaved)
-        for part in projects.workspace().slices():
-            found += verdicts(
-                [d for d in part.documents if d.path and d.path.absolute() not in is_open]
-            )
-        return found
-
-    async with session.editor.activity("memlens: finding a source's code"):
-        return await in_thread(examined)
-
-
-def _twins(
-    session: Session, document: OpenDocument, chosen: Sequence[Finding | tuple[Place, str]]
-) -> list[str]:
-    """Name the other places with the same code, in this file and among the audited ones."""
+def _twins(session: Session, chosen: Sequence[_Chosen]) -> list[str]:
+    """Name the other places with the same code, in these files and among the audited ones."""
     places = [*map(_place_of, chosen)]
     fingerprints = {place.region.fingerprint for place in places}
     decided = {(place.path, place.region.start_line) for place in places}
@@ -173,16 +140,16 @@ def _twins(
         for row in (*report["findings"], *report["accepted"])
         if row.get("entry") in fingerprints
     }
-    for verdict in _verdicts_of_file(session, document):
+    paths = {place.path for place in places}
+    documents = [document.source for document in session.documents if document.path in paths]
+    for verdict in (own for document in documents for own in session.verdicts(document)):
         for finding in (*verdict.findings, *verdict.accepted):
             if finding.decision and finding.decision.entry in fingerprints:
                 known.add((finding.place.path, finding.place.region.start_line))
     return sorted(f"{path.name}:{line}" for path, line in known - decided if path)
 
 
-def _entries_by_baseline(
-    chosen: Sequence[Finding | tuple[Place, str]],
-) -> dict[Path, list[baseline.Stored]]:
+def _entries_by_baseline(chosen: Sequence[_Chosen]) -> dict[Path, list[baseline.Stored]]:
     """Give the entries that a decision on these would replace, so that it can be undone."""
     ids, sources = {*map(_id_of, chosen)}, {_place_of(found).path for found in chosen}
     paths = {path for source in sources if source for path in baseline.candidates(source)}
@@ -190,10 +157,13 @@ def _entries_by_baseline(
     return {path: entries for path, entries in found.items() if entries}
 
 
-def _place_of(found: Finding | tuple[Place, str]) -> Place:
+def _place_of(found: _Chosen) -> Place:
     return found.place if isinstance(found, Finding) else found[0]
 
 
-def _id_of(found: Finding | tuple[Place, str]) -> str:
-    code = found.code if isinstance(found, Finding) else found[1]
-    return baseline.Entry(_place_of(found).region.fingerprint, code, "").id
+def _id_of(found: _Chosen) -> str:
+    return baseline.Entry(_place_of(found).region.fingerprint, _code_of(found), "").id
+
+
+def _code_of(found: _Chosen) -> str:
+    return found.code if isinstance(found, Finding) else found[1]

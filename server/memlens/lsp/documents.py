@@ -32,6 +32,7 @@ class OpenDocument:
         self.has_had_file = False
         self.look_for_file()
         self.focus = 0  # the offset that the user last edited or pointed at
+        self.last_fixes: tuple[object, list[types.CodeAction]] = None, []  # and what they were for
         self.touched = self.due = time.monotonic()
         name = unquote(urlsplit(item.uri).path)
         self._outliner = Outliner(name, item.language_id, is_cell=notebook is not None)

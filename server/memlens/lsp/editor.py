@@ -13,6 +13,7 @@ from pygls.lsp.server import LanguageServer
 
 from memlens.base.progress import Progress, silent
 from memlens.lsp.uris import path_of
+from memlens.lsp.wording import for_an_editor, for_our_client
 from memlens.source.lines import Encoding
 
 _TOKEN_SECONDS = 2
@@ -50,6 +51,9 @@ class Editor:
         uris = list(workspace.folders) or [workspace.root_uri or ""]
         return [path for uri in uris if (path := path_of(uri))]
 
+    def reworded(self, advice: str) -> str:
+        return for_our_client(advice) if self.is_ours else for_an_editor(advice)
+
     def tell(self, message: str, kind: types.MessageType = types.MessageType.Info) -> None:
         self._server.window_show_message(types.ShowMessageParams(kind, _notice(message)))
 
@@ -58,7 +62,14 @@ class Editor:
         if self.is_ours:
             self._server.protocol.notify(method, params)
 
-    async def ask(self, question: str, choices: Sequence[str], *, unable: str | None) -> str | None:
+    async def ask(
+        self,
+        question: str,
+        choices: Sequence[str],
+        *,
+        unable: str | None,
+        kind: types.MessageType = types.MessageType.Info,
+    ) -> str | None:
         """Give the choice, or `unable` where the client has said that it cannot put questions.
 
         A question that is dismissed, or answered with an error, gives None.
@@ -66,7 +77,7 @@ class Editor:
         if not self._asks:
             return unable
         actions = [types.MessageActionItem(choice) for choice in choices]
-        params = types.ShowMessageRequestParams(types.MessageType.Info, _notice(question), actions)
+        params = types.ShowMessageRequestParams(kind, _notice(question), actions)
         try:
             answer = await self._server.window_show_message_request_async(params)
         except JsonRpcException:

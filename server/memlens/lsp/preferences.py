@@ -33,6 +33,10 @@ class Preferences:
     def ask_to_download(self) -> bool:
         return bool(self._initial.get("askToDownload", True))
 
+    @property
+    def starts_paused(self) -> bool:
+        return bool(self._initial.get("paused"))
+
     def update(self, settings: Any) -> None:
         self._changed = _ours(settings)
 
@@ -68,6 +72,6 @@ def _ours(settings: Any) -> dict[str, Any]:
         settings = settings["memlens"]
     if not isinstance(settings, dict):
         return {}
-    if unknown := settings.keys() - {*NAMES, "trusted", "askToDownload"}:
+    if unknown := settings.keys() - {*NAMES, "trusted", "askToDownload", "paused"}:
         _log.warning("Ignoring unknown settings: %s", ", ".join(sorted(unknown)))
     return dict(settings)

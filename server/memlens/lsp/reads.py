@@ -12,8 +12,11 @@ from memlens.base.wording import visible
 from memlens.detectors.membership.detector import too_short
 from memlens.detectors.membership.significance import MembershipTest
 from memlens.detectors.membership.tokens import Token
+from memlens.findings.copies import Copy
+from memlens.findings.declarations import Declaration
 from memlens.lsp import to_proto
 from memlens.lsp.documents import OpenDocument
+from memlens.lsp.fixes import touches
 from memlens.lsp.session import Session
 from memlens.report import markdown
 from memlens.syntax.units import Unit
@@ -33,21 +36,25 @@ async def evidence(
         return too_short(unit)
     if unit.skip_reason:
         return f"Skipped: this {unit.kind} {unit.skip_reason}."
-    runtime = session.runtime
+    runtime, text = session.runtime, document.text
 
     def tokens() -> Sequence[Token] | None:
         return runtime.scheduler.tokens.get(unit.key) if runtime.scheduler else None
+
+    def is_in_vain() -> bool:
+        is_gone = document.text != text or session.documents.get(document.uri) is not document
+        return bool(is_gone or runtime.why_no_model or runtime.is_paused)
 
     if tokens() is None and not runtime.is_paused:
         document.look_at(offset)
         session.reconsider()
         with contextlib.suppress(TimeoutError):
-            ready = session.until(lambda: tokens() or runtime.why_no_model)
+            ready = session.until(lambda: tokens() is not None or is_in_vain())
             await asyncio.wait_for(ready, patience)
     verdict = next((v for v in session.verdicts(document.source.only(unit)) if v.unit), None)
     if runtime.test and verdict and verdict.score.tokens:
         return runtime.test.of(unit.kind), verdict
-    return f"Not scored yet. {runtime.status()['message']}"
+    return f"Not scored yet. {runtime.why_no_model or runtime.status()['message']}"
 
 
 async def hover(session: Session, params: types.HoverParams) -> types.Hover | None:
@@ -59,9 +66,9 @@ async def hover(session: Session, params: types.HoverParams) -> types.Hover | No
     unit = outline.unit_at(offset)
     kind = types.MarkupKind.Markdown if editor.reads_markdown else types.MarkupKind.PlainText
     copied = "\n\n".join(
-        markdown.copy_hover(verdict, verdict.copy, markdown=editor.reads_markdown)
-        for verdict in (session.verdicts(document.source) if session.runtime.searchers else ())
-        if verdict.copy and verdict.region.start <= offset <= verdict.region.end
+        markdown.copy_hover(verdict, origin, markdown=editor.reads_markdown)
+        for verdict in session.verdicts(document.source)
+        if (origin := _origin(verdict)) and touches(verdict, position.line + 1, position.line + 1)
     )
     has_no_model = session.runtime.why_no_model and not session.runtime.problem
     if unit is None or has_no_model:
@@ -77,6 +84,13 @@ async def hover(session: Session, params: types.HoverParams) -> types.Hover | No
         outline, unit.start + token.start, unit.start + token.end, editor.encoding
     )
     return types.Hover(types.MarkupContent(kind, f"{copied}\n\n{text}".lstrip()), where)
+
+
+def _origin(verdict: Verdict) -> Copy | Declaration | None:
+    """An attribution's comments are a declaration with no finding, and its copy has the hover."""
+    if verdict.copy or not (verdict.findings or verdict.accepted):
+        return verdict.copy
+    return verdict.evidence_of(Declaration)
 
 
 async def pull_diagnostics(
@@ -103,31 +117,6 @@ async def code_lenses(session: Session, params: types.CodeLensParams) -> list[ty
     await session.until(lambda: session.is_examined(document))
     verdicts = session.verdicts(document.source)
     return list(to_proto.lenses(document.uri, document.outline, verdicts, session.editor.encoding))
-
-
-async def code_actions(session: Session, params: types.CodeActionParams) -> list[types.CodeAction]:
-    document = await session.document(params.text_document.uri)
-    if document is None:
-        return []
-    was_asked = params.context.trigger_kind != types.CodeActionTriggerKind.Automatic
-    if was_asked:  # an editor repeats only its own requests when findings arrive
-        await session.until(lambda: session.is_examined(document))
-    uri, outline, encoding = document.uri, document.outline, session.editor.encoding
-    lines = range(params.range.start.line, params.range.end.line + 1)
-    actions: list[types.CodeAction] = []
-    at_hand = [
-        v
-        for v in session.verdicts(document.source)
-        if v.findings and outline.lines.line_of(v.region.name_span[0]) in lines
-    ]
-    for verdict in at_hand:
-        actions += to_proto.actions(uri, outline, verdict, encoding, has_path=bool(document.path))
-    # Offered unasked on every function, these would put a light bulb everywhere.
-    for function in outline.functions:
-        is_inside = function.start_line <= lines.start + 1 <= function.end_line
-        if (was_asked and is_inside) or any(verdict.function is function for verdict in at_hand):
-            actions += to_proto.second_opinions(uri, function)
-    return actions
 
 
 async def heat_map(session: Session, params: Any) -> dict[str, Any] | None:

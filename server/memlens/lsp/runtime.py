@@ -2,7 +2,6 @@
 
 import asyncio
 import logging
-import threading
 import time
 from collections.abc import Callable
 from contextlib import closing
@@ -16,7 +15,7 @@ from memlens.analysis.models import Models
 from memlens.analysis.profiles import open_models
 from memlens.analysis.projects import Projects
 from memlens.analysis.searched import NO_INDEX
-from memlens.base.errors import Interrupted, MemlensError, NoRoom
+from memlens.base.errors import MemlensError, NoRoom
 from memlens.config.catalog import Row
 from memlens.config.settings import NO_MODEL, Settings
 from memlens.detectors.membership.significance import MembershipTest
@@ -26,21 +25,23 @@ from memlens.inference.client import LocalHost
 from memlens.inference.messages import Urgency
 from memlens.inference.tracer import ModelChanged, Tracer
 from memlens.lsp.documents import Documents
+from memlens.lsp.downloads import Declined, Downloads
 from memlens.lsp.editor import Editor
+from memlens.lsp.failures import offer_remedies
 from memlens.lsp.indexes import Indexes
 from memlens.lsp.preferences import Preferences
 from memlens.lsp.scheduler import Scheduler
 from memlens.lsp.tasks import in_thread, spawn
-from memlens.models.inventory import NotDownloaded
+from memlens.models.inventory import NotDownloaded, refuse
 from memlens.models.resolve import describe_download
 
-_DOWNLOAD = "Download"
+PAUSED = "Paused. Resume memlens to go on."
+_MODEL_IS_OFF = (
+    f'The model is off, since the setting memlens.model is "{NO_MODEL}". '
+    "Choose a model to see what it has memorized."
+)
 _SHORTAGE_SECONDS = 5  # before an edit tries the models again
 _log = logging.getLogger(__name__)
-
-
-class _Declined(MemlensError):
-    """The user knows already, so no error is shown."""
 
 
 def _no_download(rows: list[Row]) -> None:
@@ -76,7 +77,11 @@ class Runtime:
         self._task: asyncio.Task[None] | None = None
         # Off for a user who has declined, until they ask for something.
         self._may_ask = preferences.ask_to_download
-        self._wants_models = self._is_wanted = self._declined = self.is_paused = False
+        self._wants_models = self._is_wanted = self._declined = False
+        self._resumed = asyncio.Event()
+        if not preferences.starts_paused:
+            self._resumed.set()
+        self._downloads = Downloads(editor, self._report, lambda: self.is_paused)
         self._host: LocalHost | None = None
         self._activity = "Starting"
         self._failure: str | None = None  # the models cannot run
@@ -90,6 +95,10 @@ class Runtime:
         if self.projects is None:
             raise MemlensError(self.problem)
         return self.projects
+
+    @property
+    def is_paused(self) -> bool:
+        return not self._resumed.is_set()
 
     @property
     def models(self) -> Models | None:
@@ -121,7 +130,7 @@ class Runtime:
         """Say why waiting for the models would be in vain."""
         if self.problem or not self.projects or self._wants_models:
             return self.problem
-        return self.projects.missing_model or f"The model is `{NO_MODEL}`."
+        return self.projects.missing_model or _MODEL_IS_OFF
 
     def configure(self) -> None:
         """Apply settings. Only another choice of models reloads them."""
@@ -145,7 +154,10 @@ class Runtime:
         self._changed()
 
     def pause(self, is_paused: bool) -> None:
-        self.is_paused = is_paused
+        if is_paused:
+            self._resumed.clear()
+        else:
+            self._resumed.set()
         self._apply_limits()
         self._changed()
 
@@ -203,13 +215,15 @@ class Runtime:
         if problem := self.problem or self.index_error:
             state, message = "failed", problem
         elif self.is_paused:
-            state, message = "paused", "Paused"
+            state, message = "paused", PAUSED
         elif opening := self.indexes.activity:
             state, message = "loading", opening
         elif self.why_no_model:
             state, message = "ready", "Looks for copies, with no model" if searcher else NO_INDEX
             if self.projects and self.projects.missing_model:
                 message = f"{message.rstrip('.')}. {self.projects.missing_model}"
+            elif not searcher:
+                message = f"The model is off. {message}"
         elif not self._is_wanted:
             state, message = "idle", "Waiting for code to score"
         elif not (self.scheduler and self.test and tracer):
@@ -226,7 +240,9 @@ class Runtime:
             state, message = "ready", f"Flags {self.test.fpr * 100:g}% of unseen functions"
         return {
             "state": state,
-            "message": message,
+            "message": self._editor.reworded(message),
+            "paused": self.is_paused,
+            "choice": self.settings.model if self.settings else None,
             "sources": len(searcher.sources) if searcher else 0,
             "declined": self._declined,
             "model": tracer.models.target.title if tracer else None,
@@ -258,11 +274,11 @@ class Runtime:
                 _log.exception("Scoring failed")
             self._forget_models()
             self._failure = str(error) or repr(error)
-            self._declined = isinstance(error, _Declined)
+            self._declined = isinstance(error, Declined)
             self._is_short = isinstance(error, NoRoom)
             # A shortage's message has new figures each time.
             if not (self._declined or (self._is_short and self._ran_short)):
-                self.tell_once(self._failure, types.MessageType.Error)
+                spawn(self._offer_remedies(self._failure))
             if self._is_short:
                 self._ran_short = time.monotonic()
             self._changed()
@@ -289,45 +305,22 @@ class Runtime:
         self.tell_error(error)
 
     async def _resolve(self, settings: Settings, host: LocalHost) -> Tracer:
-        approved: list[Row] = []
+        fetched: list[Row] = []
         while True:
+            await self._resumed.wait()
             try:
-                return await self._resolve_within(approved, settings, host)
+                return await in_thread(lambda: open_models(settings, host, refuse))
             except NotDownloaded as absent:
-                what = " and ".join(map(describe_download, absent.rows))
-                question = f"Download {what}? Your code stays on this machine."
-                self._report("Waiting for permission to download", None)
-                answer = None
-                if self._may_ask:
-                    answer = await self._editor.ask(question, [_DOWNLOAD, "Not now"], unable="")
-                if answer == "":
-                    self._editor.tell(f"Downloading {what}.")
-                elif answer != _DOWNLOAD:
-                    raise _Declined(f"{absent} Restart memlens to be asked again.") from None
-                approved += absent.rows
+                if any(row in fetched for row in absent.rows):
+                    raise
+                if await self._downloads.fetch(absent, may_ask=self._may_ask):
+                    fetched += absent.rows
 
-    async def _resolve_within(
-        self, approved: list[Row], settings: Settings, host: LocalHost
-    ) -> Tracer:
-        def consent(rows: list[Row]) -> None:
-            if absent := [row for row in rows if row not in approved]:
-                raise NotDownloaded(absent)
-
-        if not approved:
-            return await in_thread(lambda: open_models(settings, host, consent))
-        loop, abandoned = asyncio.get_running_loop(), threading.Event()
-        async with self._editor.activity("memlens") as show:
-
-            def progress(activity: str, share: float | None) -> None:
-                if abandoned.is_set():
-                    raise Interrupted
-                loop.call_soon_threadsafe(show, activity, share)
-                loop.call_soon_threadsafe(self._report, activity, share)
-
-            try:
-                return await in_thread(lambda: open_models(settings, host, consent, progress))
-            finally:
-                abandoned.set()
+    async def _offer_remedies(self, failure: str) -> None:
+        if failure not in self._told:
+            self._told.add(failure)
+            if await offer_remedies(self._editor, failure):
+                self.retry()
 
     def _report(self, activity: str, share: float | None) -> None:
         self._activity = activity if share is None else f"{activity}: {share:.0%}"
@@ -348,4 +341,4 @@ class Runtime:
     def tell_once(self, message: str, kind: types.MessageType) -> None:
         if message not in self._told:
             self._told.add(message)
-            self._editor.tell(message, kind)
+            self._editor.tell(self._editor.reworded(message), kind)

@@ -100,7 +100,7 @@ class Scheduler:
 
     def _may_run(self, errand: _Errand) -> bool:
         is_typing = not all(document.is_at_rest for document in self._documents)
-        return errand.priority == Priority.REQUEST or not (self.is_paused or is_typing)
+        return not self.is_paused and (errand.priority == Priority.REQUEST or not is_typing)
 
     async def in_background(self, work: Callable[[], T], priority: Priority) -> T:
         """Run model work when nothing more urgent waits. It starts again if interrupted."""

@@ -19,7 +19,8 @@ from memlens.base.stdio import claim_standard_streams
 from memlens.base.version import __version__
 from memlens.config.settings import Settings
 from memlens.index.searcher import place_of_index, together
-from memlens.lsp import commands, reads, sync
+from memlens.lsp import commands, fixes, reads, sync
+from memlens.lsp.auditor import Auditor
 from memlens.lsp.editor import Editor
 from memlens.lsp.preferences import Preferences
 from memlens.lsp.session import Session
@@ -39,7 +40,7 @@ _SESSION_METHODS: dict[str, Callable[[Session, Any], Any]] = {
     types.TEXT_DOCUMENT_HOVER: reads.hover,
     types.TEXT_DOCUMENT_DIAGNOSTIC: reads.pull_diagnostics,
     types.TEXT_DOCUMENT_CODE_LENS: reads.code_lenses,
-    types.TEXT_DOCUMENT_CODE_ACTION: reads.code_actions,
+    types.TEXT_DOCUMENT_CODE_ACTION: fixes.code_actions,
     "memlens/heatMap": reads.heat_map,
 }
 _OPTIONS = {
@@ -65,13 +66,15 @@ class _Server(LanguageServer):
         self.feature(types.INITIALIZE)(lambda params: self._initialize(params))
 
     def _initialize(self, params: types.InitializeParams) -> None:
-        editor = Editor(self, params.capabilities)
+        editor = self._editor = Editor(self, params.capabilities)
         session = Session(editor, Preferences(self._flags, params.initialization_options))
-        watcher, dispatcher = Watcher(session), commands.Commands(session)
+        watcher, auditor = Watcher(session), Auditor(session)
+        dispatcher = commands.Commands(session, auditor)
 
         def start(_params: Any) -> None:
             session.runtime.configure()
             spawn(watcher.run())
+            spawn(auditor.keep_current())
             spawn(follow_workspace(session))
 
         def shut_down(_params: Any) -> None:
@@ -102,7 +105,8 @@ class _Server(LanguageServer):
             try:
                 return await handler(*first, params)
             except MemlensError as error:
-                raise JsonRpcException(str(error), types.LSPErrorCodes.RequestFailed) from None
+                message = self._editor.reworded(str(error))
+                raise JsonRpcException(message, types.LSPErrorCodes.RequestFailed) from None
 
         def quick(params: Any) -> Any:
             return handler(*first, params)

@@ -44,6 +44,7 @@ class Session:
         self._searchers: set[Searcher] = set()
         self._examining: dict[OpenDocument, tuple[object, asyncio.Future[None]]] = {}
         self._status: dict[str, Any] = {}
+        self._revision = 0  # goes up when results may have changed with no edit
         self._drawn: dict[OpenDocument, object] = {}
         self._refreshed = asyncio.Event()
 
@@ -168,12 +169,12 @@ class Session:
         scheduler, projects = self.runtime.scheduler, self.runtime.projects
         if scheduler is not self._scheduler:
             if self._scheduler is not None:
-                self.audited.reset("none")  # those were another model's or method's findings
+                self.audited.outdate()
             self._scheduler = scheduler
         if projects is not self._projects:
             searchers = self.runtime.searchers
             if searchers != self._searchers:
-                self.audited.reset("none")  # those were another index's copies
+                self.audited.outdate()
             self._projects, self._searchers = projects, searchers
             self.audited.stirred.set()  # other files may be included now
             self._redraw_all()
@@ -184,7 +185,7 @@ class Session:
             ) or document.is_at_rest
             if is_due and self.is_examined(document):
                 self._draw(document)
-        if (status := self.runtime.status()) != self._status:
+        if (status := self.runtime.status() | {"revision": self._revision}) != self._status:
             self._status = status
             self.editor.notify(STATUS, status)
         self._refreshed.set()
@@ -203,6 +204,7 @@ class Session:
             self.editor.notify(SCORED, {"uri": document.uri})
 
     def _redraw_all(self) -> None:
+        self._revision += 1
         self._drawn.clear()
         self.audited.update(self.audited.keys)
         self.send_findings()

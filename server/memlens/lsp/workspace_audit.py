@@ -15,6 +15,7 @@ from memlens.base.errors import MemlensError
 from memlens.base.progress import Pace, Progress, silent
 from memlens.base.sequences import batches
 from memlens.index.served.errors import ServerFailure
+from memlens.lsp.runtime import Runtime
 from memlens.lsp.scheduler import Priority, Scheduler, requests
 from memlens.lsp.session import Session
 from memlens.lsp.tasks import in_thread
@@ -32,47 +33,48 @@ _SEARCHED_AT_ONCE = 20_000  # characters
 _POLL_SECONDS, _SETTLE_SECONDS = 3, 0.3
 
 
-async def audit_workspace(session: Session, progress: Progress) -> None:
-    runtime = session.runtime
-    runtime.want()
-    runtime.retry()
-    runtime.pause(False)
+def why_no_audit(runtime: Runtime) -> str | None:
+    return runtime.index_error or (None if runtime.searchers else runtime.problem)
+
+
+async def audit_workspace(session: Session, progress: Progress) -> bool:
+    """Audit once. Give False if a change of model, method or index has cut that short."""
+    runtime, audited = session.runtime, session.audited
     if opening := runtime.indexes.activity:
         progress(opening, None)
     await runtime.indexes.catch_up()
     progress("Starting the model", None)
     await session.until(lambda: (runtime.test and runtime.scheduler) or runtime.why_no_model)
-    scheduler, searchers = runtime.scheduler, runtime.searchers
-    if runtime.index_error:
-        raise MemlensError(runtime.index_error)
-    if runtime.problem and not searchers:
-        raise MemlensError(runtime.problem)
+    if obstacle := why_no_audit(runtime):
+        raise MemlensError(obstacle)
+    audited.reset("running")
+    scheduler, searchers, current = runtime.scheduler, runtime.searchers, audited.round
 
     def is_replaced() -> bool:
-        return runtime.scheduler is not scheduler or not searchers <= runtime.searchers
+        has_same_tools = runtime.scheduler is scheduler and searchers <= runtime.searchers
+        return audited.round != current or not has_same_tools
 
-    session.audited.reset("running")
     auditing = asyncio.create_task(_audit(session, scheduler, progress))
     replaced = asyncio.create_task(session.until(is_replaced))
     state = "cancelled"
     try:
         await asyncio.wait([auditing, replaced], return_when=asyncio.FIRST_COMPLETED)
-        if is_replaced():
-            state = "none"
-            raise MemlensError(
-                runtime.problem
-                or runtime.index_error
-                or "A change of model, method or index stopped the audit."
-            )
-        auditing.result()
-        state = "done"
+        if not is_replaced():
+            auditing.result()
+            state = "done"
     except ServerFailure as error:
         runtime.search_failed(error)
         raise
     finally:
         auditing.cancel()
         replaced.cancel()
-        session.audited.finish(state)
+        if is_replaced():
+            audited.outdate()
+        else:
+            audited.finish(state)
+    if state != "done" and (problem := runtime.problem or runtime.index_error):
+        raise MemlensError(problem)
+    return state == "done"
 
 
 async def _audit(session: Session, scheduler: Scheduler | None, progress: Progress) -> None:
@@ -143,6 +145,7 @@ async def _examine(
     activity = "Searching the index" if session.runtime.searchers else "Reading comments"
     for group in batches(files, _SEARCHED_AT_ONCE, lambda file: sum(len(o.text) for o in file[1])):
         progress(activity, None)
+        await session.until(lambda: not session.runtime.is_paused)
         await in_thread(partial(examine, projects(), _documents(group), with_models=False))
         for file in group:
             session.audited.add(*file)

@@ -9,6 +9,7 @@ from memlens.detectors.membership.scoring import Renamed
 from memlens.detectors.membership.significance import MembershipTest
 from memlens.detectors.membership.tokens import Token, strongest
 from memlens.findings.copies import Copy
+from memlens.findings.declarations import Declaration
 from memlens.findings.regeneration import conclusion, evidence_lines
 from memlens.findings.rules import CAVEAT, DECISION
 from memlens.report import renaming
@@ -54,7 +55,7 @@ def hover(test: MembershipTest, verdict: Verdict, token: Token, *, markdown: boo
     )
 
 
-def copy_hover(verdict: Verdict, copy: Copy, *, markdown: bool) -> str:
+def copy_hover(verdict: Verdict, copy: Copy | Declaration, *, markdown: bool) -> str:
     words: Callable[[str], str] = escape if markdown else visible
     lines = (f"- {words(line)}" for line in copy.details() if line not in verdict.summary)
     return "\n".join([f"memlens: {words(verdict.summary)}\n", *lines])
