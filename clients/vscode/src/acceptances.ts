@@ -1,11 +1,12 @@
 // Deciding on findings and taking that back, each with a way to undo it.
 import * as vscode from "vscode";
 import type { Connection } from "./connection";
-import type { Decided, Finding, Removal, Terms } from "./protocol";
+import type { Decided, Finding, Group, Removal, Terms } from "./protocol";
 import { counted, plain, showError } from "./text";
 
 type Question = NonNullable<Terms["ask"]>[number];
 
+const NAMED_TWINS = 5;
 const QUESTIONS: Record<Question, vscode.InputBoxOptions> = {
   until: {
     title: "Accept it until",
@@ -28,7 +29,8 @@ const QUESTIONS: Record<Question, vscode.InputBoxOptions> = {
   },
 };
 
-export async function accept(connection: Connection, given: Terms & { uri: string }) {
+/** `given` has an address, or else `findings`, which are the rows of `group`. */
+export async function accept(connection: Connection, given: Terms, group?: Group) {
   const { ask = [], ...argument } = given;
   const answers: Partial<Record<Question, string>> = {};
   for (const question of ask) {
@@ -39,41 +41,58 @@ export async function accept(connection: Connection, given: Terms & { uri: strin
   if (ask.length && !Object.keys(answers).length) return;
   const isCorrection = Boolean(answers.source ?? answers.licence);
   const reason = await vscode.window.showInputBox({
-    title: isCorrection ? "Why is that right?" : titleOf(given),
+    title: isCorrection ? "Why is that right?" : titleOf(given, group),
     prompt: "The reason goes in .memlens-baseline.json, for your team to commit.",
     placeHolder: given.notACopy ? "A common idiom" : "Vendored, and listed in NOTICE",
     validateInput: (text) => (text.trim() ? null : "Give a reason."),
   });
   if (!reason) return;
-  await vscode.workspace.openTextDocument(vscode.Uri.parse(given.uri));
   const decision = { ...argument, ...answers, reason: reason.trim() };
   const result = await run<Decided>(connection, "accept", decision);
   if (!result) return;
   const verb = isCorrection ? "Corrected" : given.notACopy ? "Marked as not a copy" : "Accepted";
-  const count = result.decided > 1 ? ` ${counted(result.decided, "finding")}` : "";
-  const twins = result.twins.length ? ` So is the same code at ${result.twins.join(", ")}.` : "";
-  offerUndo(`${verb}${count}.${twins}`, () => run(connection, "restore", result));
+  offerUndo(outcomeOf(result, verb, group), () => run(connection, "restore", result));
 }
 
-function titleOf({ notACopy, all }: Terms): string {
+function titleOf({ notACopy, all }: Terms, group?: Group): string {
+  if (group) {
+    const subject = `${counted(group.findings.length, "finding")} of ${plain(group.name)}`;
+    return notACopy ? `Mark ${subject} as not a copy` : `Accept ${subject}`;
+  }
   if (notACopy) return "Mark it as not a copy";
   return all ? `Accept all of this ${all}'s findings` : "Accept this finding";
+}
+
+function outcomeOf({ decided, twins }: Decided, verb: string, group?: Group): string {
+  const count = group || decided > 1 ? `: ${counted(decided, "finding")}` : "";
+  const left = (group?.findings.length ?? 0) - decided;
+  const missed = left > 0 ? ` Left out: ${String(left)} in changed or unsaved files.` : "";
+  const more = twins.length > NAMED_TWINS ? ` and ${String(twins.length - NAMED_TWINS)} more` : "";
+  const places = twins.slice(0, NAMED_TWINS).join(", ") + more;
+  return `${verb}${count}.${places && ` So is the same code at ${places}.`}${missed}`;
 }
 
 function isDate(text: string): boolean {
   return /^\d{4}-\d\d-\d\d$/.test(text) && !Number.isNaN(Date.parse(text));
 }
 
-export function acceptListed(connection: Connection, finding: Finding, terms: Terms = {}) {
-  const { uri, fingerprint, code } = finding;
-  const argument = { uri, fingerprint, code, ...terms };
-  return accept(connection, argument);
+/** The server knows a listed file, so it need not be opened. */
+export function acceptListed(connection: Connection, row: Finding | Group, terms: Terms = {}) {
+  if (!("findings" in row)) return accept(connection, { ...addressOf(row), ...terms });
+  const argument = { findings: row.findings.map(addressOf), ...terms };
+  return accept(connection, argument, row);
 }
 
-export async function takeBack(connection: Connection, finding: Finding): Promise<void> {
-  const { file: uri, fingerprint, code, entry } = finding;
-  const removal = await run<Removal>(connection, "unaccept", { uri, fingerprint, code, entry });
-  offerUndo(`${finding.name} is open again.`, () => run(connection, "restore", removal));
+export async function takeBack(connection: Connection, row: Finding | Group): Promise<void> {
+  const listed = "findings" in row ? row.findings.filter(({ entry }) => entry) : [row];
+  const findings = listed.map((finding) => ({ ...addressOf(finding), entry: finding.entry }));
+  const removal = await run<Removal>(connection, "unaccept", { findings });
+  const subject = listed.length > 1 ? `${counted(listed.length, "finding")} are` : `${row.name} is`;
+  offerUndo(`${subject} open again.`, () => run(connection, "restore", removal));
+}
+
+function addressOf({ file, fingerprint, code }: Finding) {
+  return { uri: file, fingerprint, code };
 }
 
 export async function prune(connection: Connection): Promise<void> {

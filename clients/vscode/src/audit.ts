@@ -3,10 +3,13 @@ import { randomUUID } from "node:crypto";
 import * as vscode from "vscode";
 import { WorkDoneProgress } from "vscode-languageclient/node";
 import type { Connection } from "./connection";
+import { showError } from "./text";
 
 const WAS_AUDITED = "wasAudited";
 
 export class Audit {
+  private awaitsResume = false;
+
   constructor(
     private readonly memory: vscode.Memento,
     private readonly connection: Connection,
@@ -15,17 +18,23 @@ export class Audit {
       // With no report the server has stopped, which is no reason to forget.
       if (report?.state === "done") void memory.update(WAS_AUDITED, true);
     });
+    connection.status.event(({ paused }) => {
+      if (this.awaitsResume && paused === false) this.restore().catch(showError);
+    });
   }
 
   async run(): Promise<void> {
     if (!(await this.connection.start())) return;
+    this.awaitsResume = false;
     await vscode.commands.executeCommand("memlens.findings.focus");
     await this.showing(vscode.ProgressLocation.Notification);
   }
 
-  /** The server's cache makes this quick. */
+  /** The server's cache makes this quick. An audit would end a pause, so it waits for that. */
   async restore(): Promise<void> {
-    if (this.memory.get(WAS_AUDITED)) await this.showing({ viewId: "memlens.findings" });
+    this.awaitsResume = this.connection.isPaused;
+    if (this.awaitsResume || !this.memory.get(WAS_AUDITED)) return;
+    await this.showing({ viewId: "memlens.findings" });
   }
 
   async clear(): Promise<void> {
@@ -44,7 +53,10 @@ export class Audit {
       const listener = client.onProgress(WorkDoneProgress.type, workDoneToken, (update) => {
         if (update.kind !== "report") return;
         const { message, percentage = shown } = update;
-        progress.report({ message, increment: percentage - shown });
+        progress.report({
+          message: this.connection.isPaused ? "Paused" : message,
+          increment: percentage - shown,
+        });
         [shown, latest] = [percentage, message];
       });
       const pauses = this.connection.status.event(({ state }) => {

@@ -2,6 +2,7 @@
 import { homedir } from "node:os";
 import * as vscode from "vscode";
 import * as lsp from "vscode-languageclient/node";
+import { Downloads } from "./downloads";
 import { findInstaller } from "./install";
 import * as protocol from "./protocol";
 import { serverSettings } from "./settings";
@@ -9,6 +10,7 @@ import { Setup } from "./setup";
 import { showError } from "./text";
 
 const DECLINED = "declinedDownload";
+const PAUSED = "paused";
 const SCHEMES = ["file", "untitled", "vscode-notebook-cell"];
 
 class Client extends lsp.LanguageClient {
@@ -34,7 +36,10 @@ export class Connection {
   readonly findings = new vscode.EventEmitter<protocol.Findings | undefined>();
   readonly scored = new vscode.EventEmitter<string>();
   readonly launched = new vscode.EventEmitter<void>();
+  readonly remedy = new vscode.EventEmitter<protocol.Remedy>();
   program: string | undefined;
+  lastStatus: protocol.Status | undefined;
+  private readonly downloads = new Downloads();
   private readonly setup: Setup;
   private client: Client | undefined;
   private starting: Promise<void> | undefined;
@@ -45,10 +50,16 @@ export class Connection {
     private readonly options: lsp.LanguageClientOptions,
   ) {
     this.setup = new Setup(context, log, this.status.fire.bind(this.status));
+    this.status.event((status) => (this.lastStatus = status));
   }
 
   get running(): lsp.LanguageClient | undefined {
     return this.client?.isRunning() ? this.client : undefined;
+  }
+
+  /** A pause outlasts the server and the window. */
+  get isPaused(): boolean {
+    return this.context.workspaceState.get(PAUSED, false);
   }
 
   /** The server's program, if there is one that needs no install. */
@@ -112,20 +123,33 @@ export class Connection {
     this.program = server.program;
     this.launched.fire();
     show({ state: "loading", message: "Starting the server" });
-    const { globalState } = this.context;
+    const { globalState, workspaceState } = this.context;
     const launcher = { command: server.program, args: ["serve"], options: { cwd: homedir() } };
-    const client = (this.client = new Client("memlens", "memlens", launcher, {
+    const client: Client = (this.client = new Client("memlens", "memlens", launcher, {
       ...this.options,
+      middleware: {
+        ...this.options.middleware,
+        handleWorkDoneProgress: (token, update, next) => {
+          const cancel = () =>
+            void client.sendNotification(lsp.WorkDoneProgressCancelNotification.type, { token });
+          if (!this.downloads.takes(token, update, cancel)) next(token, update);
+        },
+      },
       outputChannel: this.log,
       documentSelector: documentSelector(),
       initializationOptions: () => ({
         ...serverSettings(),
         askToDownload: requested || !globalState.get(DECLINED),
+        paused: this.isPaused,
       }),
     }));
     client.onNotification(protocol.statusChanged, (status) => {
       if (status.declined || status.model) void globalState.update(DECLINED, status.declined);
+      if (status.paused !== this.isPaused) void workspaceState.update(PAUSED, status.paused);
       show(status);
+    });
+    client.onNotification(protocol.remedyChosen, ({ remedy }) => {
+      this.remedy.fire(remedy);
     });
     client.onNotification(protocol.findingsChanged, this.findings.fire.bind(this.findings));
     client.onNotification(protocol.documentScored, ({ uri }) => {
@@ -133,6 +157,7 @@ export class Connection {
     });
     client.onDidChangeState(({ newState }) => {
       if (newState !== lsp.State.Stopped) return;
+      this.downloads.endAll();
       this.findings.fire(undefined);
       show({ state: "failed", message: "The server has stopped" });
     });

@@ -8,9 +8,9 @@ import { type Address, Evidence, linkToEvidence, VIEWS } from "./evidence";
 import { FindingsTree, openFinding } from "./findingsTree";
 import { HeatMap } from "./heatMap";
 import { calibrate, chooseModel, offerCalibration } from "./models";
-import { type Finding, SCORED_LANGUAGES } from "./protocol";
+import { type Finding, type Group, SCORED_LANGUAGES, type Terms } from "./protocol";
 import { addToIndex, offerIndex, showIndex, warnOfWorkspaceServer } from "./sources";
-import { indexServer } from "./settings";
+import { change, indexServer } from "./settings";
 import { StatusItem } from "./statusItem";
 import { showError } from "./text";
 
@@ -28,7 +28,7 @@ const middleware: Middleware = {
   async executeCommand(command, [argument]: object[], next): Promise<unknown> {
     const view = VIEWS.get(command);
     if (view) return vscode.commands.executeCommand(view, argument);
-    if (command === "memlens.accept" && active) return accept(active, argument as Address);
+    if (command === "memlens.accept" && active) return accept(active, argument as Terms);
     return next(command, [argument]);
   },
 };
@@ -57,13 +57,14 @@ export function activate(context: vscode.ExtensionContext): void {
     groupFindings: () => tree.group(),
     filterFindings: () => tree.filter(),
     acceptFinding: (finding: Finding) => acceptListed(connection, finding),
-    acceptUntil: (finding: Finding) => acceptListed(connection, finding, { ask: ["until"] }),
+    acceptGroup: (group: Group) => acceptListed(connection, group),
+    acceptUntil: (row: Finding | Group) => acceptListed(connection, row, { ask: ["until"] }),
     acceptFile: (finding: Finding) => acceptListed(connection, finding, { all: "file" }),
     acceptSource: (finding: Finding) => acceptListed(connection, finding, { all: "source" }),
-    notACopy: (finding: Finding) => acceptListed(connection, finding, { notACopy: true }),
-    correctFinding: (finding: Finding) =>
-      acceptListed(connection, finding, { ask: ["source", "licence"] }),
-    takeBack: (finding: Finding) => takeBack(connection, finding),
+    notACopy: (row: Finding | Group) => acceptListed(connection, row, { notACopy: true }),
+    correctFinding: (row: Finding | Group) =>
+      acceptListed(connection, row, { ask: ["source", "licence"] }),
+    takeBack: (row: Finding | Group) => takeBack(connection, row),
     pruneAccepted: () => prune(connection),
     hideHeatMap: () => heatMap.toggle(),
     toggleHeatMap: () => heatMap.toggle(),
@@ -89,16 +90,24 @@ export function activate(context: vscode.ExtensionContext): void {
     fileEvents,
     tree.view,
     ...Object.entries(commands).map(([name, run]) =>
-      vscode.commands.registerCommand(`memlens.${name}`, (argument: never) =>
-        Promise.resolve(run(argument)).then(() => undefined, showError),
-      ),
+      vscode.commands.registerCommand(`memlens.${name}`, async (argument: never) => {
+        try {
+          await run(argument);
+        } catch (error) {
+          showError(error);
+        }
+      }),
     ),
     connection.status.event((now) => {
       status.show(now);
       tree.showStatus(now);
-      void vscode.commands.executeCommand("setContext", "memlens.state", now.state);
+      void vscode.commands.executeCommand("setContext", "memlens.canPause", now.paused === false);
+      void vscode.commands.executeCommand("setContext", "memlens.isPaused", now.paused === true);
       void offerCalibration(context.globalState, now);
       void offerIndex(context.globalState, now);
+    }),
+    connection.remedy.event((remedy) => {
+      (remedy === "useCpu" ? change("device", "cpu") : chooseModel(connection)).catch(showError);
     }),
     connection.findings.event(tree.show.bind(tree)),
     vscode.workspace.onDidGrantWorkspaceTrust(() => connection.sendSettings()),

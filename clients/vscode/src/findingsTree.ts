@@ -1,23 +1,27 @@
 // The side bar: the audit's findings, grouped and filtered.
 import * as vscode from "vscode";
-import type { Finding, Findings, Status } from "./protocol";
+import type { Finding, Findings, Group, Status } from "./protocol";
 import { counted, plain } from "./text";
 
 const REMARKS = { none: "", running: "So far: ", cancelled: "Stopped early: ", done: "" };
 const UNNAMED = "No source named";
+const BY_DEFAULT = "Source and licence";
 const GROUPINGS: Record<string, ((finding: Finding) => string) | undefined> = {
-  Nothing: undefined,
-  File: fileOf,
+  [BY_DEFAULT]: (finding) =>
+    finding.source ? `${sourceOf(finding)} · ${licenceOf(finding)}` : UNNAMED,
   Source: sourceOf,
-  Licence: ({ source }) => source?.licence ?? UNNAMED,
+  Licence: licenceOf,
+  File: fileOf,
+  Nothing: undefined,
 };
+const RESTARTED = "The index, the model or a setting has changed, so the audit runs again.";
 const STATUSES = ["All", "Open", "Settled"];
 
 interface Branch {
   item: vscode.TreeItem;
   children?: Node[];
 }
-type Node = Finding | Branch;
+type Node = Finding | Branch | (Branch & Group);
 
 export class FindingsTree implements vscode.TreeDataProvider<Node> {
   private readonly changed = new vscode.EventEmitter<undefined>();
@@ -78,25 +82,24 @@ export class FindingsTree implements vscode.TreeDataProvider<Node> {
   }
 
   private grouped(findings: Finding[], id: string): Node[] {
-    const nameOf = GROUPINGS[this.memory.get("grouping", "Nothing")];
+    const nameOf = GROUPINGS[this.memory.get("grouping", BY_DEFAULT)];
     if (!nameOf) return findings;
     const groups = new Map<string, Finding[]>(findings.map((finding) => [nameOf(finding), []]));
     for (const finding of findings) groups.get(nameOf(finding))?.push(finding);
-    return [...groups].flatMap(([name, own]) =>
-      branch(`${id} ${name}`, `${name} (${String(own.length)})`, own, true),
-    );
+    return [...groups].map(([name, own]) => groupOf(`${id} ${name}`, name, own));
   }
 
   private draw(): void {
     const { report, status } = this;
-    const [grouping, shown] = [this.memory.get("grouping", ""), this.memory.get("shown", "All")];
+    const grouping = this.memory.get<string>("grouping", BY_DEFAULT);
+    const shown = this.memory.get<string>("shown", "All");
     const view = [shown !== "All" && shown, GROUPINGS[grouping] && `by ${grouping}`];
     this.view.description = view.filter(Boolean).join(", ").toLowerCase();
     const value = report?.findings.length ?? 0;
     this.view.badge = { value, tooltip: counted(value, "open finding") };
-    const state =
-      status?.state === "failed" ? status.message : status?.state === "paused" && "Paused.";
-    const words = [state, report && heading(report)].filter(Boolean).join(" ");
+    const failure = status?.state === "failed" && status.message;
+    const news = [failure, status?.paused && "Paused.", report?.restarted && RESTARTED];
+    const words = [...news, report && heading(report)].filter(Boolean).join(" ");
     this.view.message = words || undefined;
   }
 }
@@ -115,6 +118,24 @@ function branch(id: string, label: string, children: Node[], isOpen = false): Br
   const { Expanded, Collapsed } = vscode.TreeItemCollapsibleState;
   const item = { id, label: plain(label), collapsibleState: isOpen ? Expanded : Collapsed };
   return children.length ? [{ item, children }] : [];
+}
+
+/** A group has the actions that suit all of its findings, and can take back any one's decision. */
+function groupOf(id: string, name: string, findings: Finding[]): Branch & Group {
+  const words = findings.map(actionsOf);
+  const shared = ["open", "origin"].filter((word) => words.every((own) => own.includes(word)));
+  const isDecided = words.some((own) => own.includes("decided"));
+  const gravest = findings.find(({ severity }) => severity === "warning") ?? findings[0];
+  const label = `${name} (${String(findings.length)})`;
+  const item = {
+    id,
+    label: plain(label),
+    tooltip: label,
+    iconPath: gravest && iconOf(gravest),
+    contextValue: ["group", ...shared, ...(isDecided ? ["decided"] : [])].join(" "),
+    collapsibleState: vscode.TreeItemCollapsibleState.Expanded,
+  };
+  return { item, children: findings, name, findings };
 }
 
 function leaf(label: string, description = ""): Branch {
@@ -137,6 +158,10 @@ function sourceOf({ source }: Finding): string {
   return name ? `${name} ${source?.version ?? ""}`.trim() : UNNAMED;
 }
 
+function licenceOf({ source }: Finding): string {
+  return source ? (source.licence ?? "unknown") : UNNAMED;
+}
+
 function stateOf({ outOfDate, reason, decision, expired, code, brief }: Finding): string {
   if (outOfDate) return "out of date";
   if (reason !== null) return decision === "not_a_copy" ? `not a copy: ${reason}` : reason;
@@ -152,10 +177,10 @@ function tooltipOf(finding: Finding): string {
 }
 
 /** The words by which package.json chooses a row's actions. */
-function contextOf({ settledBy, cell, entry, source, code }: Finding): string {
+function actionsOf({ settledBy, entry, source, code }: Finding): string[] {
   const hasOrigin = source && ["copied", "declared", "similar"].includes(code);
-  const words = [!settledBy && !cell && "open", entry && "decided", !cell && hasOrigin && "origin"];
-  return words.filter(Boolean).join(" ");
+  const words = [settledBy ? "" : "open", entry ? "decided" : "", hasOrigin ? "origin" : ""];
+  return words.filter(Boolean);
 }
 
 function findingItem(finding: Finding): vscode.TreeItem {
@@ -166,7 +191,7 @@ function findingItem(finding: Finding): vscode.TreeItem {
     description: plain(`${stateOf(finding)} · ${fileOf(finding)}${place}`),
     tooltip: tooltipOf(finding),
     iconPath: iconOf(finding),
-    contextValue: contextOf(finding),
+    contextValue: ["finding", ...actionsOf(finding)].join(" "),
     command: { title: "Open", command: "memlens.openFinding", arguments: [finding] },
   };
 }

@@ -6,18 +6,26 @@ import { change, serverSettings } from "./settings";
 import { runInTerminal } from "./terminal";
 import { plain } from "./text";
 
-type Choice = vscode.QuickPickItem & { name: () => Thenable<string | undefined> | string };
+type Choice = vscode.QuickPickItem & { name: string | (() => Thenable<string | undefined>) };
 
 export async function chooseModel(connection: Connection): Promise<void> {
   const models = await (await connection.start())?.sendRequest(listModels, {});
   if (!models) return;
-  const choices: Choice[] = [
+  const current = connection.lastStatus?.choice;
+  const named: Choice[] = [
     {
       label: "auto",
       detail: "The strongest calibrated model that suits this machine",
-      name: () => "auto",
+      name: "auto",
     },
+    { label: "none", detail: "No model: look only for copies and declarations", name: "none" },
     ...models.map(choiceOf),
+  ];
+  if (current && !named.some(({ name }) => name === current)) {
+    named.unshift({ label: plain(current), name: current });
+  }
+  const choices: Choice[] = [
+    ...named.map((choice) => (choice.name === current ? markedAsCurrent(choice) : choice)),
     { label: "$(folder) A folder…", detail: "A fine-tune or a LoRA adapter", name: askForFolder },
     {
       label: "$(cloud) A Hub id…",
@@ -25,12 +33,18 @@ export async function chooseModel(connection: Connection): Promise<void> {
     },
   ];
   const title = "A model reveals only what it was itself trained on";
-  const name = await (await vscode.window.showQuickPick(choices, { title }))?.name();
+  const picked = (await vscode.window.showQuickPick(choices, { title }))?.name;
+  const name = typeof picked === "function" ? await picked() : picked;
   if (!name) return;
-  if (name !== serverSettings().model) await change("reference", undefined);
+  if (name !== current) await change("reference", undefined);
   await change("model", name);
   await connection.sendSettings();
   await connection.execute({ command: "memlens.reload" });
+}
+
+function markedAsCurrent(choice: Choice): Choice {
+  const description = ["current", choice.description].filter(Boolean).join(" · ");
+  return { ...choice, label: `$(check) ${choice.label}`, description };
 }
 
 function choiceOf(model: Model): Choice {
@@ -47,7 +61,7 @@ function choiceOf(model: Model): Choice {
     label: plain(model.name),
     description: plain(about.filter(Boolean).join(" · ")),
     detail: plain(facts.filter(Boolean).join(" · ")),
-    name: () => model.name,
+    name: model.name,
   };
 }
 

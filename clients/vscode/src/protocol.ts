@@ -33,7 +33,13 @@ export interface Status {
   device?: string | null;
   declined?: boolean;
   sources?: number;
+  /** Only a running server gives these. */
+  paused?: boolean;
+  choice?: string | null;
+  revision?: number;
 }
+
+export type Remedy = "useCpu" | "chooseModel";
 
 export interface Finding {
   uri: string;
@@ -49,7 +55,12 @@ export interface Finding {
   fingerprint: string;
   reason: string | null;
   settledBy: "baseline" | "comment" | "attribution" | null;
-  source?: { name: string | null; version: string | null; url?: string | null; licence: string };
+  source?: {
+    name: string | null;
+    version: string | null;
+    url?: string | null;
+    licence: string | null;
+  };
   decision?: "accepted" | "attributed" | "not_a_copy";
   entry?: string;
   decided_by?: string;
@@ -65,6 +76,12 @@ export interface Terms {
   ask?: ("until" | "source" | "licence")[];
 }
 
+/** Several findings that are decided on at once. */
+export interface Group {
+  name: string;
+  findings: Finding[];
+}
+
 export interface Decided {
   decided: number;
   twins: string[];
@@ -78,6 +95,7 @@ export interface Skipped {
 
 export interface Findings {
   state: "none" | "running" | "done" | "cancelled";
+  restarted: boolean;
   headline: string;
   limits: string;
   coverage?: { message: string };
@@ -147,6 +165,7 @@ export interface HeatMap {
 export const statusChanged = new NotificationType<Status>("memlens/status");
 export const findingsChanged = new NotificationType<Findings>("memlens/findings");
 export const documentScored = new NotificationType<{ uri: string }>("memlens/scored");
+export const remedyChosen = new NotificationType<{ remedy: Remedy }>("memlens/remedy");
 export const listModels = new RequestType<object, Model[], void>("memlens/models");
 export const listSources = new RequestType<object, Index, void>("memlens/index");
 export const heatMap = new RequestType<{ textDocument: { uri: string } }, HeatMap | null, void>(

@@ -35,7 +35,7 @@ export class StatusItem {
     const work = [
       { label: "$(search) Audit Workspace", command: "memlens.audit" },
       { label: "$(flame) Toggle Heat Map", command: "memlens.toggleHeatMap" },
-      this.status.state === "paused"
+      this.status.paused
         ? { label: "$(debug-start) Resume", command: "memlens.resume" }
         : { label: "$(debug-pause) Pause", command: "memlens.pause" },
     ];
@@ -47,14 +47,16 @@ export class StatusItem {
       { label: "$(law) Calibrate Model", command: "memlens.calibrate" },
       { label: "$(output) Show Log", command: "memlens.showLog" },
     ];
-    const items = this.status.state === "failed" ? upkeep : [...work, ...upkeep];
+    const isRunning = this.status.paused !== undefined;
+    const hasFailed = this.status.state === "failed";
+    const items = hasFailed ? [...upkeep, ...(isRunning ? work : [])] : [...work, ...upkeep];
     const picked = await vscode.window.showQuickPick(items, { placeHolder: this.status.message });
     if (picked) await vscode.commands.executeCommand(picked.command);
   }
 
   private draw(): void {
-    const { state, model, device, message, declined } = this.status;
-    const hardware = device?.split(" ")[0]?.toUpperCase();
+    const { state, model, device, message, declined, choice } = this.status;
+    const hardware = choice === "none" ? "model off" : device?.split(" ")[0]?.toUpperCase();
     const hasNews = ["loading", "uncalibrated", "paused", "failed"].includes(state);
     const words = plain(
       [model ?? "memlens", hasNews ? state : hardware].filter(Boolean).join(" · "),

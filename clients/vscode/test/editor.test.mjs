@@ -183,7 +183,7 @@ print(json.dumps(known | {"fresh": FRESH_JAVASCRIPT}))`),
     await editor.see(STATUS, "pythia-410m · CPU");
   });
 
-  it("finds reworded logic on save, and opens it beside the model's version", async () => {
+  it("finds reworded logic on save, and compares it with the model's unless paused", async () => {
     const code =
       "from tests import planted as p; print(json.dumps([str(p.adapter()), p.REWRITES['python']]))";
     const [adapter, rewrite] = JSON.parse(python(`import json; ${code}`));
@@ -208,6 +208,13 @@ print(json.dumps(known | {"fresh": FRESH_JAVASCRIPT}))`),
     await page.keyboard.press("Enter");
     await editor.see(".tab.active", "yours ↔ planted");
     await editor.see(".monaco-diff-editor .editor.modified", "levy");
+    await editor.see(".monaco-diff-editor .editor.modified", /wrote.it.back/);
+
+    await editor.command("memlens: Pause");
+    editor.write("rules.py", rewrite.replace("417", "418"));
+    await editor.see(".monaco-diff-editor .editor.modified", /Paused/);
+    editor.write("rules.py", rewrite);
+    await editor.command("memlens: Resume");
     await editor.see(".monaco-diff-editor .editor.modified", /wrote.it.back/);
   });
 

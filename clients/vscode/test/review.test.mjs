@@ -64,15 +64,16 @@ print(json.dumps(SAMPLES | known))`),
 
   it("audits, and groups by licence", async () => {
     await editor.command("memlens: Audit Workspace");
-    await expectOpen(["kilnCurve", "slack_water", "turning_days", "_.max"], 0);
+    await editor.see(ROW, "tides · GPL-3.0-only (1)");
     await editor.command("memlens: Group Findings");
-    await editor.pick("Licence");
+    await editor.pick(/^Licence/);
     for (const name of ["MIT", "GPL-3.0-only", "unknown", "No source named"]) {
       await editor.see(ROW, `${name} (1)`);
     }
     await editor.screenshot("grouped");
     await editor.command("memlens: Group Findings");
     await editor.pick("Nothing");
+    await expectOpen(["kilnCurve", "slack_water", "turning_days", "_.max"], 0);
   });
 
   it("attributes the copy under MIT", async () => {
@@ -126,10 +127,34 @@ print(json.dumps(SAMPLES | known))`),
     assert.equal(await preview().getByText("What to do").count(), 0);
   });
 
-  it("shows a pause, and a bad setting", async () => {
+  it("stays paused through a reload, and the page follows a resume", async () => {
     await editor.command("memlens: Pause");
     await editor.see(HEADING, "Paused.");
+    await Promise.all([page.waitForEvent("load"), editor.command("Developer: Reload Window")]);
+    await preview().getByText("Paused. Resume memlens").waitFor();
+    await editor.see(HEADING, /^Paused\.$/);
+    await editor.screenshot("paused-after-a-reload");
+    await editor.command("memlens: Resume");
+    await preview().getByText("Not flagged: about").waitFor();
+    await editor.see(HEADING, /^2 open, 1 settled/);
+  });
+
+  it("has the page follow the error rate and the model", async () => {
+    editor.configure({ "memlens.fpr": 0.999 });
+    await preview().getByText("What to do").waitFor();
+    editor.configure({ "memlens.fpr": undefined, "memlens.model": "none" });
+    await preview().getByText("The model is off").waitFor();
+    await editor.see(HEADING, /^2 open, 1 settled\.$/);
+  });
+
+  it("shows a bad setting, and offers the CPU for a device that is not there", async () => {
     editor.configure({ "memlens.fpr": 7 });
     await editor.see(HEADING, "`fpr` must be");
+    const device = process.platform === "linux" ? "mps" : "cuda";
+    editor.configure({ "memlens.fpr": undefined, "memlens.model": "", "memlens.device": device });
+    const toast = await editor.see(".notification-toast", 'the setting memlens.device = "cpu"');
+    await editor.screenshot("no-such-device");
+    await toast.getByRole("button", { name: "Use the CPU" }).click();
+    await preview().getByText("Not flagged: about").waitFor();
   });
 });
