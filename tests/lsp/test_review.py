@@ -176,6 +176,7 @@ async def test_a_command_that_cannot_be_done_gives_the_true_reason(start_bare, u
     editor.open(uri, KILN)
     await editor.settled(uri)
     assert editor.status["choice"] == "none" and "The model is off" in editor.status["message"]
+    assert await titles(editor, uri, 1) == []
     notes = (tmp_path / "notes.txt").as_uri()
     for command, where, words in (
         ("explain", uri, "^The model is off"),

@@ -137,7 +137,7 @@ describe("a copy in VS Code", { skip: !process.env.CI && missing }, () => {
     await editor.see(".action-widget .focused", "Ignore this copied finding");
     await page.keyboard.press("Enter");
     await editor.see(".view-line", /\{\/\*.memlens:.ignore\[copied\].\*\/\}/);
-    await editor.goTo(5, 34);
+    await editor.goTo(5, 35);
     await page.keyboard.type("Bought ");
     await editor.see(HEADING, /^2 open, 1 settled/);
   });

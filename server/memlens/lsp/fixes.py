@@ -29,7 +29,7 @@ async def code_actions(session: Session, params: types.CodeActionParams) -> list
     at_hand.sort(key=lambda v: (v.region.start_line < first, v.findings[0].code == DECLARED))
     actions = [*_fixes(session, document, at_hand)]
     # Offered unasked on every function, these would put a light bulb everywhere.
-    for function in document.outline.functions:
+    for function in () if session.runtime.has_no_model else document.outline.functions:
         is_inside = function.start_line <= first <= function.end_line
         if (was_asked and is_inside) or any(verdict.function is function for verdict in at_hand):
             actions += to_proto.second_opinions(document.uri, function)

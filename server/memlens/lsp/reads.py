@@ -70,8 +70,7 @@ async def hover(session: Session, params: types.HoverParams) -> types.Hover | No
         for verdict in session.verdicts(document.source)
         if (origin := _origin(verdict)) and touches(verdict, position.line + 1, position.line + 1)
     )
-    has_no_model = session.runtime.why_no_model and not session.runtime.problem
-    if unit is None or has_no_model:
+    if unit is None or session.runtime.has_no_model:
         return types.Hover(types.MarkupContent(kind, copied)) if copied else None
     found = await evidence(session, document, unit, offset, 0.3 if copied else PATIENCE_SECONDS)
     if isinstance(found, str):

@@ -132,6 +132,11 @@ class Runtime:
             return self.problem
         return self.projects.missing_model or _MODEL_IS_OFF
 
+    @property
+    def has_no_model(self) -> bool:
+        """Whether that is by choice or for lack of the extra, and no failure."""
+        return bool(self.why_no_model and not self.problem)
+
     def configure(self) -> None:
         """Apply settings. Only another choice of models reloads them."""
         try:
