@@ -53,7 +53,7 @@ def test_it_names_the_commit_the_part_and_each_policy(tmp_path):
     head = commit(tmp_path, {"b.py": OURS, **inner})
     words = page(tmp_path)
     assert f"Commit {head} Date" in words and " lab/a.py:1-10 " in words
-    assert "In . : Allowed: permissive" in words and "In lab : Allowed: only GPL-*." in words
+    assert "Policy Allowed: permissive" in words and "In lab : Allowed: only GPL-*." in words
     write(tmp_path, {"c.js": KILN})
     words = page("--diff", "HEAD")
     assert "with code that is not committed" in words and "Only what changed since HEAD" in words

@@ -142,6 +142,12 @@ describe("the pages for someone who was sent them", { skip }, () => {
     assert.match(await evidence.innerText(), /We wrote it first.*warp_length/s);
   });
 
+  it("shows a corrected copy beside the lines that it matched", async () => {
+    await page.click("[data-file='cheese.rb'] summary");
+    const evidence = await page.locator("[data-file='cheese.rb'] .evidence").innerText();
+    assert.match(evidence, /corrected to ISC.*cheese 2.1.0, cheese.rb\s+1\s+def .*?\s3\s+def /s);
+  });
+
   it("says what it has cut", async () => {
     await page.click("#open");
     const cut = await page.innerText("[data-file='a_kiln.js'] .cut");

@@ -70,6 +70,11 @@ class Copy(Provenance):
         """The closest record of training data that has these lines."""
         return next((source for source in (self.source, *self.others) if source.row), None)
 
+    @property
+    def matched_source(self) -> Source:
+        """The source that `text` is from. A reviewer may have named another as the origin."""
+        return self.others[0] if self.others and not self.source.ranges else self.source
+
     def part(self, first: int, last: int) -> "Copy | None":
         """Give what lies on these lines. Give None if that alone would be no match."""
         if first <= self.lines[0] and self.lines[1] <= last:

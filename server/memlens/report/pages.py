@@ -3,7 +3,7 @@
 import base64
 import hashlib
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Literal
@@ -39,6 +39,10 @@ def render_page(template: str, script: str | None = None, **values: Any) -> str:
         """Set as code what one of our own sentences has in backticks."""
         return Markup(_QUOTED_CODE.sub(r"<code>\1</code>", str(escape(visible(sentence)))))
 
+    def query(values: Mapping[str, str]) -> str:
+        """Spell each value as the page does, so that a link's filter finds it."""
+        return urlencode({name: visible(value) for name, value in values.items()})
+
     templates = Environment(
         loader=FileSystemLoader(FOLDER),
         autoescape=True,
@@ -47,7 +51,7 @@ def render_page(template: str, script: str | None = None, **values: Any) -> str:
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    templates.filters |= {"prose": prose, "counted": counted, "masked": masked, "query": urlencode}
+    templates.filters |= {"prose": prose, "counted": counted, "masked": masked, "query": query}
     templates.globals |= {"place": place, "version": __version__}
     code = (FOLDER / script).read_text(encoding="utf-8") if script else ""
     digest = base64.b64encode(hashlib.sha256(code.encode()).digest()).decode()

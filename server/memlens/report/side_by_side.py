@@ -63,7 +63,10 @@ def _rewritten_rows(region: Region, copy: Copy) -> Iterator[tuple[Line, Line]]:
     marked, plain = _KINDS.index("shared"), _KINDS.index("same")
     a, b = (
         _lines(side.text, side.tokens, np.where(side.is_shared, marked, plain), first)
-        for side, first in ((ours, region.start_line), (theirs, copy.source.start_line or 1))
+        for side, first in (
+            (ours, region.start_line),
+            (theirs, copy.matched_source.start_line or 1),
+        )
     )
     lines = ((ours.tokens.lines[at] - 1, theirs.tokens.lines[other] - 1) for at, other in pairs)
     return _paired(a, b, lines)
@@ -79,7 +82,7 @@ def _copied_rows(region: Region, copy: Copy) -> Iterator[tuple[Line, Line]]:
     moved = [run for gap in gaps for run in align(left, right, gap, (0, len(right)), _MOVED)]
     our_kinds, their_kinds = _kinds(ours, theirs, moved + runs)
     a = _lines(our_text, ours, our_kinds, region.start_line)
-    b = _lines(their_text, theirs, their_kinds, copy.source.start_line or 1)
+    b = _lines(their_text, theirs, their_kinds, copy.matched_source.start_line or 1)
     pairs = (
         (ours.lines[at + n] - 1, theirs.lines[source_at + n] - 1)
         for at, source_at, size in runs
@@ -107,7 +110,8 @@ def _paired(
 
 def table(region: Region, copy: Copy) -> Table:
     shown = Table(box=None, pad_edge=False, padding=(0, 1, 0, 0))
-    for heading in ("yours", ": ".join(filter(None, (copy.source.title, copy.source.path)))):
+    source = copy.matched_source
+    for heading in ("yours", ": ".join(filter(None, (source.title, source.path)))):
         shown.add_column(justify="right", style="dim", no_wrap=True)
         shown.add_column(Text(visible(heading)), overflow="fold")
     for pair in rows(region, copy):
