@@ -1,6 +1,6 @@
 """What a client asks of a model host, and the replies. On the wire they are msgpack."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from enum import IntEnum
 from typing import Any, ClassVar, Generic, Protocol, TypeVar
@@ -42,6 +42,19 @@ class Written:
     lacked_room: bool = False  # whether that was the end of the model's context
 
 
+class Blanks(Struct, frozen=True):
+    """Text in pieces, with a variable between each two. They are numbered by their first use."""
+
+    pieces: tuple[str, ...]
+    variables: tuple[int, ...]
+    keywords: tuple[str, ...]
+    taken: tuple[str, ...]  # other names that no variable may get
+
+    def filled(self, names: Sequence[str]) -> str:
+        pairs = zip(self.variables, self.pieces[1:], strict=True)
+        return self.pieces[0] + "".join(names[variable] + piece for variable, piece in pairs)
+
+
 class Hardware(Struct):
     gpu_gb: float
     free_gb: float
@@ -72,6 +85,14 @@ class Score(Job):
     texts: list[str]
     encoding: Encoding = "own"
     are_openings: bool = False  # of texts that may come next, and need not be read from the start
+
+
+class Name(Job):
+    """Choose names for variables, and score each text with them."""
+
+    # The names and the packed trace. None where the text is too long, or the model cannot do it.
+    result_type = list[tuple[list[str], bytes] | None]
+    texts: list[Blanks]
 
 
 class Render(Job):
@@ -108,7 +129,7 @@ class Embed(Job):
     others: list[str]
 
 
-AnyJob = Inspect | Score | Render | Write | Pool | Reword | Embed
+AnyJob = Inspect | Score | Name | Render | Write | Pool | Reword | Embed
 
 
 class Request(Struct):

@@ -1,21 +1,38 @@
 """Traces for texts: from the cache where it has them, else from the host."""
 
+import json
 from collections.abc import Callable, Iterator, Sequence
 from importlib.metadata import version
 from typing import Any
 
+from memlens.base.bounded import Bounded
 from memlens.base.cache import TRACES, Store, recall, remember
 from memlens.base.errors import MemlensError
 from memlens.base.progress import Progress, silent
 from memlens.base.sequences import batches
 from memlens.config.settings import Settings
-from memlens.inference.messages import Answer, AnyJob, Backend, ModelSpec, Request, Score, ask
+from memlens.inference.messages import (
+    Answer,
+    AnyJob,
+    Backend,
+    Blanks,
+    ModelSpec,
+    Name,
+    Request,
+    Score,
+    ask,
+)
 from memlens.inference.trace import Encoding, Trace, trace_key
 from memlens.models.folders import weight_bytes
 from memlens.models.resolve import Model, ModelSet
 
 # About a batch a request, which sets how often progress moves and how much an interrupt loses.
 _REQUEST_CHARACTERS = {"cpu": 2_400, "mps": 16_000, "cuda": 64_000}
+# Naming takes many small passes, which more texts have to share. So its requests are this much larger.
+_NAMING_REQUESTS = 6
+_KEPT_NAMED = 5_000
+# Raise this when the search would choose other names.
+NAMING_VERSION = 1
 
 
 class ModelChanged(MemlensError):
@@ -35,6 +52,7 @@ class Tracer:
         self.on_notice: Callable[[str], object] = lambda _notice: None
         self.before_loading: Callable[[], object] = lambda: None
         self._notice = ""
+        self._named: Bounded[str, bytes] = Bounded(_KEPT_NAMED)  # traces, where none is cached
         # Whether asking each model in turn about a little text costs no more than about much.
         self.can_alternate = not backend.is_parallel
         self._loaded: set[Model] = set()
@@ -106,6 +124,36 @@ class Tracer:
                 done += self._costs[model] * sum(map(len, group))
         return (tuple(Trace.unpack(found[model][text]) for model in found) for text in texts)
 
+    def name(self, texts: Sequence[Blanks], progress: Progress = silent) -> list[list[str] | None]:
+        """Have the target name each text's variables. It is read in the same pass, for `trace`."""
+        self.require_current()
+        model, found = self.models.target, self._cached_names(texts)
+        if len(found) < len(set(texts)) and model not in self._loaded:
+            self._load(model, progress)
+            found = self._cached_names(texts)
+        todo = [text for text in dict.fromkeys(texts) if text not in found]
+        limit = _NAMING_REQUESTS * self.request_characters
+        groups = [*batches(todo, limit, lambda text: sum(map(len, text.pieces)))]
+        replies = self._backend.ask_each(self._request(model, Name(group)) for group in groups)
+        for done, group in enumerate(groups):
+            progress("Restoring names", done / len(groups))
+            for text, result in zip(group, self._result(model, next(replies)), strict=True):
+                found[text] = result and result[0]
+                if result:
+                    self._named[filled := text.filled(result[0])] = result[1]
+                    self._keep(model, [filled], [result[1]], "own")
+                if key := self._names_key(text):
+                    self.store.put(TRACES, key, json.dumps(found[text]).encode())
+        return [found[text] for text in texts]
+
+    def _cached_names(self, texts: Sequence[Blanks]) -> dict[Blanks, list[str] | None]:
+        stored = ((t, self.store.get(TRACES, key)) for t in texts if (key := self._names_key(t)))
+        return {text: json.loads(names) for text, names in stored if names}
+
+    def _names_key(self, text: Blanks) -> str | None:
+        mode = self.cache_mode(model := self.models.target)
+        return mode and trace_key(model.identity, mode, f"names {NAMING_VERSION}\0{text!r}")
+
     def _load(self, model: Model, progress: Progress) -> None:
         if model not in self._loaded:
             if not self._loaded:
@@ -128,7 +176,8 @@ class Tracer:
 
     def _cached(self, model: Model, texts: Sequence[str], encoding: Encoding) -> dict[str, bytes]:
         if (mode := self.cache_mode(model)) is None:
-            return {}
+            has_named = (model, encoding) == (self.models.target, "own")
+            return {text: self._named[text] for text in texts if has_named and text in self._named}
         found = (
             (text, self.store.get(TRACES, trace_key(model.identity, mode, text, encoding)))
             for text in texts

@@ -47,7 +47,17 @@ class _Binding:
 
 def local_variables(snippet: Snippet, callers: Iterable[Snippet] = ()) -> dict[str, list[Span]]:
     """Each name's occurrences, in characters. `callers` are other code that calls this."""
+    return _variables(_Tree(snippet), callers)
+
+
+def locals_and_others(snippet: Snippet) -> tuple[dict[str, list[Span]], set[str]]:
+    """Give the local variables, and the other names that one of them could be mistaken for."""
     tree = _Tree(snippet)
+    variables = _variables(tree, ())
+    return variables, tree.names - variables.keys()
+
+
+def _variables(tree: "_Tree", callers: Iterable[Snippet]) -> dict[str, list[Span]]:
     keywords = {name for other in (tree, *map(_Tree, callers)) for name in other.keywords}
     found: defaultdict[str, list[Span]] = defaultdict(list)
     for function in tree.outermost:
@@ -71,6 +81,11 @@ class _Tree:
     @property
     def keywords(self) -> set[str]:
         return {_text(node) for node in self._marked["keyword"]}
+
+    @property
+    def names(self) -> set[str]:
+        nodes = filter(_is_identifier, descendants(self.fragment.root))
+        return {_text(node) for node in nodes if node not in self._marked["member"]}
 
     @property
     def outermost(self) -> list[Node]:

@@ -25,6 +25,10 @@ class Segment:
     kept: Layers = field(default_factory=list)
     _layer: int = 0
 
+    @property
+    def positions(self) -> list[int]:
+        return [*range(self.start, self.start + len(self.ids))]
+
     def attend(self, query: Tensor, key: Tensor, value: Tensor, scale: float) -> Tensor:
         """Run the next layer's attention. The result is (1, tokens, heads, head size)."""
         if self.start:
@@ -48,7 +52,7 @@ def packed_states(network: Network, segments: Sequence[Segment]) -> list[Tensor]
     parts = [*segments, Segment(spare)] if spare else segments
     states = network.states(
         network.tensor([[token for part in parts for token in part.ids]]),
-        position_ids=network.tensor([[p.start + n for p in parts for n in range(len(p.ids))]]),
+        position_ids=network.tensor([[place for part in parts for place in part.positions]]),
         # Any mask with four dimensions keeps transformers from building one for the whole row.
         attention_mask=network.tensor([[[[True]]]]),
         segments=parts,

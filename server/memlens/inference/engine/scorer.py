@@ -11,6 +11,7 @@ from memlens.inference.engine import checks
 from memlens.inference.engine.activations import pool_states
 from memlens.inference.engine.decoder import Decoder
 from memlens.inference.engine.memory import BatchLimit
+from memlens.inference.engine.naming import Namer
 from memlens.inference.engine.network import Network
 from memlens.inference.engine.openings import Openings
 from memlens.inference.engine.packing import padded_states
@@ -18,13 +19,14 @@ from memlens.inference.engine.precision import require_finite
 from memlens.inference.engine.prefixes import Prefixes
 from memlens.inference.engine.probe_text import CENTRING_TEXT, CHECKING_TEXT
 from memlens.inference.engine.statistics import COLUMNS, reduce_states
-from memlens.inference.engine.tokens import Vocabulary, Window, windows
-from memlens.inference.messages import Prompt, Written
+from memlens.inference.engine.tokens import Encoded, Vocabulary, Window, windows
+from memlens.inference.messages import Blanks, Prompt, Written
 from memlens.inference.trace import Encoding, Trace
 
 _READING_TOKENS = {"cpu": 1_024, "mps": 4_096, "cuda": 16_384}
 # Of prompts and answers together, which bounds the key-value cache.
 _WRITING_TOKENS = {"cpu": 5_000, "mps": 10_000, "cuda": 32_000}
+_NAMING_TOKENS = {"cpu": 3_000, "mps": 10_000, "cuda": 32_000}
 _WORKING_VECTORS = 24  # of the hidden size, that a layer holds at once for each token
 _OPENINGS_SHARE = 0.7  # of the room for edits, which holds about a CPU's request of openings
 
@@ -57,6 +59,8 @@ class Scorer:
         working = 4 * network.width * _WORKING_VECTORS
         self._reading = BatchLimit(device, _READING_TOKENS[device], working)
         self._writing = BatchLimit(device, _WRITING_TOKENS[device], working + self.token_bytes)
+        self._namer = Namer(network, self._vocabulary)
+        self._naming = BatchLimit(device, _NAMING_TOKENS[device], working + self.token_bytes)
 
     @torch.inference_mode()
     def trace(
@@ -87,17 +91,26 @@ class Scorer:
                 lambda tokens: self._score(flat, tokens, adapter, is_edit, are_openings), self._free
             )
         )
-        traces = []
-        for item, own in zip(encoded, jobs, strict=True):
-            statistics = torch.cat([torch.empty(0, COLUMNS), *(next(parts) for _ in own)])
-            log_probs, means, spreads, top_ids, top_log_probs = require_finite(
-                statistics
-            ).T.tolist()
-            tops = self._vocabulary.spell([int(top) for top in top_ids])
-            traces.append(
-                Trace(item.starts, item.ends, log_probs, means, spreads, tops, top_log_probs)
-            )
-        return traces
+        return [
+            self._trace(item, torch.cat([torch.empty(0, COLUMNS), *(next(parts) for _ in own)]))
+            for item, own in zip(encoded, jobs, strict=True)
+        ]
+
+    @torch.inference_mode()
+    def name(
+        self, texts: list[Blanks], *, adapter: bool = True
+    ) -> list[tuple[list[str], Trace] | None]:
+        if not self.packs:
+            return [None] * len(texts)
+        self.network.use_adapter(adapter)
+        self.openings.clear()
+        named = self._naming.run(lambda tokens: self._namer.name(texts, tokens), self._free)
+        return [one and (one.names, self._trace(one.encoded, one.statistics)) for one in named]
+
+    def _trace(self, text: Encoded, statistics: Tensor) -> Trace:
+        log_probs, means, spreads, top_ids, top_log_probs = require_finite(statistics).T.tolist()
+        tops = self._vocabulary.spell([int(top) for top in top_ids])
+        return Trace(text.starts, text.ends, log_probs, means, spreads, tops, top_log_probs)
 
     def render(
         self, chats: list[list[dict[str, Any]]], tools: list[list[dict[str, Any]]]

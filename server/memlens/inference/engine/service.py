@@ -24,6 +24,7 @@ from memlens.inference.messages import (
     Hardware,
     Inspect,
     ModelSpec,
+    Name,
     Pool,
     Render,
     Request,
@@ -86,7 +87,7 @@ class Engine:
 
     def _causal(
         self,
-        job: Score | Render | Write | Pool,
+        job: Score | Name | Render | Write | Pool,
         spec: ModelSpec,
         device: str,
         urgency: Urgency,
@@ -199,10 +200,13 @@ def _loading(spec: ModelSpec, kind: str) -> Iterator[None]:
 
 
 def _run(
-    job: Score | Render | Write | Pool, scorer: Scorer, adapter: bool, urgency: Urgency
+    job: Score | Name | Render | Write | Pool, scorer: Scorer, adapter: bool, urgency: Urgency
 ) -> object:
     if isinstance(job, Render):
         return scorer.render(job.chats, job.tools)
+    if isinstance(job, Name):
+        named = scorer.name(job.texts, adapter=adapter)
+        return [one and (one[0], one[1].pack()) for one in named]
     if isinstance(job, Write):
         return scorer.write(job.prompts, adapter=adapter)
     if isinstance(job, Pool):

@@ -96,10 +96,10 @@ class Vocabulary:
         return str(self._tokenizer.decode(ids, skip_special_tokens=False))
 
     def beginning_with(self, text: str) -> list[int]:
-        return [n for n, spelling in enumerate(self._spellings) if spelling.startswith(text)]
+        return [n for n, spelling in enumerate(self.spellings) if spelling.startswith(text)]
 
     @cached_property
-    def _spellings(self) -> list[str]:
+    def spellings(self) -> list[str]:
         return self.spell(list(range(self._tokenizer.get_vocab_size())))
 
     def spell(self, ids: list[int]) -> list[str]:
