@@ -86,6 +86,7 @@ class _Settings(TypedDict, total=False):
     method: str
     fpr: float
     full_scores: bool
+    restore_names: Literal["auto", "always", "never"]
     secrets: bool
     regenerate: bool
     execute: bool
@@ -129,12 +130,11 @@ def _run(paths: list[Path], content: bytes | None, given: dict[str, Any]) -> Rep
         anchored(name, Path.cwd()) for name in _listed(given.get("reference", ()))
     ]
     given["index"] = given.get("index") and anchored_index(given["index"])
-    if content is not None:  # what is new may come after a unit's opening
-        given["full_scores"] = True
     regenerates = bool(regenerate or given.get("execute") or given.get("judge"))
     environment = Environment(
         lambda folder: load_settings(folder, given, "memlens"), _announce, regenerates=regenerates
     )
+    environment.reads_little = content is not None
     with ExitStack() as stack:
         if against:  # with one thread, since worker processes would run the caller's script again
             environment.against = stack.enter_context(temporary_searcher(against, 1, silent))

@@ -3,7 +3,7 @@ import * as vscode from "vscode";
 const SERVER_SETTINGS = [
   ...["model", "reference", "method", "fpr", "device", "precision"],
   ...["regenerateOnSave", "execute", "judge", "judgeUrl"],
-  ...["threads", "unloadAfter", "index", "secrets", "fullScores", "similar"],
+  ...["threads", "unloadAfter", "index", "secrets", "fullScores", "restoreNames", "similar"],
 ];
 
 /** Null for what the user has not set, so that a default here never hides memlens.toml. */

@@ -71,6 +71,10 @@ class Analysis:
         detectors = self.detectors if with_models else self.quick_detectors
         for number, detector in enumerate(detectors):
             detector.examine(Request(documents, progress, detectors[:number], in_depth))
+        for document in documents if self._models else ():
+            for region, text in (pair for d in self.detectors for pair in d.respellings(document)):
+                for detector in self.quick_detectors:
+                    detector.examine_respelled(document, region, text)
 
     def awaits(self, document: Document) -> bool:
         return any(detector.awaits(document) for detector in self.detectors)

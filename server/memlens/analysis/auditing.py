@@ -1,6 +1,5 @@
 """Auditing: examining a workspace's files a slice at a time, and gathering the results."""
 
-import os
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
@@ -10,11 +9,13 @@ from pathlib import Path
 from memlens.analysis.analysis import Analysis, Examined
 from memlens.analysis.audit import Audit
 from memlens.analysis.coverage import Coverage
+from memlens.analysis.ordering import rank_for
 from memlens.analysis.projects import Projects
 from memlens.analysis.searched import searched_by
 from memlens.analysis.skipping import as_examined
 from memlens.analysis.verdicts import Verdict
 from memlens.analysis.workspace import Slice, Workspace
+from memlens.base.machine import usable_cores
 from memlens.base.progress import Progress, part_of, silent
 from memlens.source.discovery import Skipped, repository_root
 from memlens.syntax.outline import Document
@@ -33,8 +34,8 @@ def audit(projects: Projects, workspace: Workspace, progress: Progress = silent)
     results: list[tuple[Path | None, Examined, Future[list[Verdict]]]] = []
     skipped: list[Skipped] = []
     with_models = projects.models is not None
-    with ThreadPoolExecutor(os.cpu_count()) as git:  # which dates flags while the models work
-        for part in workspace.slices():
+    with ThreadPoolExecutor(usable_cores()) as git:  # which dates flags while the models work
+        for part in workspace.slices(rank_for(projects.models.test if projects.models else None)):
             skipped += part.skipped
             with_models = _examine_slice(projects, part, progress, with_models=with_models)
             for document in part.documents:

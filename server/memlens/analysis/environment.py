@@ -41,6 +41,7 @@ class Environment:
     consent: "Consent"  # to a download
     baselines: Baselines = field(default_factory=Baselines)
     regenerates: bool = False
+    reads_little: bool = False  # one text, which may be new only after a unit's opening
     honours_ignores: bool = True  # False for an agent's code, whose comments are the agent's too
     against: Searcher | None = None  # the sources that were named for this run alone
     # An editor tells of a broken index or baseline and goes on. Other front ends stop.

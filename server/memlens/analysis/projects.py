@@ -139,12 +139,15 @@ class Projects:
         from memlens.analysis.models import Models  # slow to import
 
         environment = self.environment
-        # In a change, what is new may come after a unit's opening.
-        settings = replace(self.settings, full_scores=True) if self.change else self.settings
-        regenerates, results = environment.regenerates, environment.model_results
-        return Models(
-            Resources(settings, environment.consent, tracer, regenerates, results=results)
+        resources = Resources(
+            self.settings,
+            environment.consent,
+            tracer,
+            environment.regenerates,
+            reads_little=environment.reads_little or self.change is not None,
+            results=environment.model_results,
         )
+        return Models(resources)
 
     def _in_folder(self, folder: Path) -> Analysis:
         if folder not in self._by_folder:

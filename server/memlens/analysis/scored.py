@@ -41,6 +41,11 @@ class Scores:
         return sum(verdict.score.read_to is not None for verdict in self.verdicts)
 
     @cached_property
+    def screened(self) -> int:
+        """Count those that not every reference read."""
+        return sum(verdict.score.references_read is not None for verdict in self.verdicts)
+
+    @cached_property
     def block_counts(self) -> dict[str, float]:
         scored = sum(verdict.score.value is not None for verdict in self.blocks)
         chance = self.test.of("block").expected_by_chance(scored) if self.test else 0.0
@@ -72,7 +77,7 @@ class Scores:
 
         scores = {v.unit.key: v.score for v in self.functions if v.unit}.values()
         first = [score.first_value for score in scores if score.first_value is not None]
-        test = self.test.first_pass if self.test and first else self.test
+        test = self.test.as_audited if self.test and first else self.test
         values = first or [score.value for score in scores if score.value is not None]
         verdict = judge_project(values, test.calibration if test else None)
         if not self.is_change:

@@ -1,7 +1,8 @@
 """All that is known about one place: a unit, or other lines that have a finding."""
 
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
-from typing import Literal, TypeVar
+from typing import TYPE_CHECKING, Literal, TypeVar
 
 from memlens.analysis.leads import Age, Line, distinctive_lines
 from memlens.detectors.membership.score import Score
@@ -12,6 +13,9 @@ from memlens.findings.secrets import Leak
 from memlens.syntax.functions import Function
 from memlens.syntax.regions import Region
 from memlens.syntax.units import Unit
+
+if TYPE_CHECKING:
+    from memlens.detectors.membership.tokens import Token
 
 T = TypeVar("T")
 Status = Literal["flagged", "not_flagged", "too_short", "uncalibrated", "accepted"]
@@ -85,7 +89,19 @@ class Verdict:
     def lines_to_search(self) -> list[Line]:
         if self.score.is_private or self.evidence_of(Leak) is not None:
             return []
-        return distinctive_lines(self.region, self.score.tokens)
+        return distinctive_lines(*self.as_scored)
+
+    @property
+    def as_scored(self) -> tuple[Region, Sequence["Token"]]:
+        """The text that its score is of, which may have restored names, and that text's tokens."""
+        restored = self.score.restored
+        if restored and self.score.is_restored:
+            return replace(self.region, text=restored.text), restored.tokens
+        return self.region, self.score.tokens
+
+    @property
+    def restored_names(self) -> Mapping[str, str]:
+        return self.score.restored.names if self.score.restored else {}
 
     def with_settled_apart(self) -> "Verdict":
         """Move the findings that have been settled to `accepted`."""

@@ -8,6 +8,7 @@ from functools import cache
 from pathlib import Path
 
 from memlens.analysis.narrowing import narrowed_to_new
+from memlens.analysis.ordering import Rank, rank_for
 from memlens.analysis.skipping import skips
 from memlens.base.errors import MemlensError
 from memlens.base.storage import file_stamp
@@ -154,13 +155,13 @@ class Workspace:
             return skipped
         return replace(skipped, exclude=self._scope_of(path.parent).pattern_for(path))
 
-    def slices(self) -> Iterator[Slice]:
-        """Give what was changed last first. A thread parses one slice ahead of the caller."""
+    def slices(self, rank: Rank | None = None) -> Iterator[Slice]:
+        """Give the files by their rank. A thread parses one slice ahead of the caller."""
         items = list(self.files())
         self.order = {str(getattr(item, "path", item)): n for n, item in enumerate(items)}
         groups: list[list[Path | Skipped]] = [[]]
         sizes = [0]
-        for item in sorted(items, key=modified, reverse=True):
+        for item in sorted(items, key=rank or rank_for(None), reverse=True):
             if sizes[-1] > min(SLICE_BYTES, _FIRST_SLICE_BYTES << (len(sizes) - 1)):
                 groups.append([])
                 sizes.append(0)
@@ -231,11 +232,6 @@ def scope_for(
     bases = [root] if root else [Path(), *(path for path in paths if path.is_dir())]
     bases = [base.resolve() for base in bases] if change else bases
     return Scope(bases, settings.include, settings.exclude, vendored=settings.vendored)
-
-
-def modified(item: Path | Skipped) -> int:
-    stamp = file_stamp(item) if isinstance(item, Path) else None
-    return stamp.modified if stamp else 0
 
 
 def home_of(paths: Sequence[Path], change: Change | None) -> Path:

@@ -90,6 +90,7 @@ _PATH = click.Path(exists=True, readable=False, allow_dash=True, path_type=Path)
     default=None,
     help="Score long units to their end, even after an ordinary opening. Slower.",
 )
+@options.restore_option
 @options.secrets_option
 @options.regeneration_options
 @options.index_option
@@ -138,10 +139,9 @@ def _run(
     options.require_writable(named if flags["update_baseline"] else None)
     locate = change.later if change else Path
     baselines = baseline.Baselines(named, may_be_new=flags["update_baseline"], locate=locate)
-    if content is not None:  # what is new may come after a unit's opening
-        flags = flags | {"full_scores": True}
     with ExitStack() as stack:
         projects = without_models = stack.enter_context(opened(paths, flags, change, baselines))
+        projects.environment.reads_little = content is not None
         needs_a_model = projects.environment.regenerates or flags["secrets"]
         if projects.settings.model == NO_MODEL and needs_a_model:
             raise click.UsageError("--regenerate, --execute, --judge and --secrets need a model.")

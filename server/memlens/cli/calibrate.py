@@ -39,6 +39,7 @@ _PER_FOLDER = 2_000
     f"[default: {PER_PROJECT}; {_PER_FOLDER} from a PATH]",
 )
 @click.option("--output", type=options.OUTPUT, help="Write it here, and do not put it to use.")
+@options.restore_option
 @options.method_option
 @options.model_options
 @options.cache_option
@@ -71,7 +72,8 @@ def calibrate(
         else:
             listing, limit = sources or PINNED_SOURCES, per_project or PER_PROJECT
             specimens = unseen.from_sources(listing, limit, target.cutoff, progress)
-        calibration = MembershipScorer(tracer).calibrate(specimens, method, progress)
+        scorer, restores = MembershipScorer(tracer), settings.restore_names != "never"
+        calibration = scorer.calibrate(specimens, method, progress, restores=restores)
 
     if output:
         write_calibration(calibration, output)

@@ -55,6 +55,7 @@ class _Explained(NamedTuple):
 @options.regeneration_options
 @options.index_option
 @options.against_option
+@options.restore_option
 @options.method_option
 @options.fpr_option
 @options.model_options

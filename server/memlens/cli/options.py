@@ -61,6 +61,12 @@ data_argument = click.argument("data", type=DATA)
 fpr_option = click.option(
     "--fpr", type=float, metavar="P", help="Share of unseen functions to flag.  [default: 0.01]"
 )
+restore_option = click.option(
+    "--restore-names",
+    type=click.Choice(["auto", "always", "never"]),
+    help="Also score each function with the names that the model expects for its variables. "
+    "[default: auto, which does so except in a whole audit on a CPU]",
+)
 method_option = click.option(
     "--method", type=_MethodName(), help="The score behind membership findings."
 )

@@ -12,6 +12,7 @@ from memlens.cli import options
 @options.secrets_option
 @options.regeneration_options
 @options.index_option
+@options.restore_option
 @options.method_option
 @options.fpr_option
 @options.model_options

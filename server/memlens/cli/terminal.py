@@ -120,4 +120,4 @@ class _Log:
 
 
 def _new_pace() -> Pace:
-    return Pace(_ESTIMATE_SECONDS, least_seconds=2 * _LOG_SECONDS)
+    return Pace(_ESTIMATE_SECONDS, least_seconds=_LOG_SECONDS)

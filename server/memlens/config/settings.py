@@ -64,6 +64,7 @@ class Settings(Struct, frozen=True):
     judge_url: Annotated[str, _URL] = ""
     method: str = "default"  # the membership detector has the table of them
     full_scores: Annotated[bool, _SWITCH] = False
+    restore_names: Literal["auto", "always", "never"] = "auto"
     threads: Annotated[int, _THREADS] = 0
     unload_after: Annotated[float, _MINUTES] = 0
     cache_gb: Annotated[float, _GIGABYTES] = DEFAULT_CACHE_GB

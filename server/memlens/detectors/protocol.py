@@ -35,6 +35,7 @@ class Resources:
     consent: "Consent"
     tracer: "Tracer | None" = None
     regenerates: bool = False
+    reads_little: bool = False  # so each unit gets all that a model can say of it
     searcher: "Searcher | None" = None
     folders: Sequence[Path] = ()  # that the user gave. Each is a project, unless it lies in one.
     top_folder: Path | None = None  # stands in for the project's top files, as under --staged
@@ -88,6 +89,14 @@ class Detector(ABC):
     def evidence(self, document: Document) -> Iterable[tuple[Region, object]]:
         """Give what is known of any places, whether or not they have a finding."""
         return ()
+
+    def respellings(self, document: Document) -> Iterable[tuple[Region, str]]:
+        """Give places with the text that they may have had before their names were changed."""
+        return ()
+
+    def examine_respelled(self, document: Document, region: Region, text: str) -> None:
+        """Examine such a text too."""
+        return
 
     def closest(self, document: Document, line: int) -> Sequence[Closest]:
         """List the sources that are most like the code on a line. This may be slow."""

@@ -1,6 +1,7 @@
 """The kinds of evidence that a finding can carry."""
 
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, field
 
 from memlens.findings.regeneration import Attempt
 
@@ -11,6 +12,8 @@ class HighScore:
     p_value: float
     by_method: str  # such as " by zlib", or nothing for the default
     kind: str  # of unit
+    # The names that the target expects, if it scores highest under those.
+    restored_names: Mapping[str, str] = field(default_factory=dict)
 
 
 @dataclass(frozen=True)

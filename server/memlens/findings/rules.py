@@ -1,7 +1,7 @@
 """The rule table: all that reports and editors say about each finding code."""
 
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any, Literal
 
 from memlens.base.wording import one_in, rarity
@@ -29,6 +29,7 @@ ACCEPTING = (
     "To accept a finding, use the editor's quick fix, `memlens accept` with its place, or a "
     "comment `memlens: ignore[CODE] the reason` above its first line."
 )
+_MAX_NAMES = 8  # that a sentence lists
 
 
 @dataclass(frozen=True)
@@ -60,8 +61,21 @@ class Rule:
 
 def _high_score(evidence: HighScore) -> Words:
     brief, method = rarity(evidence.p_value, evidence.kind), evidence.by_method
-    message = f"{evidence.target} may have memorized this {evidence.kind}: {brief}{method}."
-    return Words(message, brief, f"1 in {one_in(evidence.p_value)}")
+    how = " under other names" if evidence.restored_names else ""
+    message = f"{evidence.target} may have memorized this {evidence.kind}{how}: {brief}{method}."
+    words = Words(message, brief + how, f"1 in {one_in(evidence.p_value)}")
+    if not evidence.restored_names:
+        return words
+    names = evidence.restored_names
+    return replace(words, details=[expected_names(names)], fields={"restored_names": dict(names)})
+
+
+def expected_names(names: Mapping[str, str], code: Callable[[str], str] = "`{}`".format) -> str:
+    """Say what a model would call some variables. `code` marks a name."""
+    pairs = [f"{code(written)} {code(expected)}" for written, expected in names.items()]
+    more = [f"{len(pairs) - _MAX_NAMES} more otherwise"] if len(pairs) > _MAX_NAMES else []
+    *first, last = *pairs[:_MAX_NAMES], *more
+    return f"It would call {', '.join(first)}{', and ' if first else ''}{last}."
 
 
 def _others(references: Sequence[str]) -> str:

@@ -28,7 +28,7 @@ from memlens.models.resolve import Model, ModelSet
 
 # About a batch a request, which sets how often progress moves and how much an interrupt loses.
 _REQUEST_CHARACTERS = {"cpu": 2_400, "mps": 16_000, "cuda": 64_000}
-# Naming takes many small passes, which more texts have to share. So its requests are this much larger.
+# Naming takes many small passes, which more texts must share. Its requests are this much larger.
 _NAMING_REQUESTS = 6
 _KEPT_NAMED = 5_000
 # Raise this when the search would choose other names.
@@ -136,7 +136,7 @@ class Tracer:
         groups = [*batches(todo, limit, lambda text: sum(map(len, text.pieces)))]
         replies = self._backend.ask_each(self._request(model, Name(group)) for group in groups)
         for done, group in enumerate(groups):
-            progress("Restoring names", done / len(groups))
+            progress("Scoring", done / len(groups))
             for text, result in zip(group, self._result(model, next(replies)), strict=True):
                 found[text] = result and result[0]
                 if result:
@@ -168,11 +168,12 @@ class Tracer:
         # fp32 agrees across devices far more closely than any half-width mode does with itself.
         return "fp32" if mode and mode.endswith("fp32") else mode
 
-    def joint_key(self, text: str, encoding: Encoding) -> str | None:
-        """Key what follows from all the models' traces of a text, if those are cached."""
-        modes = [(model, mode) for model in self.models.all if (mode := self.cache_mode(model))]
+    def joint_key(self, text: str, encoding: Encoding, models: Sequence[Model] = ()) -> str | None:
+        """Key what follows from these models' traces of a text, or all's, if those are cached."""
+        wanted = [model for model in self.models.all if model in models or not models]
+        modes = [(model, mode) for model in wanted if (mode := self.cache_mode(model))]
         keys = (trace_key(model.identity, mode, "", encoding) for model, mode in modes)
-        return "".join([*keys, text]) if len(modes) == len(self.models.all) else None
+        return "".join([*keys, text]) if len(modes) == len(wanted) else None
 
     def _cached(self, model: Model, texts: Sequence[str], encoding: Encoding) -> dict[str, bytes]:
         if (mode := self.cache_mode(model)) is None:

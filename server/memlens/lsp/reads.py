@@ -45,11 +45,18 @@ async def evidence(
         is_gone = document.text != text or session.documents.get(document.uri) is not document
         return bool(is_gone or runtime.why_no_model or runtime.is_paused)
 
-    if tokens() is None and not runtime.is_paused:
+    def is_ready() -> bool:
+        """A hover does not wait for restored names."""
+        awaits_names = (
+            patience is None and runtime.scheduler and runtime.scheduler.detector.unrestored([unit])
+        )
+        return tokens() is not None and not awaits_names
+
+    if not is_ready() and not runtime.is_paused:
         document.look_at(offset)
         session.reconsider()
         with contextlib.suppress(TimeoutError):
-            ready = session.until(lambda: tokens() is not None or is_in_vain())
+            ready = session.until(lambda: is_ready() or is_in_vain())
             await asyncio.wait_for(ready, patience)
     verdict = next((v for v in session.verdicts(document.source.only(unit)) if v.unit), None)
     if runtime.test and verdict and verdict.score.tokens:

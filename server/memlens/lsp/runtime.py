@@ -302,6 +302,8 @@ class Runtime:
         if self.scheduler and self.models and not self.scheduler.serves(self.models.membership):
             self.scheduler.retire()
             self.scheduler = None
+        elif self.scheduler and self.models:
+            self.scheduler.detector = self.models.membership
         if self.test and self.test.stored is None and not self._editor.is_ours:
             self.tell_once(self.test.uncalibrated_notice, types.MessageType.Warning)
 

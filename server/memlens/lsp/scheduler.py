@@ -1,4 +1,4 @@
-"""What the model does next: the unit being edited, other open code, and then errands."""
+"""What the model does next: the unit being edited, other open code, its names, and errands."""
 
 import asyncio
 import contextlib
@@ -39,6 +39,10 @@ def requests(units: Sequence[Unit], characters: int) -> Iterator[list[Unit]]:
     return batches({u.key: u for u in units}.values(), characters, lambda u: len(u.text))
 
 
+def _nearest_first(units: Iterable[Unit], document: OpenDocument) -> list[Unit]:
+    return sorted(units, key=lambda u: max(u.start - document.focus, document.focus - u.end, 0))
+
+
 class Scheduler:
     """Results are keyed by a unit's text, so none can be stale, and a move costs nothing."""
 
@@ -49,6 +53,7 @@ class Scheduler:
         documents: Iterable[OpenDocument],
         changed: Callable[[], None],
     ) -> None:
+        self.detector = detector  # which a change of settings replaces
         self.scorer, self.method = detector.scorer, detector.test.method
         self.scores, self.tokens = detector.scores.raw, detector.scores.tokens
         self._host, self._documents, self._changed = host, documents, changed
@@ -74,16 +79,18 @@ class Scheduler:
         """Nearest to the user's attention first."""
         units = document.outline.units
         waiting = [u for u in units if u.is_scorable and u.key not in self.tokens]
-        return sorted(
-            waiting, key=lambda u: max(u.start - document.focus, document.focus - u.end, 0)
-        )
+        return _nearest_first(waiting, document)
+
+    def unrestored_in(self, document: OpenDocument) -> list[Unit]:
+        """Give the functions whose names are yet to be restored. That follows all first scores."""
+        return _nearest_first(self.detector.unrestored(document.outline.functions), document)
 
     def reconsider(self) -> None:
         """Call when a document has opened, closed, come to rest, or been pointed at.
 
         Call it after a change to `is_paused` or `unload_after` too.
         """
-        wanted = {unit.key for unit in self._for_editor()[:1]}
+        wanted = {unit.key for unit in self._for_editor(self.waiting_in)[:1]}
         present = {u.key for d in self._documents for u in d.known.units}
         for key in self.tokens.keys() - present:
             del self.tokens[key]
@@ -140,8 +147,11 @@ class Scheduler:
     async def _take_a_turn(self) -> None:
         tracer = self.scorer.tracer
         errands = [e for e in self._errands if not e.done.done() and self._may_run(e)]
-        if units := self._for_editor():
+        is_asked_for = any(errand.priority == Priority.REQUEST for errand in errands)
+        if units := self._for_editor(self.waiting_in):
             await self._score(units)
+        elif not is_asked_for and (units := self._for_editor(self.unrestored_in)):
+            await self._restore(units)
         elif errands:
             await self._run(min(errands, key=lambda errand: errand.priority))
         elif not (tracer.is_loaded or self.has_unloaded or self.is_paused):
@@ -167,12 +177,12 @@ class Scheduler:
             self.scorer.tracer.unload()
             self.has_unloaded = True
 
-    def _for_editor(self) -> list[Unit]:
+    def _for_editor(self, waiting_in: Callable[[OpenDocument], list[Unit]]) -> list[Unit]:
         if self.is_paused:
             return []
         resting = (document for document in self._documents if document.is_at_rest)
         for document in sorted(resting, key=lambda document: -document.touched):
-            if waiting := self.waiting_in(document):
+            if waiting := waiting_in(document):
                 if waiting[0].start <= document.focus <= waiting[0].end:
                     return waiting[:1]
                 return next(requests(waiting, self.scorer.tracer.request_characters))
@@ -192,6 +202,13 @@ class Scheduler:
             self._scoring = set()
         for key, evidence in examined.items():
             self.scores[key], self.tokens[key] = evidence.score, evidence.tokens
+
+    async def _restore(self, units: Sequence[Unit]) -> None:
+        self._scoring = {unit.key for unit in units}
+        try:
+            await self._work(lambda: self.detector.restore(units), Urgency.WAITING)
+        finally:
+            self._scoring = set()
 
     async def _run(self, errand: _Errand) -> None:
         self._errand = errand

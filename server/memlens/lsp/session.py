@@ -127,11 +127,20 @@ class Session:
         if not (analysis and analysis.quick_detectors) or self.runtime.is_paused or is_closed:
             return True
         state, work = self._examining.get(document, (None, None))
-        if not work or (work.done() and state != (analysis, document.text)):
+        now = (
+            analysis,
+            document.text,
+            self._unrestored(document),
+        )  # whose names are searched for too
+        if not work or (work.done() and state != now):
             work = in_search_thread(partial(analysis.examine, [document.source], with_models=False))
             work.add_done_callback(self._examined)
-            self._examining[document] = (analysis, document.text), work
+            self._examining[document] = now, work
         return work.done()
+
+    def _unrestored(self, document: OpenDocument) -> int:
+        scheduler = self.runtime.scheduler
+        return len(scheduler.unrestored_in(document)) if scheduler else 0
 
     def _examined(self, work: asyncio.Future[None]) -> None:
         if not work.cancelled() and (error := work.exception()):
@@ -152,7 +161,8 @@ class Session:
         if self.runtime.scheduler is None:
             has_secrets = (self.runtime.settings or Settings()).secrets
             return not (has_secrets or any(unit.is_scorable for unit in document.outline.units))
-        return not (self.runtime.scheduler.waiting_in(document) or self._secrets.awaits(document))
+        is_waiting = self.runtime.scheduler.waiting_in(document) or self._unrestored(document)
+        return not (is_waiting or self._secrets.awaits(document))
 
     async def until(self, condition: Callable[[], object]) -> None:
         while not condition():
@@ -194,7 +204,13 @@ class Session:
     def _draw(self, document: OpenDocument) -> None:
         runtime = self.runtime
         waiting = len(runtime.scheduler.waiting_in(document)) if runtime.scheduler else None
-        state = document.version, document.text, waiting, runtime.problem, runtime.is_paused
+        state = (
+            document.version,
+            document.text,
+            (waiting, self._unrestored(document)),
+            runtime.problem,
+            runtime.is_paused,
+        )
         if self._drawn.get(document) != state:
             self._drawn[document] = state
             self.audited.update([document.file])

@@ -10,7 +10,8 @@ from functools import partial
 from pathlib import Path
 
 from memlens.analysis.auditing import examine
-from memlens.analysis.workspace import Workspace, modified
+from memlens.analysis.ordering import rank_for
+from memlens.analysis.workspace import Workspace
 from memlens.base.errors import MemlensError
 from memlens.base.progress import Pace, Progress, silent
 from memlens.base.sequences import batches
@@ -149,6 +150,9 @@ async def _examine(
         await in_thread(partial(examine, projects(), _documents(group), with_models=False))
         for file in group:
             session.audited.add(*file)
+    rank = rank_for(session.runtime.test)
+    ranks = await in_thread(lambda: {uri: rank(path_of(uri) or Path()) for uri, _ in files})
+    files = sorted(files, key=lambda file: ranks[file[0]], reverse=True) if scheduler else files
     for group in batches(files, characters * _BATCHES_AT_ONCE, _size):
         documents, keys = _documents(group), [file_key(uri) for uri, _ in group]
         units = sorted((u for file in group for u in _scorable(file)), key=lambda u: len(u.text))
@@ -174,7 +178,7 @@ def _list(workspace: Workspace) -> tuple[dict[str, Path], list[Skipped]]:
     """Give the files by their keys, the last changed first."""
     found = list(workspace.files())
     paths = [item for item in found if isinstance(item, Path)]
-    paths.sort(key=modified, reverse=True)
+    paths.sort(key=rank_for(None), reverse=True)
     skipped = [item for item in found if isinstance(item, Skipped)]
     return {file_key(uri_of(path)): path for path in paths}, skipped
 

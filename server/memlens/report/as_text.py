@@ -90,6 +90,8 @@ def headlines(audit: Audit) -> Iterator[str]:
             f"The model stopped after an ordinary opening in {counted(partial, 'long unit')}."
             " With --full-scores it reads them to the end."
         )
+    if screened := audit.scores.screened:
+        yield f"In {counted(screened, 'unit')} the score was too ordinary to ask every reference."
     if audit.test and audit.test.stored and not audit.change:
         is_beside_findings = audit.flagged and audit.scores.project.verdict == "none_found"
         yield audit.scores.project.sentence + " It clears none of the findings." * bool(

@@ -12,7 +12,7 @@ from memlens.detectors.membership.scoring import Renamed
 from memlens.detectors.membership.significance import MembershipTest
 from memlens.detectors.membership.tokens import Token, strongest
 from memlens.findings.regeneration import conclusion, evidence_lines
-from memlens.findings.rules import CAVEAT
+from memlens.findings.rules import CAVEAT, expected_names
 from memlens.report import renaming
 from memlens.report.as_text import describe_models, listing
 
@@ -22,8 +22,10 @@ _HEAT = ("", "black on #fff3c4", "black on #ffdd8a", "black on #ffb65c", "black 
 def explanation(
     test: MembershipTest, verdict: Verdict, levels: Sequence[Renamed], *, every_token: bool
 ) -> Iterator[RenderableType]:
-    function, tokens = verdict.region, verdict.score.tokens
+    function, tokens = verdict.as_scored
     yield Text(visible(verdict.summary))
+    if names := verdict.restored_names:
+        yield Text(visible(f"{renaming.restored_reading(test, verdict)} {expected_names(names)}"))
     if verdict.score.value is not None:
         p_value = f", p = {verdict.score.p_value:.2g}" if verdict.score.p_value else ""
         counted = sum(bool(token.reason.weight) for token in tokens)
@@ -100,7 +102,7 @@ def _table(test: MembershipTest, verdict: Verdict, tokens: Sequence[Token]) -> T
         table.add_column("Z", justify="right")
     table.add_column("expected", overflow="fold")
     table.add_column("weight")
-    function = verdict.region
+    function, _ = verdict.as_scored
     for token in tokens:
         table.add_row(
             str(function.line_at(token.start)),

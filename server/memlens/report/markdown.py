@@ -11,7 +11,7 @@ from memlens.detectors.membership.tokens import Token, strongest
 from memlens.findings.copies import Copy
 from memlens.findings.declarations import Declaration
 from memlens.findings.regeneration import conclusion, evidence_lines
-from memlens.findings.rules import CAVEAT, DECISION
+from memlens.findings.rules import CAVEAT, DECISION, expected_names
 from memlens.report import renaming
 from memlens.report.as_text import describe_models
 
@@ -41,6 +41,7 @@ def hover(test: MembershipTest, verdict: Verdict, token: Token, *, markdown: boo
     if not token.was_expected:
         choice = f"it expected {quoted(token.expected)} ({words(percent(token.expected_log_prob))})"
     target = f"{test.models.target.title} (target): {percent(token.log_prob)}"
+    shows_names = verdict.restored_names and (verdict.findings or verdict.accepted)
     z_score = [f"- Z-score {token.z:.2f}"] if test.method.uses_z else []
     references = zip(test.models.references, token.reference_log_probs, strict=True)
     return "\n".join(
@@ -51,6 +52,7 @@ def hover(test: MembershipTest, verdict: Verdict, token: Token, *, markdown: boo
             *z_score,
             f"- Weight {token.reason.weight:g}: {words(token.reason.explanation)}\n",
             f"{literal(verdict.region.name)}: {words(verdict.summary)}",
+            *([f"\n{expected_names(verdict.restored_names, literal)}"] if shows_names else []),
         ]
     )
 
@@ -62,7 +64,7 @@ def copy_hover(verdict: Verdict, copy: Copy | Declaration, *, markdown: bool) ->
 
 
 def explanation(test: MembershipTest, verdict: Verdict) -> str:
-    function, tokens = verdict.region, verdict.score.tokens
+    function, tokens = verdict.as_scored
     titles = [escape(model.title) for model in test.models.all]
     rows = [
         [
@@ -79,6 +81,7 @@ def explanation(test: MembershipTest, verdict: Verdict) -> str:
         f"# {code(function.name)}",
         escape(verdict.summary),
         *([] if verdict.score.value is None else [f"Its score is {verdict.score.value:.3g}."]),
+        *_names(test, verdict),
         "## The strongest evidence",
         "The target leads its references most on these tokens. Names and wording that "
         "could not be guessed point to memory. Common idioms point to skill.",
@@ -91,6 +94,17 @@ def explanation(test: MembershipTest, verdict: Verdict) -> str:
         *(_what_to_do(verdict) if verdict.findings else ()),
     ]
     return "\n\n".join(sections) + "\n"
+
+
+def _names(test: MembershipTest, verdict: Verdict) -> list[str]:
+    if not verdict.restored_names:
+        return []
+    rows = [[code(written), code(expected)] for written, expected in verdict.restored_names.items()]
+    return [
+        "## The names that it expects",
+        escape(renaming.restored_reading(test, verdict)),
+        _table([["here", "it would call it"], ["---", "---"], *rows]),
+    ]
 
 
 def _what_to_do(verdict: Verdict) -> Iterator[str]:

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 
+from memlens.analysis.verdicts import Verdict
 from memlens.detectors.membership.scoring import Renamed
 from memlens.detectors.membership.significance import MembershipTest
 
@@ -35,3 +36,14 @@ def reading(test: MembershipTest, levels: Sequence[Renamed]) -> str:
     else:
         meaning = "The flag stays under other names, so it rests on the logic, strings or comments."
     return meaning if first is None else f"{meaning} {caveat}"
+
+
+def restored_reading(test: MembershipTest, verdict: Verdict) -> str:
+    """Say what the names that the target chose for a function's variables are good for."""
+    chosen = f"{test.models.target.title} was shown this function without its variables' names."
+    if not verdict.score.is_restored:
+        return f"{chosen} Its score does not rest on those that it chose."
+    return (
+        f"{chosen} The score and the evidence are of the text with those that it chose. "
+        "Some may be the original's, so they are worth a search."
+    )

@@ -58,7 +58,7 @@ def strictest(
     def ask(change: Change, with_models: Preparing | None = None) -> Checked:
         rules = change.rules
         environment = environment_for(rules.locate, frozen.locate) if rules else environment_for()
-        environment.honours_ignores = honours_ignores
+        environment.honours_ignores, environment.reads_little = honours_ignores, True
         return question(change, environment, with_models)
 
     on_disk = replace(change, rules=None)

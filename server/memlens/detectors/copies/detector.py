@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Callable, Hashable, Iterator
+from dataclasses import replace
 from functools import lru_cache, partial
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -14,7 +15,8 @@ from memlens.detectors.provenance import finding_of
 from memlens.findings.copies import Closest, Copy
 from memlens.findings.declarations import Declaration
 from memlens.findings.finding import Finding
-from memlens.syntax.outline import Document
+from memlens.syntax.outline import Document, Outline
+from memlens.syntax.regions import Region
 
 if TYPE_CHECKING:
     from memlens.detectors.copies.matching import Search
@@ -22,6 +24,7 @@ if TYPE_CHECKING:
 
 
 _KEPT_DOCUMENTS = 100_000  # more than one slice of an audit has
+_RESPELLED = "It was found only under the names that the model expects."
 
 
 class CopyDetector(Detector):
@@ -38,6 +41,10 @@ class CopyDetector(Detector):
         self._left_out: set[str]  # sources that matched, and are the project itself
         self._copies, self._left_out = resources.results.setdefault(
             (self._searcher, own_sources, tuple(self._folders)), (Bounded(_KEPT_DOCUMENTS), set())
+        )
+        self._respelled: Bounded[Hashable, list[Copy]] = resources.results.setdefault(
+            ("respelled", self._searcher, own_sources, tuple(self._folders)),
+            Bounded(_KEPT_DOCUMENTS),
         )
         self._project = lru_cache(64)(partial(Project, own_sources=own_sources))
 
@@ -64,8 +71,27 @@ class CopyDetector(Detector):
         return self._left_out
 
     def findings(self, document: Document) -> Iterator[Finding]:
-        for copy in self._copies.get(_key(document), ()):
+        copies = self._copies.get(_key(document), [])
+        for function in document.outline.functions if self._respelled else ():
+            first, last = function.start_line, function.end_line
+            if not any(copy.lines[0] <= last and first <= copy.lines[1] for copy in copies):
+                copies = copies + self._respelled.get(_place_key(document, function), [])
+        for copy in copies:
             yield finding_of(document, copy, self._licensing)
+
+    def examine_respelled(self, document: Document, region: Region, text: str) -> None:
+        """A model's guesses are no evidence of copying, so what only they find is similar."""
+        if (key := _place_key(document, region)) in self._respelled:
+            return
+        from memlens.detectors.copies.matching import copies_in, looked_up
+
+        # Blank lines keep the function where it is.
+        alone = Outline("\n" * (region.start_line - 1) + text, region.language, problem="respelled")
+        (search,) = looked_up([Document(document.path, alone)], self._searcher)
+        self._respelled[key] = [
+            replace(copy, is_similar=True, grounds=f"{_RESPELLED} {copy.grounds}".strip())
+            for copy in copies_in(search, self._searcher, self._ownership(document))
+        ]
 
     def closest(self, document: Document, line: int) -> list[Closest]:
         from memlens.detectors.copies.matching import closest_to
@@ -89,6 +115,10 @@ class CopyDetector(Detector):
             return owns
 
         return is_own
+
+
+def _place_key(document: Document, region: Region) -> Hashable:
+    return document.path, region.start_line, hash(region.text)
 
 
 def _key(document: Document) -> Hashable:

@@ -3,14 +3,14 @@
 from collections.abc import Container, Iterable, Iterator, Sequence
 from dataclasses import replace
 
-from memlens.base.bounded import Bounded
 from memlens.base.progress import Progress, part_of, silent
 from memlens.base.sequences import batches
 from memlens.base.wording import rarity
 from memlens.detectors.membership.methods import MIN_NOVEL_TOKENS
-from memlens.detectors.membership.openings import goes_on, opening_of
+from memlens.detectors.membership.restoring import restore
+from memlens.detectors.membership.results import Result, Results, Scores
 from memlens.detectors.membership.score import Score, lines_judged
-from memlens.detectors.membership.scoring import MembershipScorer
+from memlens.detectors.membership.scoring import MembershipScorer, Scored
 from memlens.detectors.membership.significance import WARNING_SHARE, MembershipTest
 from memlens.detectors.membership.tokens import Token
 from memlens.detectors.protocol import Detector, Judged, Request, Resources
@@ -18,27 +18,17 @@ from memlens.findings.evidence import HighScore
 from memlens.findings.finding import Finding, Place
 from memlens.findings.rules import MEMBERSHIP, Severity
 from memlens.syntax.outline import Document
+from memlens.syntax.regions import Region
+from memlens.syntax.snippets import Snippet
 from memlens.syntax.units import MIN_CHARACTERS, Unit
 
-# Results are kept for this many units. Each is more than one slice of an audit has.
-_KEPT_SCORES = 200_000
-_KEPT_TOKENS = 20_000
-
-
-class Scores:
-    """One method's results, by a unit's key."""
-
-    def __init__(self) -> None:
-        self.raw: Bounded[str, float | None] = Bounded(_KEPT_SCORES)
-        self.openings: Bounded[str, float | None] = Bounded(_KEPT_SCORES)
-        self.tokens_of_flags: Bounded[str, Sequence[Token]] = Bounded(_KEPT_TOKENS)
-        self.tokens: dict[
-            str, Sequence[Token]
-        ] = {}  # of open units, which the editor adds and drops
+_RESTORING_SHARE = 0.4  # of the work, where every function's names are restored
+# Restored names are worth a search of the index if this share of unseen code, or less, scores so.
+_TELLING_NAMES = 0.1
 
 
 class MembershipDetector(Detector):
-    """Scores each unit. A long one whose opening is ordinary is read no further."""
+    """Scores each unit. One whose first score is ordinary is read no further."""
 
     name = "membership"
 
@@ -50,10 +40,12 @@ class MembershipDetector(Detector):
         self.scores: Scores = resources.results.setdefault(
             (test.method, test.rebuilt_ids), Scores()
         )
-        self._exits_early = not settings.full_scores
+        self._reads_little, self._restore_names = resources.reads_little, settings.restore_names
+        exits_early = not (settings.full_scores or resources.reads_little)
+        self._results = Results(self.scores, test, exits_early=exits_early)
 
     def examine(self, request: Request) -> None:
-        """A unit that holds another detector's finding gets no early exit."""
+        """A unit that holds another detector's finding gets no early exit, and comes first."""
         units: list[Unit] = []
         in_full: set[str] = set()
         shown: list[Unit] = []  # whose tokens a report will show
@@ -65,18 +57,64 @@ class MembershipDetector(Detector):
                     in_full.add(unit.key)
                 if request.in_depth or (unit.is_scorable and any(r is unit for r in found)):
                     shown.append(unit)
+        units.sort(key=lambda unit: unit.key not in in_full)
+        share = _RESTORING_SHARE if self._restores_all else 0
         self._keep_tokens(shown, request.progress)
-        self.score(units, in_full, request.progress)
+        self.score(units, in_full, part_of(request.progress, 0, 1 - share))
+        if request.in_depth or self._restores_all:  # by now it is known whether there is a GPU
+            self.restore(units, part_of(request.progress, 1 - share, share))
         self._keep_tokens([unit for unit in units if self._is_flagged(unit)], silent)
 
     def awaits(self, document: Document) -> bool:
-        return not all(map(self.is_partial, self._new(document.outline.units)))
+        units = document.outline.units
+        if self._restores_all and self.unrestored(units):
+            return True
+        return not all(map(self.is_partial, self._new(units)))
+
+    @property
+    def _restores_all(self) -> bool:
+        if self._restore_names != "auto":
+            return self._restore_names == "always" and self.test.restoring is not None
+        is_on_a_gpu = not (self.scorer.tracer.mode or "cpu").startswith("cpu")
+        return (self._reads_little or is_on_a_gpu) and self.test.restoring is not None
+
+    def unrestored(self, units: Iterable[Unit]) -> list[Unit]:
+        """Give one of each function whose names could be restored, and have not been."""
+        new = (unit for unit in units if unit.key not in self.scores.restored)
+        return [*{unit.key: unit for unit in new if self._can_restore(unit)}.values()]
+
+    def _can_restore(self, unit: Unit) -> bool:
+        test = self.test.restoring if self._restore_names != "never" else None
+        is_function = unit.kind == "function" and unit.is_scorable
+        return bool(test and is_function and test.vouches_for(unit.language.name))
+
+    def restore(self, units: Sequence[Unit], progress: Progress = silent) -> None:
+        new = self.unrestored(units)
+        results = restore(self.scorer.tracer, [unit.snippet for unit in new], progress)
+        for unit, restored in zip(new, results, strict=True):
+            p_value = self._restored_p_value(unit, restored.score)
+            is_telling = p_value <= max(_TELLING_NAMES, self.test.fpr)
+            # Tokens and texts are large, and those of an ordinary function are never shown.
+            slim = restored if is_telling else replace(restored, text="", tokens=())
+            self.scores.restored[unit.key] = slim
+
+    def _restored_p_value(self, unit: Unit, score: float | None) -> float:
+        calibration = self.test.restoring and self.test.restoring.calibration
+        if score is None or not calibration:
+            return 1
+        return calibration.p_value(calibration.standardize_restored(score, unit.language.name))
+
+    def respellings(self, document: Document) -> Iterator[tuple[Region, str]]:
+        for function in document.outline.functions if self.scores.restored else ():
+            restored = self.scores.restored.get(function.key)
+            if restored and restored.names and restored.text and self._can_restore(function):
+                yield function, restored.text
 
     def score(
         self, units: Sequence[Unit], in_full: Container[str] = (), progress: Progress = silent
     ) -> None:
         """Score the units that have no score yet."""
-        new = self._new(units)
+        new = [u for u in self._new(units) if u.key in in_full or not self.is_partial(u)]
         done, total = 0, sum(len(unit.text) for unit in new)
         for group in self._groups(new):
             size = sum(len(unit.text) for unit in group)
@@ -94,21 +132,57 @@ class MembershipDetector(Detector):
     def _score_group(
         self, units: Sequence[Unit], in_full: Container[str], progress: Progress
     ) -> None:
-        known, method = self.scores.openings, self.test.method
-        openings = {
-            unit.key: replace(unit.snippet, text=text)
-            for unit in units
-            if unit.key not in known and unit.key not in in_full and (text := self._opening(unit))
-        }
-        first = sum(len(opening.text) for opening in openings.values())
-        share = first / (first + sum(self._opening_size(u) or len(u.text) for u in units))
-        examined = self.scorer.recall(
-            [*openings.values()], method, part_of(progress, 0, share), are_openings=True
+        """Read the long units' openings, then the short units, and then the rest that go on."""
+        quick = [u for u in units if u.key not in in_full and self._results.first_pass(u)]
+        long = [u for u in quick if self._opening_size(u) and u.key not in self.scores.openings]
+        short = [u for u in quick if not self._opening_size(u) and self.test.of(u.kind).stages]
+        sizes = sum(map(self._opening_size, long)), sum(len(unit.text) for unit in short)
+        total = sum(sizes) + sum(self._opening_size(u) or len(u.text) for u in units) - sizes[1]
+        first, second = (size / total for size in sizes)
+        for unit, scored in self._sift(long, part_of(progress, 0, first), are_openings=True):
+            self.scores.openings[unit.key] = scored.score
+        self._keep(self._sift(short, part_of(progress, first, second), are_openings=False))
+        rest = [u for u in self._new(units) if u.key in in_full or not self.is_partial(u)]
+        snippets, progress = (
+            [u.snippet for u in rest],
+            part_of(progress, first + second, 1 - first - second),
         )
-        known.update(zip(openings, [scored.score for scored in examined], strict=True))
-        rest = [unit for unit in units if unit.key in in_full or not self.is_partial(unit)]
-        snippets, progress = [unit.snippet for unit in rest], part_of(progress, share, 1 - share)
-        for unit, scored in zip(rest, self.scorer.recall(snippets, method, progress), strict=True):
+        self._keep(zip(rest, self.scorer.recall(snippets, self.test.method, progress), strict=True))
+
+    def _sift(
+        self, units: Sequence[Unit], progress: Progress, *, are_openings: bool
+    ) -> Iterator[tuple[Unit, Scored]]:
+        """Score each unit's first text, and give those that all the models read."""
+        snippets = [replace(u.snippet, text=self._results.opening(u) or u.text) for u in units]
+        sharing: dict[Snippet, list[Unit]] = {}  # units may begin alike
+        for snippet, unit in zip(snippets, units, strict=True):
+            sharing.setdefault(snippet, []).append(unit)
+
+        def goes_on(snippet: Snippet, references: int, score: float | None) -> bool:
+            return not all(self._results.after(u, references, score) for u in sharing[snippet])
+
+        if self.test.stages and self.test.calibration:
+            models = self.test.models
+            places = self.test.calibration.identities[1:]
+            order = (
+                models.target,
+                *sorted(models.references, key=lambda m: places.index(m.identity)),
+            )
+            results = self.scorer.sift(
+                snippets, order, goes_on, progress, are_openings=are_openings
+            )
+        else:
+            results = [
+                *self.scorer.recall(snippets, self.test.method, progress, are_openings=are_openings)
+            ]
+        for unit, scored in zip(units, results, strict=True):
+            if scored.references_read is None or scored.score is None:
+                yield unit, scored
+            else:
+                self.scores.stopped[unit.key] = scored.references_read, scored.score
+
+    def _keep(self, results: Iterable[tuple[Unit, Scored]]) -> None:
+        for unit, scored in results:
             self.scores.raw[unit.key] = scored.score
             if scored.tokens and self._is_flagged(unit):
                 self.scores.tokens_of_flags[unit.key] = scored.shown
@@ -125,55 +199,41 @@ class MembershipDetector(Detector):
         return self.scores.tokens.get(unit.key) or self.scores.tokens_of_flags.get(unit.key, ())
 
     def _is_flagged(self, unit: Unit) -> bool:
-        return (self.result(unit)[1] or 1) <= self.test.fpr
+        return (self.result(unit).p_value or 1) <= self.test.fpr
 
     def _new(self, units: Iterable[Unit]) -> list[Unit]:
         """Give one of each text that has no full score."""
         new = {u.key: u for u in units if u.is_scorable and u.key not in self.scores.raw}
         return [*new.values()]
 
-    def _first_pass(self, unit: Unit) -> MembershipTest | None:
-        return self.test.of(unit.kind).first_pass if self._exits_early else None
-
-    def _opening(self, unit: Unit) -> str | None:
-        return opening_of(unit.text) if self._first_pass(unit) else None
-
     def _opening_size(self, unit: Unit) -> int:
-        return len(self._opening(unit) or "")
+        return len(self._results.opening(unit) or "")
 
     def is_partial(self, unit: Unit) -> bool:
-        """Whether its opening alone has been scored, and is enough."""
-        if unit.key in self.scores.raw or not (test := self._first_pass(unit)):
-            return False
-        p_value = test.p_value(self.first_score(unit))
-        return p_value is not None and not goes_on(p_value, test.fpr)
+        """Whether it has only a first score, and that is enough."""
+        return self._results.partial(unit) is not None
 
-    def first_score(self, unit: Unit) -> float | None:
-        """Give its score before any choice to read on, which is fair to average over units."""
-        if (test := self._first_pass(unit)) is None:
-            return None
-        if (score := self.scores.openings.get(unit.key)) is None:
-            score = self.scores.raw.get(unit.key)
-            test = self.test.of(unit.kind) if opening_of(unit.text) else test
-        return test.standardize(score, unit.language.name)
+    def result(self, unit: Unit) -> Result:
+        # An open unit's names are restored after its first score, which must not be taken back.
+        is_due = unit.key in self.scores.restored or unit.key in self.scores.tokens
+        return self._results.of(
+            unit, restores=(is_due or self._restores_all) and self._can_restore(unit)
+        )
 
     def findings(self, document: Document) -> Iterator[Finding]:
         test = self.test
         for unit in document.outline.units:
-            if (p_value := self.result(unit)[1]) and p_value <= test.fpr:
+            result = self.result(unit)
+            if (p_value := result.p_value) and p_value <= test.fpr:
                 severity: Severity = "warning" if p_value <= test.fpr * WARNING_SHARE else "note"
                 evidence = HighScore(
                     test.models.target.title, p_value, test.method.by_name, unit.kind
                 )
+                if result.is_restored:
+                    evidence = replace(
+                        evidence, restored_names=self.scores.restored[unit.key].names
+                    )
                 yield Finding(MEMBERSHIP, severity, Place.of(document, unit), evidence)
-
-    def result(self, unit: Unit) -> tuple[float | None, float | None]:
-        """Give the score that users see, and its p-value."""
-        test = self.test.of(unit.kind)
-        if test.first_pass and self.is_partial(unit):
-            return (score := self.first_score(unit)), test.first_pass.p_value(score)
-        score = test.standardize(self.scores.raw.get(unit.key), unit.language.name)
-        return score, test.p_value(score)
 
     def evidence(self, document: Document) -> Iterator[tuple[Unit, Score]]:
         for unit in document.outline.units:
@@ -190,17 +250,29 @@ class MembershipDetector(Detector):
         """Say what its score alone means, if that is known yet."""
         # Asked first, since an audit's thread may add the score at any moment.
         is_known = unit.is_too_short or unit.key in self.scores.raw
-        (value, p_value), test = self.result(unit), self.test.of(unit.kind)
-        if value is None:
+        result, test = self.result(unit), self.test.of(unit.kind)
+        if result.value is None:
             return Score("too_short", too_short(unit)) if is_known else None
-        if p_value is None:
-            return Score("uncalibrated", test.uncalibrated_notice, value)
-        summary = f"Not flagged: {rarity(p_value, unit.kind)}{test.method.by_name}."
+        if result.p_value is None:
+            return Score("uncalibrated", test.why_not_judged(unit.language.name), result.value)
+        summary = f"Not flagged: {rarity(result.p_value, unit.kind)}{test.method.by_name}."
         read_to = None
-        if self.is_partial(unit):
-            read_to = unit.line_at(len(opening_of(unit.text) or ""))
+        if result.is_partial and (opening := self._results.opening(unit)):
+            read_to = unit.line_at(len(opening))
             summary += f" The score is partial: it ends at line {read_to}."
-        return Score("not_flagged", summary, value, p_value, read_to, self.first_score(unit))
+        if result.references_read is not None:
+            summary += " It was so ordinary that not every reference read it."
+        return Score(
+            "not_flagged",
+            summary,
+            result.value,
+            result.p_value,
+            read_to,
+            self._results.first_score(unit),
+            references_read=result.references_read,
+            restored=self.scores.restored.get(unit.key) if self._can_restore(unit) else None,
+            is_restored=result.is_restored,
+        )
 
 
 def too_short(unit: Unit) -> str:

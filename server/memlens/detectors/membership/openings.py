@@ -10,7 +10,7 @@ from memlens.detectors.membership.tokens import Token
 OPENING = "opening"
 _LEAST_CHARACTERS, _LEAST_SHARE, _MOST_SHARE = 300, 0.2, 0.5
 _GOING_ON = 0.25  # the share of unseen openings, at the default fpr or a lower one
-_DEFAULT_FPR = 0.01
+DEFAULT_FPR = 0.01
 
 
 def opening_of(text: str) -> str | None:
@@ -30,4 +30,9 @@ def opening_score(text: str, tokens: Sequence[Token]) -> float | None:
 
 def goes_on(p_value: float, fpr: float) -> bool:
     """Whether a unit whose opening has this p-value could still be flagged."""
-    return p_value <= _GOING_ON * max(1, fpr / _DEFAULT_FPR)
+    return p_value <= widened(_GOING_ON, fpr)
+
+
+def widened(share: float, fpr: float) -> float:
+    """A higher fpr flags more ordinary code, so more of it has to be read on."""
+    return share * max(1, fpr / DEFAULT_FPR)

@@ -8,6 +8,7 @@ from memlens.detectors.protocol import Judged
 from memlens.syntax.units import Unit
 
 if TYPE_CHECKING:
+    from memlens.detectors.membership.restoring import Restored
     from memlens.detectors.membership.tokens import Token
 
 TOO_SHORT = "too short to score"
@@ -24,6 +25,9 @@ class Score:
     read_to: int | None = None  # the last line that was scored, after an early exit
     first_value: float | None = None  # before any choice to read on
     tokens: Sequence["Token"] = ()  # they are large, so few scores have them
+    references_read: int | None = None  # where the cascade stopped before the last
+    restored: "Restored | None" = None  # the function under the names that the target expects
+    is_restored: bool = False  # the value is that text's score, which is the higher
     is_private: bool = False  # the target is a fine-tune, so the code is nothing to search for
 
 

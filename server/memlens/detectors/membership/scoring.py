@@ -1,7 +1,7 @@
 """Scoring functions with a target and its references."""
 
 import json
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from statistics import fmean
@@ -11,6 +11,7 @@ from memlens.base.cache import SCORES
 from memlens.base.errors import MemlensError
 from memlens.base.progress import Progress, part_of, silent
 from memlens.base.sequences import batches
+from memlens.detectors.membership import cascade
 from memlens.detectors.membership.calibration import MIN_FUNCTIONS, Calibration, Observation
 from memlens.detectors.membership.methods import (
     DEFAULT,
@@ -24,11 +25,13 @@ from memlens.detectors.membership.methods import (
     measure,
 )
 from memlens.detectors.membership.openings import OPENING, opening_score
+from memlens.detectors.membership.restoring import NO_SCORE, RESTORED, restore
 from memlens.detectors.membership.samples.sampling import Specimen
 from memlens.detectors.membership.significance import MembershipTest, method_for
 from memlens.detectors.membership.tokens import Token, align, joined_log_probs, without_secrets
-from memlens.inference.trace import Encoding
+from memlens.inference.trace import Encoding, Trace
 from memlens.inference.tracer import Tracer
+from memlens.models.resolve import Model
 from memlens.syntax.masks.sersem import character_mask
 from memlens.syntax.renaming import LEVELS, at_level, new_names, renamed
 from memlens.syntax.scopes import local_variables
@@ -39,6 +42,7 @@ if TYPE_CHECKING:
 
 # Traces of this much text are held at once. Models that take turns in memory swap this often.
 _CHARACTERS_AT_ONCE = 1_500_000
+_RESTORING_SHARE = 0.35  # of the work on functions
 
 
 @dataclass(frozen=True)
@@ -47,6 +51,7 @@ class Scored:
 
     tokens: Sequence[Token]
     score: float | None  # None where it has too few novel tokens
+    references_read: int | None = None  # where the cascade stopped before the last
 
     @property
     def shown(self) -> Sequence[Token]:
@@ -146,9 +151,52 @@ class MembershipScorer:
                 store.put(SCORES, key, json.dumps(scored.score).encode())
             yield scored
 
-    def _key(self, snippet: Snippet, method: Method) -> str | None:
+    def sift(
+        self,
+        snippets: Sequence[Snippet],
+        order: Sequence[Model],
+        goes_on: Callable[[Snippet, int, float | None], bool],
+        progress: Progress = silent,
+        *,
+        are_openings: bool = False,
+    ) -> list[Scored]:
+        """As `recall` by the default, but the models read in turn: see `cascade`.
+
+        `goes_on` is asked after each but the last, with the references so far and their score.
+        """
+        self.tracer.require_current()
+        results: dict[Snippet, Scored] = {}
+        traces: dict[tuple[Model, str], Trace] = {}
+        going = [*dict.fromkeys(snippets)]
+        for references in range(len(order)):
+            models, is_last = order[: references + 1], references == len(order) - 1
+            keys = {snippet: self._key(snippet, DEFAULT, models) for snippet in going}
+            known = {s: key and self.tracer.store.get(SCORES, key) for s, key in keys.items()}
+            for model in models:
+                texts = [s.text for s in going if not known[s] and (model, s.text) not in traces]
+                step = part_of(progress, references / len(order), 1 / len(order))
+                read = self.tracer.stream(texts, step, [model], are_openings=are_openings)
+                traces |= {(model, t): trace for t, (trace,) in zip(texts, read, strict=True)}
+            for snippet in going:
+                if stored := known[snippet]:
+                    score, tokens = json.loads(stored), []
+                else:
+                    shown = self.models.all if is_last else models
+                    tokens = align(snippet.text, [traces[model, snippet.text] for model in shown])
+                    score = cascade.score_so_far(tokens, references)
+                    if key := self._key(snippet, DEFAULT, models):
+                        self.tracer.store.put(SCORES, key, json.dumps(score).encode())
+                results[snippet] = (
+                    Scored(tokens, score) if is_last else Scored((), score, references)
+                )
+            going = [s for s in going if not is_last and goes_on(s, references, results[s].score)]
+        return [results[snippet] for snippet in snippets]
+
+    def _key(self, snippet: Snippet, method: Method, models: Sequence[Model] = ()) -> str | None:
         """Only a default's version says when its scores change."""
-        traces = self.tracer.joint_key(snippet.text, self._encoding) if method.is_default else None
+        if not method.is_default:
+            return None
+        traces = self.tracer.joint_key(snippet.text, self._encoding, models)
         return traces and f"{method.component}\0{snippet.language.name}\0{traces}"
 
     def rename(
@@ -172,34 +220,57 @@ class MembershipScorer:
         ]
 
     def observe(
-        self, specimens: Sequence[Specimen], method: Method = DEFAULT, progress: Progress = silent
+        self,
+        specimens: Sequence[Specimen],
+        method: Method = DEFAULT,
+        progress: Progress = silent,
+        *,
+        restores: bool = False,
     ) -> list[Observation]:
         """Scores by `method`, and by every method that needs only the usual traces."""
-        readings = self.read([s.unit.snippet for s in specimens], method, progress)
+        snippets, share = [s.unit.snippet for s in specimens], _RESTORING_SHARE if restores else 0
+        extras: list[Components] = [{}] * len(snippets)
+        if restores:
+            restored = restore(self.tracer, snippets, part_of(progress, 0, share))
+            extras = [{RESTORED: NO_SCORE if r.score is None else r.score} for r in restored]
+        readings = self.read(snippets, method, part_of(progress, share, 1 - share))
         methods = dict.fromkeys([*USUAL, DEFAULT_V1, self._default, method])
 
         def components(reading: Reading) -> Components:
             opening = opening_score(reading.snippet.text, reading.tokens)
-            return {**measure(reading, methods), **({} if opening is None else {OPENING: opening})}
+            stages = cascade.stage_scores(reading.snippet.text, reading.tokens)
+            openings = {} if opening is None else {OPENING: opening}
+            return {**measure(reading, methods), **openings, **stages}
 
         return [
-            Observation(s.project, s.unit.language.name, len(s.unit.text), components(r))
-            for s, r in zip(specimens, readings, strict=True)
+            Observation(
+                s.project, s.unit.language.name, len(s.unit.text), {**components(r), **extra}
+            )
+            for s, r, extra in zip(specimens, readings, extras, strict=True)
             if r.novel >= MIN_NOVEL_TOKENS
         ]
 
     def calibrate(
-        self, specimens: Sequence[Specimen], method: Method = DEFAULT, progress: Progress = silent
+        self,
+        specimens: Sequence[Specimen],
+        method: Method = DEFAULT,
+        progress: Progress = silent,
+        *,
+        restores: bool = True,
     ) -> Calibration:
+        restores &= self._default == DEFAULT  # a fine-tune's score is another one
         functions, blocks = (
             [s for s in specimens if s.unit.kind == k] for k in ("function", "block")
         )
         _require_enough(len(functions))
         share = len(functions) / len(specimens)
-        observations = self.observe(functions, method, part_of(progress, 0, share))
+        observations = self.observe(
+            functions, method, part_of(progress, 0, share), restores=restores
+        )
         _require_enough(len(observations))
         observed = self.observe(blocks, method, part_of(progress, share, 1 - share))
-        return Calibration(self.models.identities, observations, self._default.component, observed)
+        identities, component = self.models.identities, self._default.component
+        return Calibration(identities, observations, component, observed, by_language=True)
 
 
 def _require_enough(count: int) -> None:

@@ -1,12 +1,13 @@
 """From a score to a p-value, and what that does and does not say."""
 
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 
 from memlens.base.errors import MemlensError
 from memlens.base.wording import counted
-from memlens.detectors.membership.calibration import Calibration
+from memlens.detectors.membership.calibration import Calibration, units_to_vouch
 from memlens.detectors.membership.methods import (
     DEFAULT,
     DEFAULTS,
@@ -65,7 +66,7 @@ class MembershipTest:
         if self.stored is None:
             return replace(self, kind="block")
         whole = self.stored.calibration
-        own = Calibration(whole.identities, whole.blocks, whole.component)
+        own = replace(whole, observations=whole.blocks, blocks=(), restores=False)
         if self.fpr < own.smallest_fpr:
             return replace(self, stored=None, kind="block", lacks_blocks=True)
         return replace(
@@ -75,7 +76,29 @@ class MembershipTest:
     @cached_property
     def first_pass(self) -> "MembershipTest | None":
         """The test for openings, where the calibration allows an early exit."""
-        if self.stored is None or (calibration := self.stored.calibration.first_pass) is None:
+        return self._by(self.calibration and self.calibration.first_pass)
+
+    @cached_property
+    def stages(self) -> Sequence["MembershipTest"]:
+        """The tests of the cascade, where the calibration allows one."""
+        stages = self.calibration.stages if self.calibration else ()
+        return [*filter(None, map(self._by, stages))]
+
+    @cached_property
+    def as_audited(self) -> "MembershipTest | None":
+        """The test for the scores that an audit's first pass leaves."""
+        return self._by(self.calibration and self.calibration.as_audited)
+
+    @cached_property
+    def restoring(self) -> "MembershipTest | None":
+        """The test for both scores together, where the calibration has enough of them."""
+        calibration = self.calibration and self.calibration.restoring
+        return (
+            self._by(calibration) if calibration and self.fpr >= calibration.smallest_fpr else None
+        )
+
+    def _by(self, calibration: Calibration | None) -> "MembershipTest | None":
+        if self.stored is None or calibration is None:
             return None
         return replace(self, stored=replace(self.stored, calibration=calibration))
 
@@ -99,8 +122,23 @@ class MembershipTest:
             return self.method.formula
         return f"{self.method.formula}, in standard deviations above unseen code in its language"
 
-    def p_value(self, score: float | None) -> float | None:
-        return None if score is None or not self.stored else self.stored.calibration.p_value(score)
+    def p_value(self, score: float | None, language: str | None = None) -> float | None:
+        """Give None where the calibration cannot vouch for the language."""
+        if score is None or not self.stored or (language and not self.vouches_for(language)):
+            return None
+        return self.stored.calibration.p_value(score, language)
+
+    def vouches_for(self, language: str) -> bool:
+        return bool(self.stored and self.stored.calibration.vouches_for(language, self.fpr))
+
+    def why_not_judged(self, language: str) -> str:
+        if not self.stored:
+            return self.uncalibrated_notice
+        units = f"{TITLES[language]} {self.kind}s"
+        return (
+            f"Not judged: the calibration has too few {units} to vouch for its error rate there. "
+            f"Run `memlens calibrate` on code that has {units_to_vouch(self.fpr)} or more."
+        )
 
     def expected_by_chance(self, scored: int) -> float:
         return scored * self.fpr if self.stored else 0.0

@@ -12,6 +12,9 @@ from dataclasses import dataclass
 # With fewer, the error of the estimate costs more than standardizing gains.
 _MIN_FUNCTIONS = 100
 _MIN_BEYOND_THE_LARGEST_PROJECT = 30
+# But a language that takes the spread of all can be flagged far too often. So a calibration that
+# vouches for each language makes do with this share of both.
+_EAGER_SHARE = 0.4
 _LEAST_DEVIATION = 1e-3
 
 
@@ -33,7 +36,7 @@ class Standardizer:
 class Standardizers:
     """A language with too little code takes the spread of all. If none has enough, scores stay."""
 
-    def __init__(self, rows: Iterable[tuple[str, str, float]]) -> None:
+    def __init__(self, rows: Iterable[tuple[str, str, float]], *, is_eager: bool = False) -> None:
         """Each row has a language, a project and a score."""
         self._scores: dict[str | None, dict[str, list[float]]] = defaultdict(
             lambda: defaultdict(list)
@@ -41,7 +44,8 @@ class Standardizers:
         for language, project, score in rows:
             self._scores[language][project].append(score)
             self._scores[None][project].append(score)
-        self._enough = {name for name, own in self._scores.items() if name and _is_enough(own)}
+        share = _EAGER_SHARE if is_eager else 1
+        self._enough = {n for n, own in self._scores.items() if n and _is_enough(own, share)}
         self._found: dict[tuple[str | None, str | None], Standardizer] = {}
 
     def __bool__(self) -> bool:
@@ -58,6 +62,8 @@ class Standardizers:
         return self._found[key]
 
 
-def _is_enough(projects: Mapping[str, Sequence[float]]) -> bool:
+def _is_enough(projects: Mapping[str, Sequence[float]], share: float) -> bool:
     sizes = [len(scores) for scores in projects.values()]
-    return sum(sizes) >= max(_MIN_FUNCTIONS, max(sizes) + _MIN_BEYOND_THE_LARGEST_PROJECT)
+    return sum(sizes) >= max(
+        share * _MIN_FUNCTIONS, max(sizes) + share * _MIN_BEYOND_THE_LARGEST_PROJECT
+    )

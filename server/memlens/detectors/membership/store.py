@@ -21,7 +21,9 @@ from memlens.detectors.membership.calibration import Calibration, Observation
 from memlens.detectors.membership.methods import DEFAULT, DEFAULTS, Method
 from memlens.detectors.membership.places import calibration_path
 
-FORMAT = 1  # of a calibration
+# Of a calibration. One of the first format has one rate for all languages together, and keeps it.
+FORMAT = 2
+_FIRST_FORMAT = 1
 SHIPPED = Path(__file__).with_name("shipped")
 _DIGITS = decimal.Context(prec=5, rounding=decimal.ROUND_CEILING)
 
@@ -89,7 +91,8 @@ def _key(identities: tuple[str, ...]) -> tuple[str, ...]:
 
 def read_calibration(path: Path) -> Calibration:
     content, advice = read_json(path), "Move it away, or run `memlens calibrate` again."
-    stored = as_stored(content, _File, path, FORMAT, advice)
+    by_language = content.get("format") != _FIRST_FORMAT
+    stored = as_stored(content, _File, path, FORMAT if by_language else _FIRST_FORMAT, advice)
     default = DEFAULTS.get(stored.score_version)
     if default is None:
         raise MemlensError(
@@ -100,7 +103,8 @@ def read_calibration(path: Path) -> Calibration:
         if default.component not in scores or not all(map(math.isfinite, scores.values())):
             raise MemlensError(f"{path} is damaged: a score is missing or no number. {advice}")
     identities, is_rebuilt = (stored.target, *stored.references), stored.token_ids == "rebuilt"
-    return Calibration(identities, stored.functions, default.component, stored.blocks, is_rebuilt)
+    functions, blocks = stored.functions, stored.blocks
+    return Calibration(identities, functions, default.component, blocks, is_rebuilt, by_language)
 
 
 def write_calibration(calibration: Calibration, path: Path) -> None:
@@ -111,7 +115,7 @@ def _serialized(calibration: Calibration) -> bytes:
     """A unit a line, so that a rebuilt file has a readable diff."""
     target, *references = calibration.identities
     head = {
-        "format": FORMAT,
+        "format": FORMAT if calibration.by_language else _FIRST_FORMAT,
         "score_version": calibration.score_version,
         "target": target,
         "references": references,

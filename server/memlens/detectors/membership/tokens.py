@@ -69,6 +69,7 @@ def align(text: str, traces: Sequence[Trace]) -> list[Token]:
     target, *references = traces
     pieces = _pieces(text, target)
     columns = [_onto(pieces, text, _pieces(text, reference)) for reference in references]
+    by_piece = zip(*columns, strict=True) if columns else [()] * len(pieces)
     texts = [text[piece.start : piece.end] for piece in pieces]
     return [
         Token(
@@ -83,7 +84,7 @@ def align(text: str, traces: Sequence[Trace]) -> list[Token]:
             reason,
         )
         for piece, spelling, reason, log_probs in zip(
-            pieces, texts, novelty_mask(texts), zip(*columns, strict=True), strict=True
+            pieces, texts, novelty_mask(texts), by_piece, strict=True
         )
     ]
 

@@ -100,7 +100,7 @@ class Scorer:
     def name(
         self, texts: list[Blanks], *, adapter: bool = True
     ) -> list[tuple[list[str], Trace] | None]:
-        if not self.packs:
+        if not self.packs or self._vocabulary_for(adapter) is not self._vocabulary:
             return [None] * len(texts)
         self.network.use_adapter(adapter)
         self.openings.clear()
