@@ -9,7 +9,7 @@ import pytest
 from lsprotocol import types
 
 from memlens.base.errors import Interrupted
-from memlens.detectors.membership.detector import Scores
+from memlens.detectors.membership.results import Scores
 from memlens.detectors.membership.methods import DEFAULT
 from memlens.detectors.membership.scoring import Scored
 from memlens.lsp.documents import Documents
@@ -39,6 +39,7 @@ class Model:
 async def rig():
     model, documents = Model(), Documents()
     detector = SimpleNamespace(scorer=model, test=SimpleNamespace(method=DEFAULT), scores=Scores())
+    detector.unrestored = lambda units: []
     scheduler = Scheduler(detector, model, documents, lambda: None)
     task = asyncio.create_task(scheduler.run())
 

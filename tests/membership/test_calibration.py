@@ -155,7 +155,7 @@ def test_a_users_calibration_wins_and_the_one_it_replaces_is_kept(default_models
 @pytest.mark.parametrize(
     ("change", "message"),
     [
-        ({"format": 2}, "Upgrade memlens"),
+        ({"format": 3}, "Upgrade memlens"),
         ({"score_version": 99}, "score version 99"),
         ({"functions": [{}]}, "damaged"),
     ],

@@ -1,5 +1,6 @@
 """Auditing: examining a workspace's files a slice at a time, and gathering the results."""
 
+import os
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor

@@ -1,4 +1,4 @@
-"""The order in which a model goes through files, so that a long audit finds most in its first part."""
+"""The order in which a model goes through files, so that a long audit finds most early on."""
 
 import os
 import re
@@ -22,8 +22,10 @@ Rank = Callable[[Path | Skipped], tuple[float, ...]]  # the highest goes first
 
 
 def rank_for(test: "MembershipTest | None") -> Rank:
-    """Put first what looks vendored or older than the model's data, then the languages in which the
-    model finds most, and then what was changed last."""
+    """Put first what looks vendored, or old enough for the model's data.
+
+    Then come the languages in which it finds most, and then what was changed last.
+    """
     detection = test.stored.detection if test and test.stored else None
     cutoff = test.models.target.cutoff if test else None
 

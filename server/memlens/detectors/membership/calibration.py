@@ -65,7 +65,7 @@ class Calibration:
 
     @cached_property
     def as_audited(self) -> "Calibration | None":
-        """The same units, each by the standardized score at which an audit's first pass leaves it."""
+        """The same units, each by the standardized score that an audit's first pass leaves."""
         if not (first_pass := self.first_pass) or not self.stages:
             return first_pass
 
@@ -131,7 +131,7 @@ class Calibration:
         return spread.standardize(score) - _RESTORED_HANDICAP * bool(self._restored_standardizers)
 
     def held_out(self, score: float, o: Observation) -> float:
-        """Standardize a score of one of its own units without its project, as a new one would be."""
+        """Standardize one of its own units' scores without that project, as a new one would be."""
         return self.standardizers.find(o.language, without=o.project).standardize(score)
 
     @cached_property

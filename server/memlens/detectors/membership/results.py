@@ -94,7 +94,7 @@ class Results:
         return test.standardize(score, unit.language.name)
 
     def of(self, unit: Unit, *, restores: bool) -> Result:
-        """Where names are restored, both scores are held against one test, even before the second."""
+        """Where names are restored, one test holds for both scores, even before the second."""
         language, test = unit.language.name, self._test.of(unit.kind)
         if restores and test.restoring:
             test = test.restoring

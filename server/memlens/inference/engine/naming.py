@@ -9,7 +9,7 @@ import re
 from collections.abc import Callable, Generator, Sequence
 from dataclasses import dataclass, field
 from functools import cache
-from itertools import count
+from itertools import accumulate, count
 
 import torch
 from torch import Tensor, nn
@@ -56,8 +56,11 @@ class _Step(Segment):
         self.past[self._layer] = keys, values
         self._layer += 1
         if self._mask is None:
-            own = torch.block_diag(*(query.new_ones(n, n).tril_() for n in self.branches))
-            self._mask = nn.functional.pad(own, (self.start, 0), value=1).log_()[None, None]
+            self._mask = query.new_full((1, 1, len(self.ids), stop), -torch.inf)
+            self._mask[..., : self.start] = 0
+            for first, size in zip(accumulate([0, *self.branches]), self.branches, strict=False):
+                own = self._mask[0, 0, first : first + size, self.start + first :][:, :size]
+                own.triu_(1)
         groups = query.shape[1] // key.shape[1]
         keys, values = (repeat_kv(room[:, :, :stop], groups) for room in (keys, values))
         attend = nn.functional.scaled_dot_product_attention
@@ -128,8 +131,8 @@ class Namer:
         log_probs = network.head(padded)[: len(last)].log_softmax(dim=1).cpu()
         return [
             *zip(
-                statistics.split([len(step.targets) for step in steps]),
-                log_probs.split([len(step.branches) for step in steps]),
+                torch.split(statistics, [len(step.targets) for step in steps]),
+                torch.split(log_probs, [len(step.branches) for step in steps]),
                 strict=True,
             )
         ]

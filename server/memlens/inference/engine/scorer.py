@@ -105,7 +105,7 @@ class Scorer:
         self.network.use_adapter(adapter)
         self.openings.clear()
         named = self._naming.run(lambda tokens: self._namer.name(texts, tokens), self._free)
-        return [one and (one.names, self._trace(one.encoded, one.statistics)) for one in named]
+        return [(n.names, self._trace(n.encoded, n.statistics)) if n else None for n in named]
 
     def _trace(self, text: Encoded, statistics: Tensor) -> Trace:
         log_probs, means, spreads, top_ids, top_log_probs = require_finite(statistics).T.tolist()

@@ -1,0 +1,100 @@
+"""The model names a function's locals itself, and so sees through a renaming."""
+
+import json
+from dataclasses import replace
+
+import pytest
+
+import memlens as api
+from benchmarks.demo import renamed_function
+from benchmarks.disguises import with_other_names
+from memlens.config.settings import Settings
+from memlens.detectors.membership import store
+from memlens.detectors.membership.restoring import RESTORED, restore
+from memlens.inference.client import LocalHost
+from memlens.inference.tracer import Tracer
+from memlens.syntax.blanking import blanked
+from memlens.syntax.keywords import keywords
+from memlens.syntax.outline import Outliner
+from memlens.syntax.scopes import local_variables
+from tests.copies.samples import SAMPLES
+from tests.samples import FRESH_PYTHON, lengthy, snippet
+from tests.support import audit, commit, memlens, write
+
+SNIPPETS = {n: Outliner(n).outline(text).functions[0].snippet for n, text in SAMPLES.items()}
+
+
+@pytest.mark.parametrize("name", SNIPPETS)
+def test_any_renaming_leaves_the_same_blanks(name):
+    ours, renamed = blanked(SNIPPETS[name]), blanked(with_other_names(SNIPPETS[name]))
+    assert ours.names != renamed.names
+    assert replace(ours, names=()) == replace(renamed, names=())
+    assert ours.filled(ours.names) == SNIPPETS[name].text
+    start = ours.cut(100)
+    assert SNIPPETS[name].text.startswith(start.filled(start.names))
+    assert start.pieces == renamed.cut(100).pieces != ours.pieces
+
+
+def test_the_names_are_legal_and_the_scores_are_those_of_a_plain_pass(tiny_models):
+    def tracer():
+        return Tracer(tiny_models, LocalHost(), Settings(), cache=False)
+
+    snippets = [*SNIPPETS.values()]
+    results = restore(tracer(), snippets)
+    for written, restored in zip(snippets, results, strict=True):
+        again = local_variables(replace(written, text=restored.text))
+        assert len(again) == len(local_variables(written)), restored.text
+        assert not again.keys() & set(keywords(written.language.name))
+    (plain,) = tracer().trace([results[0].text], models=[tiny_models.target])[0]
+    assert [token.log_prob for token in results[0].tokens] == pytest.approx(plain.log_probs, abs=0.1)
+
+
+def test_a_long_function_is_read_in_part_and_one_with_no_local_not_at_all(tiny_models):
+    bare = "def tide():\n" + "    print('ebb', 'flood')\n" * 10
+    tracer = Tracer(tiny_models, LocalHost(), Settings(), cache=False)
+    long, short = restore(tracer, [snippet(lengthy(1) + lengthy(2)), snippet(bare)])
+    assert long.tokens[-1].end < len(long.text) / 1.2
+    assert (short.names, short.score) == ({}, None)
+
+
+@pytest.fixture
+def restoring(default_models):
+    """A calibration in which code scores the same under restored names as written."""
+    shipped = store.find_calibration(default_models.identities).calibration
+    rows = [
+        replace(row, components={**row.components, RESTORED: row.components["pooled"]})
+        for row in shipped.observations
+    ]
+    store.save_as_users(replace(shipped, observations=rows, by_language=True))
+
+
+def test_a_renamed_function_is_flagged_where_little_is_read(restoring, tmp_path):
+    commit(tmp_path, {"README": ""})
+    write(tmp_path, {"pasted.js": renamed_function()})
+    assert audit()["findings"] == audit("--diff", "HEAD", "--restore-names=never")["findings"] == []
+    for report in (audit("--diff", "HEAD"), audit("--restore-names", "always")):
+        (finding,), (function,) = report["findings"], report["functions"]
+        assert "under other names" in finding["message"]
+        assert finding["restored_names"] == function["restored_names"]
+        assert finding["restored_names"]["items"] == "obj"
+    assert [f.code for f in api.check(renamed_function(), "other.js").findings] == ["membership"]
+    options = "--no-rename", "--no-regenerate"
+    assert "would call `items` `obj`" in memlens("explain", "pasted.js:2", *options).stdout
+    assert "<code>obj</code>" in memlens("audit", "--diff", "HEAD", "--format", "html").stdout
+
+
+def test_fresh_code_is_not(restoring, tmp_path):
+    write(tmp_path, {"a.py": FRESH_PYTHON})
+    (function,) = audit("--restore-names", "always")["functions"]
+    assert function["restored_names"]
+    assert function["status"] == "not_flagged"
+
+
+def test_a_calibration_that_was_made_without_names_restores_none(default_models, tmp_path):
+    shipped = store.find_calibration(default_models.identities).calibration
+    rows = [replace(r, components={"pooled": r.components["pooled"]}) for r in shipped.observations]
+    store.save_as_users(replace(shipped, observations=rows, blocks=[], by_language=False))
+    write(tmp_path, {"pasted.js": renamed_function()})
+    report = audit("--restore-names", "always")
+    assert report["findings"] == []
+    assert "restored_names" not in json.dumps(report)
