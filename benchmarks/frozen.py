@@ -41,9 +41,11 @@ def draw_unseen() -> list[Labelled]:
     return [Labelled("unseen", specimen) for specimen in specimens]
 
 
-def copied_projects() -> Iterator[tuple[dict[str, str], Path, tuple[str, ...]]]:
+def copied_projects(
+    listing: Path = _COPIED,
+) -> Iterator[tuple[dict[str, str], Path, tuple[str, ...]]]:
     """Give each one's row, its root, and its folders."""
-    for row in csv.DictReader(_COPIED.read_text().splitlines(), delimiter="\t"):
+    for row in csv.DictReader(listing.read_text().splitlines(), delimiter="\t"):
         name, folders = row["source"], tuple(row["folders"].split(","))
         if name.startswith(("npm:", "pypi:")):
             yield row, unpacked(name), folders
@@ -52,9 +54,9 @@ def copied_projects() -> Iterator[tuple[dict[str, str], Path, tuple[str, ...]]]:
             yield row, checkout(Source(row["language"], name, row["commit"], day, folders)), folders
 
 
-def draw_copied() -> list[Labelled]:
+def draw_copied(listing: Path = _COPIED) -> list[Labelled]:
     drawn, known = [], DuplicateIndex()
-    for row, root, folders in copied_projects():
+    for row, root, folders in copied_projects(listing):
         functions = project_functions(row["source"], row["language"], root, folders)
         drawn += [Labelled(row["half"], s) for s in sample(functions, PER_PROJECT, known)]
     return drawn

@@ -31,7 +31,7 @@ def in_turns() -> Figures:
         detector.score(own)
         totals.update({"seconds": time.perf_counter() - started})
         texts = [unit.text for unit in own]
-        read = [(opening_of(u.text) or "") if detector.is_partial(u) else u.text for u in own]
+        read = [(opening_of(u.text) or u.text) if detector.is_partial(u) else u.text for u in own]
         for folder, logits in networks.items():
             rows = plain.encode(folder, texts)
             seconds = plain.score(logits, rows)[1]

@@ -9,8 +9,8 @@ import pytest
 from lsprotocol import types
 
 from memlens.base.errors import Interrupted
-from memlens.detectors.membership.results import Scores
 from memlens.detectors.membership.methods import DEFAULT
+from memlens.detectors.membership.results import Scores
 from memlens.detectors.membership.scoring import Scored
 from memlens.lsp.documents import Documents
 from memlens.lsp.scheduler import Priority, Scheduler

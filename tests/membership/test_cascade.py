@@ -20,10 +20,16 @@ from tests.support import audit, write
 
 def calibrate(models, target, first_reference):
     """Give the shipped calibration stages whose unseen scores lie around these."""
-    generator, shipped = random.Random(0), store.read_calibration(store.SHIPPED / "pythia-410m.json")
+    generator, shipped = (
+        random.Random(0),
+        store.read_calibration(store.SHIPPED / "pythia-410m.json"),
+    )
     centres = dict(zip(map(cascade.stage_name, (0, 1)), (target, first_reference), strict=True))
     rows = [
-        replace(row, components=row.components | {n: generator.gauss(c, 0.1) for n, c in centres.items()})
+        replace(
+            row,
+            components=row.components | {n: generator.gauss(c, 0.1) for n, c in centres.items()},
+        )
         for row in shipped.observations
     ]
     store.save_as_users(replace(shipped, identities=models.identities, observations=rows))
@@ -31,12 +37,16 @@ def calibrate(models, target, first_reference):
 
 @pytest.mark.parametrize(("centres", "read"), [((9, 9), 0), ((-9, 9), 1), ((-9, -9), None)])
 @pytest.mark.parametrize("flags", [(), ("--no-cache",)])
-def test_it_stops_at_the_first_ordinary_score(default_models, tmp_path, monkeypatch, centres, read, flags):
+def test_it_stops_at_the_first_ordinary_score(
+    default_models, tmp_path, monkeypatch, centres, read, flags
+):
     calibrate(default_models, *centres)
     write(tmp_path, {"a.py": FRESH_PYTHON})
     (full,) = audit("--full-scores")["functions"]
     asked, ask = [], Tracer._request
-    monkeypatch.setattr(Tracer, "_request", lambda s, m, job: asked.append((m, job)) or ask(s, m, job))
+    monkeypatch.setattr(
+        Tracer, "_request", lambda s, m, job: asked.append((m, job)) or ask(s, m, job)
+    )
     report = audit(*flags)
     (function,) = report["functions"]
     assert function.get("references_read") == read

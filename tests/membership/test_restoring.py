@@ -8,16 +8,19 @@ import pytest
 import memlens as api
 from benchmarks.demo import renamed_function
 from benchmarks.disguises import with_other_names
+from memlens.agents.checking import environment_for
+from memlens.analysis.projects import Projects
+from memlens.base.storage import data_dir
 from memlens.config.settings import Settings
 from memlens.detectors.membership import store
-from memlens.detectors.membership.restoring import RESTORED, restore
+from memlens.detectors.membership.restoring import restore
 from memlens.inference.client import LocalHost
 from memlens.inference.tracer import Tracer
 from memlens.syntax.blanking import blanked
 from memlens.syntax.keywords import keywords
-from memlens.syntax.outline import Outliner
+from memlens.syntax.outline import Document, Outliner
 from memlens.syntax.scopes import local_variables
-from tests.copies.samples import SAMPLES
+from tests.copies.samples import SAMPLES, TIDES, add
 from tests.samples import FRESH_PYTHON, lengthy, snippet
 from tests.support import audit, commit, memlens, write
 
@@ -46,7 +49,9 @@ def test_the_names_are_legal_and_the_scores_are_those_of_a_plain_pass(tiny_model
         assert len(again) == len(local_variables(written)), restored.text
         assert not again.keys() & set(keywords(written.language.name))
     (plain,) = tracer().trace([results[0].text], models=[tiny_models.target])[0]
-    assert [token.log_prob for token in results[0].tokens] == pytest.approx(plain.log_probs, abs=0.1)
+    assert [token.log_prob for token in results[0].tokens] == pytest.approx(
+        plain.log_probs, abs=0.1
+    )
 
 
 def test_a_long_function_is_read_in_part_and_one_with_no_local_not_at_all(tiny_models):
@@ -55,17 +60,6 @@ def test_a_long_function_is_read_in_part_and_one_with_no_local_not_at_all(tiny_m
     long, short = restore(tracer, [snippet(lengthy(1) + lengthy(2)), snippet(bare)])
     assert long.tokens[-1].end < len(long.text) / 1.2
     assert (short.names, short.score) == ({}, None)
-
-
-@pytest.fixture
-def restoring(default_models):
-    """A calibration in which code scores the same under restored names as written."""
-    shipped = store.find_calibration(default_models.identities).calibration
-    rows = [
-        replace(row, components={**row.components, RESTORED: row.components["pooled"]})
-        for row in shipped.observations
-    ]
-    store.save_as_users(replace(shipped, observations=rows, by_language=True))
 
 
 def test_a_renamed_function_is_flagged_where_little_is_read(restoring, tmp_path):
@@ -98,3 +92,19 @@ def test_a_calibration_that_was_made_without_names_restores_none(default_models,
     report = audit("--restore-names", "always")
     assert report["findings"] == []
     assert "restored_names" not in json.dumps(report)
+
+
+def test_what_only_other_names_find_in_the_index_is_similar(tmp_path, tmp_path_factory):
+    write(source := tmp_path_factory.mktemp("source"), {"tides.py": TIDES})
+    add(data_dir() / "index", source)
+    analysis = Projects([tmp_path], environment_for()).first
+    outline = Outliner("a.py").outline("import os\n\n" + lengthy(1))
+    document, (function,) = Document(tmp_path / "a.py", outline), outline.functions
+    assert analysis.check(document) == []
+    for detector in analysis.quick_detectors:
+        detector.examine_respelled(document, function, TIDES)
+    (verdict,) = analysis.verdicts(document)
+    (similar,) = verdict.similar
+    assert not verdict.findings
+    assert similar.place.region.start_line == 3
+    assert "only under the names that the model expects" in similar.words.message

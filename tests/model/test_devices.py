@@ -17,8 +17,10 @@ from memlens.inference.engine import devices, scorer, service
 from memlens.inference.engine.network import Network
 from memlens.inference.engine.service import Engine
 from memlens.inference.messages import (
+    Blanks,
     Inspect,
     ModelSpec,
+    Name,
     Pool,
     Prompt,
     Request,
@@ -86,6 +88,15 @@ def does_every_job(spec, network, folder):
     assert any(written.text for written in ask(engine, spec, Write(prompts)).result)
     layers, pooled = ask(engine, spec, Pool("x = 1", [1.0] * 5)).result
     assert len(pooled) == layers * 2 * 32 * 4
+    blanks = [Blanks(("def f(", ", ", "):\n    return ", ""), (0, 1, 0), ("if",), ("f",))]
+    blanks.append(Blanks(("", " = 1"), (0,), (), ()))
+    named = ask(engine, spec, Name(blanks))
+    if not engine.scorer(spec, "cuda").packs:
+        assert named.result == [None, None]
+        return
+    texts = [text.filled(names) for text, (names, _) in zip(blanks, named.result, strict=True)]
+    traces = replace(named, result=[trace for _, trace in named.result])
+    assert error(traces, network, folder, texts) <= 0.03
 
 
 def test_every_profile_has_a_family():
