@@ -24,6 +24,8 @@ from memlens.detectors.membership.samples.sources import (
 
 MANIFEST = Path(__file__).with_name("sample.tsv")
 _COPIED = Path(__file__).with_name("copied.tsv")
+_MORE_COPIED = Path(__file__).with_name("more_copied.tsv")
+_LONGEST = 2_000  # characters of a function in `draw_half`
 
 
 @dataclass(frozen=True)
@@ -60,6 +62,12 @@ def draw_copied(listing: Path = _COPIED) -> list[Labelled]:
         functions = project_functions(row["source"], row["language"], root, folders)
         drawn += [Labelled(row["half"], s) for s in sample(functions, PER_PROJECT, known)]
     return drawn
+
+
+def draw_half(half: str) -> list[Specimen]:
+    """Draw a half's shorter functions. The test half gains libraries, for enough flagged ones."""
+    drawn = [*verified(draw_copied()), *draw_copied(_MORE_COPIED)]
+    return [i.specimen for i in drawn if i.group == half and len(i.specimen.unit.text) <= _LONGEST]
 
 
 def verified(drawn: list[Labelled]) -> list[Labelled]:

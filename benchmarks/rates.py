@@ -50,8 +50,7 @@ class Trial:
 
     def without(self, project: str) -> Calibration:
         if project not in self._without:
-            others = [o for o in self.calibration.observations if o.project != project]
-            self._without[project] = replace(self.calibration, observations=others)
+            self._without[project] = without(self.calibration, project)
         return self._without[project]
 
     def false_positives(self, unseen: Iterable[Observation]) -> Rate:
@@ -71,6 +70,11 @@ class Trial:
         shares = np.array([np.mean(s > self._threshold) for s in scores])
         resampled = [np.mean(s > self._resampled[:, None], axis=1) for s in scores]
         return _rate(projects, shares, np.stack(resampled, axis=1))
+
+
+def without(calibration: Calibration, project: str) -> Calibration:
+    others = [o for o in calibration.observations if o.project != project]
+    return replace(calibration, observations=others)
 
 
 def shown(observations: Iterable[Observation], calibration: Calibration) -> list[float]:

@@ -1,18 +1,18 @@
-"""What restoring names finds in renamed code, and how often it errs.
+"""What restoring names finds in renamed code, and how often an audit errs in each language.
 
-Every trace is cached, so a run resumes. The unseen functions' scores as written, and under restored
-names, are the shipped calibration's rows.
+The part `unseen` reads the shipped calibration's rows, and runs no model. The others resume from
+the cache.
 """
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
-from pathlib import Path
 
 import click
 
 from benchmarks.disguises import with_other_names
-from benchmarks.frozen import draw_copied, draw_unseen, verified
-from benchmarks.rates import share, table
+from benchmarks.frozen import draw_half, draw_unseen, verified
+from benchmarks.large_sample import draw_groups
+from benchmarks.rates import share, table, without
 from benchmarks.same_age import draw_same_age
 from benchmarks.scoring import FPR, PROFILE, SAME_AGE_CHARACTERS, shipped, with_models
 from memlens.base.progress import Progress
@@ -24,9 +24,8 @@ from memlens.detectors.membership.scoring import MembershipScorer
 from memlens.syntax.blanking import blanked
 from memlens.syntax.languages import TITLES
 
-_MORE_COPIED = Path(__file__).with_name("more_copied.tsv")  # which had no part in any choice
-_LONGEST = 2_000  # characters of a function
-_RENAMED_UNSEEN = 600
+_RENAMED_UNSEEN = 400
+_LARGE_SAMPLE = 120  # copied functions, for any model but the default
 
 Outcome = tuple[str, bool]  # a unit's language, and whether it is flagged
 
@@ -37,7 +36,6 @@ class _Judge:
     def __init__(self, scorer: MembershipScorer, progress: Progress) -> None:
         self._scorer, self._progress = scorer, progress
         self.calibration = shipped(scorer).calibration
-        self._without: dict[tuple[str, bool], Calibration] = {}
 
     def rows(
         self, specimens: Sequence[Specimen], *, renames: bool = False, restores: bool = True
@@ -57,32 +55,25 @@ class _Judge:
             )
         return rows
 
-    def flags(
-        self, rows: Sequence[Observation], *, restores: bool, is_block: bool = False
-    ) -> list[Outcome]:
-        """An unseen project is judged by the calibration without it."""
-        outcomes = []
-        for row in rows:
-            calibration = self._held_out(row.project, is_block)
-            calibration = (
-                calibration.restoring if restores and calibration.restoring else calibration
-            )
-            value = calibration.standardize(row.components[DEFAULT.component], row.language)
-            if restores:
-                value = max(
-                    value, calibration.standardize_restored(row.components[RESTORED], row.language)
-                )
-            outcomes.append((row.language, calibration.p_value(value, row.language) <= FPR))
-        return outcomes
+    def columns(self, title: str, rows: Sequence[Observation]) -> dict[str, list[Outcome]]:
+        columns = {title: _flags(rows, self.calibration)}
+        if restoring := self.calibration.restoring:
+            columns[f"{title}, restoring"] = _flags(rows, restoring)
+        return columns
 
-    def _held_out(self, project: str, is_block: bool) -> Calibration:
-        whole = self.calibration
-        rows = whole.blocks if is_block else whole.observations
-        project = project if any(row.project == project for row in rows) else ""
-        if (project, is_block) not in self._without:
-            others = [row for row in rows if row.project != project]
-            self._without[project, is_block] = replace(whole, observations=others, blocks=())
-        return self._without[project, is_block]
+
+def _flags(rows: Sequence[Observation], whole: Calibration) -> list[Outcome]:
+    """An unseen project is judged by the calibration without it."""
+    unseen = {row.project for row in whole.observations} & {row.project for row in rows}
+    others = {project: without(whole, project) for project in unseen}
+    outcomes = []
+    for row in rows:
+        calibration, language = others.get(row.project, whole), row.language
+        value = calibration.standardize(row.components[DEFAULT.component], language)
+        if calibration.restores:
+            value = max(value, calibration.standardize_restored(row.components[RESTORED], language))
+        outcomes.append((language, calibration.p_value(value, language) <= FPR))
+    return outcomes
 
 
 def _by_language(columns: dict[str, list[Outcome]]) -> str:
@@ -90,73 +81,57 @@ def _by_language(columns: dict[str, list[Outcome]]) -> str:
         flags = [is_flagged for own, is_flagged in outcomes if language in (None, own)]
         return f"{sum(flags)} of {len(flags)}, {share(sum(flags), len(flags))}" if flags else ""
 
-    titles = {None: "All", **TITLES}
-    rows = ([title, *(cell(c, name) for c in columns.values())] for name, title in titles.items())
+    titles = [(None, "All"), *TITLES.items()]
+    rows = ([title, *(cell(c, name) for c in columns.values())] for name, title in titles)
     return table(["", *columns], rows)
 
 
-def _detection(judge: _Judge, specimens: Sequence[Specimen]) -> str:
+def _copied(judge: _Judge, specimens: Sequence[Specimen]) -> dict[str, list[Outcome]]:
     """Take the functions that one rate for all languages flags as written, with no restoring."""
-    before = replace(judge.calibration, by_language=False)
-    rows = judge.rows(specimens, restores=False)
-    values = (before.standardize(row.components[DEFAULT.component], row.language) for row in rows)
-    flagged = [
-        s for s, value in zip(specimens, values, strict=True) if before.p_value(value) <= FPR
-    ]
-    written = judge.rows(flagged)
+    before = _flags(
+        judge.rows(specimens, restores=False), replace(judge.calibration, by_language=False)
+    )
+    flagged = [s for s, (_, is_flagged) in zip(specimens, before, strict=True) if is_flagged]
     renamed = judge.rows([s for s in flagged if blanked(s.unit.snippet).variables], renames=True)
-    return _by_language(
-        {
-            "As written": judge.flags(written, restores=False),
-            "As written, restoring": judge.flags(written, restores=True),
-            "Renamed": judge.flags(renamed, restores=False),
-            "Renamed, restoring": judge.flags(renamed, restores=True),
-        }
-    )
+    return judge.columns("As written", judge.rows(flagged)) | judge.columns("Renamed", renamed)
 
 
-def _errors(judge: _Judge) -> Iterator[str]:
+def _unseen(judge: _Judge) -> dict[str, list[Outcome]]:
     calibration = judge.calibration
-    tried = [row for row in calibration.observations if RESTORED in row.components]
-    yield _by_language(
-        {
-            "Functions": judge.flags(calibration.observations, restores=False),
-            "Functions, restoring": judge.flags(tried, restores=True),
-            "Blocks": judge.flags(calibration.blocks, restores=False, is_block=True),
-        }
-    )
-    unseen = [i.specimen for i in draw_unseen() if len(i.specimen.unit.text) <= SAME_AGE_CHARACTERS]
-    unseen = sorted(unseen, key=lambda specimen: seeded_rank(specimen.unit.text))[:_RENAMED_UNSEEN]
-    renamed = judge.rows(unseen, renames=True)
+    blocks = replace(calibration, observations=calibration.blocks, blocks=())
+    functions = judge.columns("Functions", calibration.observations)
+    return functions | {"Blocks": _flags(calibration.blocks, blocks)}
+
+
+def _controls(judge: _Judge) -> dict[str, list[Outcome]]:
+    unseen = (item.specimen for item in verified(draw_unseen()))
+    short = [s for s in unseen if len(s.unit.text) <= SAME_AGE_CHARACTERS]
+    renamed = judge.rows(_first(short, _RENAMED_UNSEEN), renames=True)
     same_age = judge.rows(draw_same_age(SAME_AGE_CHARACTERS))
-    yield _by_language(
-        {
-            "Renamed": judge.flags(renamed, restores=False),
-            "Renamed, restoring": judge.flags(renamed, restores=True),
-            "Same age": judge.flags(same_age, restores=False),
-            "Same age, restoring": judge.flags(same_age, restores=True),
-        }
-    )
+    return judge.columns("Renamed", renamed) | judge.columns("Same age", same_age)
+
+
+def _first(specimens: Sequence[Specimen], count: int) -> list[Specimen]:
+    return sorted(specimens, key=lambda specimen: seeded_rank(specimen.unit.text))[:count]
 
 
 @click.command(help=__doc__)
-@click.argument("parts", nargs=-1, type=click.Choice(["tuning", "test", "errors"]))
+@click.argument("parts", nargs=-1, type=click.Choice(["tuning", "test", "unseen", "controls"]))
 @click.option("--model", default=PROFILE)
-def main(parts: tuple[str, ...], model: str) -> None:
-    drawn = [*verified(draw_copied()), *draw_copied(_MORE_COPIED)]
-    with with_models(model) as (scorer, progress):
+@click.option("--reference", multiple=True)
+def main(parts: tuple[str, ...], model: str, reference: tuple[str, ...]) -> None:
+    with with_models(model, *reference) as (scorer, progress):
         judge = _Judge(scorer, progress)
-        if judge.calibration.restoring is None:
-            raise SystemExit(f"The calibration of {model} was made without restored names.")
-        for part in parts or ("test", "errors"):
-            half = [
-                i.specimen
-                for i in drawn
-                if i.group == part and len(i.specimen.unit.text) <= _LONGEST
-            ]
-            print(
-                f"## {part}\n", *([_detection(judge, half)] if half else _errors(judge)), sep="\n"
-            )
+        for part in parts or ("test", "unseen", "controls"):
+            if part == "unseen":
+                columns = _unseen(judge)
+            elif part == "controls":
+                columns = _controls(judge)
+            elif model == PROFILE:
+                columns = _copied(judge, draw_half(part))
+            else:
+                columns = _copied(judge, _first(draw_groups()[part], _LARGE_SAMPLE))
+            print(f"## {part}\n\n{_by_language(columns)}")
 
 
 if __name__ == "__main__":

@@ -41,10 +41,11 @@ def _high(seconds: Sequence[float]) -> float:
     return float(np.quantile(seconds, 0.95))
 
 
-def long_file() -> Figures:
+def edit_times(*options: str) -> tuple[list[float], list[float], float]:
+    """Give the seconds of each function's first edit and of the later ones, and the peak memory."""
     (text, functions), first, later = _long_file(), [], []
     scratch = rig.scratch(with_index=True)
-    with scratch as place, closing(Window(place, "--model", PROFILE)) as window:
+    with scratch as place, closing(Window(place, "--model", PROFILE, *options)) as window:
         window.open(_URI, text)
         window.until(lambda: window.state == "ready")
         for seed, function in enumerate(random.Random(0).sample(functions, _FUNCTIONS)):
@@ -52,7 +53,11 @@ def long_file() -> Figures:
             seconds = [window.edit({_URI: version}) for version in versions]
             first.append(seconds[0])
             later += seconds[1:]
-        peak = sum(map(rig.peak_gb, [window.process, *place.hosts()]))
+        return first, later, sum(map(rig.peak_gb, [window.process, *place.hosts()]))
+
+
+def long_file() -> Figures:
+    (text, functions), (first, later, peak) = _long_file(), edit_times()
     texts = [function.text for function in functions]
     folders = [model.folder for model in rig.default_models().all]
     runs = (plain.score(plain.logits_of(plain.load(f)), plain.encode(f, texts)) for f in folders)

@@ -4,7 +4,7 @@ import random
 import time
 from collections import Counter
 
-from benchmarks.speed import audits, plain, rig
+from benchmarks.speed import audits, engine, plain, rig
 from benchmarks.speed.rig import Figures
 from memlens.cli.options import announce_download
 from memlens.config.settings import Settings
@@ -38,3 +38,7 @@ def in_turns() -> Figures:
             share = audits.tokens(plain.encode(folder, read)) / audits.tokens(rows)
             totals.update({"baseline": seconds, "baseline of read": seconds * share})
     return dict(totals)
+
+
+if __name__ == "__main__":
+    print(engine.apart(in_turns, {}))

@@ -169,6 +169,22 @@ def test_each_bad_row_is_named_and_the_rest_go_on(tmp_path, any_models):
     assert sorted(record["row"] for record in report["records"]) == [2, 3, 5]
 
 
+@pytest.mark.parametrize(
+    ("rest", "status"),
+    [
+        (lines({"text": " "}), 0),
+        ("{oops\n", 1),
+        (lines({"input_ids": [1, 2]}), 1),
+        (lines({"text": FUNCTION, "notes": "many words " * 20_000}), 1),
+    ],
+    ids=["empty", "damaged", "token numbers", "too long"],
+)
+def test_a_gate_does_not_pass_what_it_could_not_examine(tmp_path, any_models, rest, status):
+    write(tmp_path, {"a.jsonl": lines(FUNCTION) + rest})
+    shown = memlens("leaks", "a.jsonl", "--fail-on", "warning", *any_models, status=status).stdout
+    assert ("1 record or file could not be examined" in shown) == bool(status)
+
+
 def test_texts_that_are_not_examined_are_counted_in_each_report(tmp_path, any_models):
     write(tmp_path, {"a.jsonl": lines({"text": FUNCTION, "input_ids": [1, 2]})})
     report = leaks("a.jsonl", *any_models)

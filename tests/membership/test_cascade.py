@@ -18,29 +18,27 @@ from tests.samples import FRESH_PYTHON, lengthy, snippet
 from tests.support import audit, write
 
 
-def calibrate(models, target, first_reference):
-    """Give the shipped calibration stages whose unseen scores lie around these."""
-    generator, shipped = (
-        random.Random(0),
+def calibrate(centre):
+    """Give the shipped calibration a stage whose unseen scores lie around this."""
+    shipped, generator = (
         store.read_calibration(store.SHIPPED / "pythia-410m.json"),
+        random.Random(0),
     )
-    centres = dict(zip(map(cascade.stage_name, (0, 1)), (target, first_reference), strict=True))
     rows = [
         replace(
-            row,
-            components=row.components | {n: generator.gauss(c, 0.1) for n, c in centres.items()},
+            row, components=row.components | {cascade.stage_name(1): generator.gauss(centre, 0.1)}
         )
         for row in shipped.observations
     ]
-    store.save_as_users(replace(shipped, identities=models.identities, observations=rows))
+    store.save_as_users(replace(shipped, observations=rows))
 
 
-@pytest.mark.parametrize(("centres", "read"), [((9, 9), 0), ((-9, 9), 1), ((-9, -9), None)])
+@pytest.mark.parametrize(("centre", "read"), [(9, 1), (-9, None)])
 @pytest.mark.parametrize("flags", [(), ("--no-cache",)])
 def test_it_stops_at_the_first_ordinary_score(
-    default_models, tmp_path, monkeypatch, centres, read, flags
+    default_models, tmp_path, monkeypatch, centre, read, flags
 ):
-    calibrate(default_models, *centres)
+    calibrate(centre)
     write(tmp_path, {"a.py": FRESH_PYTHON})
     (full,) = audit("--full-scores")["functions"]
     asked, ask = [], Tracer._request
@@ -84,4 +82,4 @@ def test_vendored_and_old_files_come_first_and_then_telling_languages(default_mo
     os.utime("earlier.rs", (1, 1))
     rank = rank_for(MembershipTest.find(default_models, 0.01))
     paths = [tmp_path / name for name in files]
-    assert sorted(reversed(paths), key=rank, reverse=True) == paths
+    assert sorted(paths[::-1], key=rank, reverse=True) == paths

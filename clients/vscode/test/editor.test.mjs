@@ -1,6 +1,6 @@
 // One user's first session, from an empty machine to an accepted finding, on the real model.
 import assert from "node:assert/strict";
-import { readdirSync, readFileSync, statSync } from "node:fs";
+import { readdirSync, readFileSync, rmSync, statSync } from "node:fs";
 import { join } from "node:path";
 import { after, afterEach, before, describe, it } from "node:test";
 import { keepModelsLoaded, missing, python, ROOT, USER_DATA, Workbench } from "./workbench.mjs";
@@ -11,14 +11,15 @@ const STATUS = ".statusbar-item[id*=memlens][id$=status]";
 const FINDING = ".customview-tree [role=treeitem]";
 
 describe("in VS Code", { skip: !process.env.CI && missing }, () => {
-  let editor, page;
+  let editor, page, samples;
 
   before(async () => {
     assert.ok(!missing, missing);
     editor = new Workbench();
-    const samples = JSON.parse(
+    samples = JSON.parse(
       python(`
 import json
+from benchmarks.demo import renamed_function
 from benchmarks.packages import underscore
 from memlens.models.resolve import resolve_models
 from memlens.syntax.outline import read_outlines
@@ -26,7 +27,7 @@ from tests.samples import FRESH_JAVASCRIPT
 for name in ("pythia-410m", "pythia-70m"):
     resolve_models(name, ["pythia-160m", "smollm2-135m"], lambda rows: None, lambda *progress: None)
 known = {f.name: f.text + ";\\n" for f in read_outlines(underscore())[0].functions}
-print(json.dumps(known | {"fresh": FRESH_JAVASCRIPT}))`),
+print(json.dumps(known | {"fresh": FRESH_JAVASCRIPT, "renamed": renamed_function()}))`),
     );
     editor.write("app.js", `${samples["_.max"]}\n${samples.fresh}`);
     editor.write("vendor/closed.js", samples["_.reduce"]);
@@ -163,6 +164,17 @@ print(json.dumps(known | {"fresh": FRESH_JAVASCRIPT}))`),
     await page.mouse.move(0, 0);
     await (await editor.see(FINDING, "notes.ipynb, cell 2")).click();
     await editor.see(`.notebook-editor :is(${SQUIGGLE})`);
+  });
+
+  it("sees through new names, with no index", async () => {
+    editor.write("pasted.js", samples.renamed);
+    await editor.open("pasted.js");
+    await editor.see(SQUIGGLE);
+    const hover = await editor.hoverAt(1, 19, "would call");
+    assert.match(await hover.innerText(), /under other names.*would call items obj/s);
+    await editor.screenshot("restored-names");
+    await editor.command("View: Close Editor");
+    rmSync(join(editor.folder, "pasted.js"));
   });
 
   it("applies a setting at once, and a model from the picker", async () => {

@@ -71,10 +71,22 @@ def leaks(
         leakage = study_leakage(resources, data, *given, progress)
     if drop:
         deliver(drop_list(leakage), drop)
-    failed = any(finding.severity in FAILING[fail_on] for finding in leakage.findings)
-    gate = [f"{'Failed' if failed else 'Passed'} --fail-on {fail_on}."] * (fail_on != "never")
+    failed, gate = _gate(leakage, fail_on)
     _show(leakage, [*_dropping(leakage, drop), *gate], form, output)
     sys.exit(int(failed))
+
+
+def _gate(leakage: Leakage, fail_on: str) -> tuple[bool, list[str]]:
+    """Say whether the gate fails, and give its verdict."""
+    if fail_on == "never":
+        return False, []
+    if any(finding.severity in FAILING[fail_on] for finding in leakage.findings):
+        return True, [f"Failed --fail-on {fail_on}."]
+    if leakage.unread:
+        records = counted(leakage.unread, "record or file", "records or files")
+        advice = "Repair or split what was trained on, and leave out the rest."
+        return True, [f"Failed --fail-on {fail_on}: {records} could not be examined. {advice}"]
+    return False, [f"Passed --fail-on {fail_on}."]
 
 
 def _dropping(leakage: Leakage, drop: Path | None) -> list[str]:

@@ -17,6 +17,7 @@ from memlens.source.records.texts import Text
 from memlens.source.records.unexamined import Unexamined
 from memlens.source.records.views import View, views_of
 
+NO_TEXT = "it has no text"
 MAX_CHARACTERS = 200_000
 _MAX_CHARACTERS_WITH_CALLS = 1_000_000  # of a chat, whose tool calls may write whole files
 
@@ -100,7 +101,7 @@ def _prepared(
         texts = [text for text in texts if text.column in chosen]
     if not texts:
         reasons = " and ".join(dict.fromkeys(lost.reason for lost in record.unexamined))
-        raise ValueError(f"it has no text, only {reasons}" if reasons else "it has no text")
+        raise ValueError(f"it has no text, only {reasons}" if reasons else NO_TEXT)
     # Beside a tool call or other columns, the main ones may be empty.
     views = [view for view in views if view.text.strip()]
     if views and views[0].chat:
@@ -126,7 +127,7 @@ def _column(record: Record, name: str) -> str:
 
 def _checked(text: str) -> str:
     if not text.strip():
-        raise ValueError("it has no text")
+        raise ValueError(NO_TEXT)
     _require_within(text)
     return text
 

@@ -8,7 +8,7 @@ from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 from memlens.base.errors import MemlensError
-from memlens.detectors.membership import cascade
+from memlens.detectors.membership import cascade, openings
 from memlens.detectors.membership.methods import DEFAULT, DEFAULTS, Components, Method
 from memlens.detectors.membership.openings import DEFAULT_FPR, OPENING
 from memlens.detectors.membership.restoring import NO_SCORE, RESTORED
@@ -19,6 +19,7 @@ MIN_FUNCTIONS = 19  # enough for a false-positive rate of 5%
 _MIN_UNITS_OF_A_LANGUAGE = 50
 # In standard deviations. It leaves most of the false-positive rate to the score as written.
 _RESTORED_HANDICAP = 0.3
+AUDITED = "audited"  # a score that is standardized already
 
 
 @dataclass(frozen=True)
@@ -56,29 +57,30 @@ class Calibration:
         return self._scored_by(lambda o: o.components.get(OPENING, o.components[self.component]))
 
     @cached_property
-    def stages(self) -> Sequence["Calibration"]:
-        """The same units after the target, and after each reference but the last: see `cascade`."""
-        names = [*map(cascade.stage_name, range(len(self.identities) - 1))]
-        if not (self.first_pass and all(map(self._has, names))):
-            return []
-        return [self._scored_by(_component(name)) for name in names]
+    def stages(self) -> Mapping[int, "Calibration"]:
+        """The same units, by how many references have read them: see `cascade`."""
+        names = {n: cascade.stage_name(n) for n in range(1, len(self.identities) - 1)}
+        if not (self.first_pass and all(map(self._has, names.values()))):
+            return {}
+        return {n: self._scored_by(_component(name)) for n, name in names.items()}
 
     @cached_property
     def as_audited(self) -> "Calibration | None":
         """The same units, each by the standardized score that an audit's first pass leaves."""
-        if not (first_pass := self.first_pass) or not self.stages:
-            return first_pass
+        if not self.stages:
+            return self.first_pass
+        return self._scored_by(lambda o: self.after_first_pass(o)[0], AUDITED)
 
-        def last_score(o: Observation) -> float:
-            for references, stage in enumerate(self.stages):
-                if (score := o.components.get(cascade.stage_name(references))) is not None:
-                    value, is_long = stage.held_out(score, o), OPENING in o.components
-                    p_value = stage.p_value(value)
-                    if not cascade.goes_on(p_value, references, DEFAULT_FPR, is_opening=is_long):
-                        return value
-            return first_pass.held_out(o.components.get(OPENING, o.components[self.component]), o)
-
-        return self._scored_by(last_score, "audited")  # under another name, as it is standardized
+    def after_first_pass(self, o: Observation) -> tuple[float, bool]:
+        """Give the score that an audit's first pass leaves for a unit, and whether that is all."""
+        is_long, first_pass = OPENING in o.components, self.first_pass or self
+        for references, stage in self.stages.items():
+            if (score := o.components.get(cascade.stage_name(references))) is not None:
+                value = stage.held_out(score, o)
+                if not cascade.goes_on(stage.p_value(value), DEFAULT_FPR, is_opening=is_long):
+                    return value, True
+        value = first_pass.held_out(o.components.get(OPENING, o.components[self.component]), o)
+        return value, is_long and not openings.goes_on(first_pass.p_value(value), DEFAULT_FPR)
 
     @cached_property
     def restoring(self) -> "Calibration | None":

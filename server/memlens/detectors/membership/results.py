@@ -56,14 +56,12 @@ class Results:
 
     def after(self, unit: Unit, references: int, score: float | None) -> Result | None:
         """Give its result if the cascade may stop at this score."""
-        stages = self._test.of(unit.kind).stages
-        if not (self.first_pass(unit) and references < len(stages)):
+        stage = self._test.of(unit.kind).stages.get(references)
+        if not (self.first_pass(unit) and stage):
             return None
-        value = stages[references].standardize(score, unit.language.name)
-        p_value, is_long = stages[references].p_value(value), bool(self.opening(unit))
-        if p_value is None or cascade.goes_on(
-            p_value, references, self._test.fpr, is_opening=is_long
-        ):
+        value = stage.standardize(score, unit.language.name)
+        p_value, is_long = stage.p_value(value), bool(self.opening(unit))
+        if p_value is None or cascade.goes_on(p_value, self._test.fpr, is_opening=is_long):
             return None
         return Result(value, p_value, True, references)
 

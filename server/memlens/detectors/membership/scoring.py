@@ -160,7 +160,7 @@ class MembershipScorer:
         *,
         are_openings: bool = False,
     ) -> list[Scored]:
-        """As `recall` by the default, but the models read in turn: see `cascade`.
+        """As `recall` by the default, but the references read in turn: see `cascade`.
 
         `goes_on` is asked after each but the last, with the references so far and their score.
         """
@@ -168,13 +168,13 @@ class MembershipScorer:
         results: dict[Snippet, Scored] = {}
         traces: dict[tuple[Model, str], Trace] = {}
         going = [*dict.fromkeys(snippets)]
-        for references in range(len(order)):
+        for references in range(1, len(order)):
             models, is_last = order[: references + 1], references == len(order) - 1
             keys = {snippet: self._key(snippet, DEFAULT, models) for snippet in going}
             known = {s: key and self.tracer.store.get(SCORES, key) for s, key in keys.items()}
-            for model in models:
+            for place, model in enumerate(models):
                 texts = [s.text for s in going if not known[s] and (model, s.text) not in traces]
-                step = part_of(progress, references / len(order), 1 / len(order))
+                step = part_of(progress, place / len(order), 1 / len(order))
                 read = self.tracer.stream(texts, step, [model], are_openings=are_openings)
                 traces |= {(model, t): trace for t, (trace,) in zip(texts, read, strict=True)}
             for snippet in going:

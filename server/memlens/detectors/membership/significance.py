@@ -1,7 +1,7 @@
 """From a score to a p-value, and what that does and does not say."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
 
@@ -79,10 +79,10 @@ class MembershipTest:
         return self._by(self.calibration and self.calibration.first_pass)
 
     @cached_property
-    def stages(self) -> Sequence["MembershipTest"]:
+    def stages(self) -> Mapping[int, "MembershipTest"]:
         """The tests of the cascade, where the calibration allows one."""
-        stages = self.calibration.stages if self.calibration else ()
-        return [*filter(None, map(self._by, stages))]
+        stages = self.calibration.stages if self.calibration else {}
+        return {references: test for references, own in stages.items() if (test := self._by(own))}
 
     @cached_property
     def as_audited(self) -> "MembershipTest | None":

@@ -20,8 +20,9 @@ from memlens.findings.finding import Finding, Place
 from memlens.findings.rules import MEMBERSHIP, SECRET, VERBATIM, Severity
 from memlens.models.resolve import ModelSet
 from memlens.source.records.unexamined import Unexamined
-from memlens.source.training import Address, Problem, TrainingRecord, read_training
+from memlens.source.training import NO_TEXT, Address, Problem, TrainingRecord, read_training
 from memlens.studies.leaks.records import Examined, Examiner
+from memlens.studies.leaks.templating import TOO_LONG
 from memlens.syntax.languages import PLAIN_TEXT
 from memlens.syntax.regions import Marked
 
@@ -41,6 +42,7 @@ class Leakage:
     warnings: Sequence[Problem]
     untemplated: int
     regenerated: bool
+    unread: int = 0  # training records and files that may leak, and could not be examined whole
 
     @cached_property
     def unexamined(self) -> Counter[Unexamined]:
@@ -147,6 +149,8 @@ def study_leakage(
     records = [*examiner.examine(chosen, part_of(progress, share, 1 - share))]
     trained = {record.digest for record in records}
     distinct = [*{r.digest: r for r in unseen if r.digest not in trained}.values()]
+    unread = sum(problem.reason != NO_TEXT for problem in training.problems)
+    unread += sum(any(text.reason == TOO_LONG for text in r.unexamined) for r in records)
     return Leakage(
         tracer.models,
         method,
@@ -159,6 +163,7 @@ def study_leakage(
         examiner.warnings,
         examiner.untemplated,
         resources.regenerates,
+        unread,
     )
 
 

@@ -9,7 +9,7 @@ from memlens.source.records.unexamined import Unexamined
 from memlens.source.records.views import View, remaining_views
 from memlens.source.training import MAX_CHARACTERS, TrainingRecord
 
-_TOO_LONG = f"over {MAX_CHARACTERS:,} characters"
+TOO_LONG = f"over {MAX_CHARACTERS:,} characters"
 
 
 def templated(tracer: Tracer, records: list[TrainingRecord]) -> list[TrainingRecord]:
@@ -47,5 +47,5 @@ def with_remaining_texts(record: TrainingRecord) -> TrainingRecord:
         if len(view.text) <= MAX_CHARACTERS:
             views.append(view)
         else:
-            unexamined.append(Unexamined(view.column, _TOO_LONG))
+            unexamined.append(Unexamined(view.column, TOO_LONG))
     return replace(record, views=views, unexamined=unexamined)
