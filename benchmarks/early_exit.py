@@ -24,7 +24,7 @@ def _outcomes(rows: Sequence[Observation], calibration: Calibration) -> list[Out
         value = calibration.standardize(row.components[DEFAULT.component], row.language)
         return calibration.p_value(value, row.language) <= FPR
 
-    return [(is_flagged(row), calibration.after_first_pass(row)[1]) for row in rows]
+    return [(is_flagged(row), calibration.after_first_pass(row, FPR)[1]) for row in rows]
 
 
 def _row(title: str, outcomes: Sequence[Outcome]) -> list[object]:
@@ -34,7 +34,7 @@ def _row(title: str, outcomes: Sequence[Outcome]) -> list[object]:
 
 
 def _as_audited(rows: Sequence[Observation], calibration: Calibration) -> list[Observation]:
-    return [replace(r, components={AUDITED: calibration.after_first_pass(r)[0]}) for r in rows]
+    return [replace(r, components={AUDITED: calibration.after_first_pass(r, FPR)[0]}) for r in rows]
 
 
 @click.command(help=__doc__)

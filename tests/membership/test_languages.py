@@ -9,7 +9,7 @@ from memlens.detectors.membership import store
 from memlens.detectors.membership.calibration import Calibration, Observation
 from memlens.detectors.membership.restoring import NO_SCORE, RESTORED
 from tests.samples import FRESH_JAVASCRIPT, FRESH_PYTHON, TINY
-from tests.support import audit, write
+from tests.support import audit, memlens, write
 
 
 def rows(language, draw, count=300):
@@ -63,3 +63,7 @@ def test_one_that_it_does_not_know_is_not_judged(tmp_path, tiny_models, by_langu
     if by_language:
         assert "too few JavaScript functions" in javascript["summary"]
         assert report["coverage"]["examined_lines"] == FRESH_PYTHON.count("\n")
+        assert (report["summary"]["scored"], report["summary"]["expected_by_chance"]) == (1, 0.01)
+        shown = memlens("audit", "b.js", "--fail-on", "note", *TINY, status=1).stdout
+        assert "too few like them: 1 JavaScript function" in shown
+        assert "Nothing could judge" in shown

@@ -1,6 +1,8 @@
 """The model names a function's locals itself, and so sees through a renaming."""
 
 import json
+import random
+import string
 from dataclasses import replace
 
 import pytest
@@ -60,6 +62,16 @@ def test_a_long_function_is_read_in_part_and_one_with_no_local_not_at_all(tiny_m
     long, short = restore(tracer, [snippet(lengthy(1) + lengthy(2)), snippet(bare)])
     assert long.tokens[-1].end < len(long.text) / 1.2
     assert (short.names, short.score) == ({}, None)
+
+
+def test_a_secret_stays_hidden_when_its_variable_gets_another_name(tiny_models):
+    secret = "".join(random.Random(0).choices(string.ascii_lowercase, k=9))
+    first, rest = FRESH_PYTHON.split("\n", 1)
+    written = snippet(f'{first}\n    password = "{secret}"\n{rest}')
+    (restored,) = restore(Tracer(tiny_models, LocalHost(), Settings(), cache=False), [written])
+    assert "password" in restored.names
+    for shown in (restored.text, "".join(token.text for token in restored.tokens)):
+        assert '"*********"' in shown and secret not in shown
 
 
 def test_a_renamed_function_is_flagged_where_little_is_read(restoring, tmp_path):

@@ -67,13 +67,17 @@ class Coverage:
             **({"not_read_by_model": dict(self.unread_by_model)} if self.unread_by_model else {}),
         }
 
+    def lines_for(self, wanted: str) -> str:
+        """Count each language's lines that were not examined for this reason, in words."""
+        lines = {title: n for (reason, title), n in self.unexamined.items() if reason == wanted}
+        return _listed(Counter(lines))
+
     @property
     def other_languages(self) -> str:
         """Sentences that count the lines that their language has kept from being examined."""
         sentences = []
         for wanted, why in (OTHER_LANGUAGE, "memlens does not read them"), (NO_SEARCH, _NO_INDEX):
-            lines = {title: n for (reason, title), n in self.unexamined.items() if reason == wanted}
-            if listed := _listed(Counter(lines)):
+            if listed := self.lines_for(wanted):
                 sentences.append(f"Not examined, as {why}: {listed}.")
         return " ".join(sentences)
 

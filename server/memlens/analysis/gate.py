@@ -8,6 +8,7 @@ from memlens.analysis.coverage import Coverage
 from memlens.analysis.scored import Scores
 from memlens.analysis.verdicts import Verdict
 from memlens.base.wording import counted
+from memlens.detectors.membership.score import NOT_VOUCHED
 from memlens.findings.finding import Finding
 from memlens.findings.rules import COPIED, DECISION, DECLARED, FIX_ALLOWED_COPY, FIX_DENIED_COPY
 from memlens.source.discovery import Skipped
@@ -16,6 +17,7 @@ FAILING = {"note": ("warning", "note"), "warning": ("warning",), "never": ()}
 # So many files that were not searched are named in the verdict. The report lists them all.
 _MAX_NAMED_FILES = 10
 _FIX_MEMORIZED = "Where a model's finding is someone else's code, credit it or write it afresh."
+_FIX_CALIBRATION = "Calibrate on more such code, add an index, or exclude those files."
 _SELF_APPROVAL = "The change accepts findings or alters settings, which --no-self-approval refuses."
 
 
@@ -44,6 +46,8 @@ def decide_gate(
     failing = [f for verdict in verdicts for f in verdict.findings if fails(f, fail_on)]
     fixes = list(dict.fromkeys(map(_fix, failing)))
     fixes += _not_searched([item for item in skipped if item.effect == "not_searched"])
+    if lines := coverage.lines_for(NOT_VOUCHED["function"]):
+        fixes.append(f"Nothing could judge {lines}. {_FIX_CALIBRATION}")
     if is_self_approved:
         fixes.append(_SELF_APPROVAL)
     chance, odds = scores.chance_of_failing(fail_on)

@@ -43,19 +43,20 @@ class Line:
     text: str
 
 
-def distinctive_lines(region: Region, tokens: Sequence["Token"]) -> list[Line]:
+def distinctive_lines(region: Region, tokens: Sequence["Token"], written: str = "") -> list[Line]:
     """Where the target's lead is greatest. Without tokens, the longest lines stand in.
 
-    A line with a secret is never one of them.
+    A line with a secret is never one of them. `written` is the text before names were restored.
     """
     lead: dict[int, float] = defaultdict(float)
     for token in tokens:
         lead[region.line_at(token.end - 1)] += token.advantage * token.reason.weight
-    pairs = zip(region.text.split("\n"), masked(region.text).split("\n"), strict=True)
+    written = written or region.text
+    versions = (text.split("\n") for text in (region.text, written, masked(written)))
     lines = {
         text.strip(): Line(number, text.strip())
-        for number, (text, shown) in enumerate(pairs, start=region.start_line)
-        if text.strip() and text == shown
+        for number, (text, own, shown) in enumerate(zip(*versions, strict=True), region.start_line)
+        if text.strip() and own == shown
     }
 
     def worth(line: Line) -> tuple[bool, float, int]:

@@ -1,7 +1,8 @@
 """What the models' scores say of a whole audit."""
 
 import math
-from collections.abc import Sequence
+from collections import Counter
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import TYPE_CHECKING
@@ -33,7 +34,7 @@ class Scores:
 
     @cached_property
     def scored(self) -> int:
-        return sum(verdict.score.value is not None for verdict in self.functions)
+        return sum(map(_is_scored, self.functions))
 
     @cached_property
     def partial(self) -> int:
@@ -47,7 +48,7 @@ class Scores:
 
     @cached_property
     def block_counts(self) -> dict[str, float]:
-        scored = sum(verdict.score.value is not None for verdict in self.blocks)
+        scored = sum(map(_is_scored, self.blocks))
         chance = self.test.of("block").expected_by_chance(scored) if self.test else 0.0
         flagged = sum(verdict.status == "flagged" for verdict in self.blocks)
         return {"scored": scored, "flagged": flagged, "expected_by_chance": round(chance, 6)}
@@ -66,9 +67,16 @@ class Scores:
         flags = sum(f.code == MEMBERSHIP for verdict in self.functions for f in verdict.findings)
         blocks, flagged = (int(self.block_counts[name]) for name in ("scored", "flagged"))
         sentences = [self.test.headline(flags, self.scored)] if self.scored or not blocks else []
-        return (
-            [*sentences, self.test.of("block").headline(flagged, blocks)] if blocks else sentences
-        )
+        if blocks:
+            sentences.append(self.test.of("block").headline(flagged, blocks))
+        return [*sentences, *self._not_judged()]
+
+    def _not_judged(self) -> Iterator[str]:
+        units = (v.unit for v in self.verdicts if v.unit and v.score.lacks_language)
+        counts = Counter(f"{unit.language.title} {unit.kind}" for unit in units)
+        if counts:
+            listed = ", ".join(counted(count, what) for what, count in counts.most_common())
+            yield f"Not judged, as the calibration has too few like them: {listed}."
 
     @cached_property
     def project(self) -> "ProjectVerdict":
@@ -112,6 +120,10 @@ class Scores:
         if any(verdict.regeneration for verdict in self.verdicts):
             message += " That leaves out what the model writes back."
         return round(chance, 6), message
+
+
+def _is_scored(verdict: Verdict) -> bool:
+    return verdict.score.value is not None and not verdict.score.lacks_language
 
 
 def _chance_of_one(test: "MembershipTest", level: float) -> float:

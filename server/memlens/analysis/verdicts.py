@@ -89,13 +89,13 @@ class Verdict:
     def lines_to_search(self) -> list[Line]:
         if self.score.is_private or self.evidence_of(Leak) is not None:
             return []
-        return distinctive_lines(*self.as_scored)
+        return distinctive_lines(*self.as_scored, self.region.text)
 
     @property
     def as_scored(self) -> tuple[Region, Sequence["Token"]]:
         """The text that its score is of, which may have restored names, and that text's tokens."""
         restored = self.score.restored
-        if restored and self.score.is_restored:
+        if restored and restored.tokens and self.score.is_restored:
             return replace(self.region, text=restored.text), restored.tokens
         return self.region, self.score.tokens
 

@@ -11,6 +11,7 @@ from memlens.base.errors import MemlensError
 from memlens.base.wording import counted, visible
 from memlens.cli import options
 from memlens.cli.terminal import console, tell
+from memlens.detectors.membership.calibration import units_to_vouch
 from memlens.detectors.membership.samples import unseen
 from memlens.detectors.membership.samples.sampling import PER_PROJECT
 from memlens.detectors.membership.samples.sources import PINNED_SOURCES
@@ -92,6 +93,11 @@ def calibrate(
     if (in_use := calibration.of(method)) is None:
         tell("The probe was fitted on all of these functions. Calibrate it on other code.")
         return
+    if few := [TITLES[n] for n in TITLES if not in_use.vouches_for(n, settings.fpr)]:
+        needed = units_to_vouch(settings.fpr)
+        tell(
+            f"It has under {needed} functions of these, and will not judge them: {', '.join(few)}."
+        )
     try:
         in_use.require_resolution(settings.fpr)
     except MemlensError as error:

@@ -93,8 +93,7 @@ def explain(location: str, form: str, output: Path | None, **flags: Any) -> None
 def _explained(
     projects: Projects, document: Document, line: int, flags: Mapping[str, Any]
 ) -> Iterator[_Explained]:
-    verdicts = projects.first.check(document)
-    copies = [_Explained(v) for v in verdicts if _is_sourced(v) and has(v.region, line)]
+    copies = _sourced(projects, document, line)
     yield from copies
     if problem := document.outline.problem:
         if not copies:
@@ -104,6 +103,13 @@ def _explained(
     # `explain` writes a function back unless it is told not to, which is no demand for a model.
     if has_unit and not projects.missing_model and projects.wants_models:
         yield from (_unit(projects, document, unit, flags) for unit in _units_at(document, line))
+        if not copies:  # the names that the model expects may have found one
+            yield from _sourced(projects, document, line)
+
+
+def _sourced(projects: Projects, document: Document, line: int) -> list[_Explained]:
+    verdicts = projects.first.check(document)
+    return [_Explained(v) for v in verdicts if _is_sourced(v) and has(v.region, line)]
 
 
 def _closest(closest: Sequence[Closest]) -> Iterator[Text]:

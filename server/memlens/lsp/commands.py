@@ -119,7 +119,7 @@ class Commands:
         if len(levels) < 2:
             raise MemlensError(renaming.NO_NAMES)
         if not session.editor.is_ours:
-            steps = ", ".join(f"{row[1]} with {row[0]}" for row in renaming.rows(test, levels))
+            steps = ", ".join(f"{row[1]} with {row[0]}" for row in renaming.rows(levels))
             session.editor.tell(
                 f"Score by names changed: {steps}. {renaming.reading(test, levels)}"
             )

@@ -87,7 +87,7 @@ async def _audit(session: Session, scheduler: Scheduler | None, progress: Progre
         on_disk = await in_thread(partial(_read, workspace, listed, stop))
     finally:
         stop.set()
-    # What the user has in hand comes first, and then what was changed last.
+    # The index first takes what the user has in hand, and then what was changed last.
     unsaved = _unsaved(session, on_disk)
     await _examine(session, scheduler, list((unsaved | on_disk | unsaved).values()), progress)
 

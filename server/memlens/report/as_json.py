@@ -126,11 +126,12 @@ def explained(
     verdict: Verdict, test: "MembershipTest | None", levels: Sequence["Renamed"]
 ) -> dict[str, Any]:
     """Give all that `memlens explain` shows of one place."""
+    region, scored = verdict.as_scored
     names = "text", "log_prob", "reference_log_probs", "expected", "expected_log_prob"
     tokens = [
         {name: getattr(token, name) for name in names}
-        | {"line": verdict.region.line_at(token.start), "weight": token.reason.weight}
-        for token in verdict.score.tokens
+        | {"line": region.line_at(token.start), "weight": token.reason.weight}
+        for token in scored
     ]
     by_model = {"model": _model(test), "tokens": tokens, "renamed": [*map(asdict, levels)]}
     source = verdict.copy and masked(verdict.copy.text, verdict.region.text)

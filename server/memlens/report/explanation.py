@@ -60,7 +60,7 @@ def _renaming(test: MembershipTest, levels: Sequence[Renamed]) -> Iterator[Rende
         yield Text(renaming.NO_NAMES)
         return
     table = Table(*renaming.HEADINGS, box=None, header_style="bold")
-    for row in renaming.rows(test, levels):
+    for row in renaming.rows(levels):
         table.add_row(*(Text(visible(cell)) for cell in row))
     yield table
     yield Text(renaming.reading(test, levels))

@@ -120,7 +120,7 @@ def _what_to_do(verdict: Verdict) -> Iterator[str]:
 
 
 def under_other_names(test: MembershipTest, name: str, levels: Sequence[Renamed]) -> str:
-    rows = [list(map(escape, row)) for row in renaming.rows(test, levels)]
+    rows = [list(map(escape, row)) for row in renaming.rows(levels)]
     sections = [
         f"# {code(name)} under other names",
         "Its local variables get random names, more of them in each row. Your file is unchanged.",

@@ -10,15 +10,14 @@ HEADINGS = ("names changed", "score", "p", "log-probability", "newly changed")
 NO_NAMES = "This code has no local name that is safe to change."
 
 
-def rows(test: MembershipTest, levels: Sequence[Renamed]) -> list[list[str]]:
+def rows(levels: Sequence[Renamed]) -> list[list[str]]:
     total, found = len(levels[-1].names), []
     for before, level in zip([levels[0], *levels], levels, strict=False):
-        p_value = test.p_value(level.score)
         found.append(
             [
                 f"{len(level.names)} of {total}",
                 "-" if level.score is None else f"{level.score:.3g}",
-                "-" if p_value is None else f"{p_value:.2g}",
+                "-" if level.p_value is None else f"{level.p_value:.2g}",
                 f"{level.log_prob:.2f}",
                 ", ".join(name for name in level.names if name not in before.names),
             ]
@@ -27,8 +26,8 @@ def rows(test: MembershipTest, levels: Sequence[Renamed]) -> list[list[str]]:
 
 
 def reading(test: MembershipTest, levels: Sequence[Renamed]) -> str:
-    first, last = (test.p_value(level.score) for level in (levels[0], levels[-1]))
-    caveat = "The p-values are against unseen code with its own names, so read them as a guide."
+    first, last = levels[0].p_value, levels[-1].p_value
+    caveat = "These scores restore no names, and their p-values are only a guide."
     if first is None or last is None or first > test.fpr:
         meaning = "A score that falls steeply as names change points to memory of the exact text."
     elif last > test.fpr:

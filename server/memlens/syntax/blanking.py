@@ -1,7 +1,7 @@
 """A function with its local variables left blank. Any renaming of them gives the same blanks."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from memlens.syntax.scopes import locals_and_others
 from memlens.syntax.snippets import Snippet
@@ -27,6 +27,12 @@ class Blanked:
             start = end + len(piece)
             spans.append((start, end := start + len(names[variable])))
         return spans
+
+    def over(self, text: str) -> "Blanked":
+        """Leave the same places blank in a text that is as long as the written one."""
+        spans = self.spans(self.names)
+        starts, ends = [0, *(end for _, end in spans)], [*(start for start, _ in spans), len(text)]
+        return replace(self, pieces=tuple(text[a:b] for a, b in zip(starts, ends, strict=True)))
 
     def cut(self, characters: int) -> "Blanked":
         """Keep the lines that begin within so many characters. Names do not count."""

@@ -83,15 +83,22 @@ class CopyDetector(Detector):
         """A model's guesses are no evidence of copying, so what only they find is similar."""
         if (key := _place_key(document, region)) in self._respelled:
             return
-        from memlens.detectors.copies.matching import copies_in, looked_up
-
-        # Blank lines keep the function where it is.
-        alone = Outline("\n" * (region.start_line - 1) + text, region.language, problem="respelled")
-        (search,) = looked_up([Document(document.path, alone)], self._searcher)
+        found = self._copies_alone(document, region, text)
+        # Under a change, the written text's own match may have been passed over as old.
+        if found and self._copies_alone(document, region, region.text):
+            found = []
         self._respelled[key] = [
             replace(copy, is_similar=True, grounds=f"{_RESPELLED} {copy.grounds}".strip())
-            for copy in copies_in(search, self._searcher, self._ownership(document))
+            for copy in found
         ]
+
+    def _copies_alone(self, document: Document, region: Region, text: str) -> list[Copy]:
+        """Search for a text that stands in a region's place, with only blank lines above it."""
+        from memlens.detectors.copies.matching import looked_up
+
+        alone = Outline("\n" * (region.start_line - 1) + text, region.language, problem="respelled")
+        (search,) = looked_up([Document(document.path, alone)], self._searcher)
+        return self._copies_in(search, [])
 
     def closest(self, document: Document, line: int) -> list[Closest]:
         from memlens.detectors.copies.matching import closest_to

@@ -64,23 +64,22 @@ class Calibration:
             return {}
         return {n: self._scored_by(_component(name)) for n, name in names.items()}
 
-    @cached_property
-    def as_audited(self) -> "Calibration | None":
+    def as_audited(self, fpr: float) -> "Calibration | None":
         """The same units, each by the standardized score that an audit's first pass leaves."""
         if not self.stages:
             return self.first_pass
-        return self._scored_by(lambda o: self.after_first_pass(o)[0], AUDITED)
+        return self._scored_by(lambda o: self.after_first_pass(o, fpr)[0], AUDITED)
 
-    def after_first_pass(self, o: Observation) -> tuple[float, bool]:
+    def after_first_pass(self, o: Observation, fpr: float) -> tuple[float, bool]:
         """Give the score that an audit's first pass leaves for a unit, and whether that is all."""
         is_long, first_pass = OPENING in o.components, self.first_pass or self
         for references, stage in self.stages.items():
             if (score := o.components.get(cascade.stage_name(references))) is not None:
                 value = stage.held_out(score, o)
-                if not cascade.goes_on(stage.p_value(value), DEFAULT_FPR, is_opening=is_long):
+                if not cascade.goes_on(stage.p_value(value), fpr, is_opening=is_long):
                     return value, True
         value = first_pass.held_out(o.components.get(OPENING, o.components[self.component]), o)
-        return value, is_long and not openings.goes_on(first_pass.p_value(value), DEFAULT_FPR)
+        return value, is_long and not openings.goes_on(first_pass.p_value(value), fpr)
 
     @cached_property
     def restoring(self) -> "Calibration | None":

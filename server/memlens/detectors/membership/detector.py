@@ -93,10 +93,10 @@ class MembershipDetector(Detector):
         results = restore(self.scorer.tracer, [unit.snippet for unit in new], progress)
         for unit, restored in zip(new, results, strict=True):
             p_value = self._restored_p_value(unit, restored.score)
-            is_telling = p_value <= max(_TELLING_NAMES, self.test.fpr)
-            # Tokens and texts are large, and those of an ordinary function are never shown.
-            slim = restored if is_telling else replace(restored, text="", tokens=())
-            self.scores.restored[unit.key] = slim
+            # Texts and tokens are large. Only a flag shows tokens, and few texts are searched for.
+            text = restored.text if p_value <= max(_TELLING_NAMES, self.test.fpr) else ""
+            tokens = restored.tokens if p_value <= self.test.fpr else ()
+            self.scores.restored[unit.key] = replace(restored, text=text, tokens=tokens)
 
     def _restored_p_value(self, unit: Unit, score: float | None) -> float:
         calibration = self.test.restoring and self.test.restoring.calibration
@@ -254,12 +254,16 @@ class MembershipDetector(Detector):
         if result.value is None:
             return Score("too_short", too_short(unit)) if is_known else None
         if result.p_value is None:
-            return Score("uncalibrated", test.why_not_judged(unit.language.name), result.value)
+            why = test.why_not_judged(unit.language.name)
+            return Score("uncalibrated", why, result.value, lacks_language=bool(test.stored))
         summary = f"Not flagged: {rarity(result.p_value, unit.kind)}{test.method.by_name}."
         read_to = None
         if result.is_partial and (opening := self._results.opening(unit)):
             read_to = unit.line_at(len(opening))
             summary += f" The score is partial: it ends at line {read_to}."
+        plain = self._results.of(unit, restores=False).p_value or 1
+        if plain <= test.fpr < result.p_value:
+            summary += " It is borderline: a run that restores no names flags it."
         if result.references_read is not None:
             summary += " It was so ordinary that not every reference read it."
         return Score(

@@ -13,9 +13,10 @@ from msgspec import structs
 from memlens.base.progress import Progress, part_of, silent
 from memlens.detectors.membership.methods import MIN_NOVEL_TOKENS
 from memlens.detectors.membership.scores import log_pooled_ratio
-from memlens.detectors.membership.tokens import Token, align, without_secrets
+from memlens.detectors.membership.tokens import Token, align, spelled_as, without_secrets
 from memlens.inference.messages import Blanks
 from memlens.inference.tracer import Tracer
+from memlens.source.secrets import masked
 from memlens.syntax.blanking import Blanked, blanked
 from memlens.syntax.keywords import keywords
 from memlens.syntax.masks.reasons import Reason
@@ -36,7 +37,7 @@ class Restored:
     """A function under the names that the target expects."""
 
     names: Mapping[str, str]  # each local's, where it differs from the one that was written
-    text: str
+    text: str  # with stars for the written text's secrets
     score: float | None = None  # None with no local, or too few other tokens
     tokens: Sequence[Token] = ()  # of the text's first lines
 
@@ -51,7 +52,7 @@ def restore(
     names = {number: found for number, found in zip(asked, chosen, strict=True) if found}
     texts = [starts[number].filled(found) for number, found in names.items()]
     traced = tracer.stream(texts, part_of(progress, _NAMING_SHARE, 1 - _NAMING_SHARE))
-    results = [Restored({}, snippet.text) for snippet in snippets]
+    results = [Restored({}, "")] * len(snippets)
     for (number, found), text, traces in zip(names.items(), texts, traced, strict=True):
         tokens = _without_names(align(text, traces), starts[number].spans(found))
         results[number] = _restored(wholes[number], found, tokens)
@@ -75,7 +76,10 @@ def _without_names(tokens: Sequence[Token], spans: Sequence[tuple[int, int]]) ->
 def _restored(whole: Blanked, chosen: Sequence[str], tokens: Sequence[Token]) -> Restored:
     """A local that comes after the part that was read keeps its name."""
     changed = {old: new for old, new in zip(whole.names, chosen, strict=False) if old != new}
-    restored = Restored(changed, whole.filled([*chosen, *whole.names[len(chosen) :]]))
+    # A secret may be known only by the name that it was written under.
+    hidden = whole.over(masked(whole.filled(whole.names)))
+    restored = Restored(changed, hidden.filled([*chosen, *whole.names[len(chosen) :]]))
     if sum(bool(token.reason.weight) for token in tokens) < MIN_NOVEL_TOKENS:
         return restored
-    return replace(restored, score=log_pooled_ratio(tokens), tokens=without_secrets(tokens))
+    shown = without_secrets(spelled_as(tokens, restored.text))
+    return replace(restored, score=log_pooled_ratio(tokens), tokens=shown)

@@ -103,7 +103,8 @@ class Results:
             return written
         value = test.calibration.standardize_restored(restored.score, language)
         p_value = test.p_value(value, language)
-        # An ordinary function keeps the score of the text that its tokens show.
         if p_value is None or p_value > test.fpr or p_value >= written.p_value:
             return written
-        return Result(value, p_value, is_restored=bool(restored.names))
+        # Where the written text is flagged too, it is the better evidence.
+        is_restored = bool(restored.names) and written.p_value > test.fpr
+        return Result(value, p_value, is_restored=is_restored)

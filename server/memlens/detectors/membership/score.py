@@ -12,6 +12,11 @@ if TYPE_CHECKING:
     from memlens.detectors.membership.tokens import Token
 
 TOO_SHORT = "too short to score"
+# Why a unit of each kind is not judged, where the calibration cannot vouch for its language.
+NOT_VOUCHED = {
+    "function": "too few such functions in the calibration",
+    "block": "too few such blocks in the calibration",
+}
 
 
 @dataclass(frozen=True)
@@ -27,7 +32,8 @@ class Score:
     tokens: Sequence["Token"] = ()  # they are large, so few scores have them
     references_read: int | None = None  # where the cascade stopped before the last
     restored: "Restored | None" = None  # the function under the names that the target expects
-    is_restored: bool = False  # the value is that text's score, which is the higher
+    is_restored: bool = False  # only that text is flagged
+    lacks_language: bool = False  # there is a calibration, which cannot vouch for the language
     is_private: bool = False  # the target is a fine-tune, so the code is nothing to search for
 
 
@@ -51,4 +57,6 @@ def _why_not_judged(unit: Unit, score: Score | None) -> str:
         return "not scored yet"
     if score.read_to:
         return "after an ordinary opening"
+    if score.lacks_language:
+        return NOT_VOUCHED[unit.kind]
     return "too repetitive to score" if score.value is None else f"no calibration for {unit.kind}s"

@@ -39,10 +39,6 @@ def log_pooled_ratio(tokens: Sequence[Token]) -> float:
     return pooled - _log_loss(token.log_prob for token in counted)
 
 
-def log_target_loss(tokens: Sequence[Token]) -> float:
-    return _log_loss(token.log_prob for token in tokens if token.reason.weight)
-
-
 def log_prob_per_zlib_byte(tokens: Sequence[Token]) -> float:
     text = "".join(token.text for token in tokens)
     return mean_log_prob(tokens) / len(zlib.compress(text.encode()))

@@ -65,6 +65,7 @@ class Renamed:
     names: tuple[str, ...]
     score: float | None
     log_prob: float  # the target's mean
+    p_value: float | None = None
 
 
 class MembershipScorer:
@@ -175,7 +176,9 @@ class MembershipScorer:
             for place, model in enumerate(models):
                 texts = [s.text for s in going if not known[s] and (model, s.text) not in traces]
                 step = part_of(progress, place / len(order), 1 / len(order))
-                read = self.tracer.stream(texts, step, [model], are_openings=are_openings)
+                read = self.tracer.stream(
+                    texts, step, [model], encoding=self._encoding, are_openings=are_openings
+                )
                 traces |= {(model, t): trace for t, (trace,) in zip(texts, read, strict=True)}
             for snippet in going:
                 if stored := known[snippet]:
@@ -213,8 +216,9 @@ class MembershipScorer:
         return [
             Renamed(
                 changed,
-                test.standardize(evidence.score, snippet.language.name),
+                value := test.standardize(evidence.score, snippet.language.name),
                 fmean(token.log_prob for token in evidence.tokens),
+                test.p_value(value, snippet.language.name),
             )
             for changed, evidence in zip(texts, examined, strict=True)
         ]

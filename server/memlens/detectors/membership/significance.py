@@ -87,7 +87,7 @@ class MembershipTest:
     @cached_property
     def as_audited(self) -> "MembershipTest | None":
         """The test for the scores that an audit's first pass leaves."""
-        return self._by(self.calibration and self.calibration.as_audited)
+        return self._by(self.calibration and self.calibration.as_audited(self.fpr))
 
     @cached_property
     def restoring(self) -> "MembershipTest | None":

@@ -69,7 +69,7 @@ def align(text: str, traces: Sequence[Trace]) -> list[Token]:
     target, *references = traces
     pieces = _pieces(text, target)
     columns = [_onto(pieces, text, _pieces(text, reference)) for reference in references]
-    by_piece = zip(*columns, strict=True) if columns else [()] * len(pieces)
+    by_piece = zip(*columns, strict=True)
     texts = [text[piece.start : piece.end] for piece in pieces]
     return [
         Token(
@@ -136,7 +136,11 @@ def without_secrets(tokens: Sequence[Token]) -> Sequence[Token]:
         surprise, lead = -sum(t.pooled_log_prob for t in own), sum(t.advantage for t in own)
         if kind == UNSHAPED and is_unguessable(surprise, end - start) and lead > surprise / 2:
             conceal(text[start:end])
-    shown = masked(text)
+    return spelled_as(tokens, masked(text))
+
+
+def spelled_as(tokens: Sequence[Token], shown: str) -> list[Token]:
+    """Give tokens the stars of their masked text, and hide the target's guesses there."""
     return [
         token
         if (spelling := shown[token.start : token.end]) == token.text
