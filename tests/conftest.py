@@ -3,7 +3,6 @@ import os
 import shutil
 import tempfile
 from contextlib import closing
-from dataclasses import replace
 from pathlib import Path
 
 import pytest
@@ -12,8 +11,6 @@ from benchmarks import packages
 from memlens.base.progress import silent
 from memlens.base.storage import cache_dir
 from memlens.config.settings import Settings
-from memlens.detectors.membership import store
-from memlens.detectors.membership.restoring import RESTORED
 from memlens.inference.client import LocalHost
 from memlens.inference.tracer import Tracer
 from memlens.models.resolve import resolve_models
@@ -103,17 +100,6 @@ def kept_loaded(target, *references):
 @pytest.fixture(scope="session")
 def default_models(shared_cache):
     yield from kept_loaded("pythia-410m")
-
-
-@pytest.fixture
-def restoring(default_models, own_folders):
-    """A calibration in which code scores the same under restored names as written."""
-    shipped = store.find_calibration(default_models.identities).calibration
-    rows = [
-        replace(row, components={**row.components, RESTORED: row.components["pooled"]})
-        for row in shipped.observations
-    ]
-    store.save_as_users(replace(shipped, observations=rows, by_language=True))
 
 
 @pytest.fixture(scope="session")

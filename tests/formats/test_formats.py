@@ -69,6 +69,20 @@ def test_a_stored_calibration_still_gives_its_result(
     assert report["functions"][0]["p_value"] == pytest.approx(p_value, abs=0.06)
 
 
+def test_a_calibration_of_format_2_judges_its_own_languages(tmp_path, default_models):
+    pinned = HERE / "calibration-2.json"
+    place = store.user_path(store.read_calibration(pinned).identities)
+    place.parent.mkdir(parents=True)
+    shutil.copy(pinned, place)
+    write(tmp_path, {"a.py": FRESH_PYTHON, "b.js": FRESH_JAVASCRIPT})
+    report = audit("--fpr", "0.05", "--full-scores", "--restore-names", "always")
+    python, javascript = report["functions"]
+    assert python["score"] == pytest.approx(0.0369, abs=0.006)
+    assert python["p_value"] == pytest.approx(0.5, abs=0.06)
+    assert python["restored_names"]
+    assert javascript["status"] == "uncalibrated"
+
+
 def test_sarif_is_valid_and_its_fingerprints_survive_a_move(tmp_path, memorized, monkeypatch):
     def results():
         log = json.loads(memlens("audit", "--format", "sarif").stdout)

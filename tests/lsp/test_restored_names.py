@@ -3,7 +3,7 @@
 from benchmarks.demo import renamed_function
 
 
-async def test_a_renamed_function(restoring, editor, uri):
+async def test_a_renamed_function(default_models, editor, uri):
     editor.open(uri, renamed_function())
     (diagnostic,) = await editor.until(lambda: editor.diagnostics(uri))
     assert "under other names" in diagnostic.message

@@ -82,4 +82,4 @@ def test_vendored_and_old_files_come_first_and_then_telling_languages(default_mo
     os.utime("earlier.rs", (1, 1))
     rank = rank_for(MembershipTest.find(default_models, 0.01))
     paths = [tmp_path / name for name in files]
-    assert sorted(paths[::-1], key=rank, reverse=True) == paths
+    assert sorted(random.Random(0).sample(paths, len(paths)), key=rank, reverse=True) == paths

@@ -74,7 +74,7 @@ def test_a_secret_stays_hidden_when_its_variable_gets_another_name(tiny_models):
         assert '"*********"' in shown and secret not in shown
 
 
-def test_a_renamed_function_is_flagged_where_little_is_read(restoring, tmp_path):
+def test_a_renamed_function_is_flagged_where_little_is_read(default_models, tmp_path):
     commit(tmp_path, {"README": ""})
     write(tmp_path, {"pasted.js": renamed_function()})
     assert audit()["findings"] == audit("--diff", "HEAD", "--restore-names=never")["findings"] == []
@@ -89,7 +89,7 @@ def test_a_renamed_function_is_flagged_where_little_is_read(restoring, tmp_path)
     assert "<code>obj</code>" in memlens("audit", "--diff", "HEAD", "--format", "html").stdout
 
 
-def test_fresh_code_is_not(restoring, tmp_path):
+def test_fresh_code_is_not(default_models, tmp_path):
     write(tmp_path, {"a.py": FRESH_PYTHON})
     (function,) = audit("--restore-names", "always")["functions"]
     assert function["restored_names"]
