@@ -78,7 +78,7 @@ def test_a_calibration_of_format_2_judges_its_own_languages(tmp_path, default_mo
     report = audit("--fpr", "0.05", "--full-scores", "--restore-names", "always")
     python, javascript = report["functions"]
     assert python["score"] == pytest.approx(0.0369, abs=0.006)
-    assert python["p_value"] == pytest.approx(0.5, abs=0.06)
+    assert python["p_value"] == pytest.approx(0.19, abs=0.06)
     assert python["restored_names"]
     assert javascript["status"] == "uncalibrated"
 

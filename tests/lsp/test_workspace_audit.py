@@ -107,6 +107,7 @@ async def test_a_function_that_it_left_early_is_scored_in_full_once_it_is_open(
     write(tmp_path, texts := {f"{number}.py": lengthy(number) for number in range(4)})
     quick, full = (audit(*options)["functions"] for options in ((), ("--full-scores",)))
     stopped, whole = next((a, b) for a, b in zip(quick, full, strict=True) if a != b)
+    editor.configure(precision="fp32", restore_names="never")
     assert (await editor.command(AUDIT))["scored"] == 4
     uri = (tmp_path / stopped["path"]).as_uri()
     editor.open(uri, texts[stopped["path"]], "python")

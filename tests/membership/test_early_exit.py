@@ -89,9 +89,10 @@ def test_texts_follow_their_openings_unless_changing_model_is_slow(default_model
     class Counting(Tracer):
         request_characters = len(opening_of(TEXTS["0.py"])) * 3 // 2
 
-        def stream(self, texts, *given, are_openings, **options):
-            asked.append((len(texts), are_openings))
-            return super().stream(texts, *given, are_openings=are_openings, **options)
+        def stream(self, texts, progress, models=(), *, are_openings, **options):
+            if texts and default_models.target in (models or default_models.all):
+                asked.append((len(texts), are_openings))
+            return super().stream(texts, progress, models, are_openings=are_openings, **options)
 
         def joint_key(self, *_):
             return None  # so that no score is recalled

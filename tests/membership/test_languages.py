@@ -9,7 +9,7 @@ from memlens.detectors.membership import store
 from memlens.detectors.membership.calibration import Calibration, Observation
 from memlens.detectors.membership.restoring import NO_SCORE, RESTORED
 from tests.samples import FRESH_JAVASCRIPT, FRESH_PYTHON, TINY
-from tests.support import audit, memlens, write
+from tests.support import audit, commit, memlens, write
 
 
 def rows(language, draw, count=300):
@@ -64,6 +64,8 @@ def test_one_that_it_does_not_know_is_not_judged(tmp_path, tiny_models, by_langu
         assert "too few JavaScript functions" in javascript["summary"]
         assert report["coverage"]["examined_lines"] == FRESH_PYTHON.count("\n")
         assert (report["summary"]["scored"], report["summary"]["expected_by_chance"]) == (1, 0.01)
-        shown = memlens("audit", "b.js", "--fail-on", "note", *TINY, status=1).stdout
-        assert "too few like them: 1 JavaScript function" in shown
-        assert "Nothing could judge" in shown
+        assert "too few like them: 1 JavaScript function" in memlens("audit", *TINY).stdout
+        commit(tmp_path, {"a.py": FRESH_PYTHON})
+        write(tmp_path, {"c.js": FRESH_JAVASCRIPT})
+        gate = audit("--diff", "HEAD", "--fail-on", "note", *TINY, status=1)["gate"]
+        assert "Nothing could judge 6 lines of JavaScript" in gate["message"]

@@ -76,14 +76,16 @@ def test_a_secret_stays_hidden_when_its_variable_gets_another_name(tiny_models):
 
 def test_a_renamed_function_is_flagged_where_little_is_read(default_models, tmp_path):
     commit(tmp_path, {"README": ""})
-    write(tmp_path, {"pasted.js": renamed_function()})
+    write(tmp_path, {"pasted.js": renamed_function(wholly=True)})
     assert audit()["findings"] == audit("--diff", "HEAD", "--restore-names=never")["findings"] == []
     for report in (audit("--diff", "HEAD"), audit("--restore-names", "always")):
         (finding,), (function,) = report["findings"], report["functions"]
         assert "under other names" in finding["message"]
         assert finding["restored_names"] == function["restored_names"]
         assert finding["restored_names"]["items"] == "obj"
-    assert [f.code for f in api.check(renamed_function(), "other.js").findings] == ["membership"]
+    assert [f.code for f in api.check(renamed_function(wholly=True), "other.js").findings] == [
+        "membership"
+    ]
     options = "--no-rename", "--no-regenerate"
     assert "would call `items` `obj`" in memlens("explain", "pasted.js:2", *options).stdout
     assert "<code>obj</code>" in memlens("audit", "--diff", "HEAD", "--format", "html").stdout
@@ -100,7 +102,7 @@ def test_a_calibration_that_was_made_without_names_restores_none(default_models,
     shipped = store.find_calibration(default_models.identities).calibration
     rows = [replace(r, components={"pooled": r.components["pooled"]}) for r in shipped.observations]
     store.save_as_users(replace(shipped, observations=rows, blocks=[], by_language=False))
-    write(tmp_path, {"pasted.js": renamed_function()})
+    write(tmp_path, {"pasted.js": renamed_function(wholly=True)})
     report = audit("--restore-names", "always")
     assert report["findings"] == []
     assert "restored_names" not in json.dumps(report)

@@ -91,7 +91,9 @@ def does_every_job(spec, network, folder):
     blanks = [Blanks(("def f(", ", ", "):\n    return ", ""), (0, 1, 0), ("if",), ("f",))]
     blanks.append(Blanks(("", " = 1"), (0,), (), ()))
     named = ask(engine, spec, Name(blanks))
-    if not engine.scorer(spec, "cuda").packs:
+    with cuda():
+        packs = engine.scorer(spec, "cuda").packs
+    if not packs:
         assert named.result == [None, None]
         return
     texts = [text.filled(names) for text, (names, _) in zip(blanks, named.result, strict=True)]

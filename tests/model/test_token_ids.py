@@ -23,8 +23,8 @@ def test_a_calibration_that_was_made_with_rebuilt_ids_keeps_them(tmp_path, defau
     write(tmp_path, {"with.py": TABLE, "without.py": FRESH_PYTHON})
     stored = json.loads((SHIPPED / "pythia-410m.json").read_text())
     assert stored.pop("token_ids") == "own"
-    now = [function["score"] for function in audit()["functions"]]
+    now = [function["score"] for function in audit("--full-scores")["functions"]]
     path = user_path(default_models.identities)
     write(path.parent, {path.name: json.dumps(stored)})
-    then = [function["score"] for function in audit()["functions"]]
+    then = [function["score"] for function in audit("--full-scores")["functions"]]
     assert then[0] != now[0] and abs(then[1] - now[1]) < 0.05

@@ -27,7 +27,7 @@ from tests.samples import FRESH_JAVASCRIPT
 for name in ("pythia-410m", "pythia-70m"):
     resolve_models(name, ["pythia-160m", "smollm2-135m"], lambda rows: None, lambda *progress: None)
 known = {f.name: f.text + ";\\n" for f in read_outlines(underscore())[0].functions}
-print(json.dumps(known | {"fresh": FRESH_JAVASCRIPT, "renamed": renamed_function()}))`),
+print(json.dumps(known | {"fresh": FRESH_JAVASCRIPT, "renamed": renamed_function(wholly=True)}))`),
     );
     editor.write("app.js", `${samples["_.max"]}\n${samples.fresh}`);
     editor.write("vendor/closed.js", samples["_.reduce"]);

@@ -41,7 +41,7 @@ def restored_reading(test: MembershipTest, verdict: Verdict) -> str:
     """Say what the names that the target chose for a function's variables are good for."""
     chosen = f"{test.models.target.title} was shown this function without its variables' names."
     if not verdict.score.is_restored:
-        return f"{chosen} Its score does not rest on those that it chose."
+        return f"{chosen} The evidence is of the text as it was written."
     return (
         f"{chosen} The score and the evidence are of the text with those that it chose. "
         "Some may be the original's, so they are worth a search."
