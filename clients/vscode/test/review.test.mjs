@@ -136,7 +136,7 @@ print(json.dumps(SAMPLES | known))`),
     await editor.screenshot("paused-after-a-reload");
     await editor.command("memlens: Resume");
     await preview().getByText("Not flagged: about").waitFor();
-    await editor.see(HEADING, /^2 open, 1 settled/);
+    await editor.see(HEADING, /^3 open, 1 settled/); // the new text is a copy of kiln's
   });
 
   it("has the page follow the error rate and the model", async () => {
@@ -144,7 +144,7 @@ print(json.dumps(SAMPLES | known))`),
     await preview().getByText("What to do").waitFor();
     editor.configure({ "memlens.fpr": undefined, "memlens.model": "none" });
     await preview().getByText("The model is off").waitFor();
-    await editor.see(HEADING, /^2 open, 1 settled\.$/);
+    await editor.see(HEADING, /^3 open, 1 settled\.$/);
   });
 
   it("shows a bad setting, and offers the CPU for a device that is not there", async () => {

@@ -103,6 +103,11 @@ class Verdict:
     def restored_names(self) -> Mapping[str, str]:
         return self.score.restored.names if self.score.restored else {}
 
+    @property
+    def telling_names(self) -> Mapping[str, str]:
+        """The restored names, where there is a finding for them to be evidence of."""
+        return self.restored_names if self.findings or self.accepted else {}
+
     def with_settled_apart(self) -> "Verdict":
         """Move the findings that have been settled to `accepted`."""
         findings = [*self.findings, *self.accepted]

@@ -24,7 +24,7 @@ def explanation(
 ) -> Iterator[RenderableType]:
     function, tokens = verdict.as_scored
     yield Text(visible(verdict.summary))
-    if names := verdict.restored_names:
+    if names := verdict.telling_names:
         yield Text(visible(f"{renaming.restored_reading(test, verdict)} {expected_names(names)}"))
     if verdict.score.value is not None:
         p_value = f", p = {verdict.score.p_value:.2g}" if verdict.score.p_value else ""

@@ -41,7 +41,7 @@ def hover(test: MembershipTest, verdict: Verdict, token: Token, *, markdown: boo
     if not token.was_expected:
         choice = f"it expected {quoted(token.expected)} ({words(percent(token.expected_log_prob))})"
     target = f"{test.models.target.title} (target): {percent(token.log_prob)}"
-    shows_names = verdict.restored_names and (verdict.findings or verdict.accepted)
+    names = verdict.telling_names
     z_score = [f"- Z-score {token.z:.2f}"] if test.method.uses_z else []
     references = zip(test.models.references, token.reference_log_probs, strict=True)
     return "\n".join(
@@ -52,7 +52,7 @@ def hover(test: MembershipTest, verdict: Verdict, token: Token, *, markdown: boo
             *z_score,
             f"- Weight {token.reason.weight:g}: {words(token.reason.explanation)}\n",
             f"{literal(verdict.region.name)}: {words(verdict.summary)}",
-            *([f"\n{expected_names(verdict.restored_names, literal)}"] if shows_names else []),
+            *([f"\n{expected_names(names, literal)}"] if names else []),
         ]
     )
 
@@ -97,9 +97,9 @@ def explanation(test: MembershipTest, verdict: Verdict) -> str:
 
 
 def _names(test: MembershipTest, verdict: Verdict) -> list[str]:
-    if not verdict.restored_names:
+    if not verdict.telling_names:
         return []
-    rows = [[code(written), code(expected)] for written, expected in verdict.restored_names.items()]
+    rows = [[code(written), code(expected)] for written, expected in verdict.telling_names.items()]
     return [
         "## The names that it expects",
         escape(renaming.restored_reading(test, verdict)),
