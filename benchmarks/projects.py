@@ -8,7 +8,7 @@ from benchmarks.rates import Trial, by_project, share, shown, table
 from memlens.detectors.membership.calibration import Calibration, Observation
 from memlens.detectors.membership.projects import judge_project
 
-_SIZES = (20, 70)
+_SIZES = (20, 50)
 _DRAWS = 200
 
 

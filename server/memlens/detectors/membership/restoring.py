@@ -1,7 +1,8 @@
 """Seeing through new names: the target names a function's locals, and that text is scored.
 
 The names that the function had play no part, so every renaming of it gets the same score. The
-chosen names do not count towards it: they are the target's own favourites, in any code.
+chosen names do not count towards it: they are the target's own favourites, in any code. All
+other tokens do, syntax and repeats too, since few novel ones are left.
 """
 
 from bisect import bisect_right
@@ -30,6 +31,7 @@ NO_SCORE = -99.0
 _READ_CHARACTERS = 800
 _NAMING_SHARE = 0.6  # of the work
 _CHOSEN = Reason(0, "name", "a name that the target chose itself")
+_COUNTED = Reason(1, "counted", "under restored names, every other token counts alike")
 
 
 @dataclass(frozen=True)
@@ -81,5 +83,6 @@ def _restored(whole: Blanked, chosen: Sequence[str], tokens: Sequence[Token]) ->
     restored = Restored(changed, hidden.filled([*chosen, *whole.names[len(chosen) :]]))
     if sum(bool(token.reason.weight) for token in tokens) < MIN_NOVEL_TOKENS:
         return restored
+    tokens = [t if t.reason is _CHOSEN else structs.replace(t, reason=_COUNTED) for t in tokens]
     shown = without_secrets(spelled_as(tokens, restored.text))
     return replace(restored, score=log_pooled_ratio(tokens), tokens=shown)
