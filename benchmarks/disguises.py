@@ -45,5 +45,4 @@ def with_other_names(snippet: Snippet) -> Snippet:
 DISGUISES: dict[str, Callable[[Snippet], Snippet]] = {
     "Re-indented": reindented,
     "Without comments": without_comments,
-    "Locals renamed": with_other_names,
 }

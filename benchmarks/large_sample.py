@@ -27,7 +27,7 @@ def draw_groups() -> dict[str, list[Specimen]]:
         "unseen": _evenly(_first(functions, PER_PROJECT), 105),
         "test": _first((c.specimen for c in copied if c.group == "test"), 30),
         "same age": [s for s in same_age if seeded_rank(s.project)[0] % 2 == 1],
-        "blocks": _evenly(_first(blocks, PER_PROJECT), 50),
+        "blocks": _evenly(_first(blocks, PER_PROJECT), 51),
         "long": _first((s for s in functions if len(s.unit.text) > LONGEST), 1, LONGEST_CHECKED),
     }
 
