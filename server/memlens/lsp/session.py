@@ -127,11 +127,8 @@ class Session:
         if not (analysis and analysis.quick_detectors) or self.runtime.is_paused or is_closed:
             return True
         state, work = self._examining.get(document, (None, None))
-        now = (
-            analysis,
-            document.text,
-            self._unrestored(document),
-        )  # whose names are searched for too
+        # Restored names are searched for too.
+        now = analysis, document.text, self._unrestored(document)
         if not work or (work.done() and state != now):
             work = in_search_thread(partial(analysis.examine, [document.source], with_models=False))
             work.add_done_callback(self._examined)
@@ -149,6 +146,13 @@ class Session:
 
     def is_settled(self, document: OpenDocument) -> bool:
         """Whether waiting would bring nothing more."""
+        is_closed = self.documents.get(document.uri) is not document
+        is_in_vain = is_closed or self.runtime.is_paused or self.runtime.why_no_model
+        awaits_names = self._unrestored(document) and not is_in_vain
+        return self._has_first_results(document) and not awaits_names
+
+    def _has_first_results(self, document: OpenDocument) -> bool:
+        """Whether all has come but what restored names may add."""
         if not self.is_examined(document):
             return False
         is_closed = self.documents.get(document.uri) is not document
@@ -161,8 +165,7 @@ class Session:
         if self.runtime.scheduler is None:
             has_secrets = (self.runtime.settings or Settings()).secrets
             return not (has_secrets or any(unit.is_scorable for unit in document.outline.units))
-        is_waiting = self.runtime.scheduler.waiting_in(document) or self._unrestored(document)
-        return not (is_waiting or self._secrets.awaits(document))
+        return not (self.runtime.scheduler.waiting_in(document) or self._secrets.awaits(document))
 
     async def until(self, condition: Callable[[], object]) -> None:
         while not condition():
@@ -215,7 +218,7 @@ class Session:
             self._drawn[document] = state
             self.audited.update([document.file])
             self.publisher.show(
-                document, self.diagnostics(document), final=self.is_settled(document)
+                document, self.diagnostics(document), final=self._has_first_results(document)
             )
             self.editor.notify(SCORED, {"uri": document.uri})
 
