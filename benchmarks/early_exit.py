@@ -11,7 +11,7 @@ import click
 
 from benchmarks import projects
 from benchmarks.frozen import draw_half
-from benchmarks.rates import Trial, by_project, table, without
+from benchmarks.rates import Trial, by_project, shown, table, without
 from benchmarks.scoring import FPR, default_models, shipped
 from memlens.detectors.membership.calibration import AUDITED, Calibration, Observation
 from memlens.detectors.membership.methods import DEFAULT
@@ -20,11 +20,10 @@ Outcome = tuple[bool, bool]  # is flagged in full, stops
 
 
 def _outcomes(rows: Sequence[Observation], calibration: Calibration) -> list[Outcome]:
-    def is_flagged(row: Observation) -> bool:
-        value = calibration.standardize(row.components[DEFAULT.component], row.language)
-        return calibration.p_value(value, row.language) <= FPR
-
-    return [(is_flagged(row), calibration.after_first_pass(row, FPR)[1]) for row in rows]
+    return [
+        (calibration.p_value(value, row.language) <= FPR, calibration.after_first_pass(row, FPR)[1])
+        for row, value in zip(rows, shown(rows, calibration), strict=True)
+    ]
 
 
 def _row(title: str, outcomes: Sequence[Outcome]) -> list[object]:

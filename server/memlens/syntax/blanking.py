@@ -30,9 +30,7 @@ class Blanked:
 
     def over(self, text: str) -> "Blanked":
         """Leave the same places blank in a text that is as long as the written one."""
-        spans = self.spans(self.names)
-        starts, ends = [0, *(end for _, end in spans)], [*(start for start, _ in spans), len(text)]
-        return replace(self, pieces=tuple(text[a:b] for a, b in zip(starts, ends, strict=True)))
+        return replace(self, pieces=_between(text, self.spans(self.names)))
 
     def cut(self, characters: int) -> "Blanked":
         """Keep the lines that begin within so many characters. Names do not count."""
@@ -49,9 +47,14 @@ def blanked(snippet: Snippet) -> Blanked:
     variables, others = locals_and_others(snippet)
     uses = sorted({(span, name) for name, spans in variables.items() for span in spans})
     numbers = {name: number for number, name in enumerate(dict.fromkeys(name for _, name in uses))}
-    ends = [0, *(end for (_, end), _ in uses)]
-    starts = [*(start for (start, _), _ in uses), len(snippet.text)]
-    pieces = tuple(snippet.text[end:start] for end, start in zip(ends, starts, strict=True))
+    pieces = _between(snippet.text, [span for span, _ in uses])
     return Blanked(
         pieces, tuple(numbers[n] for _, n in uses), tuple(numbers), tuple(sorted(others))
     )
+
+
+def _between(text: str, spans: Sequence[tuple[int, int]]) -> tuple[str, ...]:
+    """Give the pieces of a text that lie around these spans."""
+    ends = [0, *(end for _, end in spans)]
+    starts = [*(start for start, _ in spans), len(text)]
+    return tuple(text[end:start] for end, start in zip(ends, starts, strict=True))

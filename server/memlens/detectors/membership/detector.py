@@ -214,11 +214,12 @@ class MembershipDetector(Detector):
         return self._results.partial(unit) is not None
 
     def result(self, unit: Unit) -> Result:
+        return self._results.of(unit, restores=self._counts_both_scores(unit))
+
+    def _counts_both_scores(self, unit: Unit) -> bool:
         # An open unit's names are restored after its first score, which must not be taken back.
         is_due = unit.key in self.scores.restored or unit.key in self.scores.tokens
-        return self._results.of(
-            unit, restores=(is_due or self._restores_all) and self._can_restore(unit)
-        )
+        return (is_due or self._restores_all) and self._can_restore(unit)
 
     def findings(self, document: Document) -> Iterator[Finding]:
         test = self.test
@@ -261,9 +262,10 @@ class MembershipDetector(Detector):
         if result.is_partial and (opening := self._results.opening(unit)):
             read_to = unit.line_at(len(opening))
             summary += f" The score is partial: it ends at line {read_to}."
-        plain = self._results.of(unit, restores=False).p_value or 1
-        if plain <= test.fpr < result.p_value:
-            summary += " It is borderline: a run that restores no names flags it."
+        if self._counts_both_scores(unit):
+            plain = self._results.of(unit, restores=False).p_value or 1
+            if plain <= test.fpr < result.p_value:
+                summary += " It is borderline: a run that restores no names flags it."
         if result.references_read is not None:
             summary += " It was so ordinary that not every reference read it."
         return Score(
