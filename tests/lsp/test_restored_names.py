@@ -3,8 +3,12 @@
 from benchmarks.demo import renamed_function
 
 
-async def test_a_renamed_function(default_models, editor, uri):
-    editor.open(uri, renamed_function(wholly=True))
+async def test_a_renamed_function(start, uri, tmp_path_factory, monkeypatch):
+    text = renamed_function(wholly=True)
+    # Names that another test has cached would come at once, with the first scores.
+    monkeypatch.setenv("MEMLENS_CACHE_DIR", str(tmp_path_factory.mktemp("cache")))
+    editor = await start()
+    editor.open(uri, text)
     await editor.until(lambda: uri in editor.published)
     assert not editor.diagnostics(uri)
     (diagnostic,) = await editor.until(lambda: editor.diagnostics(uri))
