@@ -22,6 +22,7 @@ def test_from_folders_and_then_an_audit_uses_it(tmp_path, tiny_models):
     result = memlens("calibrate", "held-out", *TINY)
     assert "on 20 functions (Python 20)" in result.stdout
     assert "at least 99 functions" in result.stderr
+    assert "under 50 functions of these, and will not judge them: Python" in result.stderr
     report = audit("b.py", *TINY, "--fpr", "0.05")
     assert report["model"]["calibration"] == "user"
     assert report["functions"][0]["p_value"] >= 1 / 21

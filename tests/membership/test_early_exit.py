@@ -11,15 +11,16 @@ from memlens.base.storage import data_dir
 from memlens.config.settings import Settings
 from memlens.detectors.membership.detector import MembershipDetector
 from memlens.detectors.membership.openings import OPENING, opening_of, opening_score
+from memlens.detectors.membership.samples.sampling import Specimen
 from memlens.detectors.membership.scores import log_pooled_ratio
 from memlens.detectors.membership.scoring import MembershipScorer
 from memlens.detectors.membership.store import SHIPPED, read_calibration
 from memlens.detectors.protocol import Resources
 from memlens.inference.client import LocalHost
 from memlens.inference.tracer import Tracer
-from memlens.syntax.outline import Outliner
+from memlens.syntax.outline import Document, Outliner
 from tests.copies.samples import add
-from tests.samples import lengthy, snippet
+from tests.samples import FRESH_JAVASCRIPT, FRESH_PYTHON, lengthy, snippet
 from tests.support import audit, commit, memlens, write
 
 TEXTS = {f"{number}.py": lengthy(number) for number in range(4)}
@@ -82,6 +83,23 @@ def test_a_calibration_has_the_score_that_an_audit_gives_an_opening(default_mode
     whole, opening = scorer.read([snippet(text), snippet(opening_of(text))])
     expected = pytest.approx(log_pooled_ratio(opening.tokens), abs=0.005)
     assert opening_score(text, whole.tokens) == expected
+
+
+def test_a_calibration_s_rows_stop_where_an_audit_does(default_models, tmp_path):
+    """The workspace verdict holds an audit's first scores against the rows' own."""
+    texts = TEXTS | {"short.py": FRESH_PYTHON, "short.js": FRESH_JAVASCRIPT}
+    tracer = Tracer(default_models, LocalHost(), Settings(), cache=True)
+    detector = MembershipDetector(Resources(Settings(), None, tracer))
+    documents = [Document(tmp_path / n, Outliner(n).outline(text)) for n, text in texts.items()]
+    units = [document.outline.functions[0] for document in documents]
+    detector.score(units)
+    audited = [score for document in documents for _, score in detector.evidence(document)]
+    rows = detector.scorer.observe([Specimen("new", tmp_path, unit) for unit in units])
+    values, stops = zip(
+        *(detector.test.calibration.after_first_pass(row, 0.01) for row in rows), strict=True
+    )
+    assert stops == tuple(map(detector.is_partial, units)) and any(stops)
+    assert values == pytest.approx([score.first_value for score in audited], abs=0.05)
 
 
 @pytest.mark.parametrize("can_alternate", [True, False])

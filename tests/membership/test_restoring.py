@@ -6,11 +6,13 @@ import string
 from dataclasses import replace
 
 import pytest
+from msgspec.structs import replace as replace_token
 
 import memlens as api
 from benchmarks.demo import renamed_function
 from benchmarks.disguises import with_other_names
 from memlens.agents.checking import environment_for
+from memlens.analysis.leads import distinctive_lines
 from memlens.analysis.projects import Projects
 from memlens.base.storage import data_dir
 from memlens.config.settings import Settings
@@ -72,6 +74,10 @@ def test_a_secret_stays_hidden_when_its_variable_gets_another_name(tiny_models):
     assert "password" in restored.names
     for shown in (restored.text, "".join(token.text for token in restored.tokens)):
         assert '"*********"' in shown and secret not in shown
+    region = replace(Outliner("a.py").outline(written.text).functions[0], text=restored.text)
+    starred = [replace_token(t, log_prob=0 if "*" in t.text else -30) for t in restored.tokens]
+    to_search = distinctive_lines(region, starred, written.text)
+    assert to_search and not any("*********" in line.text for line in to_search)
 
 
 def test_a_renamed_function_is_flagged_where_little_is_read(default_models, tmp_path):
@@ -88,6 +94,9 @@ def test_a_renamed_function_is_flagged_where_little_is_read(default_models, tmp_
     ]
     options = "--no-rename", "--no-regenerate"
     assert "would call `items` `obj`" in memlens("explain", "pasted.js:2", *options).stdout
+    as_json = memlens("explain", "pasted.js:2", *options, "--format", "json").stdout
+    scored = "".join(token["text"] for token in json.loads(as_json)["explained"][0]["tokens"])
+    assert "obj" in scored and "items" not in scored
     assert "<code>obj</code>" in memlens("audit", "--diff", "HEAD", "--format", "html").stdout
 
 
@@ -122,3 +131,17 @@ def test_what_only_other_names_find_in_the_index_is_similar(tmp_path, tmp_path_f
     assert not verdict.findings
     assert similar.place.region.start_line == 3
     assert "only under the names that the model expects" in similar.words.message
+
+
+def test_a_copy_that_is_found_as_written_is_not_similar_too(tmp_path, tmp_path_factory):
+    write(source := tmp_path_factory.mktemp("source"), {"tides.py": TIDES})
+    add(data_dir() / "index", source)
+    analysis = Projects([tmp_path], environment_for()).first
+    document = Document(tmp_path / "a.py", Outliner("a.py").outline(TIDES))
+    (function,) = document.outline.functions
+    analysis.check(document)
+    for detector in analysis.quick_detectors:
+        detector.examine_respelled(document, function, with_other_names(function.snippet).text)
+    verdicts = analysis.verdicts(document)
+    assert [finding.code for verdict in verdicts for finding in verdict.findings] == ["copied"]
+    assert not any(verdict.similar for verdict in verdicts)
