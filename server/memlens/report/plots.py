@@ -21,7 +21,8 @@ def score_histogram(
             shares, label = np.full(len(values), 1 / len(values)), f"{name} ({len(values):,})"
             axes.hist(values, edges, weights=shares, color=colour, alpha=0.6, label=label)
     if threshold is not None:
-        axes.axvline(threshold, color="black", linestyle="--", linewidth=1, label="flagged above")
+        # A language may have a higher threshold, so not every score past this one is flagged.
+        axes.axvline(threshold, color="black", linestyle="--", linewidth=1, label="no flag below")
     axes.set(xlabel="score", ylabel="share of functions")
     axes.spines[["top", "right"]].set_visible(False)
     figure.legend(loc="outside upper center", ncols=3, frameon=False, fontsize="small")
