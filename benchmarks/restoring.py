@@ -4,6 +4,7 @@ The part `unseen` reads the shipped calibration's rows, and runs no model. The o
 the cache.
 """
 
+import random
 from collections.abc import Sequence
 from dataclasses import replace
 
@@ -19,12 +20,12 @@ from memlens.base.progress import Progress
 from memlens.detectors.membership.calibration import Calibration, Observation
 from memlens.detectors.membership.methods import DEFAULT
 from memlens.detectors.membership.restoring import NO_SCORE, RESTORED, restore
-from memlens.detectors.membership.samples.sampling import Specimen, seeded_rank
+from memlens.detectors.membership.samples.sampling import Specimen
 from memlens.detectors.membership.scoring import MembershipScorer
 from memlens.syntax.blanking import blanked
 from memlens.syntax.languages import TITLES
 
-_RENAMED_UNSEEN = 400
+_RENAMED_UNSEEN = 40  # of each language
 _LARGE_SAMPLE = 120  # copied functions, for any model but the default
 
 Outcome = tuple[str, bool]  # a unit's language, and whether it is flagged
@@ -106,13 +107,16 @@ def _unseen(judge: _Judge) -> dict[str, list[Outcome]]:
 def _controls(judge: _Judge) -> dict[str, list[Outcome]]:
     unseen = (item.specimen for item in verified(draw_unseen()))
     short = [s for s in unseen if len(s.unit.text) <= SAME_AGE_CHARACTERS]
-    renamed = judge.rows(_first(short, _RENAMED_UNSEEN), renames=True)
+    short = [s for s in short if blanked(s.unit.snippet).variables]
+    languages = ([s for s in short if s.unit.language.name == name] for name in TITLES)
+    sample = [s for own in languages for s in _sample(own, _RENAMED_UNSEEN)]
+    renamed = judge.rows(sample, renames=True)
     same_age = judge.rows(draw_same_age(SAME_AGE_CHARACTERS))
     return judge.columns("Renamed", renamed) | judge.columns("Same age", same_age)
 
 
-def _first(specimens: Sequence[Specimen], count: int) -> list[Specimen]:
-    return sorted(specimens, key=lambda specimen: seeded_rank(specimen.unit.text))[:count]
+def _sample(specimens: Sequence[Specimen], count: int) -> list[Specimen]:
+    return random.Random(0).sample(specimens, count)
 
 
 @click.command(help=__doc__)
@@ -130,7 +134,7 @@ def main(parts: tuple[str, ...], model: str, reference: tuple[str, ...]) -> None
             elif model == PROFILE:
                 columns = _copied(judge, draw_half(part))
             else:
-                columns = _copied(judge, _first(draw_groups()[part], _LARGE_SAMPLE))
+                columns = _copied(judge, _sample(draw_groups()[part], _LARGE_SAMPLE))
             print(f"## {part}\n\n{_by_language(columns)}")
 
 

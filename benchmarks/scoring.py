@@ -46,7 +46,7 @@ def shipped(scorer: MembershipScorer) -> Stored:
 def flags(
     scorer: MembershipScorer, snippets: Sequence[Snippet], progress: Progress
 ) -> list[bool | None]:
-    """Whether an audit would flag each, or None where it has too few tokens to score."""
+    """Whether one threshold for all languages flags each, or None where it has no score."""
     calibration: Calibration = shipped(scorer).calibration
     examined = scorer.examine(snippets, progress=progress)
     return [
