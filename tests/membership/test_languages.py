@@ -8,6 +8,7 @@ import pytest
 from memlens.detectors.membership import store
 from memlens.detectors.membership.calibration import Calibration, Observation
 from memlens.detectors.membership.restoring import NO_SCORE, RESTORED
+from memlens.syntax.languages import TITLES
 from tests.samples import FRESH_JAVASCRIPT, FRESH_PYTHON, TINY
 from tests.support import audit, commit, memlens, write
 
@@ -31,6 +32,16 @@ def test_a_language_with_a_long_tail_is_flagged_no_more_than_the_others():
         return sum(calibration.p_value(value, "rust") <= 0.01 for value in values) / len(fresh)
 
     assert rate(replace(pooled, by_language=True)) < 0.02 < 0.035 < rate(pooled)
+
+
+@pytest.mark.parametrize("path", sorted(store.SHIPPED.glob("*.json")), ids=lambda path: path.stem)
+def test_a_shipped_calibration_judges_every_language_restores_names_and_exits_early(path):
+    functions = store.read_calibration(path)
+    blocks = replace(functions, observations=functions.blocks)
+    assert functions.by_language and functions.first_pass and blocks.first_pass
+    assert functions.restoring.smallest_fpr <= 0.001  # so that a flag can be a warning
+    for calibration in (functions, functions.restoring, blocks):
+        assert all(calibration.vouches_for(language, 0.01) for language in TITLES)
 
 
 def test_two_scores_share_one_rate():
