@@ -11,8 +11,9 @@ import click
 
 from benchmarks import projects
 from benchmarks.frozen import draw_half
+from benchmarks.large_sample import draw_groups
 from benchmarks.rates import Trial, by_project, shown, table, without
-from benchmarks.scoring import FPR, default_models, shipped
+from benchmarks.scoring import FPR, PROFILE, shipped, with_models
 from memlens.detectors.membership.calibration import AUDITED, Calibration, Observation
 from memlens.detectors.membership.methods import DEFAULT
 
@@ -38,18 +39,21 @@ def _as_audited(rows: Sequence[Observation], calibration: Calibration) -> list[O
 
 @click.command(help=__doc__)
 @click.argument("half", type=click.Choice(["tuning", "test"]), default="test")
-def main(half: str) -> None:
-    with default_models() as (scorer, progress):
+@click.option("--model", default=PROFILE)
+def main(half: str, model: str) -> None:
+    specimens = draw_half(half) if model == PROFILE else draw_groups()[half]
+    with with_models(model) as (scorer, progress):
         calibration = shipped(scorer).calibration
-        copied = scorer.observe(draw_half(half), DEFAULT, progress)
+        copied = scorer.observe(specimens, DEFAULT, progress)
     rows = [_row(f"copied, {half}", _outcomes(copied, calibration))]
     for kind, unseen in (("functions", calibration.observations), ("blocks", calibration.blocks)):
         whole = replace(calibration, observations=unseen, blocks=())
         each = (_outcomes(own, without(whole, name)) for name, own in by_project(unseen).items())
         rows.append(_row(f"unseen {kind}", [outcome for own in each for outcome in own]))
     print(table(["", "units", "that stop", "flagged in full", "kept"], rows))
-    trial = Trial(_as_audited(calibration.observations, calibration), AUDITED, FPR)
-    print(*projects.tables(trial, _as_audited(copied, calibration)), sep="\n")
+    if model == PROFILE:  # the smaller sample has too few functions from each project
+        trial = Trial(_as_audited(calibration.observations, calibration), AUDITED, FPR)
+        print(*projects.tables(trial, _as_audited(copied, calibration)), sep="\n")
 
 
 if __name__ == "__main__":
