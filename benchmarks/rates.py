@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 from statistics import fmean
 
 import numpy as np
@@ -10,6 +11,7 @@ from numpy.typing import NDArray
 
 from memlens.detectors.membership.calibration import Calibration, Observation, threshold
 from memlens.report.extraction import extraction
+from memlens.syntax.languages import TITLES
 
 Scores = NDArray[np.float64]
 
@@ -39,14 +41,26 @@ class Trial:
     """One method, calibrated on the unseen projects. Resamples are paired between trials."""
 
     def __init__(self, unseen: Sequence[Observation], component: str, fpr: float) -> None:
-        self.calibration, self._fpr = Calibration((), unseen, component), fpr
-        pools = [np.array(own) for own in self.calibration.scores_by_project.values()]
-        self._threshold = threshold(self.calibration.scores, fpr)
-        picks = np.random.default_rng(0).integers(len(pools), size=(_RESAMPLES, len(pools)))
-        self._resampled = np.array(
-            [threshold(sorted(np.concatenate([pools[i] for i in pick])), fpr) for pick in picks]
-        )
+        self.calibration, self._fpr = Calibration((), unseen, component, by_language=True), fpr
         self._without: dict[str, Calibration] = {}
+
+    @cached_property
+    def _resampled(self) -> dict[str, Scores]:
+        """Each language's threshold, in each resample of the unseen projects."""
+        scores = self.calibration.scores_by_project
+        pools = [
+            (np.array(scores[name]), np.array([o.language for o in own]))
+            for name, own in by_project(self.calibration.observations).items()
+        ]
+        drawn = defaultdict(list)
+        for pick in np.random.default_rng(0).integers(len(pools), size=(_RESAMPLES, len(pools))):
+            values, languages = map(np.concatenate, zip(*(pools[i] for i in pick), strict=True))
+            overall = threshold(np.sort(values).tolist(), self._fpr)
+            for name in TITLES:
+                drawn[name].append(
+                    max(overall, own_threshold(values[languages == name], self._fpr))
+                )
+        return {name: np.array(own) for name, own in drawn.items()}
 
     def without(self, project: str) -> Calibration:
         if project not in self._without:
@@ -55,21 +69,27 @@ class Trial:
 
     def false_positives(self, unseen: Iterable[Observation]) -> Rate:
         """Each project is judged by a calibration without it."""
-        projects, shares = by_project(unseen), []
-        for name, own in projects.items():
-            calibration = self.without(name)
-            shares.append(
-                fmean(calibration.p_value(s) <= self._fpr for s in shown(own, calibration))
-            )
+        projects = by_project(unseen)
+        shares = [self._share(own, self.without(name)) for name, own in projects.items()]
         return _rate(projects, np.array(shares), np.tile(shares, (_RESAMPLES, 1)))
 
     def detection(self, others: Iterable[Observation]) -> Rate:
-        """The interval also resamples the calibration's projects, which moves the threshold."""
-        projects = by_project(others)
-        scores = [np.array(shown(own, self.calibration)) for own in projects.values()]
-        shares = np.array([np.mean(s > self._threshold) for s in scores])
-        resampled = [np.mean(s > self._resampled[:, None], axis=1) for s in scores]
+        """The interval also resamples the calibration's projects, which moves the thresholds."""
+        projects, resampled = by_project(others), []
+        for own in projects.values():
+            limits = np.stack([self._resampled[o.language] for o in own], axis=1)
+            resampled.append(np.mean(np.array(shown(own, self.calibration)) > limits, axis=1))
+        shares = np.array([self._share(own, self.calibration) for own in projects.values()])
         return _rate(projects, shares, np.stack(resampled, axis=1))
+
+    def _share(self, project: Sequence[Observation], calibration: Calibration) -> float:
+        pairs = zip(project, shown(project, calibration), strict=True)
+        return fmean(calibration.p_value(score, o.language) <= self._fpr for o, score in pairs)
+
+
+def own_threshold(scores: Scores, fpr: float) -> float:
+    """Find the value above which at most `fpr` of one language's unseen scores are as high."""
+    return float(np.sort(scores)[-1 - int(fpr * len(scores) + 1e-9)]) if len(scores) else -np.inf
 
 
 def without(calibration: Calibration, project: str) -> Calibration:

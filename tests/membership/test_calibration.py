@@ -5,7 +5,7 @@ from contextlib import closing
 import numpy as np
 import pytest
 
-from benchmarks.rates import Trial
+from benchmarks.rates import Trial, own_threshold
 from memlens.analysis.profiles import open_models
 from memlens.base.errors import MemlensError
 from memlens.config.settings import Settings
@@ -50,6 +50,18 @@ def test_the_benchmark_flags_exactly_what_the_product_flags():
         assert all((s > limit) == (calibration.p_value(s) <= fpr) for s in [*scores, 1e9])
 
 
+def test_the_benchmark_has_the_product_s_threshold_for_a_language():
+    calibration = Calibration(
+        (), varied("go", 1, 3) + varied("c", 1, 2), "pooled", by_language=True
+    )
+    for language in ("go", "c"):
+        own = [s for p, own in calibration.scores_by_project.items() if language in p for s in own]
+        for fpr in (0.005, 0.01, 0.05):
+            limit = max(threshold(calibration.scores, fpr), own_threshold(np.array(own), fpr))
+            for score in calibration.scores:
+                assert (score > limit) == (calibration.p_value(score, language) <= fpr)
+
+
 def test_the_shipped_calibration_is_for_this_score_version_and_these_models(default_models):
     assert json.loads(SHIPPED.read_text())["score_version"] == SCORE_VERSION
     stored = store.find_calibration(default_models.identities)
@@ -82,13 +94,13 @@ def test_the_shipped_error_rate_holds_for_projects_left_out(method):
     for name in shipped.keys() - lacking:
         unseen = shipped[name].observations
         assert len(unseen) > (1_000 if name == "pythia-1.4b" else 2_000)
-        assert 0.005 <= Trial(unseen, method.component, 0.01).false_positives(unseen).value <= 0.02
+        assert 0.002 <= Trial(unseen, method.component, 0.01).false_positives(unseen).value <= 0.015
 
 
 def test_the_shipped_error_rate_holds_for_blocks_of_projects_left_out():
     unseen = store.read_calibration(SHIPPED).blocks
     assert len(unseen) > 1_000
-    assert 0.005 <= Trial(unseen, "pooled", 0.01).false_positives(unseen).value <= 0.015
+    assert 0.001 <= Trial(unseen, "pooled", 0.01).false_positives(unseen).value <= 0.01
 
 
 def test_a_calibration_of_the_first_version_keeps_its_score_and_its_reference(
