@@ -12,7 +12,7 @@ import click
 from benchmarks import projects
 from benchmarks.frozen import draw_half
 from benchmarks.large_sample import draw_groups
-from benchmarks.rates import Trial, by_project, shown, table, without
+from benchmarks.rates import Trial, by_project, flagged, table, without
 from benchmarks.scoring import FPR, PROFILE, shipped, with_models
 from memlens.detectors.membership.calibration import AUDITED, Calibration, Observation
 from memlens.detectors.membership.methods import DEFAULT
@@ -21,10 +21,8 @@ Outcome = tuple[bool, bool]  # is flagged in full, stops
 
 
 def _outcomes(rows: Sequence[Observation], calibration: Calibration) -> list[Outcome]:
-    return [
-        (calibration.p_value(value, row.language) <= FPR, calibration.after_first_pass(row, FPR)[1])
-        for row, value in zip(rows, shown(rows, calibration), strict=True)
-    ]
+    stops = (calibration.after_first_pass(row, FPR)[1] for row in rows)
+    return [*zip(flagged(rows, calibration, FPR), stops, strict=True)]
 
 
 def _row(title: str, outcomes: Sequence[Outcome]) -> list[object]:

@@ -83,8 +83,7 @@ class Trial:
         return _rate(projects, shares, np.stack(resampled, axis=1))
 
     def _share(self, project: Sequence[Observation], calibration: Calibration) -> float:
-        pairs = zip(project, shown(project, calibration), strict=True)
-        return fmean(calibration.p_value(score, o.language) <= self._fpr for o, score in pairs)
+        return fmean(flagged(project, calibration, self._fpr))
 
 
 def own_threshold(scores: Scores, fpr: float) -> float:
@@ -101,6 +100,12 @@ def shown(observations: Iterable[Observation], calibration: Calibration) -> list
     """The scores that an audit would give."""
     component = calibration.component
     return [calibration.standardize(o.components[component], o.language) for o in observations]
+
+
+def flagged(rows: Sequence[Observation], calibration: Calibration, fpr: float) -> list[bool]:
+    """Whether an audit with full scores would flag each, as written."""
+    pairs = zip(rows, shown(rows, calibration), strict=True)
+    return [calibration.p_value(score, row.language) <= fpr for row, score in pairs]
 
 
 def by_project(observations: Iterable[Observation]) -> dict[str, list[Observation]]:
