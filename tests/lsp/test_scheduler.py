@@ -43,9 +43,9 @@ async def rig():
     scheduler = Scheduler(detector, model, documents, lambda: None)
     task = asyncio.create_task(scheduler.run())
 
-    def show(*numbers):
+    def show(*numbers, uri="untitled:a"):
         text = "".join(map(numbered, numbers))
-        return documents.open(types.TextDocumentItem("untitled:a", "python", 1, text))
+        return documents.open(types.TextDocumentItem(uri, "python", 1, text))
 
     yield model, scheduler, show
     task.cancel()
@@ -113,6 +113,26 @@ async def test_an_audit_stops_at_a_keystroke_and_waits_for_the_typing_to_end(rig
     scheduler.reconsider()
     await audit
     assert model.finished == [9]
+
+
+async def test_restoring_stops_at_a_keystroke_in_any_document_until_the_typing_ends(rig):
+    model, scheduler, show = rig
+    (function,) = show(1).outline.functions
+    scheduler.tokens[function.key] = []
+    scheduler.detector.unrestored = lambda units: [] if model.finished else units
+    scheduler.detector.restore = model.examine
+    other = show(uri="untitled:b")
+    scheduler.reconsider()
+    await until(lambda: model.started)
+    other.due = math.inf
+    scheduler.make_way()
+    await until(lambda: not scheduler.is_busy)
+    model.released.set()
+    await asyncio.sleep(0.05)
+    assert not model.finished
+    other.due = 0
+    scheduler.reconsider()
+    await until(lambda: model.finished == [1])
 
 
 async def test_a_pause_holds_even_what_was_asked_for(rig):

@@ -60,6 +60,7 @@ class Scheduler:
         self._errands: list[_Errand] = []
         self._errand: _Errand | None = None  # the one that has the model
         self._scoring: set[str] = set()  # or else these keys have it, for the editor
+        self._is_restoring = False
         self._has_ended = False
         self.is_paused = False
         self.unload_after = 0.0  # seconds of idleness, or 0 for never
@@ -102,12 +103,16 @@ class Scheduler:
 
     def make_way(self) -> None:
         """Call at each keystroke: the model is then free by the time that the user stops."""
-        if self._errand and not self._may_run(self._errand):
+        errand_must_stop = self._errand and not self._may_run(self._errand)
+        if errand_must_stop or (self._is_restoring and self._is_typing):
             self._host.interrupt()
 
+    @property
+    def _is_typing(self) -> bool:
+        return not all(document.is_at_rest for document in self._documents)
+
     def _may_run(self, errand: _Errand) -> bool:
-        is_typing = not all(document.is_at_rest for document in self._documents)
-        return not self.is_paused and (errand.priority == Priority.REQUEST or not is_typing)
+        return not self.is_paused and (errand.priority == Priority.REQUEST or not self._is_typing)
 
     async def in_background(self, work: Callable[[], T], priority: Priority) -> T:
         """Run model work when nothing more urgent waits. It starts again if interrupted."""
@@ -147,10 +152,10 @@ class Scheduler:
     async def _take_a_turn(self) -> None:
         tracer = self.scorer.tracer
         errands = [e for e in self._errands if not e.done.done() and self._may_run(e)]
-        is_asked_for = any(errand.priority == Priority.REQUEST for errand in errands)
+        names_wait = self._is_typing or any(e.priority == Priority.REQUEST for e in errands)
         if units := self._for_editor(self.waiting_in):
             await self._score(units)
-        elif not is_asked_for and (units := self._for_editor(self.unrestored_in)):
+        elif not names_wait and (units := self._for_editor(self.unrestored_in)):
             await self._restore(units)
         elif errands:
             await self._run(min(errands, key=lambda errand: errand.priority))
@@ -204,11 +209,11 @@ class Scheduler:
             self.scores[key], self.tokens[key] = evidence.score, evidence.tokens
 
     async def _restore(self, units: Sequence[Unit]) -> None:
-        self._scoring = {unit.key for unit in units}
+        self._scoring, self._is_restoring = {unit.key for unit in units}, True
         try:
             await self._work(lambda: self.detector.restore(units), Urgency.WAITING)
         finally:
-            self._scoring = set()
+            self._scoring, self._is_restoring = set(), False
 
     async def _run(self, errand: _Errand) -> None:
         self._errand = errand

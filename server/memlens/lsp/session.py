@@ -64,7 +64,7 @@ class Session:
 
     def edited(self, document: OpenDocument) -> None:
         """Act once the document has come to rest."""
-        if self.documents.get(document.uri) is not document:
+        if not self._is_open(document):
             return
         if (wait := document.due - time.monotonic()) > 0:
             if self.runtime.scheduler:
@@ -119,12 +119,13 @@ class Session:
     def is_examined(self, document: OpenDocument) -> bool:
         """Whether the detectors that need no model are done with it. If not, they start."""
         analysis = self.runtime.projects.of(document.path) if self.runtime.projects else None
-        is_closed = self.documents.get(document.uri) is not document
-        if not (is_closed or document.is_ready):
+        if self._is_open(document) and not document.is_ready:
             return False
-        if self.runtime.indexes.are_about_to_open and not (self.runtime.is_paused or is_closed):
+        if self._is_left_alone(document):
+            return True
+        if self.runtime.indexes.are_about_to_open:
             return False
-        if not (analysis and analysis.quick_detectors) or self.runtime.is_paused or is_closed:
+        if not (analysis and analysis.quick_detectors):
             return True
         state, work = self._examining.get(document, (None, None))
         # Restored names are searched for too.
@@ -134,6 +135,13 @@ class Session:
             work.add_done_callback(self._examined)
             self._examining[document] = now, work
         return work.done()
+
+    def _is_open(self, document: OpenDocument) -> bool:
+        return self.documents.get(document.uri) is document
+
+    def _is_left_alone(self, document: OpenDocument) -> bool:
+        """Whether no more work will start on it."""
+        return self.runtime.is_paused or not self._is_open(document)
 
     def _unrestored(self, document: OpenDocument) -> int:
         scheduler = self.runtime.scheduler
@@ -146,8 +154,7 @@ class Session:
 
     def is_settled(self, document: OpenDocument) -> bool:
         """Whether waiting would bring nothing more."""
-        is_closed = self.documents.get(document.uri) is not document
-        is_in_vain = is_closed or self.runtime.is_paused or self.runtime.why_no_model
+        is_in_vain = self._is_left_alone(document) or self.runtime.why_no_model
         awaits_names = self._unrestored(document) and not is_in_vain
         return self._has_first_results(document) and not awaits_names
 
@@ -155,8 +162,7 @@ class Session:
         """Whether all has come but what restored names may add."""
         if not self.is_examined(document):
             return False
-        is_closed = self.documents.get(document.uri) is not document
-        if self.runtime.is_paused or is_closed:
+        if self._is_left_alone(document):
             return True
         if self.runtime.indexes.activity:
             return False
