@@ -3,10 +3,11 @@
 import random
 import time
 from collections.abc import Iterator, Sequence
-from contextlib import closing
+from contextlib import ExitStack, closing
 from itertools import count, islice
 from statistics import median
 from textwrap import dedent
+from typing import NamedTuple
 
 import numpy as np
 from tokenizers import Tokenizer
@@ -25,6 +26,12 @@ _URI = "untitled:edited"
 _FUNCTIONS, _EDITS_EACH = 10, 4
 
 
+class Edits(NamedTuple):
+    first: list[float]  # seconds, for each function
+    later: list[float]
+    peak_gb: float
+
+
 def typing(text: str, function: Function, seed: int) -> Iterator[str]:
     """The text as a comment is typed at the end of a seeded line of the function."""
     ends = [n for n in range(function.start, function.end) if text[n] == "\n"]
@@ -41,23 +48,35 @@ def _high(seconds: Sequence[float]) -> float:
     return float(np.quantile(seconds, 0.95))
 
 
-def edit_times(*options: str) -> tuple[list[float], list[float], float]:
-    """Give the seconds of each function's first edit and of the later ones, and the peak memory."""
-    (text, functions), first, later = _long_file(), [], []
-    scratch = rig.scratch(with_index=True)
-    with scratch as place, closing(Window(place, "--model", PROFILE, *options)) as window:
-        window.open(_URI, text)
-        window.until(lambda: window.state == "ready")
+def edit_times(*settings: Sequence[str]) -> list[Edits]:
+    """Time the same edits under each list of options. The windows take turns, by function."""
+    text, functions = _long_file()
+    with ExitStack() as stack:
+        places = [stack.enter_context(rig.scratch(with_index=True)) for _ in settings]
+        windows = []
+        for place, options in zip(places, settings, strict=True):
+            window = stack.enter_context(closing(Window(place, "--model", PROFILE, *options)))
+            window.open(_URI, text)
+            window.rest()
+            windows.append(window)
+        times: dict[Window, list[list[float]]] = {window: [] for window in windows}
         for seed, function in enumerate(random.Random(0).sample(functions, _FUNCTIONS)):
-            versions = islice(typing(text, function, seed), _EDITS_EACH)
-            seconds = [window.edit({_URI: version}) for version in versions]
-            first.append(seconds[0])
-            later += seconds[1:]
-        return first, later, sum(map(rig.peak_gb, [window.process, *place.hosts()]))
+            for window in reversed(windows) if seed % 2 else windows:
+                versions = islice(typing(text, function, seed), _EDITS_EACH)
+                times[window].append([window.edit({_URI: version}) for version in versions])
+                window.rest()
+        return [
+            Edits(
+                first=[own[0] for own in times[window]],
+                later=[seconds for own in times[window] for seconds in own[1:]],
+                peak_gb=sum(map(rig.peak_gb, [window.process, *place.hosts()])),
+            )
+            for window, place in zip(windows, places, strict=True)
+        ]
 
 
 def long_file() -> Figures:
-    (text, functions), (first, later, peak) = _long_file(), edit_times()
+    (text, functions), ((first, later, peak),) = _long_file(), edit_times(())
     texts = [function.text for function in functions]
     folders = [model.folder for model in rig.default_models().all]
     runs = (plain.score(plain.logits_of(plain.load(f)), plain.encode(f, texts)) for f in folders)

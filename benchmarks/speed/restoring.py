@@ -3,7 +3,6 @@
 import random
 import time
 from collections import Counter
-from functools import partial
 from statistics import median
 
 from benchmarks.rates import table
@@ -36,18 +35,25 @@ def _in_turns() -> Figures:
     return dict(totals)
 
 
-def _edits(choice: str) -> Figures:
-    first, later, _ = editing.edit_times("--restore-names", choice)
-    return {"first": median(first), "later": median(later)}
+def _edits() -> Figures:
+    choices = "never", "always"
+    timed = editing.edit_times(*(("--restore-names", choice) for choice in choices))
+    figures: Figures = {}
+    for choice, edits in zip(choices, timed, strict=True):
+        figures |= {f"first {choice}": median(edits.first), f"later {choice}": median(edits.later)}
+        figures |= {
+            f"slowest {choice}": max(edits.first + edits.later),
+            f"peak {choice}": edits.peak_gb,
+        }
+    return figures
 
 
 def main() -> None:
-    cost = kept("restoring", _in_turns)
-    never, always = (kept(f"edits {c}", partial(_edits, c)) for c in ("never", "always"))
+    edits, cost = kept("edits in turns", _edits), kept("restoring", _in_turns)
     pairs = {
         "Functions in full": (cost["never"], cost["always"]),
-        "A first edit": (never["first"], always["first"]),
-        "Later edits": (never["later"], always["later"]),
+        "A first edit": (edits["first never"], edits["first always"]),
+        "Later edits": (edits["later never"], edits["later always"]),
     }
     rows = ([title, f"{a:.3g} s", f"{b:.3g} s", f"{b / a:.2f}"] for title, (a, b) in pairs.items())
     print(table(["", "as written", "restoring too", "ratio"], rows))

@@ -44,6 +44,10 @@ class Window:
         self.until(lambda: all(map(self.is_fresh, texts)))
         return time.perf_counter() - started - DEBOUNCE_SECONDS
 
+    def rest(self) -> None:
+        """Wait until the server has nothing left to do."""
+        self.until(lambda: self.state == "ready")
+
     def hover(self, uri: str, line: int) -> float:
         started, position = time.perf_counter(), {"line": line, "character": 9}
         answer = self.ask("textDocument/hover", textDocument={"uri": uri}, position=position)
