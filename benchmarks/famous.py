@@ -10,8 +10,7 @@ import click
 from benchmarks.packages import unpacked
 from benchmarks.published import fetched
 from benchmarks.rates import table
-from benchmarks.scoring import FPR, shipped, with_models
-from memlens.detectors.membership.methods import DEFAULT
+from benchmarks.scoring import FPR, p_values, with_models
 from memlens.detectors.membership.samples.sampling import scorable_units
 from memlens.source.decoding import read_source
 from memlens.syntax.units import Unit
@@ -68,6 +67,12 @@ def _function(file: Path, piece: str) -> Unit:
     return next(u for u in scorable_units(file.name, read_source(file)) if piece in u.text)
 
 
+def _cell(p_value: float | None) -> str:
+    if p_value is None:
+        return "no score"
+    return f"**{p_value:.3f}**" if p_value <= FPR else f"{p_value:.3f}"
+
+
 @click.command(help=__doc__)
 @click.argument("models", nargs=-1, required=True)
 def main(models: tuple[str, ...]) -> None:
@@ -76,11 +81,7 @@ def main(models: tuple[str, ...]) -> None:
     columns = {}
     for model in models:
         with with_models(model) as (scorer, progress):
-            own = shipped(scorer).calibration
-            readings = list(scorer.read(snippets, progress=progress))
-        scores = (own.standardize(DEFAULT.score(r), r.snippet.language.name) for r in readings)
-        p_values = map(own.p_value, scores)
-        columns[model] = [f"**{p:.3f}**" if p <= FPR else f"{p:.3f}" for p in p_values]
+            columns[model] = [*map(_cell, p_values(scorer, snippets, progress))]
     print(table(["p-value", *columns], zip(functions, *columns.values(), strict=True)))
 
 

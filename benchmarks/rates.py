@@ -10,6 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from memlens.detectors.membership.calibration import Calibration, Observation, threshold
+from memlens.detectors.membership.restoring import RESTORED
 from memlens.report.extraction import extraction
 from memlens.syntax.languages import TITLES
 
@@ -97,15 +98,20 @@ def without(calibration: Calibration, project: str) -> Calibration:
 
 
 def shown(observations: Iterable[Observation], calibration: Calibration) -> list[float]:
-    """The scores that an audit would give."""
+    """The scores as written that an audit would give."""
     component = calibration.component
     return [calibration.standardize(o.components[component], o.language) for o in observations]
 
 
 def flagged(rows: Sequence[Observation], calibration: Calibration, fpr: float) -> list[bool]:
-    """Whether an audit with full scores would flag each, as written."""
-    pairs = zip(rows, shown(rows, calibration), strict=True)
-    return [calibration.p_value(score, row.language) <= fpr for row, score in pairs]
+    """Whether an audit with full scores would flag each."""
+    scores = shown(rows, calibration)
+    if calibration.restores:
+        restored = (
+            calibration.standardize_restored(r.components[RESTORED], r.language) for r in rows
+        )
+        scores = [*map(max, scores, restored)]
+    return [calibration.p_value(s, r.language) <= fpr for r, s in zip(rows, scores, strict=True)]
 
 
 def by_project(observations: Iterable[Observation]) -> dict[str, list[Observation]]:

@@ -13,7 +13,7 @@ import click
 from benchmarks.disguises import with_other_names
 from benchmarks.frozen import draw_half, draw_unseen, verified
 from benchmarks.large_sample import draw_groups
-from benchmarks.rates import share, table, without
+from benchmarks.rates import flagged, share, table, without
 from benchmarks.same_age import draw_same_age
 from benchmarks.scoring import FPR, PROFILE, SAME_AGE_CHARACTERS, shipped, with_models
 from memlens.base.progress import Progress
@@ -67,14 +67,7 @@ def _flags(rows: Sequence[Observation], whole: Calibration) -> list[Outcome]:
     """An unseen project is judged by the calibration without it."""
     unseen = {row.project for row in whole.observations} & {row.project for row in rows}
     others = {project: without(whole, project) for project in unseen}
-    outcomes = []
-    for row in rows:
-        calibration, language = others.get(row.project, whole), row.language
-        value = calibration.standardize(row.components[DEFAULT.component], language)
-        if calibration.restores:
-            value = max(value, calibration.standardize_restored(row.components[RESTORED], language))
-        outcomes.append((language, calibration.p_value(value, language) <= FPR))
-    return outcomes
+    return [(r.language, flagged([r], others.get(r.project, whole), FPR)[0]) for r in rows]
 
 
 def _by_language(columns: dict[str, list[Outcome]]) -> str:
@@ -92,9 +85,9 @@ def _copied(judge: _Judge, specimens: Sequence[Specimen]) -> dict[str, list[Outc
     before = _flags(
         judge.rows(specimens, restores=False), replace(judge.calibration, by_language=False)
     )
-    flagged = [s for s, (_, is_flagged) in zip(specimens, before, strict=True) if is_flagged]
-    renamed = judge.rows([s for s in flagged if blanked(s.unit.snippet).variables], renames=True)
-    return judge.columns("As written", judge.rows(flagged)) | judge.columns("Renamed", renamed)
+    found = [s for s, (_, is_flagged) in zip(specimens, before, strict=True) if is_flagged]
+    renamed = judge.rows([s for s in found if blanked(s.unit.snippet).variables], renames=True)
+    return judge.columns("As written", judge.rows(found)) | judge.columns("Renamed", renamed)
 
 
 def _unseen(judge: _Judge) -> dict[str, list[Outcome]]:

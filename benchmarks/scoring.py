@@ -10,7 +10,7 @@ from benchmarks.rates import Trial
 from memlens.base.progress import Progress
 from memlens.cli import options
 from memlens.config.settings import Settings
-from memlens.detectors.membership.calibration import Calibration, Observation
+from memlens.detectors.membership.calibration import Observation
 from memlens.detectors.membership.scoring import MembershipScorer
 from memlens.detectors.membership.significance import MembershipTest
 from memlens.detectors.membership.store import Detection, Stored, detection_path
@@ -46,15 +46,22 @@ def shipped(scorer: MembershipScorer) -> Stored:
 def flags(
     scorer: MembershipScorer, snippets: Sequence[Snippet], progress: Progress
 ) -> list[bool | None]:
-    """Whether one threshold for all languages flags each, or None where it has no score."""
-    calibration: Calibration = shipped(scorer).calibration
-    examined = scorer.examine(snippets, progress=progress)
-    return [
-        None
-        if evidence.score is None
-        else calibration.p_value(calibration.standardize(evidence.score, s.language.name)) <= FPR
-        for s, evidence in zip(snippets, examined, strict=True)
-    ]
+    """Whether an audit with full scores would flag each as written, or None where it has none."""
+    return [None if p is None else p <= FPR for p in p_values(scorer, snippets, progress)]
+
+
+def p_values(
+    scorer: MembershipScorer, snippets: Sequence[Snippet], progress: Progress
+) -> Iterator[float | None]:
+    calibration = shipped(scorer).calibration
+    for snippet, evidence in zip(
+        snippets, scorer.examine(snippets, progress=progress), strict=True
+    ):
+        if evidence.score is None:
+            yield None
+        else:
+            language = snippet.language.name
+            yield calibration.p_value(calibration.standardize(evidence.score, language), language)
 
 
 def record_detection(stored: Stored, trial: Trial, copied: Sequence[Observation]) -> None:
