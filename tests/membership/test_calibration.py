@@ -88,12 +88,9 @@ def test_a_score_is_still_the_one_that_its_version_names(
 
 @pytest.mark.parametrize("method", USUAL, ids=lambda method: method.name)
 def test_the_shipped_error_rate_holds_for_projects_left_out(method):
-    shipped = {p.stem: store.read_calibration(p).of(method) for p in store.SHIPPED.glob("*.json")}
-    lacking = {name for name, own in shipped.items() if own is None}
-    assert lacking == (shipped.keys() - {"pythia-1.4b"} if method.name == "ez-mia" else set())
-    for name in shipped.keys() - lacking:
-        unseen = shipped[name].observations
-        assert len(unseen) > (1_000 if name == "pythia-1.4b" else 2_000)
+    for path in store.SHIPPED.glob("*.json"):
+        unseen = store.read_calibration(path).of(method).observations
+        assert len(unseen) > (1_000 if path.stem == "pythia-1.4b" else 2_000)
         assert 0.002 <= Trial(unseen, method.component, 0.01).false_positives(unseen).value <= 0.015
 
 
