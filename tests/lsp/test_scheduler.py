@@ -98,10 +98,8 @@ async def test_an_audit_is_interrupted_for_the_editor_and_then_resumed(rig):
     assert (model.started, model.finished) == ([[9], [1], [9]], [1, 9])
 
 
-async def test_an_audit_stops_at_a_keystroke_and_waits_for_the_typing_to_end(rig):
-    model, scheduler, show = rig
-    document = show()
-    audit = errand(model, scheduler, 9, Priority.AUDIT)
+async def assert_typing_holds_the_work(model, scheduler, document):
+    """Type once the model has started, and then come to rest."""
     await until(lambda: model.started)
     document.due = math.inf
     scheduler.make_way()
@@ -111,6 +109,13 @@ async def test_an_audit_stops_at_a_keystroke_and_waits_for_the_typing_to_end(rig
     assert not model.finished
     document.due = 0
     scheduler.reconsider()
+
+
+async def test_an_audit_stops_at_a_keystroke_and_waits_for_the_typing_to_end(rig):
+    model, scheduler, show = rig
+    document = show()
+    audit = errand(model, scheduler, 9, Priority.AUDIT)
+    await assert_typing_holds_the_work(model, scheduler, document)
     await audit
     assert model.finished == [9]
 
@@ -123,15 +128,7 @@ async def test_restoring_stops_at_a_keystroke_in_any_document_until_the_typing_e
     scheduler.detector.restore = model.examine
     other = show(uri="untitled:b")
     scheduler.reconsider()
-    await until(lambda: model.started)
-    other.due = math.inf
-    scheduler.make_way()
-    await until(lambda: not scheduler.is_busy)
-    model.released.set()
-    await asyncio.sleep(0.05)
-    assert not model.finished
-    other.due = 0
-    scheduler.reconsider()
+    await assert_typing_holds_the_work(model, scheduler, other)
     await until(lambda: model.finished == [1])
 
 
