@@ -84,7 +84,7 @@ print(json.dumps(known | {"fresh": FRESH_JAVASCRIPT, "renamed": renamed_function
 
   it("links the diagnostic to its evidence", async () => {
     await page.keyboard.press("Escape");
-    const { x, y } = await (await editor.see(SQUIGGLE)).boundingBox();
+    const { x, y } = await editor.placeOf(SQUIGGLE);
     await page.mouse.move(x + 25, y + 8, { steps: 4 });
     await (await editor.see(".monaco-hover a", "membership")).click();
     await editor.see(".tab", "_.max evidence");

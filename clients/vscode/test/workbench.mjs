@@ -164,6 +164,17 @@ export class Workbench {
     await this.page.locator(selector, { hasText }).first().waitFor({ state: "detached" });
   }
 
+  /** Where something is drawn. VS Code redraws its marks, so find and measure in one step. */
+  async placeOf(selector) {
+    const measure = (own) =>
+      globalThis.document.querySelector(own)?.getBoundingClientRect().toJSON();
+    for (;;) {
+      await this.see(selector);
+      const place = await this.page.evaluate(measure, selector);
+      if (place) return place;
+    }
+  }
+
   async open(name) {
     await this.page.mouse.move(0, 0);
     if (!(await this.page.locator(".explorer-folders-view").isVisible())) {
