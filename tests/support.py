@@ -4,6 +4,7 @@ import json
 import logging
 import os
 import shutil
+import signal
 import subprocess
 import sys
 import threading
@@ -123,3 +124,8 @@ def serving(handler):
 def can_isolate():
     tools = shutil.which("unshare") and shutil.which("ip")
     return tools and subprocess.run([*ISOLATED, "true"], capture_output=True).returncode == 0
+
+
+def hear_ctrl_c():
+    """Let a child be interrupted. It would inherit an ignored SIGINT from a background job."""
+    signal.signal(signal.SIGINT, signal.SIG_DFL)

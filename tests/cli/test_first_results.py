@@ -5,7 +5,6 @@ import signal
 import subprocess
 import sys
 import time
-from functools import partial
 
 from memlens.analysis.workspace import Workspace
 from memlens.base.storage import data_dir
@@ -13,7 +12,7 @@ from memlens.cli import terminal
 from memlens.config.settings import Settings
 from tests.copies.samples import TIDES, add
 from tests.samples import TINY, numbered
-from tests.support import audit, memlens, write
+from tests.support import audit, hear_ctrl_c, memlens, write
 
 
 def test_copies_come_before_the_models_and_an_interrupt_lists_what_there_is(
@@ -26,9 +25,8 @@ def test_copies_come_before_the_models_and_an_interrupt_lists_what_there_is(
     for age, name in enumerate(("a.py", "m.py", "z.py")):
         os.utime(name, (0, 2e9 - age))
     command = [sys.executable, "-m", "memlens", "audit", *TINY, "--format", "json"]
-    listen = partial(signal.signal, signal.SIGINT, signal.SIG_DFL)
     pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True}
-    with subprocess.Popen(command, preexec_fn=listen, **pipes) as process:
+    with subprocess.Popen(command, preexec_fn=hear_ctrl_c, **pipes) as process:
         while len(list(empty_cache.glob("traces/*/[!.]*"))) < 3 and process.poll() is None:
             time.sleep(0.02)
         process.send_signal(signal.SIGINT)

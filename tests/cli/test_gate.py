@@ -6,13 +6,12 @@ import signal
 import subprocess
 import sys
 import time
-from functools import partial
 from pathlib import Path
 
 import pytest
 
 from tests.samples import FRESH_JAVASCRIPT, FRESH_PYTHON, ROOT, TINY, numbered
-from tests.support import audit, commit, git, memlens, refusal, write
+from tests.support import audit, commit, git, hear_ctrl_c, memlens, refusal, write
 
 TINY_FUNCTION = "def tiny():\n    pass\n"
 
@@ -184,10 +183,8 @@ def test_an_interrupted_audit_leaves_its_files_alone_and_resumes(
     def cached():
         return {path: path.stat().st_ino for path in empty_cache.glob("traces/*/[!.]*")}
 
-    # A job that a shell starts in the background inherits a deaf ear for Ctrl-C.
-    listen = partial(signal.signal, signal.SIGINT, signal.SIG_DFL)
     command = [sys.executable, "-m", "memlens", "audit", *options]
-    with subprocess.Popen(command, preexec_fn=listen) as process:
+    with subprocess.Popen(command, preexec_fn=hear_ctrl_c) as process:
         while len(cached()) < 2 and process.poll() is None:
             time.sleep(0.02)
         process.send_signal(signal.SIGINT)

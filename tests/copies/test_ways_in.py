@@ -14,7 +14,7 @@ from memlens.base.storage import data_dir
 from tests.copies.samples import KILN, TIDES
 from tests.copies.test_audit import GATE, NONE
 from tests.samples import FRESH_PYTHON, ROOT
-from tests.support import audit, commit, git, memlens, write
+from tests.support import audit, commit, git, hear_ctrl_c, memlens, write
 
 MEMLENS = sys.executable, "-m", "memlens"
 
@@ -118,7 +118,8 @@ def test_ctrl_c_while_it_starts_shows_no_traceback():
         "-",
         "--stdin-filename=a",
     )
-    with subprocess.Popen(command, stdin=subprocess.PIPE, stderr=subprocess.PIPE) as process:
+    pipes = {"stdin": subprocess.PIPE, "stderr": subprocess.PIPE}
+    with subprocess.Popen(command, preexec_fn=hear_ctrl_c, **pipes) as process:
         next(line for line in process.stderr if b"click" in line)
         process.send_signal(signal.SIGINT)
         assert b"Traceback" not in process.stderr.read()
