@@ -22,6 +22,7 @@ from memlens.inference.client import LocalHost
 from memlens.inference.engine.precision import DTYPES, MixedLinear, Types, fast_modes
 from memlens.inference.trace import trace_key
 from memlens.inference.tracer import Tracer
+from memlens.models.resolve import Model
 from memlens.syntax.outline import read_outlines
 from memlens.syntax.units import Unit
 
@@ -48,20 +49,22 @@ def project() -> Figures:
         figures |= {"again": again["seconds"], "hosts again": again["hosts"]}
         with patch.dict(os.environ, place.environment):
             tracer = Tracer(models, LocalHost(), Settings(), cache=True)
-            read = _read(tracer, texts)
-            sample = _sample(read)
-            traces = tracer.trace(sample)  # the audit's own, from its cache
+            read = {model: _read(tracer, model, texts) for model in models.all}
+            samples = {model: _sample(read[model]) for model in models.all}
+            # These are the audit's own, from its cache.
+            traces = {model: tracer.trace(samples[model], models=[model]) for model in models.all}
     figures |= {"units": len(texts), "best rate": _best_rate()}
     totals: Counter[str] = Counter()
     error = 0.0
-    for number, model in enumerate(models.all):
+    for model in models.all:
         network = plain.load(model.folder)
-        rows, every, scored = (plain.encode(model.folder, own) for own in (sample, texts, read))
+        rows = plain.encode(model.folder, samples[model])
+        every, scored = plain.encode(model.folder, texts), plain.encode(model.folder, read[model])
         exact, seconds = plain.score(plain.logits_of(network), rows)
         # A token of a short text costs the baseline more, so openings cannot stand for whole units.
         whole = plain.encode(model.folder, _sample(texts))
         whole_seconds = plain.score(plain.logits_of(network), whole)[1]
-        error = max(error, plain.mean_error([own[number].log_probs for own in traces], exact))
+        error = max(error, plain.mean_error([trace.log_probs for (trace,) in traces[model]], exact))
         weights = model.folder.glob("*.safetensors")
         own = {
             "baseline": whole_seconds * tokens(every) / tokens(whole),
@@ -99,14 +102,15 @@ def _operations(network: nn.Module, rows: Sequence[list[int]]) -> float:
     return 2 * weights * tokens(rows) / 1e9
 
 
-def _read(tracer: Tracer, texts: Sequence[str]) -> list[str]:
-    """Give each unit that an audit has left in its cache, or else its opening."""
-    target, mode = tracer.models.target, tracer.cache_mode(tracer.models.target) or ""
+def _read(tracer: Tracer, model: Model, texts: Sequence[str]) -> list[str]:
+    """Give what an audit had this model read of each unit: all of it, its opening or nothing."""
+    mode = tracer.cache_mode(model) or ""
 
     def is_cached(text: str) -> bool:
-        return bool(tracer.store.get(TRACES, trace_key(target.identity, mode, text)))
+        return bool(tracer.store.get(TRACES, trace_key(model.identity, mode, text)))
 
-    return [*dict.fromkeys(t if is_cached(t) else opening_of(t) or t for t in texts)]
+    parts = (text if is_cached(text) else opening_of(text) for text in texts)
+    return [*dict.fromkeys(part for part in parts if part and is_cached(part))]
 
 
 def tokens(rows: Sequence[list[int]]) -> int:
