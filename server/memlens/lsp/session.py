@@ -179,9 +179,11 @@ class Session:
 
     async def document(self, uri: str) -> OpenDocument | None:
         """Give an open document, once it is ready."""
-        if document := self.documents.get(uri):
-            await document.ready()
-        return document if self.documents.get(uri) is document else None
+        document = self.documents.get(uri)
+        if document is None:
+            return None
+        await document.ready()
+        return document if self._is_open(document) else None
 
     def refresh(self) -> None:
         """Bring everything that the editor shows up to date."""
