@@ -37,8 +37,10 @@ def main() -> None:
 def calibrate() -> None:
     """Rebuild the shipped calibration."""
     groups = draw_groups()
+    # This model knows the style of large old projects, so new code alone sets too low a bar.
+    specimens = [*groups["unseen"], *groups["older"], *groups["blocks"]]
     with with_models(PROFILE) as (scorer, progress):
-        calibration = scorer.calibrate([*groups["unseen"], *groups["blocks"]], DEFAULT, progress)
+        calibration = scorer.calibrate(specimens, DEFAULT, progress)
     write_calibration(calibration, SHIPPED / f"{PROFILE}.json")
 
 
@@ -49,13 +51,12 @@ def report(record: bool) -> None:
     with with_models(PROFILE) as (scorer, _):
         stored = shipped(scorer)
     names = "test", "same age", "long", "tuning"
-    test, same_age, long, tuning = _observed(draw_groups(), names)
-    unseen, blocks, copied = (
-        stored.calibration.observations,
-        stored.calibration.blocks,
-        tuning + test,
-    )
-    trials = {method.name: Trial(unseen, method.component, FPR) for method in USUAL}
+    groups = draw_groups()
+    test, same_age, long, tuning = _observed(groups, names)
+    functions, blocks = stored.calibration.observations, stored.calibration.blocks
+    older = {specimen.project for specimen in groups["older"]}
+    unseen, copied = [o for o in functions if o.project not in older], tuning + test
+    trials = {method.name: Trial(functions, method.component, FPR) for method in USUAL}
     rows = (
         [
             f"`{name}`",
@@ -77,6 +78,8 @@ def report(record: bool) -> None:
     flagged = round(default.false_positives(long).value * len(long))
     print(f"Long unseen functions: {flagged} of {len(long)}, {share(flagged, len(long))}")
     print(f"{len(blocks)} blocks:", Trial(blocks, DEFAULT.component, FPR).false_positives(blocks))
+    every_age = [*same_age, *(o for o in functions if o.project in older)]
+    print("All same-age files, each left out:", default.false_positives(every_age))
     if record:
         record_detection(stored, default, copied)
 

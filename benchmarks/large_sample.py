@@ -18,7 +18,7 @@ LONGEST, LONGEST_CHECKED = 1_100, 3_000  # in characters
 
 
 def draw_groups() -> dict[str, list[Specimen]]:
-    """Give each group, less the half of the same-age files on which the references were chosen."""
+    """Give each group. Half of the same-age files are the control, and the others are `older`."""
     unseen = sample_sources(read_sources(PINNED_SOURCES), PER_PROJECT, blocks=True)
     functions, blocks = ([s for s in unseen if s.unit.kind == k] for k in ("function", "block"))
     copied, same_age = verified(draw_copied()), draw_same_age(SAME_AGE_CHARACTERS)
@@ -27,6 +27,7 @@ def draw_groups() -> dict[str, list[Specimen]]:
         "unseen": _evenly(_first(functions, PER_PROJECT), 105),
         "test": _first((c.specimen for c in copied if c.group == "test"), 30),
         "same age": [s for s in same_age if seeded_rank(s.project)[0] % 2 == 1],
+        "older": [s for s in same_age if seeded_rank(s.project)[0] % 2 == 0],
         "blocks": _evenly(_first(blocks, PER_PROJECT), 51),
         "long": _first((s for s in functions if len(s.unit.text) > LONGEST), 1, LONGEST_CHECKED),
     }

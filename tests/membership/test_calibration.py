@@ -5,7 +5,7 @@ from contextlib import closing
 import numpy as np
 import pytest
 
-from benchmarks.rates import Trial, own_threshold
+from benchmarks.rates import Trial, by_project, flagged, own_threshold
 from memlens.analysis.profiles import open_models
 from memlens.base.errors import MemlensError
 from memlens.config.settings import Settings
@@ -91,7 +91,17 @@ def test_the_shipped_error_rate_holds_for_projects_left_out(method):
     for path in store.SHIPPED.glob("*.json"):
         unseen = store.read_calibration(path).of(method).observations
         assert len(unseen) > (1_000 if path.stem == "pythia-1.4b" else 2_000)
-        assert 0.002 <= Trial(unseen, method.component, 0.01).false_positives(unseen).value <= 0.015
+        trial = Trial(unseen, method.component, 0.01)
+        projects = by_project(unseen).items()
+        flags = sum(sum(flagged(own, trial.without(name), 0.01)) for name, own in projects)
+        assert 0.002 <= flags / len(unseen) <= 0.015
+
+
+def test_the_large_model_is_calibrated_on_older_code_too():
+    rows = store.read_calibration(store.SHIPPED / "pythia-1.4b.json").observations
+    older = [row for row in rows if row.project.startswith("file ")]
+    assert len(older) > 100
+    assert {row.language for row in older} == {"c", "go", "javascript", "python"}
 
 
 def test_the_shipped_error_rate_holds_for_blocks_of_projects_left_out():
