@@ -68,6 +68,30 @@ def test_a_unit_with_a_copy_in_it_is_read_to_the_end(stopped, tmp_path_factory):
     assert report["summary"]["copies"] == 1 and report["summary"]["partial"] == 0
 
 
+DECLARATION = "# Copied from https://stackoverflow.com/a/1234567\n"
+
+
+def test_a_unit_that_is_declared_as_a_copy_is_read_to_the_end(stopped, tmp_path):
+    write(tmp_path, {stopped: DECLARATION + TEXTS[stopped]})
+    summary = audit(stopped)["summary"]
+    assert summary["declared"] == 1 and summary["partial"] == 0
+
+
+def test_a_declaration_over_many_units_changes_none_of_their_scores(stopped, tmp_path):
+    reports = []
+    for header in (
+        "# The project's own\n",
+        "# This file was copied from https://stackoverflow.com/a/1234567\n",
+    ):
+        write(tmp_path, {stopped: "\n\n".join([header, *TEXTS.values()])})
+        reports.append(audit(stopped))
+    plain, declared = reports
+    assert (plain["summary"]["declared"], declared["summary"]["declared"]) == (0, 1)
+    assert declared["summary"]["partial"] == plain["summary"]["partial"] > 0
+    scores = [{f["start_line"]: f["score"] for f in report["functions"]} for report in reports]
+    assert scores[0].items() <= scores[1].items()
+
+
 def test_memorized_functions_keep_their_flags(underscore):
     quick, full = (audit(underscore, *options) for options in ((), ("--full-scores",)))
     kept, all_ = (

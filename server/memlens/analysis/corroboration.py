@@ -42,8 +42,7 @@ def corroborate(verdicts: Sequence[Verdict], target: str) -> list[Verdict]:
 
 
 def _beside(finding: Finding, verdicts: Sequence[Verdict]) -> list[Verdict]:
-    region = finding.place.region
-    return [v for v in verdicts if v.region.start < region.end and region.start < v.region.end]
+    return [verdict for verdict in verdicts if verdict.region.overlaps(finding.place.region)]
 
 
 def _is_mostly_in(finding: Finding, other: Finding) -> bool:

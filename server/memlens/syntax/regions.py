@@ -27,6 +27,9 @@ class Region:
     def end(self) -> int:
         return self.start + len(self.text)
 
+    def overlaps(self, other: "Region") -> bool:
+        return self.start < other.end and other.start < self.end
+
     def line_at(self, offset: int) -> int:
         """The file's line for an offset in the function's own text."""
         return self.start_line + self._lines.line_of(offset)

@@ -16,7 +16,7 @@ from memlens.detectors.membership.tokens import Token
 from memlens.detectors.protocol import Detector, Judged, Request, Resources
 from memlens.findings.evidence import HighScore
 from memlens.findings.finding import Finding, Place
-from memlens.findings.rules import MEMBERSHIP, Severity
+from memlens.findings.rules import DECLARED, MEMBERSHIP, Severity
 from memlens.syntax.outline import Document
 from memlens.syntax.regions import Region
 from memlens.syntax.snippets import Snippet
@@ -25,6 +25,8 @@ from memlens.syntax.units import MIN_CHARACTERS, Unit
 _RESTORING_SHARE = 0.4  # of the work, where every function's names are restored
 # Restored names are worth a search of the index if this share of unseen code, or less, scores so.
 _TELLING_NAMES = 0.1
+# A declaration over more units, such as a file's header, singles none out for a full score.
+_MAX_DECLARED_UNITS = 3
 
 
 class MembershipDetector(Detector):
@@ -50,10 +52,14 @@ class MembershipDetector(Detector):
         in_full: set[str] = set()
         shown: list[Unit] = []  # whose tokens a report will show
         for document in request.documents:
-            found = [finding.place.region for finding in request.found_so_far(document)]
+            found = [
+                finding.place.region
+                for finding in request.found_so_far(document)
+                if not _is_broad_declaration(finding, document)
+            ]
             for unit in document.outline.units:
                 units.append(unit)
-                if any(unit.start < region.end and region.start < unit.end for region in found):
+                if any(unit.overlaps(region) for region in found):
                     in_full.add(unit.key)
                 if request.in_depth or (unit.is_scorable and any(r is unit for r in found)):
                     shown.append(unit)
@@ -279,6 +285,13 @@ class MembershipDetector(Detector):
             restored=self.scores.restored.get(unit.key) if self._can_restore(unit) else None,
             is_restored=result.is_restored,
         )
+
+
+def _is_broad_declaration(finding: Finding, document: Document) -> bool:
+    if finding.code != DECLARED:
+        return False
+    covered = sum(unit.overlaps(finding.place.region) for unit in document.outline.units)
+    return covered > _MAX_DECLARED_UNITS
 
 
 def too_short(unit: Unit) -> str:
