@@ -65,6 +65,8 @@ ORIGINS = {
     "Boilerplate from tidekit, used under BSD terms": "tidekit",
     "SwellHash was written by Ada Marsh": "Ada Marsh",
     "By Ada Marsh\n\nThis is in the public domain.": "Ada Marsh",
+    "Author: Ada Marsh\nMaintainer: the list\nThis is in the public domain.": "Ada Marsh",
+    "Author: Ada Lee Marsh\nCopyright: This is in the public domain.": "Ada Lee Marsh",
     "Public Domain swell1305 from Ada Marsh": "Ada Marsh",
     "We use this ugly hack stolen from tidelibc.": "tidelibc",
     "from tidekit-2022/swell/ref/height.c": "tidekit-2022/swell/ref/height.c",
@@ -121,6 +123,8 @@ DECOYS = [
     "The code is based on this document: https://tides.example.net/sdk/",
     "It is made using the height function taken from estuary/tidekit",
     "Checks the user's licence key and permissions",
+    "© COPYRIGHT SIGN",
+    "U+00A9 Copyright Symbol",
 ]
 
 

@@ -19,6 +19,7 @@ _START = re.compile(
     r"|Copyright:$|\(c\) +(?!You|The |If |In |Any )(?=[A-Z]\w+ [A-Z]\w)"
     r"|(?<![a-z,] )(?:Copyright|©):? +(?=[A-Z][a-z]|[A-Z]{2}|the |by )"
     r"(?!Holder|HOLDER|Notice|NOTICE|Licen|Owner|and |Act|Law|FAQ|Statement|Disclaimer)"
+    r"(?!(?i:(?:copyright )?(?:sign|symbol))\W*$)"  # the character's name
 )
 _TEMPLATE = re.compile(r"(?i)[\[<{](?:yyyy|year|name of|fullname|copyright holder|owner)|19yy")
 _MARGIN = re.compile(r"^[\s*#/;!|]+|[\s*#/|\"']+$|\s\|.*")

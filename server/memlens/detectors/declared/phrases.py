@@ -134,7 +134,9 @@ A_THING = re.compile(
 )
 A_RELEASE = re.compile(r"[\w.+-]+ v?\d[\d.]*")
 IS = re.compile(r"(?i)\b(?:is|are|was|were)(?: \w+ly)? $")
-PERSON = re.compile(r"[A-Z][^\W\d_]+(?: [A-Z]\.?| v[ao]n| de)*(?: [A-Z][^\W\d_A-Z][\w'-]+){1,2}")
+_SURNAME = r" [A-Z][^\W\d_A-Z][\w'-]++"
+# A third word with a colon is the header's next field, such as "Maintainer:".
+PERSON = re.compile(rf"[A-Z][^\W\d_]+(?: [A-Z]\.?| v[ao]n| de)*{_SURNAME}(?:{_SURNAME}(?!:))?")
 # A line that is only a name, or gives one as the author of public-domain code.
 DEDICATOR = re.compile(
     r"(?:[@\\]author |- |(?i:public.domain \S+ from ))?"
