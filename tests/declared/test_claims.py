@@ -67,6 +67,18 @@ ORIGINS = {
     "By Ada Marsh\n\nThis is in the public domain.": "Ada Marsh",
     "Author: Ada Marsh\nMaintainer: the list\nThis is in the public domain.": "Ada Marsh",
     "Author: Ada Lee Marsh\nCopyright: This is in the public domain.": "Ada Lee Marsh",
+    "Author: Ada Marsh\nLast Modified: 2019\nThis is in the public domain.": "Ada Marsh",
+    "Author: Ada Marsh\nThis is in the public domain.": "Ada Marsh",
+    "SwellHash was written by Ada Lee Marsh: see below": "Ada Lee Marsh",
+    "SwellHash was written by Ada\nMarsh": "Ada Marsh",
+    "Based on an implementation by Ada L. Marsh amended by us": "Ada L. Marsh",
+    "Ported from the old library by Ada Marsh": "Ada Marsh",
+    "Copied from Tidekit\nGives the height": "Tidekit",
+    "The whole of the function that follows is ported from Tidekit\nAuthor: Ada Marsh": "Tidekit",
+    "The whole of the function that follows is ported from Tidekit\nIt is slow": "Tidekit",
+    "The function that follows is ported from Estuary\nTools and then simplified": "Estuary Tools",
+    "This is a port of\nTidekit: its parser": "Tidekit",
+    "Borrowed heavily from tidekit source code\nAuthors: Ada Marsh": "tidekit",
     "Public Domain swell1305 from Ada Marsh": "Ada Marsh",
     "We use this ugly hack stolen from tidelibc.": "tidelibc",
     "from tidekit-2022/swell/ref/height.c": "tidekit-2022/swell/ref/height.c",
@@ -123,6 +135,8 @@ DECOYS = [
     "The code is based on this document: https://tides.example.net/sdk/",
     "It is made using the height function taken from estuary/tidekit",
     "Checks the user's licence key and permissions",
+    "The title is given, taken from the appropriate language module, or omitted",
+    "A variation of the method of Ada Marsh",
     "© COPYRIGHT SIGN",
     "U+00A9 Copyright Symbol",
 ]
@@ -164,6 +178,10 @@ def test_a_link_gives_the_source_s_keys(above):
         ("GPLv3 licensed code", "GPL-3.0-only", "warning"),
         (f"From {ANSWER}", "CC-BY-SA-4.0", "warning"),
         ("Taken from tidekit (MIT)", "MIT", "note"),
+        ("Copied from Tidekit, which is licensed under the MIT License.", "MIT", "note"),
+        ("Copied from Tidekit\nLicense: MIT", "MIT", "note"),
+        ("A. J. Marsh\nPublic domain.", "LicenseRef-scancode-public-domain", "note"),
+        ("Copied from Tidekit, which is not in the\nPublic Domain.", None, "note"),
         ("Taken from tidekit (GPL-3.0-only)", "GPL-3.0-only", "warning"),
         (f"Ported from {REPOSITORY}, licensed under the AGPL v3.", "AGPL-3.0-only", "warning"),
         (f"Copied from {REPOSITORY}\nand from {ANSWER}", "CC-BY-SA-4.0", "warning"),
@@ -172,6 +190,15 @@ def test_a_link_gives_the_source_s_keys(above):
 def test_the_licence_decides_the_severity(above, words, licence, severity):
     (finding,) = above(words)
     assert (finding["source"]["licence"], finding["severity"]) == (licence, severity)
+
+
+def test_the_project_s_own_header_gives_no_licence_to_an_origin(found):
+    own = "Copyright 2020 The Harbour Project\nLicensed under the MIT License.\nPorted from Tidekit"
+    files = {
+        "tag.py": f"# Ported from Tidekit\n# {TAG} MIT\n\n{TIDE}",
+        "body.py": f"{OURS}\n\n{commented(own)}{TIDE}",
+    }
+    assert [finding["source"]["licence"] for finding in found(files)] == [None, None]
 
 
 def test_a_policy_may_allow_it(found):

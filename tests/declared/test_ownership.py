@@ -191,6 +191,17 @@ def test_a_dedication_counts_only_with_an_outsider(found):
     assert paths(found(files | {"c.py": f"# A. J. Marsh\n# Public domain.\n\n{TIDE}"})) == ["c.py"]
 
 
+def test_where_most_authors_dedicate_their_files_a_signature_is_the_project_s(found):
+    unsigned = f"# This module is in the public domain.\n\n{TIDE}"
+    theirs = dict.fromkeys(("a.py", "compat/b.py"), f"# Author: Ada Marsh\n{unsigned}")
+    findings = found(theirs | {f"lib/{n}.py": unsigned for n in range(45)})
+    assert paths(findings) == [*theirs]
+    assert {f["source"]["licence"] for f in findings} == {"LicenseRef-scancode-public-domain"}
+    own = {f"lib/{n}.py": f"# Author: Bo Reed\n{unsigned}" for n in range(45)}
+    ported = {"c.py": f"# Ported from Tidekit\n{unsigned}"}
+    assert paths(found(own | ported)) == ["c.py", "compat/b.py"]
+
+
 def test_an_ignore_comment_is_no_part_of_a_notice(found):
     (finding,) = found(
         {"a.py": f"# Copyright 2015 Zed Corp  memlens: ignore[declared] why\n{TIDE}"}

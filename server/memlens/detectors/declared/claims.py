@@ -1,11 +1,10 @@
 """Phrases that say where code came from, such as "ported from", with a link or a name."""
 
 import re
-from bisect import bisect_right
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import lru_cache
-from itertools import accumulate, islice
+from itertools import islice
 
 from memlens.detectors.declared import phrases
 from memlens.detectors.declared.blocks import Block, Line
@@ -21,16 +20,14 @@ from memlens.detectors.declared.links import (
 )
 from memlens.detectors.declared.naming import Surroundings
 from memlens.detectors.declared.origins import is_firm_enough, link_in, name_in
+from memlens.detectors.declared.paragraphs import REACH_CHARACTERS, Paragraph
 from memlens.detectors.declared.phrases import Force
 from memlens.detectors.declared.sentences import Sentence
 from memlens.findings.provenance import Source
 
-# A phrase's sentence is read this far on either side of it.
-_REACH_CHARACTERS = 300
 # Of a block with more phrases, the others are not read.
 _MAX_PHRASES = 200
 _OF_CODE = Page.CODE, Page.ANSWER
-_MARKUP = re.compile(r"\*(\w+)\*|</?(?:p|br|li|para|summary|remarks) ?/?>")
 # As in "KILN ORIGINAL: lib/glaze.c".
 _ORIGINAL_MARK = re.compile(r"([A-Z]\w{2,30}) (?:ORIGINAL|Original): +([\w./-]*[/.]\w+)")
 _CLASS_NAME = re.compile(r"(?:[A-Z][a-z]+){2,}")
@@ -49,33 +46,12 @@ class Claim:
     is_of_the_file: bool = False  # by its own words
     is_bare: bool = False  # it is only a link, which may as well explain the code
     is_whole_comment: bool = False  # it is a link to source lines or a post, with no other words
-
-
-class _Paragraph:
-    """Some lines of a comment, joined into one."""
-
-    def __init__(self, lines: Sequence[Line]) -> None:
-        self._lines = lines
-        words = [" ".join(_MARKUP.sub(r"\1", line.words).split()) for line in lines]
-        self.text = " ".join(words)
-        self._starts = [0, *accumulate(len(line) + 1 for line in words)]
-
-    def line_at(self, offset: int) -> Line:
-        return self._lines[bisect_right(self._starts, offset) - 1]
-
-    def before(self, offset: int) -> str:
-        """Give the start of the sentence. A capital at the start of a line begins one too."""
-        opens_a_line = self._starts[bisect_right(self._starts, offset) - 1] == offset
-        if opens_a_line and (self.text[offset].isupper() or self.text[offset - 2] == ")"):
-            return ""
-        return phrases.SENTENCE_END.split(self.text[max(offset - _REACH_CHARACTERS, 0) : offset])[
-            -1
-        ]
+    is_a_signature: bool = False  # of whoever gave the code to the public domain
 
 
 def may_claim(block: Block) -> bool:
     """Whether a block could be a claim in some file, though it is none in another."""
-    found = (p for lines in block.paragraphs for p in _phrases_in(_Paragraph(lines).text))
+    found = (p for lines in block.paragraphs for p in _phrases_in(Paragraph(lines).text))
     if any(phrase.lastgroup != Force.LABEL.name or _may_name_a_project(phrase) for phrase in found):
         return True
     links = map(read_link, LINK.findall(block.text))
@@ -83,24 +59,26 @@ def may_claim(block: Block) -> bool:
 
 
 def _may_name_a_project(label: re.Match[str]) -> bool:
-    before = label.string[max(label.start() - _REACH_CHARACTERS, 0) : label.start()]
+    before = label.string[max(label.start() - REACH_CHARACTERS, 0) : label.start()]
     return not before or bool(phrases.ABOUT_CODE.search(before))
 
 
 def claims_in(block: Block, around: Surroundings) -> Iterator[Claim]:
-    paragraphs = [*map(_Paragraph, block.paragraphs)]
+    paragraphs = [*map(Paragraph, block.paragraphs)]
     budget = _MAX_PHRASES
     is_given_away = any("public domain" in paragraph.text.lower() for paragraph in paragraphs)
+    is_given_away = is_given_away and not around.is_dedication_usual()
     for number, paragraph in enumerate(paragraphs):
         following = paragraphs[number + 1].text if number + 1 < len(paragraphs) else ""
         for phrase in _phrases_in(paragraph.text):
             if (budget := budget - 1) < 0:
                 return
             # A bare "Written by" is how a project's own people sign their files.
-            if _is_a_signature(paragraph, phrase) and not is_given_away:
+            is_a_signature = _is_a_signature(paragraph, phrase)
+            if is_a_signature and not is_given_away:
                 continue
-            if claim := _claim(paragraph, phrase, following[:_REACH_CHARACTERS], around):
-                yield claim
+            if claim := _claim(paragraph, phrase, following[:REACH_CHARACTERS], around):
+                yield replace(claim, is_a_signature=is_a_signature)
     yield from _without_a_phrase(block, around)
     if is_given_away:
         yield from _dedicators(block, around)
@@ -113,11 +91,11 @@ def _dedicators(block: Block, around: Surroundings) -> Iterator[Claim]:
         if not signed or phrases.NO_PERSON.search(signed[1]) or around.is_own_person(line.words):
             continue
         if not around.is_own_person(signed[1]):
-            yield Claim(Source(signed[1]), None, line, line.words)
+            yield Claim(Source(signed[1]), None, line, line.words, is_a_signature=True)
             return
 
 
-def _is_a_signature(paragraph: _Paragraph, phrase: re.Match[str]) -> bool:
+def _is_a_signature(paragraph: Paragraph, phrase: re.Match[str]) -> bool:
     if phrase[0].lower() == "written by":
         return bool(phrases.NO_SUBJECT.fullmatch(paragraph.before(phrase.start())))
     return phrase[0].lower().startswith(("by", "author"))
@@ -163,10 +141,10 @@ def _is_lines_or_a_post(link: Link) -> bool:
 
 
 def _claim(
-    paragraph: _Paragraph, phrase: re.Match[str], following: str, around: Surroundings
+    paragraph: Paragraph, phrase: re.Match[str], following: str, around: Surroundings
 ) -> Claim | None:
     force = Force[phrase.lastgroup or ""]
-    rest = paragraph.text[phrase.end() : phrase.end() + 2 * _REACH_CHARACTERS].lstrip(" :")
+    rest = paragraph.text[phrase.end() : phrase.end() + 2 * REACH_CHARACTERS].lstrip(" :")
     if not rest or rest.endswith(":") or LINK.match(following):
         rest = f"{rest} {following}".strip()
     if force is Force.LABEL and not _may_lead_somewhere(rest):

@@ -27,6 +27,7 @@ _STANDARD_LIBRARY = re.compile(
 )
 _QUESTION_SITE = re.compile(r"(?i:stack ?(?:overflow|exchange))\b|SO\b")
 _WORD = re.compile(r"""[`"'\[(<]*+([@.]?\w[\w./:#+@-]*+(?:\(\))?)[`"'\])>}]*+('s|’s)?([,;:)]*+)""")  # noqa: RUF001
+_INITIAL = re.compile(r"[A-Z]\.")
 _PROJECT_NOUN = re.compile(
     r"(?i)(?:project|library|lib|package|crate|gem|framework|repo|repository|codebase|plugin"
     r"|sources|kernel|distribution|toolkit|compiler)"
@@ -75,6 +76,11 @@ _AT_RUN_TIME = {
     *("heap", "payload", "message", "session", "env", "args", "params", "clipboard", "cookie"),
     *("body", "url", "query", "row", "peer", "sender", "freelist", "registry", "schema", "db"),
 }
+# As in "taken from the appropriate language module".
+_CHOSEN_AT_RUN_TIME = {
+    *("active", "appropriate", "chosen", "configured", "enclosing", "given", "respective"),
+    *("selected", "specified", "supplied"),
+}
 # The origin is named before any of these.
 _CLAUSE_STARTS = {
     *("above", "and", "as", "because", "below", "but", "if", "into", "our", "since", "so", "that"),
@@ -108,6 +114,7 @@ class Surroundings(NamedTuple):
     is_in_code: Callable[[str], bool]  # whether the file uses it, other than in an import
     is_dependency: Callable[[str], bool]
     is_defined: Callable[[str], bool]  # whether it is a path or a symbol elsewhere in the project
+    is_dedication_usual: Callable[[], bool]  # whether the project's own headers here have one
 
     def has(self, name: str) -> bool:
         return self.is_own(name) or self.is_own_file(name) or self.is_own_folder(name)
@@ -131,7 +138,9 @@ def project_named(text: str, around: Surroundings) -> Name | None:
     """Read the project that a text begins with."""
     rest = _LEAD_IN.sub("", text.lstrip(": "), count=1)
     rest = _MARKUP.sub("", rest)
-    has_article = text.lower().lstrip(": ").startswith(("the ", "a ", "an "))
+    # In "an implementation by Ada Marsh", the article is not the name's.
+    follows_by = text.removesuffix(rest).endswith(" by ") and rest[:1].isupper()
+    has_article = text.lower().lstrip(": ").startswith(("the ", "a ", "an ")) and not follows_by
     if _QUESTION_SITE.match(rest):
         return Name(STACK_OVERFLOW, is_certain=True)
     words = _words(rest)
@@ -159,14 +168,20 @@ def project_named(text: str, around: Surroundings) -> Name | None:
 def project_among(text: str, around: Surroundings) -> Name | None:
     """Find the first word of a clause that is a name, and not of anything in this project."""
     words = _words(_MARKUP.sub("", LINK.split(text, maxsplit=1)[0]))
-    for word, following in pairwise([*words, _Word("", is_possessive=False, is_last=True)]):
+    end = _Word("", is_possessive=False, is_last=True)
+    for at, (word, following) in enumerate(pairwise([*words, end])):
         if word.text in _CLAUSE_STARTS or _DOCUMENT.fullmatch(word.text):
+            return None
+        if word.text in _CHOSEN_AT_RUN_TIME:
             return None
         if around.is_own(word.text) or _DOCUMENT.fullmatch(following.text):
             return None
         if _STANDARD_LIBRARY.match(f"{word.text} {following.text}"):
             return Name(f"{around.language} standard library", is_certain=True)
         if name := _stranger(word, following.text, around):
+            is_a_person = at > 0 and words[at - 1].text == "by" and name.text == word.text
+            if is_a_person:
+                return name._replace(text=" ".join(part.text for part in _one_name(words[at:])))
             return name
     return None
 
@@ -214,7 +229,7 @@ def _stranger(word: _Word, following: str, around: Surroundings) -> Name | None:
     if _FILE.fullmatch(text):
         is_own = around.is_own_file(text.rpartition("/")[2].partition(".")[0])
         return None if is_own or _SETTINGS_FILE.search(text) else Name(text, is_certain=True)
-    if not head[:1].isalpha() or head.lower() in _COMMON_WORDS | _AT_RUN_TIME | _LANGUAGES:
+    if not head[:1].isalpha() or head.lower() in _COMMON_WORDS | _HERE | _AT_RUN_TIME | _LANGUAGES:
         return None
     if _RELEASE.match(f"{text} {following}"):
         return Name(head.rstrip("0123456789-"), is_certain=True)
@@ -248,6 +263,8 @@ def _words(text: str) -> list[_Word]:
         word = match[1].rstrip(".:")
         # A quotation mark that closes takes the apostrophe of a possessive with it.
         is_possessive = bool(match[2]) or piece.rstrip(".,").endswith("'s")
+        if words and _INITIAL.fullmatch(piece):
+            word = piece
         words.append(_Word(word, is_possessive, bool(match[3]) or word != match[1]))
         if words[-1].is_last:
             break
@@ -259,9 +276,7 @@ def _is_a_document(words: list[_Word]) -> bool:
 
 
 def _name_at(words: list[_Word], around: Surroundings, *, has_article: bool) -> Name | None:
-    length = 1
-    while length < len(words) and _goes_on(words[length - 1], words[length]):
-        length += 1
+    length = len(_one_name(words))
     first, name = words[0].text, " ".join(word.text for word in words[:length])
     following = [word.text for word in words[length : length + 2]]
     if _is_a_document(words[: length + 1]) or name.lower() in _COMMON_WORDS | _LANGUAGES:
@@ -285,6 +300,7 @@ def _name_at(words: list[_Word], around: Surroundings, *, has_article: bool) -> 
     if name.islower():
         # Only a word that stands alone can be told from the start of a description.
         stands_alone = not following or following[0] in _LINKING_WORDS or "-" in name
+        stands_alone = stands_alone or following == ["source", "code"]
         stands_alone = stands_alone and not _INFLECTED.fullmatch(name)
         is_versioned = bool(following and _RELEASE.match(f"{name} {following[0]}"))
         if has_article or not (stands_alone or words[0].is_possessive or is_versioned):
@@ -309,8 +325,18 @@ def _is_an_acronym_s_code(word: _Word, following: list[str], has_article: bool) 
     )
 
 
+def _one_name(words: list[_Word]) -> list[_Word]:
+    """Give the first word, and those that go on with its name."""
+    length = 1
+    while length < len(words) and _goes_on(words[length - 1], words[length]):
+        length += 1
+    return words[:length]
+
+
 def _goes_on(word: _Word, after: _Word) -> bool:
     """Whether two words are of one name, as in "Harbour Tools"."""
+    if _INITIAL.fullmatch(word.text) or _INITIAL.fullmatch(after.text):
+        return word.text[0].isupper() and after.text[0].isupper()
     is_plain = after.text.isalpha() and not (_SYMBOL.search(after.text) or "." in word.text)
     return (
         word.text[0].isupper() and after.text[0].isupper() and is_plain and not word.is_possessive

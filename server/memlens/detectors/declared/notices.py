@@ -29,6 +29,8 @@ _PARTICULAR = re.compile(r"(?i)(?:[@\\](?:file|author|brief|date|since)|(?:file|
 # As CVS writes it: the project's own keyword, the file and its revision.
 _REVISION_MARK = re.compile(r"\$(?!Id|Header|Source|RCSfile)([A-Z]\w{2,20}): [\w./-]+,v [\d.]+")
 _DEDICATION = re.compile(r"(?i)\S*(?:public-?domain|CC0|CC-PD|Unlicense)\S*")
+# On a line of their own, these words are a grant. Within a sentence, they may only mention it.
+_BARE_DEDICATION = re.compile(r"(?im)(?<!\bthe\n)(?<!\bnot\n)^(?:100% )?public domain\.?$")
 
 
 @dataclass(frozen=True)
@@ -92,7 +94,10 @@ class Notice:
 
     @cached_property
     def terms(self) -> Terms | None:
-        return terms_in(self.wording, bool(self.holders)) if self.wording else None
+        wording = self.wording
+        if wording and _BARE_DEDICATION.search(self.text):
+            wording = _BARE_DEDICATION.sub("This code is in the public domain.", wording)
+        return terms_in(wording, bool(self.holders)) if wording else None
 
 
 @lru_cache(maxsize=1024)

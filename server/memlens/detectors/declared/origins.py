@@ -71,7 +71,7 @@ def _is_an_origin_further_on(name: Name, sentence: Sentence) -> bool:
         return name.is_certain
     # "A copy of Config.name" describes a field, and "a variation of Dijkstra" an idea.
     is_of_a_value = sentence.phrase.lower() == "copy of" and len(sentence.before.split()) < 2
-    is_of_an_idea = sentence.phrase.endswith(" of") and re.fullmatch("[A-Z][a-z]+", name.text)
+    is_of_an_idea = sentence.phrase.endswith(" of") and re.match("[A-Z][a-z]+(?: |$)", name.text)
     return not (is_of_a_value or is_of_an_idea)
 
 

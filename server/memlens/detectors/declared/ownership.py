@@ -145,6 +145,11 @@ class FileOwnership:
     def is_home(self, source: Source) -> bool:
         return self._project.is_home(source)
 
+    def is_dedication_usual(self) -> bool:
+        """Whether the project's own people give files like this one to the public domain."""
+        is_apart = self.is_imported or is_set_apart(self.path)
+        return not is_apart and self._project.survey.has_signed_dedications
+
     def foreign_part(self, notice: Notice) -> Foreign | None:
         terms = notice.terms
         if terms and _FREES_ITS_OUTPUT.fullmatch(terms.expression):

@@ -53,6 +53,21 @@ def declarations_in(
     return declarations_from([*reader.said()], reader.owner, layout.whole)
 
 
+def _terms_of_the_origin(
+    block: Block, claims: Sequence[Claim], *, is_header: bool
+) -> Foreign | None:
+    """Find a licence that is the origin's, though the project has the same one."""
+    notice = notice_in(block.text)
+    if all(claim.is_a_signature for claim in claims):
+        terms = notice.terms
+        return Foreign([], terms, None) if terms and terms.is_a_dedication else None
+    # The rest of a header, or of the project's own notice, speaks for the project.
+    if is_header or notice.holders:
+        notice = notice_in("\n".join(claim.quote for claim in claims))
+    terms = notice.terms
+    return Foreign([], terms, None) if terms and terms.is_named and terms.is_granted else None
+
+
 class _Reader:
     """Reads the comments of one text."""
 
@@ -79,6 +94,7 @@ class _Reader:
             self._is_in_code,
             self._is_a_dependency,
             lambda name: project.defines(name, outside=self.owner.path),
+            self.owner.is_dedication_usual,
         )
         self._notices_read = 0
 
@@ -137,6 +153,7 @@ class _Reader:
         first, last = layout.whole if is_whole else layout.covered_by(comment)
         if not is_whole and any(_TO_THE_END.search(claim.quote) for claim in claims):
             last = max(last, layout.rest_of_block(first))
+        foreign = foreign or _terms_of_the_origin(block, claims, is_header=is_header)
         return Said((first, last), block, claims, foreign)
 
     def _is_an_origin(self, bare: Claim, comment: Comment) -> bool:

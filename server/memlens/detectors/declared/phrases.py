@@ -65,7 +65,7 @@ PHRASE = re.compile(
     "\\b(?<!-)(?=[a-ilm-w])(?:" + "|".join(f"(?P<{f.name}>{p})" for f, p in _PHRASES.items()) + ")",
     re.IGNORECASE,
 )
-SENTENCE_END = re.compile(r"(?<!\b[A-Z])(?<!\be\.g)(?<!\bi\.e)[.!?;](?: |$)")
+SENTENCE_END = re.compile(r"(?<!\b[A-Z])(?<!\be\.g)(?<!\bi\.e)[.!?;](?: |$)|\n")
 ABOUT_CODE = re.compile(
     r"(?i)\b(?:code|implementations?|functions?|methods?|class(?:es)?|modules?|routines?|macros?"
     r"|logic|hack|tests?|regexp?|snippet|polyfill|helpers?|parser|boilerplate|portions?|parts?"
@@ -134,9 +134,7 @@ A_THING = re.compile(
 )
 A_RELEASE = re.compile(r"[\w.+-]+ v?\d[\d.]*")
 IS = re.compile(r"(?i)\b(?:is|are|was|were)(?: \w+ly)? $")
-_SURNAME = r" [A-Z][^\W\d_A-Z][\w'-]++"
-# A third word with a colon is the header's next field, such as "Maintainer:".
-PERSON = re.compile(rf"[A-Z][^\W\d_]+(?: [A-Z]\.?| v[ao]n| de)*{_SURNAME}(?:{_SURNAME}(?!:))?")
+PERSON = re.compile(r"[A-Z][^\W\d_]+(?: [A-Z]\.?| v[ao]n| de)*(?: [A-Z][^\W\d_A-Z][\w'-]+){1,3}")
 # A line that is only a name, or gives one as the author of public-domain code.
 DEDICATOR = re.compile(
     r"(?:[@\\]author |- |(?i:public.domain \S+ from ))?"

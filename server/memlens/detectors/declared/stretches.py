@@ -35,7 +35,7 @@ _REPOSITORY_PATH = re.compile(
 )
 _COMMIT = re.compile(r"[0-9a-f]{7,40}")
 _OF_SOME = re.compile(r"(?i)^(?:some|several|parts|portions)\b(?! copyright)")
-_NOT_STATED = "the comment states none"
+_NOT_STATED = "the comment gives none for the source"
 
 
 @dataclass(frozen=True)

@@ -44,6 +44,7 @@ _LARGE_SHARE = 0.2
 _MIN_LARGE_FILES = 40
 # Folders in which projects keep stand-ins for what a system lacks, which are mostly others' code.
 _STAND_INS = re.compile(r"(?i)(?:^|/)(?:[\w-]*compat|missing|polyfills?|shims?|gnulib)/")
+_SIGNATURE = re.compile(r"\b(?i:authors?:|by) +[A-Z]")
 
 
 def is_set_apart(path: str) -> bool:
@@ -83,6 +84,12 @@ class Survey:
 
     def is_widespread_licence(self, expression: str) -> bool:
         return self._is_widespread(self._licences[expression])
+
+    @cached_property
+    def has_signed_dedications(self) -> bool:
+        """Whether in a large share of the files, an author gives the code to the public domain."""
+        given = (h for h in self._headers.values() if "public domain" in h.wording.lower())
+        return self._is_widespread(sum(bool(_SIGNATURE.search(h.text)) for h in given))
 
     def _is_widespread(self, sampled: int) -> bool:
         if sampled < _MANY_FILES:
