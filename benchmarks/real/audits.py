@@ -52,7 +52,8 @@ def checkout(project: Project) -> Path:
             git(Path(scratch), "init", "--quiet", "draft")
             draft = Path(scratch, "draft")
             git(draft, "remote", "add", "origin", f"https://github.com/{project.repository}.git")
-            git(draft, "fetch", "--quiet", "--depth=1", "origin", project.commit)
+            # With its history: the git authors bear on whose a copyright line is.
+            git(draft, "fetch", "--quiet", "origin", project.commit)
             git(draft, "checkout", "--quiet", "FETCH_HEAD")
             draft.rename(target)
     return target
