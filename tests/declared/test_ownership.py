@@ -220,6 +220,20 @@ def test_whoever_signs_the_project_s_header_is_its_own_but_another_project(found
     assert paths(found(files | theirs)) == sorted(theirs)
 
 
+def test_people_who_sign_together_below_the_project_s_name_need_not_be_git_authors(found):
+    title, own = "# Harbour: tide tables\n", "# Copyright 2020 The Harbour Project\n"
+    files = {"a.py": title + own + signed("Bo Reed"), "b.py": title + own + signed("S.A. Lock")}
+    theirs = {
+        "untitled.py": own + signed("Ada Marsh"),
+        "compat/a.py": title + own + signed("Cy Fenn"),
+        "copyleft.py": title + own + signed("Di Holt", "AGPL-3.0-only"),
+        "firm.py": title + own + signed("Estuary Inc."),
+        "dotted.py": title + own + signed("Tidekit B.V."),
+        "ported.py": f"{title}# Based on older work.\n{own}{signed('Ed Pike')}",
+    }
+    assert paths(found(files | theirs)) == sorted(theirs)
+
+
 def test_a_link_above_mere_constants_only_explains_them(found):
     link = "# https://github.com/estuary/tidekit/blob/main/a.py#L4\n"
     assert found({"a.py": f"x = 1\n\n{link}HIGH_TIDE = 1\nLOW_TIDE = 2\n"}) == []

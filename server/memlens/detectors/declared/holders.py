@@ -38,7 +38,7 @@ _GROUP_WORDS = {
     *("individual", "institute", "its", "labs", "laboratory", "limited", "llc", "ltd"),
     *("maintainers", "oy", "original", "other", "others", "project", "pty", "regents", "sa"),
     *("software", "systems", "team", "technologies", "university", "various"),
-    *("friends", "kg", "llp", "pbc", "plc", "pte", "sarl", "sas", "srl"),
+    *("friends", "kg", "llp", "nv", "pbc", "plc", "pte", "sarl", "sas", "srl"),
     *("college", "hochschule", "hogskolan", "institut", "universidad", "universitat", "universite"),
 }
 _PROJECT_WORDS = {
@@ -77,7 +77,9 @@ def holder_of(notice: str) -> Holder:
     name = _AFTER_THE_NAME.split(name, maxsplit=1)[0][:_MAX_NAME_CHARACTERS].strip(" ,.-:()[]")
     name = name.replace(" ,", ",")
     keys = tuple(filter(None, map(key_of, _BETWEEN_NAMES.split(name))))
-    is_a_person = bool(keys) and _GROUP_WORDS.isdisjoint(plain_words(name))
+    # At the end of a name, "B.V." is a kind of company. Elsewhere it is someone's initials.
+    last_word = name.rpartition(" ")[2].replace(".", "")
+    is_a_person = bool(keys) and _GROUP_WORDS.isdisjoint(plain_words(f"{name} {last_word}"))
     return Holder(notice, name, keys, emails_in(notice), is_a_person)
 
 

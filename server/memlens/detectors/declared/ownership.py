@@ -37,6 +37,7 @@ _FREES_ITS_OUTPUT = re.compile(r"\S+ WITH (?:Bison|Autoconf|Libtool)-exception\S
 _HISTORY = re.compile(
     r"(?i)\b(?:ported|(?:imported|taken|copied|borrowed|adapted) from|based on|modified for)\b"
 )
+_COPYRIGHT = re.compile(r"(?i)copyright|\(c\)|©")
 _PART_OF = re.compile(r"(?i)\bfile is (?:a )?part of ((?:\S+ ?){1,3})")
 # A revision mark, or the mark of an original, came with the file from another tree.
 _IMPORT_MARK = re.compile(r",v \d|\bORIGINAL:|@\(#\)")
@@ -233,15 +234,16 @@ class FileOwnership:
         terms, project = notice.terms, self._project
         if not terms or holder.is_a_project or not self._is_usual_licence(terms):
             return False
+        title = _COPYRIGHT.split(notice.text[:_TITLE_CHARACTERS], maxsplit=1)[0]
+        is_below_its_name = holder.is_a_person and project.is_named_in(title)
         if not (is_set_apart(self.path) or _HISTORY.search(notice.text)):
             is_a_part = any(map(project.is_named_in, _PART_OF.findall(notice.text)))
-            if is_a_part or project.survey.is_boilerplate(notice):
+            if is_a_part or is_below_its_name or project.survey.is_boilerplate(notice):
                 return True
         is_the_custom = project.survey.is_signed_by_contributors
         if not holder.is_a_person:
             return is_the_custom and project.is_an_employer(holder)
-        title = notice.text[:_TITLE_CHARACTERS].partition(holder.name)[0]
-        return is_the_custom or (len(notice.holders) == 1 and project.is_named_in(title))
+        return is_the_custom or (len(notice.holders) == 1 and is_below_its_name)
 
     def _is_usual_licence(self, terms: Terms) -> bool:
         return self._project.survey.is_usual_licence(terms.expression) or self.is_own_licence(terms)
