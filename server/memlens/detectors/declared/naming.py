@@ -96,6 +96,8 @@ _GO_PACKAGES = frozenset(
     ("bufio", "bytes", "filepath", "fmt", "httputil", "ioutil", "slices", "strconv", "strings")
 )
 _LANGUAGES = frozenset(("c", "c++", "c#", "js", "javascript", "typescript", "ts", "coffeescript"))
+_NO_NAMES = _COMMON_WORDS | _LANGUAGES
+_NO_STRANGERS = _NO_NAMES | _HERE | _AT_RUN_TIME
 _FILE = re.compile(r"(?i).+\.(?:[ch](?:pp)?|cc|cs|go|java|[mc]?[jt]sx?|py|rb|rs|json|ya?ml|toml)")
 _SYMBOL = re.compile(
     r"_|::|#\w|\(\)|\w\.[A-Za-z]|^[a-z]{3,}[A-Z][a-z]|(?:[A-Z]+[a-z]+){3}|^Test[A-Z]"
@@ -200,7 +202,7 @@ def outside_origin(text: str, around: Surroundings) -> str | None:
             return None
         if (is_plain or _PROJECT_NOUN.fullmatch(word)) and is_described:
             continue
-        if word.lower() in _COMMON_WORDS | _LANGUAGES or _SETTINGS_FILE.search(word):
+        if word.lower() in _NO_NAMES or _SETTINGS_FILE.search(word):
             return None
         is_a_project = is_possessive or _FRAMEWORK.search(text.partition(word)[2])
         if not is_a_project and _is_within_the_project(word, around):
@@ -229,7 +231,7 @@ def _stranger(word: _Word, following: str, around: Surroundings) -> Name | None:
     if _FILE.fullmatch(text):
         is_own = around.is_own_file(text.rpartition("/")[2].partition(".")[0])
         return None if is_own or _SETTINGS_FILE.search(text) else Name(text, is_certain=True)
-    if not head[:1].isalpha() or head.lower() in _COMMON_WORDS | _HERE | _AT_RUN_TIME | _LANGUAGES:
+    if not head[:1].isalpha() or head.lower() in _NO_STRANGERS:
         return None
     if _RELEASE.match(f"{text} {following}"):
         return Name(head.rstrip("0123456789-"), is_certain=True)
@@ -279,7 +281,7 @@ def _name_at(words: list[_Word], around: Surroundings, *, has_article: bool) -> 
     length = len(_one_name(words))
     first, name = words[0].text, " ".join(word.text for word in words[:length])
     following = [word.text for word in words[length : length + 2]]
-    if _is_a_document(words[: length + 1]) or name.lower() in _COMMON_WORDS | _LANGUAGES:
+    if _is_a_document(words[: length + 1]) or name.lower() in _NO_NAMES:
         return None
     if _QUALITY.fullmatch(first):
         return None

@@ -20,7 +20,8 @@ from memlens.source.scope import why_generated
 from memlens.syntax.comments import Comment
 from memlens.syntax.outline import Outline
 
-# Past so many notices in one text, only those with a tag are read. A bundle may have thousands.
+# Past so many notices in one text, only those with a tag, and the licences of claims, are read.
+# A bundle may have thousands.
 _MAX_NOTICES = 300
 # A shorter name of a file is shared by chance.
 _MIN_TELLING_NAME = 4
