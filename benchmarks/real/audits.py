@@ -17,6 +17,8 @@ from memlens.source.git import git
 
 # The last release that reported every match. Its real copies are the ones to keep.
 RELEASE = "16e1826"
+# It needs these, which today's code does not.
+_RELEASE_NEEDS = "pyaskalono==0.2.0", "spdx==2.5.1"
 Version = Literal["today", "release"]
 _FOLDER = HOME / "real"
 
@@ -110,8 +112,11 @@ def found_of(project: Project, fields: dict[str, Any]) -> Found:
 @cache
 def _release() -> Path:
     if not (target := _FOLDER / RELEASE).exists():
-        with tarfile.open(
-            fileobj=BytesIO(git(Path(__file__).parents[2], "archive", RELEASE))
-        ) as tar:
-            tar.extractall(target, filter="data")
+        draft = target.with_suffix(".draft")
+        archive = git(Path(__file__).parents[2], "archive", RELEASE)
+        with tarfile.open(fileobj=BytesIO(archive)) as tar:
+            tar.extractall(draft, filter="data")
+        install = sys.executable, "-m", "pip", "install", "--quiet", f"--target={draft / 'server'}"
+        subprocess.run([*install, *_RELEASE_NEEDS], check=True)
+        draft.rename(target)
     return target
